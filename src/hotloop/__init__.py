@@ -1,0 +1,23 @@
+"""hotloop makes scientific C, C++ and Fortran programs faster, and shows that it did."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from hotloop.errors import HotloopError, InputError, MissingToolError, ProgramError
+
+if TYPE_CHECKING:
+    pass
+
+__all__ = [
+    "HotloopError",
+    "InputError",
+    "MissingToolError",
+    "ProgramError",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Load a command's function on first use, so that `import hotloop` stays instant."""
+    if name in __all__:
+        return getattr(import_module(f"hotloop.api.{name}"), name)
+    raise AttributeError(f"module 'hotloop' has no attribute {name!r}")

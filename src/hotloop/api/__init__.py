@@ -1,0 +1,1 @@
+"""One typed function for each command: the only layer that chains tuning, modelling and surveying."""

@@ -1,0 +1,1 @@
+"""Building, running, checking and timing. Every process and every clock is here."""

@@ -1,0 +1,1 @@
+"""Compiler calls: catching them in any build, changing them, and reusing their objects."""

@@ -1,0 +1,1 @@
+"""A sampling profiler that needs neither root nor `perf`."""

@@ -1,0 +1,1 @@
+"""What the user tells us about a project."""

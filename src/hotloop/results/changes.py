@@ -1,0 +1,29 @@
+"""Changes as they are reported and stored."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    title: str
+    """A few words that tell it from others of its kind: `tile 16×16`, `-funroll-loops`, `BLOCK=32`."""
+    reason: str
+    """One line on why it may be faster."""
+    file: str | None = None
+    line: int | None = None
+    loop: str | None = None
+    """The loop's id."""
+    legality: str | None = None
+    caveats: tuple[str, ...] = ()
+    """What the user accepts with it: an assumed fact, changed rounding, a tie to this processor."""
+    speedup: float | None = None
+    """Its own share of a confirmed gain: the result's speed with it over that without it."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    kind: str
+    reason: str
+    file: str | None = None
+    line: int | None = None

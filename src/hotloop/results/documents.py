@@ -1,0 +1,61 @@
+"""Records as JSON. Every stored document names its format and version."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from hotloop.errors import InputError
+
+Record = TypeVar("Record")
+
+
+def as_json(record: object) -> Any:
+    """A dataclass as plain dictionaries, lists, strings and numbers."""
+    return TypeAdapter(type(record)).dump_python(record, mode="json")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file so that a reader, or a crash, finds either the old content or the new."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def check_version(path: Path, header: object, name: str, version: int) -> None:
+    if not isinstance(header, dict) or header.get("format") != f"hotloop-{name}":
+        raise InputError(f"{path}: this is not a hotloop {name} file")
+    found = header.get("version")
+    if not isinstance(found, int) or found > version:
+        raise InputError(
+            f"{path}: format version {found} is not one that this hotloop reads; upgrade hotloop"
+        )
+
+
+def save(path: Path, name: str, version: int, record: object) -> None:
+    document = {"format": f"hotloop-{name}", "version": version, **as_json(record)}
+    write_whole(path, json.dumps(document, indent=1).encode() + b"\n")
+
+
+def load(path: Path, name: str, version: int, kind: type[Record]) -> Record:
+    try:
+        document = json.loads(path.read_bytes())
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not a text file") from None
+    check_version(path, document, name, version)
+    try:
+        return TypeAdapter(kind).validate_python(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

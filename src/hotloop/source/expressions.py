@@ -1,0 +1,167 @@
+"""Language-neutral expressions, and the variables and memory they refer to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Bytes [start, end) of a file. Text that a macro or an inlined call produced is not `editable`."""
+
+    start: int
+    end: int
+    line: int
+    end_line: int
+    editable: bool = True
+
+
+class Kind(Enum):
+    INTEGER = "integer"
+    REAL = "real"
+    COMPLEX = "complex"
+    LOGICAL = "logical"
+    POINTER = "pointer"
+    ARRAY = "array"
+    RECORD = "record"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Type:
+    kind: Kind = Kind.UNKNOWN
+    size: int | None = None
+    """Bytes, of the whole array or record where it is one."""
+    spelling: str = ""
+    """As a declaration in this file would write it."""
+    signed: bool = True
+    volatile: bool = False
+    """Volatile or atomic: accesses may be neither moved nor merged."""
+    copyable: bool = True
+    """A copy is a plain copy of its bytes."""
+
+
+class Storage(Enum):
+    LOCAL = "local"
+    ARGUMENT = "argument"
+    STATIC = "static"
+    """Global, `static`, COMMON, SAVE or module data."""
+    THREAD = "thread"
+    """`threadprivate` or `thread_local`."""
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    key: str
+    """Tells it from every other variable of the translation unit."""
+    type: Type = Type()
+    storage: Storage = Storage.UNKNOWN
+    declared: Span | None = None
+    """None when declared in another file, or implicitly."""
+    escapes: bool = True
+    """A pointer or reference may reach it: its address is taken, or it is visible to other files."""
+    constant: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    """One subscript. A path lists subscripts slowest first, so the contiguous one is last in any language."""
+
+    value: Expression
+    extent: Expression | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    name: str
+    overlaid: bool = False
+    """Shares its storage with other fields, as in a union."""
+
+
+class Pointee(Enum):
+    """What is known of the memory behind a pointer."""
+
+    ANY = "any"
+    """May overlap anything."""
+    RESTRICT = "restrict"
+    """The language promises no overlap: C's `restrict`, a Fortran dummy argument."""
+    OWNED = "owned"
+    """Belongs to its holder alone: `std::vector`, an allocatable, an allocation that is never reassigned."""
+
+
+@dataclass(frozen=True, slots=True)
+class Follow:
+    """Reads the pointer that the path has reached, and goes on in the memory behind it."""
+
+    pointee: Pointee = Pointee.ANY
+
+
+Step = Index | Field | Follow
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """A place in memory: a variable, and the path from it.
+
+    `a[i][j]` is (Index i, Index j) for a true array and (Follow, Index i, Follow, Index j) for `double **`.
+    An accessor is replaced by what it returns: `mesh.x(i)` is mesh, (Follow, Field m_x, Follow, Index i).
+    """
+
+    variable: Variable
+    path: tuple[Step, ...] = ()
+    type: Type = Type()
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Literal:
+    """A value known when compiling, from a literal, a macro or a named constant."""
+
+    value: int | float | str
+    type: Type = Type()
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast` and `address`."""
+
+    operator: str
+    operands: tuple[Expression, ...]
+    type: Type = Type()
+    span: Span | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    reference: Reference
+    writes: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    name: str
+    arguments: tuple[Expression, ...]
+    type: Type = Type()
+    span: Span | None = None
+    effects: tuple[Access, ...] | None = None
+    """All memory that it may touch besides its own locals, in the caller's terms: () if pure, None if
+    unknown. A subscript that cannot be put in the caller's terms is `Opaque`."""
+    intrinsic: bool = False
+    """A mathematical function of the language or its standard library."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opaque:
+    """A value that the front end does not model. `effects` is as for a call."""
+
+    text: str
+    type: Type = Type()
+    span: Span | None = None
+    effects: tuple[Access, ...] | None = None
+
+
+Expression = Reference | Literal | Operation | Call | Opaque

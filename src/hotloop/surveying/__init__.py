@@ -1,0 +1,1 @@
+"""What the loops of a code are like, without building it."""

@@ -1,0 +1,1 @@
+"""Searching for a faster variant and confirming it."""

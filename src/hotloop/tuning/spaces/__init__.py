@@ -1,0 +1,1 @@
+"""Where changes come from. Each module offers one kind as dimensions."""
