@@ -1,0 +1,1 @@
+"""Decides whether a run gave the right answer, and reads the program's own timer."""

@@ -1,0 +1,1 @@
+"""The clocks that a program under test sees."""
