@@ -1,0 +1,48 @@
+"""Facts about memory that the source cannot show and one instrumented run can.
+
+Every fact has the same form. Each of its touches carries a label, and within one execution of `scope`
+no byte that is written under one label is read or written under another.
+"""
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import Enum
+
+from hotloop.source.expressions import Expression, Reference, Span
+
+
+class Separation(Enum):
+    ARRAYS = "arrays"
+    """An array overlaps no other. Labels are the literals 0 and 1, so two address ranges settle it."""
+    ROWS = "rows"
+    """The rows of `p[i][j]` or `a[i*n+j]` do not overlap. A label is a row's subscripts."""
+    ITERATIONS = "iterations"
+    """No index repeats in `a[idx[i]]`. A label is the values of loop indices."""
+
+
+@dataclass(frozen=True)
+class Touch:
+    reference: Reference
+    """As the front end gave it."""
+    writes: bool
+    statement: Span
+    """The statement that evaluates it, or the header of the loop whose bound it is."""
+    label: tuple[Expression, ...]
+    """Integers that can be evaluated wherever the reference is."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    separation: Separation
+    file: str
+    scope: Span
+    """A loop, without its directives. A fact with no touches is true if the loop is reached."""
+    sentence: str
+    """For people, as a clause: `c does not overlap a or b`."""
+    touches: tuple[Touch, ...] = field(default=(), compare=False)
+
+    @property
+    def id(self) -> str:
+        """The same in every reading of the file, and in every run on the same text."""
+        digest = hashlib.sha256(f"{self.scope.start}:{self.sentence}".encode()).hexdigest()[:8]
+        return f"{self.file}:{self.scope.line}:{self.separation.value}:{digest}"
