@@ -28,6 +28,19 @@ class Kind(Enum):
     UNKNOWN = "unknown"
 
 
+class Pointee(Enum):
+    """What is known of the memory behind a pointer."""
+
+    ANY = "any"
+    """May overlap anything."""
+    RESTRICT = "restrict"
+    """The language promises no overlap: C's `restrict`, a Fortran dummy argument."""
+    OWNED = "owned"
+    """Belongs to its holder alone: `std::vector`, an allocatable, an allocation that is never reassigned.
+    It overlaps no variable and nothing that another holder owns, but an `ANY` pointer may point into it,
+    and two holders that are reached through pointers or references may be one."""
+
+
 @dataclass(frozen=True, slots=True)
 class Type:
     kind: Kind = Kind.UNKNOWN
@@ -40,6 +53,10 @@ class Type:
     """Volatile or atomic: accesses may be neither moved nor merged."""
     copyable: bool = True
     """A copy is a plain copy of its bytes."""
+    pointee: Pointee = Pointee.ANY
+    """Of a pointer: what is known of the memory behind it."""
+    reference: bool = False
+    """A C++ reference: a pointer that the text follows without saying so."""
 
 
 class Storage(Enum):
@@ -72,6 +89,8 @@ class Index:
 
     value: Expression
     extent: Expression | None = None
+    loose: bool = False
+    """Comes from pointer arithmetic inside an array of arrays, so it may run on into the next row."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,17 +98,6 @@ class Field:
     name: str
     overlaid: bool = False
     """Shares its storage with other fields, as in a union."""
-
-
-class Pointee(Enum):
-    """What is known of the memory behind a pointer."""
-
-    ANY = "any"
-    """May overlap anything."""
-    RESTRICT = "restrict"
-    """The language promises no overlap: C's `restrict`, a Fortran dummy argument."""
-    OWNED = "owned"
-    """Belongs to its holder alone: `std::vector`, an allocatable, an allocation that is never reassigned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +116,8 @@ class Reference:
 
     `a[i][j]` is (Index i, Index j) for a true array and (Follow, Index i, Follow, Index j) for `double **`.
     An accessor is replaced by what it returns: `mesh.x(i)` is mesh, (Follow, Field m_x, Follow, Index i).
+    An Index right after a Follow is the pointer's offset. It is left out only where it is 0 and a Field
+    comes next: `*p` is (Follow, Index 0), and `p->x` and `p[0].x` are both (Follow, Field x).
     """
 
     variable: Variable
@@ -156,7 +166,10 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Opaque:
-    """A value that the front end does not model. `effects` is as for a call."""
+    """A value that the front end does not model. `effects` is as for a call.
+
+    It may differ each time it is evaluated, even without effects. Its writes may or may not happen.
+    """
 
     text: str
     type: Type = Type()
