@@ -81,6 +81,8 @@ class Variable:
     escapes: bool = True
     """A pointer or reference may reach it: its address is taken, or it is visible to other files."""
     constant: bool = False
+    home: tuple[str, int] | None = None
+    """The file and line of a declaration in another file."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +164,8 @@ class Call:
     unknown. A subscript that cannot be put in the caller's terms is `Opaque`."""
     intrinsic: bool = False
     """A mathematical function of the language or its standard library."""
+    symbols: tuple[str, ...] = ()
+    """The routines that it may reach, where its name does not say: a renamed, generic or module procedure."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -127,6 +127,10 @@ class Routine:
     span: Span
     body: tuple[Node, ...]
     arguments: tuple[Variable, ...] = ()
+    symbols: tuple[str, ...] = ()
+    """What calls know it by, where that is not its name."""
+    kind: str = "function"
+    """Or `program`, `subroutine` or `fragment`."""
 
 
 @dataclass(frozen=True, slots=True)

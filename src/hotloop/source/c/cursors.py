@@ -1,0 +1,182 @@
+"""Clang's syntax tree, fetched node by node when first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from hotloop.source.c import kinds
+from hotloop.source.c.bindings import ChildVisitor, RawCursor, RawType, clang, ends, position, string
+
+_IN_MACRO = 1 << 31
+_CONTINUE = 1
+_EVALUATED_INTEGER, _EVALUATED_REAL = 1, 2
+
+
+class Extent(NamedTuple):
+    file: int
+    start: int
+    end: int
+    start_code: int
+    """Tells apart tokens that one macro produced."""
+    ends_in_argument: bool
+    """The last token is a macro's argument, and `end` is then where that macro starts."""
+
+
+@ChildVisitor
+def _collect(child: RawCursor, _parent: RawCursor, found: list[RawCursor]) -> int:
+    found.append(child)
+    return _CONTINUE
+
+
+def raw_children(raw: RawCursor) -> list[RawCursor]:
+    found: list[RawCursor] = []
+    clang.visitChildren(raw, _collect, found)
+    return found
+
+
+def _valid(raw: RawCursor) -> Cursor | None:
+    return None if raw.kind in kinds.INVALID else Cursor(raw)
+
+
+class Cursor:
+    def __init__(self, raw: RawCursor, parent: Cursor | None = None) -> None:
+        self.raw = raw
+        self.kind: int = raw.kind
+        self.parent = parent
+
+    @cached_property
+    def children(self) -> list[Cursor]:
+        if self.kind in kinds.LEAVES:
+            return []
+        return [Cursor(raw, self) for raw in raw_children(self.raw)]
+
+    @cached_property
+    def operands(self) -> list[Cursor]:
+        """The children that are expressions."""
+        return [child for child in self.children if child.kind in kinds.EXPRESSIONS]
+
+    def descendants(self) -> Iterator[Cursor]:
+        pending = [self]
+        while pending:
+            cursor = pending.pop()
+            yield cursor
+            pending.extend(reversed(cursor.children))
+
+    @cached_property
+    def name(self) -> str:
+        return string(clang.getCursorSpelling(self.raw))
+
+    @cached_property
+    def type(self) -> RawType:
+        """As written. A parameter declared as an array keeps that type, in expressions too."""
+        result: RawType = clang.getCursorType(self.raw)
+        return result
+
+    @cached_property
+    def canonical_type(self) -> RawType:
+        result: RawType = clang.getCanonicalType(self.type)
+        return result
+
+    @cached_property
+    def extent(self) -> Extent:
+        start, end = ends(clang.getCursorExtent(self.raw))
+        file, offset = position(start)
+        end_file, end_offset = position(end)
+        if end_file != file:
+            return Extent(file, offset, offset, start.code, False)
+        return Extent(file, offset, end_offset, start.code, bool(end.code & _IN_MACRO))
+
+    @cached_property
+    def place(self) -> tuple[int, int]:
+        """The file and offset of a declaration's name."""
+        return position(clang.getCursorLocation(self.raw))
+
+    @cached_property
+    def in_system_header(self) -> bool:
+        return bool(clang.Location_isInSystemHeader(clang.getCursorLocation(self.raw)))
+
+    @cached_property
+    def identity(self) -> int:
+        """The same for all declarations of one thing."""
+        return int(clang.getCanonicalCursor(self.raw).first or 0)
+
+    @cached_property
+    def referenced(self) -> Cursor | None:
+        return _valid(clang.getCursorReferenced(self.raw))
+
+    @cached_property
+    def definition(self) -> Cursor | None:
+        return _valid(clang.getCursorDefinition(self.raw))
+
+    @cached_property
+    def owner(self) -> Cursor | None:
+        """The class, namespace or function that a declaration belongs to."""
+        return _valid(clang.getCursorSemanticParent(self.raw))
+
+    @cached_property
+    def template(self) -> Cursor | None:
+        """What an instantiation was made from."""
+        return _valid(clang.getSpecializedCursorTemplate(self.raw))
+
+    @cached_property
+    def body(self) -> Cursor | None:
+        last = self.children[-1] if self.children else None
+        return last if last and last.kind in (kinds.COMPOUND, kinds.TRY) else None
+
+    @cached_property
+    def initialiser(self) -> Cursor | None:
+        raw = clang.Cursor_getVarDeclInitializer(self.raw)
+        return None if raw.kind in kinds.INVALID else self._own(raw)
+
+    @cached_property
+    def arguments(self) -> list[Cursor]:
+        """Of a call, or a function's parameters. An operator's object is its first argument."""
+        count = clang.Cursor_getNumArguments(self.raw)
+        return [self._own(clang.Cursor_getArgument(self.raw, number)) for number in range(count)]
+
+    def _own(self, raw: RawCursor) -> Cursor:
+        same = (child for child in self.operands if child.raw.second == raw.second)
+        return next(same, None) or Cursor(raw, self)
+
+    @cached_property
+    def operator(self) -> str:
+        if self.kind == kinds.UNARY:
+            return kinds.UNARY_OPERATORS[clang.getCursorUnaryOperatorKind(self.raw)]
+        if self.kind in (kinds.BINARY, kinds.COMPOUND_ASSIGN):
+            return kinds.BINARY_OPERATORS[clang.getCursorBinaryOperatorKind(self.raw)]
+        return ""
+
+    @cached_property
+    def is_implicit(self) -> bool:
+        """A conversion or a temporary that the compiler put around its one operand."""
+        return (
+            self.kind == kinds.UNEXPOSED_EXPRESSION
+            and len(self.children) == len(self.operands) == 1
+            and self.extent.start_code == self.operands[0].extent.start_code
+        )
+
+    @property
+    def bare(self) -> Cursor:
+        """The expression inside any parentheses and implicit conversions."""
+        cursor = self
+        while cursor.is_implicit or (cursor.kind == kinds.PARENTHESES and cursor.operands):
+            cursor = cursor.operands[0]
+        return cursor
+
+    def constant(self) -> int | float | None:
+        """The value, if the compiler can work it out. Side effects are not looked for."""
+        result = clang.Cursor_Evaluate(self.raw)
+        if not result:
+            return None
+        kind = clang.EvalResult_getKind(result)
+        value: int | float | None = None
+        if kind == _EVALUATED_REAL:
+            value = clang.EvalResult_getAsDouble(result)
+        elif kind == _EVALUATED_INTEGER and clang.EvalResult_isUnsignedInt(result):
+            value = clang.EvalResult_getAsUnsigned(result)
+        elif kind == _EVALUATED_INTEGER:
+            value = clang.EvalResult_getAsLongLong(result)
+        clang.EvalResult_dispose(result)
+        return value
