@@ -68,14 +68,15 @@ def how_to_keep(
         lines.append(f"Give the build {' '.join(variables)}")
     if settings.profile_guided:
         lines.append(
-            "Then build twice, from clean: first with HOTLOOP_PROFILE=generate in the environment, after which you"
-            " run the program on a typical input, and then with HOTLOOP_PROFILE=use."
+            "Build twice, from clean: first with HOTLOOP_PROFILE=generate in the environment, then"
+            " run the program on a typical input, and build again with HOTLOOP_PROFILE=use."
+            " An OpenMP program trains much faster with OMP_THREAD_LIMIT=1."
         )
     return lines
 
 
 def _adding(flags: str, compiler: re.Pattern[str], command: str, lines: Sequence[_Line]) -> list[str]:
-    """Flags go last: `make CC="gcc -O3"` loses to the Makefile's own -O, and `make CFLAGS=` drops the rest."""
+    """Flags go last: `make CC="gcc -O3"` loses to the Makefile's -O, and `make CFLAGS=` drops its flags."""
     call = re.compile(
         rf"((?:^|[;&|(])\s*{compiler.pattern}(?:'[^']*'|\"[^\"]*\"|[^;&|)\n'\"])*?)(\s*(?:$|[;&|)]))", re.M
     )

@@ -7,6 +7,10 @@ from hotloop.lab.toolchain.identity import Compiler
 from hotloop.lab.toolchain.tools import ask
 
 MERGED = "merged.profdata"
+TRAINING_ENV = {"OMP_THREAD_LIMIT": "1"}
+"""For the training run. Threads that share counters fight over their cache lines, and run ten times slower
+than one thread does. Unlike OMP_NUM_THREADS, a limit leaves omp_get_max_threads() as it was, so the program
+still takes the paths that it takes with threads."""
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,11 @@ _OPENING = """\
 _TWO_STEPS = """\
 #
 # The build is profile-guided. Clean before each of its two builds, and make both in the same folder:
-#   1. build with HOTLOOP_PROFILE=generate, and run the program on a typical input;
+#   1. build with HOTLOOP_PROFILE=generate, and run the program on a typical input
+#      (an OpenMP program trains much faster with OMP_THREAD_LIMIT=1);
 #   2. build with HOTLOOP_PROFILE=use, which is the default.
-# The counts go to HOTLOOP_PROFILE_DIR, by default `profile` beside this script. Delete them when sources change.
+# The counts go to HOTLOOP_PROFILE_DIR, by default `profile` beside this script.
+# Delete them, and train again, when the sources change.
 """
 _READ_CALL = """\
 set -e
@@ -32,8 +34,11 @@ has() {  # Does the call have one of these words?
 }
 
 # Questions to the compiler, and calls that only preprocess, pass unchanged.
-if has -E -M -MM --version --help; then exec "$@"; fi
-case ${2-} in "" | -print-* | --print-* | -dump* | -show* | --showme*) exec "$@" ;; -[vV]) [ $# -gt 2 ] || exec "$@" ;; esac
+if has -E -M -MM -fsyntax-only --version --help; then exec "$@"; fi
+case ${2-} in
+    "" | -print-* | --print-* | -dump[mvfs]* | -show* | --showme*) exec "$@" ;;
+    -[vV]) [ $# -gt 2 ] || exec "$@" ;;
+esac
 """
 _SOURCES = """\
 sources=()  # positions in the call
@@ -74,7 +79,10 @@ _PIPELINE = """\
 value() {  # The value of an option, attached or apart.
     local i
     for i in "${!call[@]}"; do
-        case ${call[i]} in "$1") echo "${call[i + 1]}"; return ;; "$1"*) echo "${call[i]#"$1"}"; return ;; esac
+        case ${call[i]} in
+            "$1") echo "${call[i + 1]}"; return ;;
+            "$1"*) echo "${call[i]#"$1"}"; return ;;
+        esac
     done
 }
 
@@ -148,9 +156,9 @@ def _fill(template: str, **values: str) -> str:
 
 
 def _other_compilers(compilers: dict[str, str]) -> str:
+    swaps = {language: f"call[0]={quote(path)} " for language, path in compilers.items()}
     arms = (
-        f"    {' | '.join(names)}) {f'call[0]={quote(compilers[language])} ' if language in compilers else ''};;\n"
-        for language, names in DRIVER_NAMES.items()
+        f"    {' | '.join(names)}) {swaps.get(language, '')};;\n" for language, names in DRIVER_NAMES.items()
     )
     return f"case ${{1##*/}} in\n{''.join(arms)}esac\n"
 
@@ -178,10 +186,11 @@ def _profile(profiler: Profiler) -> str:
 
 
 def _huge_static(compiler: str) -> str:
+    command = join((compiler, *HUGE_STATIC_OPTIONS))
     return (
         f"if ! has {join(NO_PROGRAM)}; then\n"
         f"    cat >\"$scratch/{HUGE_STATIC.name}\" <<'END'\n{HUGE_STATIC.read_text()}END\n"
-        f'    {join((compiler, *HUGE_STATIC_OPTIONS))} "$scratch/{HUGE_STATIC.name}" -o "$scratch/huge_static.o"\n'
+        f'    {command} "$scratch/{HUGE_STATIC.name}" -o "$scratch/huge_static.o"\n'
         '    call+=("-Wl,$scratch/huge_static.o")\n'
         "fi\n"
     )

@@ -1,0 +1,118 @@
+"""Reads flag_table.toml, and picks the rows that suit a build and what its user allows."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from hotloop.lab.toolchain.identity import Compiler
+from hotloop.lab.toolchain.probes import Flags, processor
+
+UNTESTED = ("intel", "intel-classic", "nvidia", "cray")
+ROUNDING = "changes rounding, within the check's tolerance"
+_CAVEATS = {
+    "native": "the program may not run on other processors",
+    "tolerance": ROUNDING,
+    "finite_math": "assumes that no value is NaN or infinite, and flushes very small numbers to zero",
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    dimension: str
+    """Rows of one dimension are alternatives."""
+    flags: str
+    families: str
+    reason: str
+    promise: float = 0.0
+    """The fraction of the run that it saves on a typical program."""
+    promise_from: Mapping[str, float] = field(default_factory=dict)
+    """The same by the build's own level. The row is left out at levels that are not listed."""
+    strict: str = ""
+    """Goes with it, unless multiplications and additions may be fused."""
+    needs: str = ""
+    """Of `native`, `tolerance` and `finite_math`, what the user must allow."""
+    caveat: str = ""
+    language: str = ""
+    processor: str = ""
+    """A pattern that the machine's name or its processor's features must hold."""
+    unless: str = ""
+    """A pattern for options of the build's own that the row would repeat or undo."""
+    only_with: str = ""
+    """A pattern that one of the build's own options must match."""
+    links: bool = False
+    """The link needs it too, so every compiler of the build must take it."""
+    per_file: bool = False
+
+
+@dataclass(frozen=True)
+class Situation:
+    options: frozenset[str]
+    """The build's own, in the calls that compile hot files."""
+    level: str
+    """O0, O1, O2 or O3: the hottest file's."""
+    fuses: bool
+    """The original's target has a fused multiply-add, and the build does not forbid it."""
+    allowed: frozenset[str]
+
+    def has(self, pattern: str) -> bool:
+        return any(re.fullmatch(pattern, option) for option in self.options)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    row: Row
+    flags: Flags
+    promise: float
+    caveats: tuple[str, ...]
+
+    def suits(self, compiler: Compiler) -> bool:
+        return compiler.family in self.row.families.split() and self.row.language in ("", compiler.language)
+
+
+@cache
+def rows() -> tuple[Row, ...]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    return tuple(Row(**row) for row in table["row"])
+
+
+def level_of(options: tuple[str, ...], compiler: Compiler) -> str:
+    """The last -O counts. Vendors' compilers optimise without one."""
+    given = [option[2:] for option in options if re.fullmatch(r"-O(\d*|[sgz]|fast)", option)]
+    if not given:
+        return "O2" if compiler.family in UNTESTED else "O0"
+    named = {"": "1", "g": "1", "s": "2", "z": "1", "fast": "3"}.get(given[-1], given[-1])
+    return f"O{min(int(named), 3)}"
+
+
+def candidates(situation: Situation) -> Iterator[Candidate]:
+    """Every row that adds something to this build, whether or not the user allows it."""
+    machine = f"{os.uname().machine} {processor()}"
+    for row in rows():
+        flags = tuple(row.flags.split())
+        promise = row.promise_from.get(situation.level, row.promise)
+        if (
+            not promise
+            or not re.search(row.processor, machine)
+            or (not row.promise_from and situation.options.issuperset(flags))
+            or (row.unless and situation.has(row.unless))
+            or (row.only_with and not situation.has(row.only_with))
+        ):
+            continue
+        caveats = (*(_CAVEATS[need] for need in row.needs.split()), *filter(None, [row.caveat]))
+        if row.promise_from and situation.fuses and situation.level in ("O0", "O1"):
+            # gcc starts to fuse at -O2, so on such a target a higher level alone would change rounding.
+            unfused = () if "tolerance" in situation.allowed else ("-ffp-contract=off",)
+            yield Candidate(row, (*flags, *unfused), promise, caveats if unfused else (*caveats, ROUNDING))
+            if unfused:
+                yield Candidate(row, flags, promise / 2, caveats)
+        elif not row.strict or situation.fuses:
+            yield Candidate(row, flags, promise, caveats)
+        elif "tolerance" in situation.allowed and not situation.has("-ffp-contract=off"):
+            yield Candidate(row, flags, promise * 1.2, (*caveats, ROUNDING))
+            yield Candidate(row, (*flags, row.strict), promise / 3, caveats)
+        else:
+            yield Candidate(row, (*flags, row.strict), promise, caveats)

@@ -1,0 +1,257 @@
+"""The space of compiler flags: for the whole program, for hot files singly, and profile-guided builds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiling.profiler import Profiler, profiler_of
+from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.toolchain.compilations import builtins
+from hotloop.lab.toolchain.identity import Compiler, identify, source_language
+from hotloop.lab.toolchain.installed import huge_pages_on_request, other_compilers_for, static_bytes
+from hotloop.lab.toolchain.probes import Flags, accepted, can_be_profile_guided
+from hotloop.results.changes import Change, Refusal
+from hotloop.tuning.domain import Choice
+from hotloop.tuning.spaces.flag_table import ROUNDING, UNTESTED, Candidate, Situation, candidates, level_of
+from hotloop.tuning.spaces.hot_calls import (
+    HotSource,
+    cost_of_recompiling,
+    hot_sources,
+    most_of_the_time,
+    real_calls,
+)
+from hotloop.tuning.spaces.offers import Offer, OfferSpace
+
+_SINGLE_FILES = 3
+_WITHHELD = {
+    "native": "flags that tie the program to this processor are left out, as --portable asks",
+    "tolerance": "flags that change rounding are tried only when the check states a tolerance",
+    "finite_math": "flags that assume no NaN, or flush small numbers to zero, need their own opt-in",
+}
+
+
+@dataclass(frozen=True)
+class _Build:
+    calls: Sequence[CompilerCall]
+    sources: Sequence[HotSource]
+    situation: Situation
+    takes: Mapping[Compiler, frozenset[Flags]]
+    """Each compiler of the build, with the candidates that passed its probe."""
+
+    @property
+    def reach(self) -> float:
+        """Flags do nothing for time spent in libraries. The floor allows for a profile that is wrong."""
+        return min(1.0, max(0.3, sum(source.share for source in self.sources)))
+
+
+def flags_space(
+    calls: Sequence[CompilerCall],
+    root: Path,
+    hot_files: Mapping[str, float],
+    *,
+    tolerance: bool,
+    portable: bool,
+    finite_math: bool,
+    other_compilers: bool,
+) -> OfferSpace:
+    """Call it while the original's build stands in `root`."""
+    calls = real_calls(calls)
+    sources = hot_sources(calls, root, hot_files)
+    if not sources:
+        return OfferSpace((), [Refusal("flags", "the build called no C, C++ or Fortran compiler")])
+    permissions = {"native": not portable, "tolerance": tolerance, "finite_math": finite_math}
+    situation = _situation(sources, frozenset(name for name, given in permissions.items() if given))
+    compilers = list(dict.fromkeys(identify(call.compiler) for call in calls))
+    known = [c for c in candidates(situation) if any(map(c.suits, compilers))]
+    wanted = [c for c in known if situation.allowed.issuperset(c.row.needs.split())]
+    with ThreadPoolExecutor() as pool:
+        guided = pool.submit(_profiler, compilers, situation)
+        takes = dict(zip(compilers, pool.map(partial(_takes, wanted), compilers), strict=True))
+    build = _Build(calls, sources, situation, takes)
+    withheld = {need for c in known for need in c.row.needs.split()} - situation.allowed
+    found: list[Offer | Refusal] = [Refusal("flags", _WITHHELD[need]) for need in sorted(withheld)]
+    found += [
+        Refusal("flags", f"there is no table of flags for {compiler.path}, which --version does not identify")
+        for compiler in compilers
+        if compiler.family == "unknown"
+    ]
+    found += [_whole_program(candidate, build) for candidate in wanted]
+    found += _single_files(wanted, build)
+    found += [_profile_guided(guided.result(), build), *_huge_static(build)]
+    if other_compilers:
+        found += _other_compilers(wanted, build, [offer for offer in found if isinstance(offer, Offer)])
+    return OfferSpace(
+        [offer for offer in found if isinstance(offer, Offer)],
+        list(dict.fromkeys(refusal for refusal in found if isinstance(refusal, Refusal))),
+    )
+
+
+def _situation(sources: Sequence[HotSource], allowed: frozenset[str]) -> Situation:
+    hottest = sources[0]
+    compiler = identify(hottest.call.compiler)
+    options = frozenset(option for source in most_of_the_time(sources) for option in source.call.options)
+    macros = builtins(hottest.call, source_language(hottest.file) or "c").macros
+    has_fma = not macros.keys().isdisjoint({"__FMA__", "__FP_FAST_FMA", "__ARM_FEATURE_FMA", "__aarch64__"})
+    if compiler.language == "fortran" and any(option.startswith(("-march=", "-mfma")) for option in options):
+        # Fortran compilers define no macros for the target.
+        has_fma = not options & {"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2"}
+    fuses = has_fma and "-ffp-contract=off" not in options
+    return Situation(options, level_of(hottest.call.options, compiler), fuses, allowed)
+
+
+def _takes(wanted: Sequence[Candidate], compiler: Compiler) -> frozenset[Flags]:
+    suited = [candidate.flags for candidate in wanted if candidate.suits(compiler)]
+    return accepted(compiler, suited) if suited else frozenset()
+
+
+def _editing(edit: Callable[[CompilerSettings], CompilerSettings]) -> Callable[[Recipe], Recipe]:
+    return lambda recipe: replace(recipe, compiler=edit(recipe.compiler))
+
+
+def _adding(flags: Flags, endings: Sequence[str] = ()) -> Callable[[Recipe], Recipe]:
+    def edit(settings: CompilerSettings) -> CompilerSettings:
+        if not endings:
+            return replace(settings, flags=tuple(dict.fromkeys((*settings.flags, *flags))))
+        by_file = dict(settings.file_flags)
+        by_file |= {ending: (*by_file.get(ending, ()), *flags) for ending in endings}
+        return replace(settings, file_flags=tuple(by_file.items()))
+
+    return _editing(edit)
+
+
+def _change(candidate: Candidate, build: _Build, file: str | None = None) -> Change:
+    untested = [
+        f"hotloop's flags for {compiler.name} have not been tested with that compiler"
+        for compiler in build.takes
+        if compiler.family in UNTESTED
+    ]
+    caveats = (*candidate.caveats, *untested)
+    return Change("flags", " ".join(candidate.flags), candidate.row.reason, file=file, caveats=caveats)
+
+
+def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
+    refusing = {compiler.path for compiler, flags in build.takes.items() if candidate.flags not in flags}
+    if candidate.row.links and len({(c.family == "gcc", c.version[:1]) for c in build.takes}) > 1:
+        return Refusal("flags", f"{' '.join(candidate.flags)} needs compilers of one suite and release")
+    endings: list[str] = []
+    share = build.reach
+    if refusing:
+        # In a mixed build it still goes to the languages whose compilers take it.
+        barred = {
+            source.suffix for call in build.calls if call.compiler in refusing for source in call.sources
+        }
+        served = [source for source in build.sources if Path(source.file).suffix not in barred]
+        endings = sorted({Path(source.file).suffix for source in served})
+        share = sum(source.share for source in served)
+        if candidate.row.links or not share:
+            names = ", ".join(sorted(Path(path).name for path in refusing))
+            return Refusal("flags", f"{' '.join(candidate.flags)} does not work with {names}")
+    promise = candidate.promise * share
+    if candidate.row.links and len(build.sources) == 1:
+        promise /= 4  # there is no other file to inline from
+    apply = _adding(candidate.flags, endings)
+    return Offer(f"flags: {candidate.row.dimension}", _change(candidate, build), promise, apply, 1.0)
+
+
+def _single_files(wanted: Sequence[Candidate], build: _Build) -> Iterator[Offer]:
+    """Worth a wrapper only where two files matter, and may want different things."""
+    hot = [source for source in build.sources[:_SINGLE_FILES] if source.share >= 0.1]
+    for source in hot if len(hot) > 1 else ():
+        if len(source.call.sources) > 1:
+            continue
+        cost = cost_of_recompiling([source.call], build.calls)
+        for candidate in wanted:
+            if candidate.row.per_file and candidate.flags in build.takes[identify(source.call.compiler)]:
+                change = _change(candidate, build, source.file)
+                dimension = f"flags: {candidate.row.dimension}"
+                yield Offer(
+                    f"{dimension} in {source.file}",
+                    change,
+                    min(candidate.promise, 0.02) * source.share / 3,
+                    _adding(candidate.flags, [source.ending]),
+                    cost,
+                    conflicts=frozenset({Choice(dimension, change.title)}),
+                )
+
+
+def _profiler(compilers: Sequence[Compiler], situation: Situation) -> Profiler | str:
+    """How these compilers make a profile-guided build, or why they do not."""
+    if situation.has(r"-fprofile-(instr-)?(use|generate).*|-fprofile-arcs|--coverage"):
+        return "the build already has profile options of its own"
+    profilers = {profiler_of(compiler) for compiler in compilers}
+    profiler = profilers.pop()
+    if profilers or profiler is None:
+        return "it needs gcc's compilers throughout, or clang's with the same release of llvm-profdata"
+    failing = [compiler.name for compiler in compilers if not can_be_profile_guided(compiler, profiler)]
+    return f"a small profile-guided build failed with {', '.join(failing)}" if failing else profiler
+
+
+def _profile_guided(profiler: Profiler | str, build: _Build) -> Offer | Refusal:
+    if isinstance(profiler, str):
+        return Refusal("profile-guided", profiler)
+    change = Change(
+        "profile-guided",
+        "profile-guided build",
+        "lays out, inlines and unrolls code by the branches that the run really takes",
+        caveats=("the build takes two steps, and is fitted to runs like this one",),
+    )
+    apply = _editing(lambda settings: replace(settings, profile_guided=True, profiler=profiler))
+    return Offer("flags: profile", change, 0.07 * build.reach, apply, 2.5)
+
+
+def _huge_static(build: _Build) -> Iterator[Offer]:
+    links = [call for call in build.calls if call.links and "-shared" not in call.arguments]
+    size = max((static_bytes(call.output) for call in links if call.output), default=0)
+    if size < 4 << 20 or not huge_pages_on_request():
+        return
+    for compiler in (*build.takes, identify("cc")):
+        if compiler.family in ("gcc", "clang") and compiler.language == "c":
+            change = Change(
+                "huge-pages",
+                "huge pages for static arrays",
+                f"maps {size >> 20} MiB of static data with fewer page faults and address translations",
+                caveats=("sparsely used static arrays take more memory",),
+            )
+            apply = _editing(partial(replace, huge_static=compiler.path))
+            yield Offer("flags: static arrays", change, 0.08, apply, cost_of_recompiling(links, build.calls))
+            return
+
+
+def _other_compilers(
+    wanted: Sequence[Candidate], build: _Build, offers: Sequence[Offer]
+) -> Iterator[Offer | Refusal]:
+    if any(
+        option.startswith("-lmpi") or "/libmpi" in option for call in build.calls for option in call.arguments
+    ):
+        yield Refusal("compiler", "an MPI library belongs to the compiler that built it")
+        return
+    alternatives = other_compilers_for(list(build.takes))
+    if not alternatives:
+        yield Refusal("compiler", "no other compiler for the build's languages is on PATH")
+    exact = "tolerance" not in build.situation.allowed
+    own = ("-fopenmp",) if build.situation.has("-[fq]openmp.*") else ()
+    strict = ("-ffp-contract=off",) if exact and not build.situation.fuses else ()
+    for others in alternatives:
+        title = ", ".join(compiler.name for compiler in others)
+        if not all(accepted(compiler, [(*own, *strict)]) for compiler in others):
+            yield Refusal("compiler", f"a small program built with {title} does not work")
+            continue
+        taken = {" ".join(flags) for flags in frozenset.intersection(*(_takes(wanted, c) for c in others))}
+        conflicts = frozenset(
+            offer.choice
+            for offer in offers
+            if offer.change.kind != "huge-pages" and offer.change.title not in taken
+        )
+        swap = tuple((compiler.language, compiler.path) for compiler in others)
+        caveats = ("the program is built by another compiler", *(() if exact else (ROUNDING,)))
+        change = Change("compiler", title, "compilers differ widely on the same loop", caveats=caveats)
+        apply = partial(_swapping, swap, strict)
+        yield Offer("flags: compiler", change, 0.08 * build.reach, apply, 1.0, conflicts)
+
+
+def _swapping(compilers: tuple[tuple[str, str], ...], flags: Flags, recipe: Recipe) -> Recipe:
+    return _adding(flags)(replace(recipe, compiler=replace(recipe.compiler, compilers=compilers)))
