@@ -1,0 +1,41 @@
+"""Turns the linker's names for functions into the programmer's."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Collection
+
+_OUTLINED = re.compile(r"\._omp_fn\.|\.omp_outlined|\.\.omp_par")
+_GFORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
+
+
+def is_outlined(symbol: str | None) -> bool:
+    """Whether this is the body of an OpenMP region, made into a function by the compiler."""
+    return bool(symbol and _OUTLINED.search(symbol))
+
+
+def readable(symbols: Collection[str]) -> dict[str, str]:
+    """Outlined regions and clones (`.constprop.0`, `.cold`) take the name of the function they came from."""
+    stems = {symbol: re.sub(r"(?<=\w)[.@].*", "", symbol) for symbol in symbols}
+    demangled = _demangled(sorted({stem for stem in stems.values() if stem.startswith("_Z")}))
+    return {symbol: demangled.get(stem) or _fortran(stem) for symbol, stem in stems.items()}
+
+
+def _demangled(symbols: list[str]) -> dict[str, str]:
+    tool = shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
+    if not symbols or not tool:
+        return {}
+    done = subprocess.run(
+        [tool, "--no-params"], input="\n".join(symbols), capture_output=True, text=True, errors="replace"
+    )
+    return dict(zip(symbols, done.stdout.splitlines(), strict=False))
+
+
+def _fortran(symbol: str) -> str:
+    if symbol in ("MAIN__", "_QQmain"):
+        return "main"
+    if found := _GFORTRAN_MODULE.fullmatch(symbol):
+        return "::".join(found.groups())
+    if re.fullmatch(r"_Q([MSF][a-z0-9_]*)*P[a-z0-9_]+", symbol):  # flang marks each scope with a capital
+        return "::".join(re.findall(r"[a-z0-9_]+", symbol[2:]))
+    return symbol

@@ -1,0 +1,18 @@
+"""How to run a program under the sampler: preload `library()` and set `environment(folder)`."""
+
+from pathlib import Path
+
+from hotloop.lab import native
+
+
+def library() -> Path:
+    # timer_create is in librt before glibc 2.34.
+    return native.compiled(
+        Path(__file__).with_name("sampler.c"), ("-shared", "-fPIC", "-pthread", "-ldl", "-lrt")
+    )
+
+
+def environment(folder: Path) -> dict[str, str]:
+    """What makes the preloaded sampler add its samples to `folder`. LD_PRELOAD is the caller's to set."""
+    folder.mkdir(parents=True, exist_ok=True)
+    return {"HOTLOOP_SAMPLES": str(folder.resolve())}

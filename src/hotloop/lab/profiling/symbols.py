@@ -1,0 +1,108 @@
+"""Turns addresses in a binary into functions and lines, inlined calls included."""
+
+import os
+import re
+import shutil
+import struct
+import subprocess
+from bisect import bisect_right
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Frame:
+    symbol: str | None
+    """As the linker spells it."""
+    path: str | None = None
+    line: int = 0
+
+
+@dataclass(frozen=True)
+class Site:
+    symbol: str | None = None
+    """The function in the symbol table that holds the instruction."""
+    frames: tuple[Frame, ...] = ()
+    """From debug information, if there is any: the instruction's line, then the calls inlined around it."""
+
+
+def symbolise(binary: str, offsets: Collection[int]) -> dict[int, Site]:
+    """What is at each offset in the file. A binary that is gone or unreadable yields empty sites."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    try:
+        with open(binary, "rb") as stream:
+            elf = ELFFile(stream)
+            loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
+            functions = _function_table(elf)
+            has_lines = any(elf.has_section(name) for name in (".debug_line", ".zdebug_line"))
+    except (OSError, ELFError):
+        return dict.fromkeys(offsets, Site())
+    addresses = {
+        offset: offset - load.p_offset + load.p_vaddr
+        for offset in offsets
+        for load in loads
+        if 0 <= offset - load.p_offset < load.p_filesz
+    }
+    frames = _debug_frames(binary, sorted(addresses.values())) if has_lines else {}
+    sites = dict.fromkeys(offsets, Site())
+    for offset, address in addresses.items():
+        sites[offset] = Site(_function_at(functions, address), frames.get(address, ()))
+    return sites
+
+
+def _function_table(elf: Any) -> list[tuple[int, int, str]]:
+    """(start, end, name), sorted. Unpacked here because pyelftools takes 0.1 s over libc's symbols alone."""
+    table = next(elf.iter_sections("SHT_SYMTAB"), None) or next(elf.iter_sections("SHT_DYNSYM"), None)
+    if table is None or elf.elfclass != 64:
+        return []
+    names = table.stringtable.data()
+    layout = ("<" if elf.little_endian else ">") + "IBBHQQ"
+    functions = [
+        (start, start + size, names[name : names.index(0, name)].decode(errors="replace"))
+        for name, kind, _, section, start, size in struct.iter_unpack(layout, table.data())
+        if kind & 0xF == 2 and section and size  # STT_FUNC, and defined here
+    ]
+    # Of several names for one function, the last is used: malloc rather than __libc_malloc.
+    return sorted(functions, key=lambda function: (function[0], -len(function[2])))
+
+
+def _function_at(functions: Sequence[tuple[int, int, str]], address: int) -> str | None:
+    index = bisect_right(functions, address, key=lambda function: function[0]) - 1
+    return functions[index][2] if index >= 0 and address < functions[index][1] else None
+
+
+def _symbolisers() -> list[list[str]]:
+    """LLVM's first: it is faster, and reads whatever DWARF the clang beside it writes."""
+    commands = (["llvm-symbolizer", "--output-style=GNU", "--no-demangle"], ["addr2line"])
+    return [command for command in commands if shutil.which(command[0])]
+
+
+def _debug_frames(binary: str, addresses: Sequence[int]) -> dict[int, tuple[Frame, ...]]:
+    for command in _symbolisers():
+        done = subprocess.run(
+            [*command, "-a", "-f", "-i", "-e", binary],
+            input="".join(f"{address:#x}\n" for address in addresses).encode(),
+            capture_output=True,
+            env={**os.environ, "DEBUGINFOD_URLS": "", "LLVM_SYMBOLIZER_OPTS": ""},
+        )
+        frames = _parse_frames(os.fsdecode(done.stdout))
+        if any(frame.line for chain in frames.values() for frame in chain):
+            return frames
+    return {}
+
+
+def _parse_frames(output: str) -> dict[int, tuple[Frame, ...]]:
+    """Each address is echoed, followed by two lines a frame: its function, and `path:line`."""
+    _, *parts = re.split(r"^(0x[0-9a-f]+)\n", output, flags=re.MULTILINE)
+    frames = {}
+    for address, text in zip(parts[::2], parts[1::2], strict=True):
+        chain = []
+        for symbol, path, line in re.findall(r"(.*)\n(.*):(\d+|\?)(?: \(discriminator \d+\))?\n", text):
+            known = path not in ("", "??")
+            number = int(line) if known and line != "?" else 0
+            chain.append(Frame(None if symbol in ("", "??") else symbol, path if known else None, number))
+        frames[int(address, 16)] = tuple(chain)
+    return frames

@@ -1,0 +1,1 @@
+"""The default search: a model of what each choice is worth, and races designed to improve it fastest."""

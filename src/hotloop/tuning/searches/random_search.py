@@ -1,0 +1,12 @@
+"""Random search: the baseline that every other search has to beat. It ignores promise and results alike."""
+
+from collections.abc import Iterator
+
+from hotloop.tuning.domain import Point
+from hotloop.tuning.searches.rounds import RoundSearch
+
+
+class RandomSearch(RoundSearch):
+    def rounds(self) -> Iterator[list[Point]]:
+        while points := self.newcomers(self.count, by_promise=False):
+            yield points
