@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 
 
@@ -107,6 +107,8 @@ class Follow:
     """Reads the pointer that the path has reached, and goes on in the memory behind it."""
 
     pointee: Pointee = Pointee.ANY
+    getter: str = field(default="", compare=False)
+    """What gives the plain pointer, if the holder is none: `get` for `std::unique_ptr`, `&` for a reference."""
 
 
 Step = Index | Field | Follow
@@ -126,6 +128,8 @@ class Reference:
     path: tuple[Step, ...] = ()
     type: Type = Type()
     span: Span | None = None
+    addressable: bool = field(default=False, compare=False)
+    """Its text names the place itself, not a copy such as an accessor may return."""
 
 
 @dataclass(frozen=True, slots=True)

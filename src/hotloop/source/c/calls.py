@@ -139,7 +139,8 @@ def _container_call(
     if method not in library.ELEMENT_METHODS | library.POINTER_METHODS:
         return None
     index = Index(values.subscript(given[0]) if given else ZERO)
-    steps = (index,) if container == "array" else (Follow(Pointee.OWNED), index)
+    follow = Follow(Pointee.OWNED, "get" if container == "unique_ptr" else "")
+    steps = (index,) if container == "array" else (follow, index)
     if method in library.ELEMENT_METHODS:
         return extended(holder, steps, type_)
     return address(extended(holder, steps, values.types.of(types.target(cursor.canonical_type))))

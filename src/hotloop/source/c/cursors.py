@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from hotloop.source.c import kinds
 from hotloop.source.c.bindings import ChildVisitor, RawCursor, RawType, clang, ends, position, string
@@ -12,6 +11,21 @@ from hotloop.source.c.bindings import ChildVisitor, RawCursor, RawType, clang, e
 _IN_MACRO = 1 << 31
 _CONTINUE = 1
 _EVALUATED_INTEGER, _EVALUATED_REAL = 1, 2
+
+
+_Value = TypeVar("_Value")
+
+
+class _once(Generic[_Value]):
+    """`functools.cached_property` without the lock, which in Python 3.11 costs more than the calls."""
+
+    def __init__(self, compute: Callable[[Any], _Value]) -> None:
+        self._compute = compute
+        self._name = compute.__name__
+
+    def __get__(self, cursor: Cursor, _: object = None) -> _Value:
+        value = cursor.__dict__[self._name] = self._compute(cursor)
+        return value
 
 
 class Extent(NamedTuple):
@@ -46,13 +60,13 @@ class Cursor:
         self.kind: int = raw.kind
         self.parent = parent
 
-    @cached_property
+    @_once
     def children(self) -> list[Cursor]:
         if self.kind in kinds.LEAVES:
             return []
         return [Cursor(raw, self) for raw in raw_children(self.raw)]
 
-    @cached_property
+    @_once
     def operands(self) -> list[Cursor]:
         """The children that are expressions."""
         return [child for child in self.children if child.kind in kinds.EXPRESSIONS]
@@ -64,22 +78,22 @@ class Cursor:
             yield cursor
             pending.extend(reversed(cursor.children))
 
-    @cached_property
+    @_once
     def name(self) -> str:
         return string(clang.getCursorSpelling(self.raw))
 
-    @cached_property
+    @_once
     def type(self) -> RawType:
         """As written. A parameter declared as an array keeps that type, in expressions too."""
         result: RawType = clang.getCursorType(self.raw)
         return result
 
-    @cached_property
+    @_once
     def canonical_type(self) -> RawType:
         result: RawType = clang.getCanonicalType(self.type)
         return result
 
-    @cached_property
+    @_once
     def extent(self) -> Extent:
         start, end = ends(clang.getCursorExtent(self.raw))
         file, offset = position(start)
@@ -88,49 +102,49 @@ class Cursor:
             return Extent(file, offset, offset, start.code, False)
         return Extent(file, offset, end_offset, start.code, bool(end.code & _IN_MACRO))
 
-    @cached_property
+    @_once
     def place(self) -> tuple[int, int]:
         """The file and offset of a declaration's name."""
         return position(clang.getCursorLocation(self.raw))
 
-    @cached_property
+    @_once
     def in_system_header(self) -> bool:
         return bool(clang.Location_isInSystemHeader(clang.getCursorLocation(self.raw)))
 
-    @cached_property
+    @_once
     def identity(self) -> int:
         """The same for all declarations of one thing."""
         return int(clang.getCanonicalCursor(self.raw).first or 0)
 
-    @cached_property
+    @_once
     def referenced(self) -> Cursor | None:
         return _valid(clang.getCursorReferenced(self.raw))
 
-    @cached_property
+    @_once
     def definition(self) -> Cursor | None:
         return _valid(clang.getCursorDefinition(self.raw))
 
-    @cached_property
+    @_once
     def owner(self) -> Cursor | None:
         """The class, namespace or function that a declaration belongs to."""
         return _valid(clang.getCursorSemanticParent(self.raw))
 
-    @cached_property
+    @_once
     def template(self) -> Cursor | None:
         """What an instantiation was made from."""
         return _valid(clang.getSpecializedCursorTemplate(self.raw))
 
-    @cached_property
+    @_once
     def body(self) -> Cursor | None:
         last = self.children[-1] if self.children else None
         return last if last and last.kind in (kinds.COMPOUND, kinds.TRY) else None
 
-    @cached_property
+    @_once
     def initialiser(self) -> Cursor | None:
         raw = clang.Cursor_getVarDeclInitializer(self.raw)
         return None if raw.kind in kinds.INVALID else self._own(raw)
 
-    @cached_property
+    @_once
     def arguments(self) -> list[Cursor]:
         """Of a call, or a function's parameters. An operator's object is its first argument."""
         count = clang.Cursor_getNumArguments(self.raw)
@@ -140,7 +154,7 @@ class Cursor:
         same = (child for child in self.operands if child.raw.second == raw.second)
         return next(same, None) or Cursor(raw, self)
 
-    @cached_property
+    @_once
     def operator(self) -> str:
         if self.kind == kinds.UNARY:
             return kinds.UNARY_OPERATORS[clang.getCursorUnaryOperatorKind(self.raw)]
@@ -148,7 +162,7 @@ class Cursor:
             return kinds.BINARY_OPERATORS[clang.getCursorBinaryOperatorKind(self.raw)]
         return ""
 
-    @cached_property
+    @_once
     def is_implicit(self) -> bool:
         """A conversion or a temporary that the compiler put around its one operand."""
         return (

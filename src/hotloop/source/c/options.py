@@ -11,6 +11,7 @@ from pathlib import Path
 from hotloop.source.compilation import Compilation
 from hotloop.source.loops import Language
 
+OPENMP_4_5 = 201511
 C_SUFFIXES = frozenset({".c", ".i"})
 CXX_SUFFIXES = frozenset({".C", ".cc", ".cp", ".cpp", ".cxx", ".c++", ".CPP", ".CC", ".ii"})
 HEADER_SUFFIXES = frozenset({".h", ".H", ".hh", ".hpp", ".hxx", ".h++", ".tcc", ".tpp", ".ipp", ".inl"})

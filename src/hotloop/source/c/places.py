@@ -55,7 +55,8 @@ def extended(place: Reference, steps: tuple[Step, ...], type_: Type) -> Referenc
 def element(pointer: Expression, offset: Expression, type_: Type) -> Expression | None:
     """`pointer[offset]`, or None where no path leads there. A temporary's address gives back its value."""
     if isinstance(pointer, Reference):
-        return extended(pointer, (Follow(pointer.type.pointee), Index(offset)), type_)
+        follow = Follow(pointer.type.pointee, "&" if pointer.type.reference else "")
+        return extended(pointer, (follow, Index(offset)), type_)
     place = addressed(pointer)
     if place is None or is_zero(offset):
         return replace(place, type=type_) if isinstance(place, Reference) else place
@@ -124,7 +125,7 @@ def with_subscripts(place: Reference, change: Callable[[Expression], Expression]
         Index(change(step.value), step.extent, step.loose) if isinstance(step, Index) else step
         for step in place.path
     )
-    return Reference(place.variable, path, place.type, place.span)
+    return Reference(place.variable, path, place.type, place.span, place.addressable)
 
 
 def substituted(expression: Expression, values: Mapping[str, Expression]) -> Expression:
@@ -134,7 +135,9 @@ def substituted(expression: Expression, values: Mapping[str, Expression]) -> Exp
         if place.variable.key not in values:
             return place
         result = grafted(values[place.variable.key], place) or anywhere(place.variable.name, place.type)
-        return replace(result, span=place.span) if place.span else result
+        if place.span and isinstance(result, Reference):
+            return replace(result, span=place.span, addressable=place.addressable)
+        return result
 
     return mapped(expression, change)
 

@@ -11,12 +11,11 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.source.c.doubts import is_missing_header
 from hotloop.source.c.functions import Functions
-from hotloop.source.c.options import clang_arguments, language_of, split_options
+from hotloop.source.c.options import OPENMP_4_5, clang_arguments, language_of, split_options
 from hotloop.source.c.parsing import Unit
 from hotloop.source.compilation import Compilation
 from hotloop.source.loops import Diagnostic, Loop, SourceFile, walk
 
-_OPENMP_4_5 = 201511
 _MOST_DIAGNOSTICS = 10
 _CXX_IN_HEADER = re.compile(rb"^\s*(?:template\s*<|namespace\b|class\s+\w)|\bstd::", re.MULTILINE)
 
@@ -32,7 +31,7 @@ def read_without_build(path: Path, root: Path, include_folders: Sequence[Path] =
     options = [f"-I{folder.resolve()}" for folder in include_folders]
     if source.suffix == ".h" and not _CXX_IN_HEADER.search(_contents(source)):
         options += ["-x", "c"]
-    compilation = Compilation(source, source.parent, "gcc", tuple(options), openmp=_OPENMP_4_5)
+    compilation = Compilation(source, source.parent, "gcc", tuple(options), openmp=OPENMP_4_5)
     return _read(compilation, root, with_build=False)[0]
 
 

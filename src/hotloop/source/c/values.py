@@ -43,7 +43,12 @@ class Values:
 
     def of(self, cursor: Cursor) -> Expression:
         value = self._convert(cursor)
-        return value if cursor.is_implicit and value.span else replace(value, span=self.text.span(cursor))
+        if cursor.is_implicit and value.span:
+            return value
+        span = self.text.span(cursor)
+        if isinstance(value, Reference):
+            return Reference(value.variable, value.path, value.type, span, _is_lvalue(cursor.bare))
+        return replace(value, span=span)
 
     def type(self, cursor: Cursor) -> Type:
         return self.types.of(cursor.type)
@@ -280,6 +285,15 @@ class Values:
             old.size,
             old.signed,
         )
+
+
+def _is_lvalue(cursor: Cursor) -> bool:
+    if cursor.kind == kinds.CALL and cursor.referenced:
+        return types.is_reference(clang.getCursorResultType(cursor.referenced.raw))
+    if cursor.kind == kinds.MEMBER and cursor.operands:
+        base = cursor.operands[0]
+        return base.canonical_type.kind != kinds.RECORD_TYPE or _is_lvalue(base.bare)
+    return cursor.kind in (kinds.NAME, kinds.MEMBER, kinds.SUBSCRIPT) or cursor.operator == "*"
 
 
 def _keeps_value(given: Type, wanted: Type) -> bool:

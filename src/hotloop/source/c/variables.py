@@ -1,4 +1,4 @@
-"""Describes each variable from all its uses: whether its address escapes, and what its pointee may overlap."""
+"""Describes each variable from its uses: whether its address escapes, and what its pointee may overlap."""
 
 from __future__ import annotations
 
@@ -137,6 +137,8 @@ def _use_of_place(place: Cursor, is_array: bool = False) -> _Use:
         return _use_by_call(parent)
     if parent.is_implicit:
         # Loading a value drops `const`, whereas binding a constant reference adds it.
+        if parent.canonical_type.kind in kinds.ARRAY_TYPES:
+            return _Use.READ  # of a parameter that is declared as an array
         is_class = parent.canonical_type.kind == kinds.RECORD_TYPE
         still_a_place = clang.isConstQualifiedType(parent.canonical_type) or (
             is_class and parent.parent and parent.parent.kind in (kinds.CALL, kinds.MEMBER, kinds.VARIABLE)

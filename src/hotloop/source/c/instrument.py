@@ -1,0 +1,139 @@
+"""Makes a scratch copy of a file that tests facts whenever their loops run, and reads what it found.
+
+The copy appends to the file that the environment variable HOTLOOP_FACTS names. A fact that cannot be
+tested gets no finding, like one whose loop never ran.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from hotloop.source.c.probes import Chain, chains, probes, tied_to
+from hotloop.source.c.spelling import Speller, UnspellableError
+from hotloop.source.facts import Fact
+from hotloop.source.loops import Block, Directive, Loop, Node, SourceFile, walk
+
+FINDINGS_VARIABLE = "HOTLOOP_FACTS"
+COMPILER_FLAGS = ("-w", "-fno-access-control")
+"""For a build of the copies. A probe names the private array behind an accessor; C compilers ignore that."""
+
+_RECORDER = Path(__file__).with_name("recorder.h")
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_CONDITIONAL_ABOVE = re.compile(rb"^[ \t]*#[ \t]*if[^\n]*\n\s*\Z", re.MULTILINE)
+# Of insertions at one offset, those that end a statement come before those that start the next.
+_AFTER_DECLARATION, _CLOSE_SCOPE, _OPEN_SCOPE, _BEFORE_STATEMENT, _REPLACE = range(5)
+
+
+class _Edit(NamedTuple):
+    start: int
+    order: int
+    end: int
+    code: str
+
+
+def instrument(source: SourceFile, facts: Sequence[Fact]) -> bytes:
+    """The text of a C or C++ file with tests of those facts that are about it. Line numbers stay."""
+    edits: list[_Edit] = []
+    declarations = []
+    for fact in {fact.id: fact for fact in facts if fact.file == source.file}.values():
+        name = "hl_" + hashlib.sha256(fact.id.encode(errors="replace")).hexdigest()[:12]
+        try:
+            edits += _edits(source, fact, name)
+        except UnspellableError:
+            continue
+        identifier = quote(fact.id, errors="surrogateescape")
+        declarations.append(
+            f"#ifndef {name}_given\n#define {name}_given\n"
+            f'HL_SHARED hl_fact {name}_fact = {{"{identifier}", 0, 0}};\n#endif\n'
+        )
+    if not declarations:
+        return source.text
+    pieces = [_RECORDER.read_bytes(), "".join(declarations).encode(), b"#line 1\n"]
+    reached = len(_BYTE_ORDER_MARK) if source.text.startswith(_BYTE_ORDER_MARK) else 0
+    replacements = {edit for edit in edits if edit.order == _REPLACE}
+    for edit in sorted([*(edit for edit in edits if edit.order != _REPLACE), *replacements]):
+        pieces += [source.text[reached : edit.start], edit.code.encode("latin-1")]
+        reached = edit.end
+    return b"".join([*pieces, source.text[reached:]])
+
+
+def read_findings(path: Path) -> Mapping[str, bool]:
+    """Whether each fact held, by its id. One that was never reached, or too large to test, is absent."""
+    text = path.read_text(errors="replace") if path.exists() else ""
+    verdicts: dict[str, set[str]] = {}
+    for verdict, identifier in re.findall(r"^(holds|fails|unsettled) (\S+) \.$", text, re.MULTILINE):
+        verdicts.setdefault(unquote(identifier, errors="surrogateescape"), set()).add(verdict)
+    return {
+        fact: "fails" not in seen for fact, seen in verdicts.items() if "fails" in seen or seen == {"holds"}
+    }
+
+
+def _edits(source: SourceFile, fact: Fact, name: str) -> list[_Edit]:
+    holders = [
+        chain
+        for routine in source.routines
+        if routine.span.start <= fact.scope.start < routine.span.end
+        for chain in chains(routine.body)
+        if isinstance(chain[-1], Loop) and chain[-1].span == fact.scope
+    ]
+    # Each instantiation of a template has a model of its own, and the touches come from one of them.
+    for chain in holders:
+        try:
+            return list(_tested(source.text, fact, name, chain, Speller(source.text, len(holders) > 1)))
+        except UnspellableError:
+            continue
+    raise UnspellableError
+
+
+def _tested(text: bytes, fact: Fact, name: str, chain: Chain, speller: Speller) -> Iterator[_Edit]:
+    # Nothing may stand between collapsed loops. What holds for the outer one holds for the inner.
+    scope = chain[tied_to(chain)]
+    if not isinstance(scope, Loop) or not scope.span.editable:
+        raise UnspellableError
+    team = "HL_TEAM" if any(map(_shares_work, scope.directives)) else "1"
+    handle = f"hl_scope *{name} __attribute__((__cleanup__(hl_leave))) = hl_enter(&{name}_fact, {team});"
+    yield _before(text, scope, _OPEN_SCOPE, f"{{ {handle} ")
+    yield _Edit(scope.span.end, _CLOSE_SCOPE, scope.span.end, " }")
+    for probe in dict.fromkeys(
+        probe for touch in fact.touches for probe in probes(touch, scope, speller, name)
+    ):
+        if probe.after:
+            yield _Edit(
+                probe.statement.span.end, _AFTER_DECLARATION, probe.statement.span.end, f" {probe.code};"
+            )
+        else:
+            # This keeps one statement one, where braces would need a safe place to close.
+            yield _before(text, probe.statement, _BEFORE_STATEMENT, f"if ({probe.code}, 0) {{}} else ")
+    for directive in (one for node in (*chain, *walk((scope,))) for one in _directives(node)):
+        for clause in directive.clauses:
+            if clause.name == "default" and clause.argument == "none":
+                if clause.span is None:
+                    raise UnspellableError
+                yield _Edit(clause.span.start, _REPLACE, clause.span.end, "default(shared)")
+
+
+def _directives(node: Node) -> tuple[Directive, ...]:
+    return node.directives if isinstance(node, Block | Loop) else ()
+
+
+def _shares_work(directive: Directive) -> bool:
+    """Whether every thread of a team that already exists reaches the loop."""
+    return directive.family == "omp" and directive.words[:1] in (("for",), ("loop",))
+
+
+def _before(text: bytes, node: Node, order: int, code: str) -> _Edit:
+    """An insertion ahead of a statement and its directives."""
+    first = min([node.span, *(one.span for one in _directives(node))], key=lambda span: span.start)
+    start, line = first.start, first.line
+    if text[start : start + 1] != b"#":
+        return _Edit(start, order, start, code)
+    # A pragma is often alone under `#ifdef _OPENMP`, and the file may also be compiled without it.
+    above = _CONDITIONAL_ABOVE.search(text, max(0, start - 400), start)
+    if above and re.search(rb"#[ \t]*endif", text[start : node.span.start]):
+        start, line = above.start(), line - above[0].count(b"\n")
+    return _Edit(start, order, start, f"{code}\n#line {line}\n")
