@@ -1,0 +1,181 @@
+"""Single statements to nodes of the loop model."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from hotloop.source.expressions import (
+    Call,
+    Expression,
+    Follow,
+    Literal,
+    Opaque,
+    Pointee,
+    Reference,
+    Span,
+)
+from hotloop.source.fortran.datatypes import CHARACTER, INTEGER, UNKNOWN, is_derived
+from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, closing
+from hotloop.source.fortran.parsing import SWEEPS, Parser
+from hotloop.source.fortran.scopes import Scope
+from hotloop.source.fortran.statements import Statement, Text
+from hotloop.source.fortran.symbols import Data, Procedure
+from hotloop.source.fortran.units import Action
+from hotloop.source.loops import Assign, Bounds, Evaluate, Jump, Loop, Node
+
+_TRANSFERS = frozenset({"read", "write", "print", "accept", "type", "encode(", "decode(", "rewrite("})
+_FILE_ACTIONS = frozenset({"open(", "close(", "inquire(", "rewind", "backspace", "endfile", "flush"})
+_JUMPS = {"goto": "goto", "return": "return", "stop": "stop", "errorstop": "stop"}
+_STATEMENT_FUNCTION = re.compile(rf"({NAME})\(((?:{NAME},?)*)\)=")
+ZERO, ONE = Literal(0, INTEGER), Literal(1, INTEGER)
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """Where a statement stands."""
+
+    text: Text
+    scope: Scope
+    exact: bool
+    loop: str | None = None
+    """The name of the innermost DO around it, empty if that has none."""
+
+    def parser(self, statement: Statement, start: int) -> Parser:
+        place = (self.text, statement) if self.exact or self.loop is not None else None
+        return Parser(statement.text, start, self.scope, place, self.exact)
+
+    def vouched(self, parser: Parser, value: Expression, span: Span) -> Expression:
+        """The value, unless a rewrite must not trust it."""
+        return value if parser.sure or not self.exact else unknown("not modelled", span).value
+
+
+def unknown(text: str, span: Span) -> Evaluate:
+    return Evaluate(Opaque(text, UNKNOWN, span, None), span)
+
+
+def lower_action(action: Action, span: Span, context: Context) -> Node | None:
+    keyword, start, statement = action
+    text = statement.text
+    if keyword == "=":
+        return _assignment(action, span, context)
+    if keyword == "call":
+        return _call(action, span, context)
+    if keyword == "continue":
+        # It counts as a statement, but would only hide a perfect nest from a rewrite.
+        return None if context.exact else Evaluate(Opaque("continue", UNKNOWN, None, ()), span)
+    if keyword in _JUMPS:
+        return Jump(_JUMPS[keyword], span)
+    if keyword in ("exit", "cycle"):
+        own = text[start + len(keyword) :] in ("", context.loop)
+        return Jump("goto" if not own else "break" if keyword == "exit" else "continue", span)
+    if keyword in _TRANSFERS or keyword in _FILE_ACTIONS:
+        return _transfer(action, span, context)
+    if keyword == "include":
+        return Evaluate(Call(text, (), UNKNOWN, span), span)
+    if keyword.endswith("("):
+        closing(text, start + len(keyword) - 1)
+    return unknown(keyword.rstrip("("), span)
+
+
+def define_statement_function(action: Action, context: Context) -> bool:
+    """Whether this, ahead of all executable statements, only looks like an assignment to an array."""
+    found = _STATEMENT_FUNCTION.match(action.statement.text) if action.keyword == "=" else None
+    if not found:
+        return False
+    scope = context.scope
+    symbol = scope.lookup(found[1])
+    if type(symbol) is not Data or symbol.rank or (not symbol.declared and scope.incomplete):
+        return False
+    parser = context.parser(action.statement, found.end())
+    reads = parser.reads([parser.expression()])
+    parser.expect("")
+    dummies = found[2].split(",")
+    effects = None
+    # A subscript in the body would be in the dummies' terms, not the caller's.
+    if parser.sure and reads is not None and not any(access.reference.path for access in reads):
+        effects = tuple(access for access in reads if access.reference.variable.name not in dummies)
+    scope.define(found[1], Procedure((symbol.variable.key,), symbol.type, effects))
+    return True
+
+
+def _assignment(action: Action, span: Span, context: Context) -> Node:
+    parser = context.parser(action.statement, action.start)
+    name, following = parser.tokens[:2]
+    symbol = context.scope.lookup(name)
+    if type(symbol) is not Data:
+        return unknown("assignment", span)
+    if following == "(" and not symbol.rank and symbol.type is not CHARACTER:
+        symbol = context.scope.assume_array(name, 1)
+    parser.sweep = len(SWEEPS)
+    if following == "=" and not symbol.rank:
+        target = parser.operand()
+    else:
+        parser.at = 1
+        target = parser.reference(symbol, 0)
+    parser.sweep = rank = min(parser.rank, len(SWEEPS))
+    parser.expect("=")
+    value = parser.expression()
+    parser.expect("")
+    if not isinstance(target, Reference):
+        return unknown("assignment", span)
+    if context.exact and (not parser.sure or _may_do_more(target, rank, action.statement.text)):
+        return unknown("assignment", span)
+    node: Node = Assign(target, value, span)
+    for index in SWEEPS[:rank]:
+        limit = Opaque("extent", INTEGER, None, parser.reads(parser.upper_bounds))
+        node = Loop(Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True)
+    return node
+
+
+def _may_do_more(target: Reference, rank: int, text: str) -> bool:
+    """A derived type's assignment may be a procedure, and a whole allocatable's may allocate it anew."""
+    if is_derived(target.type):
+        return True
+    whole = not text.partition("=")[0].endswith(")")
+    last_pointer = target.path[-rank - 1] if len(target.path) > rank else None
+    return (
+        whole
+        and isinstance(last_pointer, Follow)
+        and last_pointer.pointee is not Pointee.RESTRICT
+        and rank > 0
+    )
+
+
+def _call(action: Action, span: Span, context: Context) -> Node:
+    parser = context.parser(action.statement, action.start + len("call"))
+    tokens = parser.tokens
+    name = tokens[0]
+    if not re.match(NAME, name):
+        raise FortranSyntaxError("CALL needs the name of a subroutine")
+    symbol = context.scope.lookup(name)
+    if type(symbol) is Data and "%" in tokens and (tokens[1] == "%" or symbol.rank):
+        value = parser.operand()
+        parser.expect("")
+        if isinstance(value, Call):
+            return Evaluate(value, span)
+        last = len(tokens) - tokens[::-1].index("%")
+        return Evaluate(Call(f"%{tokens[last]}", (), UNKNOWN, span), span)
+    parser.at = 1
+    if tokens[1] == "<":  # CUDA Fortran's <<<grid, block>>>
+        parser.at = max(at for at, token in enumerate(tokens) if token in ("<", ">")) + 1
+    arguments = parser.arguments(whole_arrays=True)[0] if tokens[parser.at] == "(" else ()
+    if tokens[parser.at] == "%":
+        return unknown("call", span)
+    parser.expect("")
+    symbols = (
+        symbol.symbols if isinstance(symbol, Procedure) else (symbol.variable.key,) if symbol.dummy else ()
+    )
+    return Evaluate(Call(name, arguments, UNKNOWN, span, symbols=symbols), span)
+
+
+def _transfer(action: Action, span: Span, context: Context) -> Node:
+    """Input and output is a call of `<write>` and the like, a name that no routine can have."""
+    keyword = action.keyword.rstrip("(")
+    parser = context.parser(action.statement, action.start + len(keyword))
+    items = []
+    if keyword != "print" and parser.take("("):
+        items = parser.items(")")
+        parser.take(",")
+    items += parser.items("")
+    return Evaluate(Call(f"<{keyword}>", tuple(items), UNKNOWN, span), span)
