@@ -38,6 +38,9 @@ class Doubts:
     def doubt_all(self, reason: str) -> None:
         self._general = reason
 
+    def first_reason(self) -> str:
+        return self._reason(self.errors[0])
+
     def about(self, function: Cursor) -> str | None:
         own = (self._reason(error) for error in self.errors if _holds(function.body or function, error))
         return next(own, self._general)

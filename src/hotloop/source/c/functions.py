@@ -130,14 +130,14 @@ class Functions:
         file, _ = _body_place(function)
         text = self._unit.text(file)
         body = resolved(body, everywhere=False)
-        if reason := self._doubt(function):
+        if reason := self.doubt(function):
             body = distrusted(body, reason)
         span = text.span(function.cursor)
         if function.cursor.body and not span.start <= function.cursor.body.extent.start <= span.end:
             span = text.span(function.cursor.body)
         return Routine(function.name, span, body, tuple(one for one in parameters if one.name != "this"))
 
-    def _doubt(self, function: Function) -> str | None:
+    def doubt(self, function: Function) -> str | None:
         if function.is_pattern:
             return "a template whose types are not known here"
         return self.doubts.about((function.enclosing or function).cursor)
@@ -190,7 +190,7 @@ class Functions:
         if _is_lambda_body(callee):
             return self._summarise_lambda(callee)
         function = self._found.get(callee.identity)
-        if function is None or not function.cursor.body or self._doubt(function):
+        if function is None or not function.cursor.body or self.doubt(function):
             return None
         if clang.Cursor_isVariadic(callee.raw) or (callee.kind == kinds.CONSTRUCTOR and _hides_work(callee)):
             return None
@@ -205,7 +205,7 @@ class Functions:
             if body and one.cursor.body and one.cursor.body.raw.second == body.raw.second
         )
         function = next(same, None)
-        if function is None or self._doubt(function):
+        if function is None or self.doubt(function):
             return None
         file, start, *_ = function.cursor.extent
         if not re.compile(rb"\[\s*&?\s*\]").match(self._unit.contents(file), start):

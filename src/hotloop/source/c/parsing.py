@@ -97,7 +97,8 @@ class Unit:
 
     def contents(self, file: int) -> bytes:
         if file not in self._contents:
-            self._contents[file] = self.path(file).read_bytes() if file else b""
+            path = self.path(file)
+            self._contents[file] = path.read_bytes() if file and path.is_file() else b""
         return self._contents[file]
 
     def text(self, file: int) -> Text:

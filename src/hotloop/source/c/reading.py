@@ -4,35 +4,57 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import closing
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.source.c.doubts import is_missing_header
 from hotloop.source.c.functions import Functions
+from hotloop.source.c.guesses import guessed_declarations
+from hotloop.source.c.impersonation import compiler_test, disguise_for
 from hotloop.source.c.options import OPENMP_4_5, clang_arguments, language_of, split_options
 from hotloop.source.c.parsing import Unit
+from hotloop.source.c.salvage import with_lost_loops
 from hotloop.source.compilation import Compilation
-from hotloop.source.loops import Diagnostic, Loop, SourceFile, walk
+from hotloop.source.loops import Diagnostic, Loop, Routine, SourceFile, walk
 
 _MOST_DIAGNOSTICS = 10
 _CXX_IN_HEADER = re.compile(rb"^\s*(?:template\s*<|namespace\b|class\s+\w)|\bstd::", re.MULTILINE)
+# Generated code has sums of thousands of terms, and each term is a level of the tree.
+_DEEPEST_RECURSION = 20_000
 
 
 def read(compilation: Compilation, root: Path) -> tuple[SourceFile, ...]:
     """The compiled file, then each header under `root` that has a loop in a routine."""
-    return _read(compilation, root, with_build=True)
+    root = root.resolve()
+    with _parsed(compilation) as (unit, functions):
+        if missing := next(filter(is_missing_header, functions.doubts.errors), None):
+            functions.doubts.doubt_all(f"code that was read without a header ({missing.message})")
+        files = [_main_file(compilation, root, unit, functions)]
+        for file, written in functions.by_file().items():
+            if file and file != unit.main and unit.path(file).is_relative_to(root):
+                routines = tuple(map(functions.routine, written))
+                if any(isinstance(node, Loop) for routine in routines for node in walk(routine.body)):
+                    name = os.path.relpath(unit.path(file), root)
+                    files.append(SourceFile(name, files[0].language, unit.contents(file), routines))
+        return tuple(files)
 
 
 def read_without_build(path: Path, root: Path, include_folders: Sequence[Path] = ()) -> SourceFile:
-    """One file, source or header, as an OpenMP build with no other options would see it."""
+    """One file, source or header, as gcc with OpenMP would see it. Missing headers lose no loop."""
     source = path.resolve()
     options = [f"-I{folder.resolve()}" for folder in include_folders]
     if source.suffix == ".h" and not _CXX_IN_HEADER.search(_contents(source)):
         options += ["-x", "c"]
     compilation = Compilation(source, source.parent, "gcc", tuple(options), openmp=OPENMP_4_5)
-    return _read(compilation, root, with_build=False)[0]
+    with _parsed(compilation) as (unit, functions):
+        file = _main_file(compilation, root.resolve(), unit, functions, guessing=True)
+        if not functions.doubts.errors:
+            return file
+        return replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
 
 
 def _contents(path: Path) -> bytes:
@@ -42,35 +64,62 @@ def _contents(path: Path) -> bytes:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def _read(compilation: Compilation, root: Path, with_build: bool) -> tuple[SourceFile, ...]:
+@contextmanager
+def _parsed(compilation: Compilation, guesses: bytes = b"") -> Iterator[tuple[Unit, Functions]]:
     _contents(compilation.source)
-    root = root.resolve()
-    with closing(Unit(compilation.source, clang_arguments(compilation), {})) as unit:
-        for name, value in split_options(compilation.options):
-            if name == "-D":
-                unit.macros.define_option(value)
-        functions = Functions(unit)
-        missing = next(filter(is_missing_header, functions.doubts.errors), None)
-        if missing and with_build:
-            functions.doubts.doubt_all(f"code that was read without a header ({missing.message})")
-        by_file = functions.by_file()
-        headers = [
-            file
-            for file in by_file
-            if with_build and file and file != unit.main and unit.path(file).is_relative_to(root)
-        ]
-        files = []
-        for file in (unit.main, *headers):
-            routines = tuple(map(functions.routine, by_file.get(file, ())))
-            if file == unit.main or any(
-                isinstance(node, Loop) for one in routines for node in walk(one.body)
-            ):
-                diagnostics = _diagnostics(unit, functions, root) if file == unit.main else ()
-                name = os.path.relpath(unit.path(file), root)
-                files.append(
-                    SourceFile(name, language_of(compilation), unit.contents(file), routines, diagnostics)
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_RECURSION))
+    disguise = disguise_for(compilation)
+    arguments = clang_arguments(compilation) + (disguise.arguments if disguise else [])
+    replaced: dict[Path, bytes] = {}
+    if guesses:
+        header = compilation.source.with_name("hotloop-guesses.h")
+        replaced[header] = guesses
+        arguments += ["-include", str(header)]
+    while True:
+        with closing(Unit(compilation.source, arguments, replaced)) as unit:
+            texts = {unit.path(file): unit.contents(file) for file in unit.user_files()}
+            renamed = {path: disguise.renamed(text) for path, text in texts.items()} if disguise else {}
+            if fresh := {
+                path: text for path, text in renamed.items() if text != texts[path] and path not in replaced
+            }:
+                replaced |= fresh
+                continue
+            for name, value in split_options(compilation.options):
+                if name == "-D":
+                    unit.macros.define_option(value)
+            functions = Functions(unit)
+            if not disguise and (macro := next(filter(None, map(compiler_test, texts.values())), None)):
+                functions.doubts.doubt_all(
+                    f"code that tests {macro}, whose value under this compiler is unknown"
                 )
-        return tuple(files)
+            yield unit, functions
+            return
+
+
+def _main_file(
+    compilation: Compilation, root: Path, unit: Unit, functions: Functions, guessing: bool = False
+) -> SourceFile:
+    written = functions.by_file().get(unit.main, [])
+    guesses = guessed_declarations(unit, functions.doubts.errors) if guessing else b""
+    if guesses:
+        routines = [functions.routine(one) for one in written if not functions.doubt(one)]
+        routines += _guessed_routines(compilation, guesses, functions.doubts.first_reason(), routines)
+    else:
+        routines = [functions.routine(one) for one in written]
+    name = os.path.relpath(compilation.source, root)
+    diagnostics = _diagnostics(unit, functions, root)
+    return SourceFile(name, language_of(compilation), unit.contents(unit.main), tuple(routines), diagnostics)
+
+
+def _guessed_routines(
+    compilation: Compilation, guesses: bytes, reason: str, sound: list[Routine]
+) -> list[Routine]:
+    """The routines that are not among the sound ones."""
+    with _parsed(compilation, guesses) as (unit, functions):
+        functions.doubts.doubt_all(reason)
+        known = {routine.span.end for routine in sound}
+        written = functions.by_file().get(unit.main, [])
+        return [functions.routine(one) for one in written if one.cursor.extent.end not in known]
 
 
 def _diagnostics(unit: Unit, functions: Functions, root: Path) -> tuple[Diagnostic, ...]:

@@ -91,6 +91,9 @@ class Text:
     def word(self, number: int) -> bytes:
         return self.tokens[number].text if number < len(self.tokens) else b""
 
+    def in_macro_use(self, offset: int) -> bool:
+        return any(start <= offset < end for start, end in self.macro_uses.items())
+
     def line(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 

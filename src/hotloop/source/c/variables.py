@@ -69,12 +69,17 @@ class Variables:
             type_ = replace(type_, pointee=_pointee(declaration, type_, storage, uses))
         text = self._unit.text(file)
         declared = text.span(declaration) if declaration.extent.file == file else None
+        home = None
+        if declared is None and (other := declaration.place[0]) and not declaration.in_system_header:
+            home = str(self._unit.path(other)), self._unit.text(other).line(declaration.place[1])
         if declared and type_.kind is Kind.INTEGER and declaration.owner and declaration.owner.template:
             # Each instantiation has its own type, but all share the text.
             written = text.data[declared.start : declaration.place[1]].strip().decode(errors="replace")
             if re.fullmatch(r"[\w:<> ]+", written):
                 type_ = replace(type_, spelling=written)
-        return Variable(declaration.name, self._key(declaration), type_, storage, declared, escapes, constant)
+        return Variable(
+            declaration.name, self._key(declaration), type_, storage, declared, escapes, constant, home
+        )
 
     def _key(self, declaration: Cursor) -> str:
         if declaration.identity not in self._keys:
