@@ -6,13 +6,20 @@ from typing import TYPE_CHECKING
 from hotloop.errors import HotloopError, InputError, MissingToolError, ProgramError
 
 if TYPE_CHECKING:
-    pass
+    from hotloop.api.apply import apply
+    from hotloop.api.compare import compare
+    from hotloop.api.profile import profile
+    from hotloop.api.tune import tune
 
 __all__ = [
     "HotloopError",
     "InputError",
     "MissingToolError",
     "ProgramError",
+    "apply",
+    "compare",
+    "profile",
+    "tune",
 ]
 
 

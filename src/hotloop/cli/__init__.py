@@ -12,7 +12,10 @@ import typer
 from hotloop.cli.failures import run_explained
 
 COMMANDS: list[str] = [
-    # one name a line, in the order of --help
+    "tune",
+    "apply",
+    "compare",
+    "profile",
 ]
 
 

@@ -9,3 +9,13 @@ Folder = Annotated[Path, typer.Argument(metavar="[DIR]", help="The project's fol
 Build = Annotated[str | None, typer.Option(metavar="CMD", help="The build command; overrides hotloop.yaml.")]
 Run = Annotated[str | None, typer.Option(metavar="CMD", help="The run command; overrides hotloop.yaml.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document; progress goes to stderr.")]
+Program = Annotated[
+    str | None, typer.Option(metavar="NAME[:TAG]", help="Which program and build of a FAROS file.")
+]
+Budget = Annotated[
+    str | None, typer.Option(metavar="TIME", help="Time for the whole command, such as 90s or 5m.")
+]
+TrustTests = Annotated[
+    bool, typer.Option("--trust-tests", help="Also offer changes that only the output check vouches for.")
+]
+ProvenOnly = Annotated[bool, typer.Option("--proven-only", help="Leave out changes that assume a fact.")]

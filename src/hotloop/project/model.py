@@ -1,5 +1,6 @@
 """A project: how to build, run, time and check one program."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -97,6 +98,10 @@ class Project:
     def allows(self, values: Mapping[str, str]) -> bool:
         setting = self._setting(values)
         return all(constraint.holds(setting) for constraint in self.constraints)
+
+    def from_folder(self, file: str) -> str:
+        """A path from the root, as the user in `folder` would write it."""
+        return os.path.relpath(self.root / file, self.folder)
 
     def where(self, key: str) -> str:
         """Where a key such as `run` or `check.files.0` was given: `hotloop.yaml:4`, or `--run`."""

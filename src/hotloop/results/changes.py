@@ -20,6 +20,14 @@ class Change:
     speedup: float | None = None
     """Its own share of a confirmed gain: the result's speed with it over that without it."""
 
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.file, self.line) if part)
+
+    @property
+    def label(self) -> str:
+        return f"{self.title} at {self.place}" if self.line else self.title
+
 
 @dataclass(frozen=True)
 class Refusal:

@@ -13,6 +13,7 @@ FORTRAN_SUFFIXES = frozenset(
     for lower in (".f", ".for", ".ftn", ".fpp", ".f77", ".f90", ".f95", ".f03", ".f08", ".f18")
     for suffix in (lower, lower.upper())
 )
+_INCLUDED_SUFFIXES = frozenset({".h", ".hh", ".hpp", ".hxx", ".h++", ".inc", ".inl", ".ipp", ".tcc", ".fh"})
 
 _TAKES_VALUE = frozenset(
     "-o -I -D -U -L -l -J -B -F -T -u -z -e -x -MF -MT -MQ -MJ -include -include-pch -imacros -isystem "  # noqa: SIM905
@@ -110,3 +111,9 @@ def expand_response_files(arguments: Sequence[str], folder: Path, depth: int = 0
                 yield from expand_response_files(words, folder, depth + 1)
         else:
             yield word
+
+
+def is_source_text(name: str) -> bool:
+    """Whether a file's name says that it is compiled or included."""
+    suffix = os.path.splitext(name)[1]
+    return suffix in C_SUFFIXES or suffix in FORTRAN_SUFFIXES or suffix.lower() in _INCLUDED_SUFFIXES

@@ -1,0 +1,112 @@
+"""`tune`: search for a faster variant of a project, and confirm it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from hotloop.lab.bench import open_bench
+from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.timing.budget import Budget, OutOfTime
+from hotloop.project.durations import parse_duration
+from hotloop.project.loading import load_project
+from hotloop.reporting.tuning_page import write_tuning_page
+from hotloop.results.profile import save_profile
+from hotloop.results.tuning import Tuning, new_result_folder, save_tuning
+from hotloop.tuning.conclusion import conclude, too_short
+from hotloop.tuning.options import SPACES, TuneOptions
+from hotloop.tuning.searches.protocol import SearchSettings
+from hotloop.tuning.tuner import find
+
+
+def tune(
+    folder: str | Path = ".",
+    *,
+    build: str | None = None,
+    run: str | None = None,
+    program: str | None = None,
+    budget: str | float | None = None,
+    trials: int | None = None,
+    space: str | Iterable[str] = SPACES,
+    search: str = "auto",
+    seed: int = 0,
+    repetitions: int | None = None,
+    statistic: str = "mean",
+    fitness: str = "wall",
+    threshold: float = 0.01,
+    shuffle: bool = False,
+    population: int = 20,
+    generations: int = 10,
+    crossover: float = 0.75,
+    mutation: float = 0.2,
+    elite: float = 0.2,
+    tournament: int = 2,
+    accept_spread: bool = False,
+    trust_tests: bool = False,
+    proven_only: bool = False,
+    allow_parallel: bool = False,
+    allow_threads: bool = False,
+    portable: bool = False,
+    finite_math: bool = False,
+    other_compilers: bool = False,
+    fresh: bool = False,
+    progress: Progress = SILENT,
+) -> Tuning:
+    """Each keyword is the option of `hotloop tune` of the same name. Writes only under `.hotloop/`."""
+    names = space.split(",") if isinstance(space, str) else space
+    options = TuneOptions(
+        budget=None if budget is None else parse_duration(budget),
+        trials=trials,
+        spaces=frozenset(name.strip().lower() for name in names),
+        search=search.lower(),
+        settings=SearchSettings(
+            seed=seed,
+            threshold=threshold,
+            shuffle=shuffle,
+            population=population,
+            generations=generations,
+            crossover=crossover,
+            mutation=mutation,
+            elite=elite,
+            tournament=tournament,
+        ),
+        repetitions=repetitions,
+        statistic=statistic,
+        fitness=fitness,
+        accept_spread=accept_spread,
+        trust_tests=trust_tests,
+        proven_only=proven_only,
+        allow_parallel=allow_parallel,
+        allow_threads=allow_threads,
+        portable=portable,
+        finite_math=finite_math,
+        other_compilers=other_compilers,
+        fresh=fresh,
+    )
+    clock = Budget(options.budget)
+    project = load_project(folder, build=build, run=run, program=program)
+    progress.step("building the original")
+    try:
+        with open_bench(project, clock) as bench:
+            findings = find(bench, options, progress)
+            results = new_result_folder(project.folder)
+            tuning = conclude(bench, findings, results)
+            if findings.offers and findings.offers.profile.samples:
+                save_profile(project, findings.offers.profile, bench.source)
+    except OutOfTime:
+        results = new_result_folder(project.folder)
+        tuning = too_short(
+            project, clock, "The budget ended during the original's build.", 40 * clock.seconds
+        )
+
+    seconds = replace(
+        tuning.seconds,
+        budget=clock.seconds if math.isfinite(clock.seconds) else None,
+        total=clock.spent,
+        building=clock.spent_on["building"],
+        running=clock.spent_on["running"],
+    )
+    tuning = replace(tuning, search=options.search, seconds=seconds, report=str(results / "report.html"))
+    save_tuning(results, tuning)
+    write_tuning_page(results / "report.html", tuning, project.folder.name)
+    return tuning

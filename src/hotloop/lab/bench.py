@@ -1,0 +1,201 @@
+"""A project on the bench: builds its variants and runs them, each in a private copy."""
+
+import os
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hotloop.errors import ProgramError
+from hotloop.lab.build import Build, Builder
+from hotloop.lab.compiling.profiler import TRAINING_ENV
+from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.guard.fence import Activity
+from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.recipe import ORIGINAL, Recipe
+from hotloop.lab.timing.budget import Budget
+from hotloop.lab.workspace.copies import content_of
+from hotloop.lab.workspace.workspace import Lane, Workspace, open_workspace
+from hotloop.project.model import Project
+
+_FIRST_SHELL_STATUS = 126
+_BUILD_PATIENCE = 8
+_INSTRUMENTED_PATIENCE = 30
+
+
+@dataclass(frozen=True)
+class Variant:
+    recipe: Recipe
+    build: Build
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What is added to one run, beyond what the variant itself asks for."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    preload: Sequence[Path] = ()
+    trace: bool = False
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run. Its files stand until its lane is used again."""
+
+    lane: Lane
+    launch: Launch
+    usage: Usage
+    activity: Activity
+
+    @property
+    def crashed(self) -> bool:
+        """It did not reach an exit of its own. Some programs end with a small status even when all is well."""
+        return self.usage.state is not State.ENDED or self.usage.status >= _FIRST_SHELL_STATUS
+
+    @property
+    def failure(self) -> str | None:
+        """How it ended, if not by an exit with status 0."""
+        if self.usage.state is State.ENDED:
+            return f"exited with status {self.usage.status}" if self.usage.status else None
+        if self.usage.state is State.FLOODED:
+            return "printed without end"
+        return f"had not ended after {self.usage.seconds:.1f} s"
+
+    def error(self, place: str) -> ProgramError:
+        return ProgramError(
+            f"{place}: `{self.launch.command}` {self.failure}. Its last lines were:\n{self.launch.last_lines()}"
+        )
+
+
+class Bench:
+    """Opening it builds the original."""
+
+    def __init__(self, workspace: Workspace, budget: Budget, first: Recipe = ORIGINAL) -> None:
+        self.project = workspace.project
+        self.workspace = workspace
+        self.budget = budget
+        self.run_seconds = FOREVER
+        """What the original's run takes, once that is known."""
+        self._builder = Builder(workspace, budget)
+        self._builds: dict[Hashable, Build] = {}
+        self._build_seconds: dict[CompilerSettings, float] = {}
+        self._trainings: dict[Hashable, Path] = {}
+        try:
+            build = self._builder.build(first)
+            if workspace.pristine.leftovers and not any(call.compiles for call in build.calls):
+                self._builder.forget_leftovers()
+                build = self._builder.build(first)
+        except ProgramError as error:
+            raise ProgramError(f"{self.project.where('build')}: {error}") from None
+        self.original = Variant(first, build)
+        self._builds[self._key(first)] = build
+
+    @property
+    def root(self) -> Path:
+        """The project's root in the copy where builds happen. Compiler calls name files under it."""
+        return self.workspace.lane(0).root
+
+    def source(self, name: str) -> bytes | None:
+        """A file of the user's, by its path from the root. None if there is none, or the build writes it."""
+        path = f"{self.workspace.top}/{name}"
+        return (
+            None if path in self.original.build.products else content_of(self.workspace.pristine.tree, path)
+        )
+
+    def show(self, variant: Variant) -> None:
+        """Put a variant's sources and products under `root`, to be read there."""
+        self.workspace.lane(0).copy.lay(variant.build.tree)
+
+    def _key(self, recipe: Recipe) -> Hashable:
+        trained_on = (
+            self.project.fill(self.project.run, recipe.knobs) if recipe.compiler.profile_guided else ""
+        )
+        return recipe.files_key, recipe.compiler, self._builder.settings_of(recipe), trained_on
+
+    def build(self, recipe: Recipe, *, clean: bool = False) -> Variant:
+        """Raises ProgramError if it cannot be built. A `clean` build reuses nothing from any other."""
+        key = self._key(recipe)
+        if clean or key not in self._builds:
+            began = self.budget.spent
+            limit = _BUILD_PATIENCE * self.original.build.seconds + 15
+            settings = (
+                self._trained(recipe, limit, clean) if recipe.compiler.profile_guided else recipe.compiler
+            )
+            self._builds[key] = self._builder.build(
+                replace(recipe, compiler=settings), limit=limit, reuse=not clean
+            )
+            self._build_seconds[recipe.compiler] = max(
+                self.seconds_to_build(recipe), self.budget.spent - began
+            )
+        return Variant(recipe, self._builds[key])
+
+    def seconds_to_build(self, recipe: Recipe) -> float:
+        """The longest that a build with this recipe's compiler settings has taken."""
+        return self._build_seconds.get(recipe.compiler, 0.0)
+
+    def _trained(self, recipe: Recipe, limit: float, clean: bool) -> CompilerSettings:
+        key = (recipe.compiler.training_key, recipe.files_key, tuple(sorted(recipe.knobs.items())))
+        if clean or key not in self._trainings:
+            data = self.workspace.scratch()
+            training = replace(recipe, compiler=recipe.compiler.training(data))
+            build = self._builder.build(training, limit=limit, reuse=not clean)
+            trainee = Variant(training, build)
+            done = self.run(trainee, extras=Extras(TRAINING_ENV), limit=self.instrumented_limit)
+            if done.failure:  # it may need its threads
+                done = self.run(trainee, limit=self.instrumented_limit)
+            if done.crashed:
+                raise done.error("the training run")
+            self._trainings[key] = data
+        return recipe.compiler.trained(self._trainings[key])
+
+    @property
+    def instrumented_limit(self) -> float:
+        """How long a run that counts or tests things may take."""
+        return min(_INSTRUMENTED_PATIENCE * self.run_seconds + 10, FOREVER)
+
+    def prepare(self, number: int, variant: Variant, command: str, extras: Extras) -> Launch:
+        """Lay a variant out in a lane, counted from 1."""
+        lane, recipe, build = self.workspace.lane(number), variant.recipe, variant.build
+        # Where a binary lands in memory can be worth a percent, so no two runs share a copy of one.
+        binaries = (name for name, file in build.products.items() if file.is_elf and not name.endswith(".o"))
+        lane.copy.lay(build.tree, afresh=frozenset(binaries))
+        env = {**dict(self._builder.settings_of(recipe)[1]), **recipe.env, **extras.env}
+        preload = list(extras.preload)
+        preload += map(Path, env.pop("LD_PRELOAD", "").replace(":", " ").split())
+        return lane.launch(self.project.fill(command, recipe.knobs), env, preload, trace=extras.trace)
+
+    def finish(self, number: int, launch: Launch, usage: Usage) -> Run:
+        """Raises InputError if the run tried to write outside its copy."""
+        lane = self.workspace.lane(number)
+        done = Run(lane, launch, usage, lane.activity())
+        done.activity.require_no_escape("the run", failed=done.failure is not None)
+        return done
+
+    def run(
+        self,
+        variant: Variant,
+        command: str | None = None,
+        extras: Extras | None = None,
+        limit: float = FOREVER,
+    ) -> Run:
+        """One plain run, of the project's `run` unless another command is given."""
+        extras = extras or Extras()
+        launch = self.prepare(1, variant, command or self.project.run, extras)
+        with self.budget.charging("running"):
+            usage = run(launch, min(limit, self.budget.left), watch=extras.trace)
+        if usage.state is State.PAUSED:
+            self.budget.check()
+        return self.finish(1, launch, usage)
+
+    def in_tree(self, paths: frozenset[str], lane: Lane) -> frozenset[str]:
+        """The names in a tree of those paths that lie in this lane."""
+        base = f"{lane.copy.base}/"
+        resolved = (os.path.realpath(path) for path in paths if path.startswith(base))
+        return frozenset(path.removeprefix(base) for path in resolved if path.startswith(base))
+
+
+@contextmanager
+def open_bench(project: Project, budget: Budget | None = None, first: Recipe = ORIGINAL) -> Iterator[Bench]:
+    """`first` stands in for the original, for a command that needs only one special build."""
+    with open_workspace(project) as workspace:
+        yield Bench(workspace, budget or Budget(), first)

@@ -1,0 +1,39 @@
+"""What an ELF file will do when it runs, apart from its debugging information and build id."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Binary:
+    digest: str
+    is_static: bool
+    """No library can be preloaded into it."""
+
+
+@lru_cache(maxsize=4096)
+def read_binary(content: Path) -> Binary | None:
+    """None unless the stored file is an executable or a shared library."""
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.constants import SH_FLAGS
+    from elftools.elf.elffile import ELFFile
+
+    with content.open("rb") as stream:
+        try:
+            elf = ELFFile(stream)
+            if elf["e_type"] not in ("ET_EXEC", "ET_DYN"):
+                return None
+            digest = hashlib.sha256()
+            sections = [
+                section for section in elf.iter_sections() if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
+            ]
+            for section in sections:
+                digest.update(repr((section.name, section["sh_addr"], section["sh_size"])).encode())
+                if section["sh_type"] != "SHT_NOBITS" and section.name != ".note.gnu.build-id":
+                    digest.update(section.data())
+            is_static = not any(section.name in (".interp", ".gnu.version_r") for section in sections)
+        except ELFError:
+            return None
+    return Binary(digest.hexdigest() if sections else content.name, is_static)

@@ -1,0 +1,139 @@
+"""Runs the user's own build command for a recipe, from a clean tree, and keeps what it made."""
+
+import os
+import tempfile
+import time
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from hotloop.errors import ProgramError
+from hotloop.lab.compiling import relay
+from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiling.objects import ObjectCache
+from hotloop.lab.guard.fence import Activity, read_activity
+from hotloop.lab.keeper.process import FOREVER, State, run
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.timing.budget import Budget
+from hotloop.lab.workspace.trees import Entry, File, Tree
+from hotloop.lab.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Build:
+    tree: Tree
+    products: Mapping[str, File]
+    """The files of the tree that the build wrote."""
+    calls: Mapping[CompilerCall, frozenset[str]]
+    """Each call that compiled or linked, with the files that it read."""
+    read: frozenset[str]
+    """What make, scripts and the like read."""
+    seconds: float
+
+
+@dataclass
+class _Calls:
+    """Serves the compiler calls of one build."""
+
+    recipe: Recipe
+    root: Path
+    scratch: Path
+    cache: ObjectCache
+    salt: Hashable
+    reuse: bool
+    seen: dict[CompilerCall, frozenset[str]] = field(default_factory=dict)
+    activities: list[Activity] = field(default_factory=list)
+
+    def serve(self, call: CompilerCall, execute: relay.Execute) -> int:
+        is_work = (call.compiles or call.links) and not call.is_probe
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
+            commands: tuple[tuple[str, ...], ...] = ((call.compiler, *call.arguments),)
+            if is_work:
+                commands = self.recipe.compiler.commands(call, self.root, Path(scratch))
+            key = (self.salt, call.folder, repr(commands).replace(scratch, ""))
+            if is_work and self.reuse and (read := self.cache.restore(key)) is not None:
+                self.seen[call] = read
+                return 0
+            log = Path(scratch, "log")
+            log.touch()
+            status = next((status for command in commands if (status := execute(command, log))), 0)
+            self.activities.append(activity := read_activity(log))
+            if is_work and status == 0:
+                self.seen[call] = self.cache.files_read(activity) | set(map(str, call.sources))
+                self.cache.remember(key, call, activity)
+            return status
+
+
+class Builder:
+    def __init__(self, workspace: Workspace, budget: Budget) -> None:
+        self._workspace = workspace
+        self._budget = budget
+        self._lane = workspace.lane(0)
+        self._cache = ObjectCache(workspace.store, self._lane.copy.base)
+        self._scratch = workspace.scratch()
+        self._start: Tree = workspace.pristine.tree
+        self._epoch = os.environ.get("SOURCE_DATE_EPOCH", str(int(time.time())))
+
+    def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
+        """The build command and its environment."""
+        project = self._workspace.project
+        env = tuple((name, project.fill(value, recipe.knobs)) for name, value in project.env.items())
+        return project.fill(project.build, recipe.knobs), env
+
+    def forget_leftovers(self) -> None:
+        """From now on, start without what an earlier build made: this build takes it for up to date."""
+        leftovers = self._workspace.pristine.leftovers
+        self._start = {name: entry for name, entry in self._start.items() if name not in leftovers}
+
+    def build(self, recipe: Recipe, *, limit: float = FOREVER, reuse: bool = True) -> Build:
+        """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes."""
+        self._budget.check()
+        start = {**self._start, **self._changed(recipe)}
+        self._lane.copy.lay(start)
+        command, env = settings = self.settings_of(recipe)
+        # A knob can make a header appear that hides another, which no list of files read would show.
+        calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse)
+        with relay.relaying(calls.serve) as address, self._budget.charging("building"):
+            steady = {"SOURCE_DATE_EPOCH": self._epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
+            launch = self._lane.launch(
+                command, {**steady, **dict(env), **address}, [relay.library()], trace=True
+            )
+            usage = run(launch, min(limit, self._budget.left))
+
+        failed = usage.state is not State.ENDED or usage.status != 0
+        own = self._lane.activity()
+        for activity in (own, *calls.activities):
+            activity.require_no_escape("the build", failed=failed)
+        if usage.state is State.PAUSED:
+            self._budget.check()
+        if failed:
+            ending = f"exited with status {usage.status}" if usage.state is State.ENDED else "did not end"
+            raise ProgramError(f"`{command}` {ending}. Its last lines were:\n{launch.last_lines()}")
+        self._require_reach(recipe, calls.seen)
+
+        tree = self._lane.copy.capture()
+        products = {
+            name: entry
+            for name, entry in tree.items()
+            if isinstance(entry, File) and entry != start.get(name)
+        }
+        return Build(tree, products, calls.seen, own.read, usage.seconds)
+
+    def _changed(self, recipe: Recipe) -> dict[str, Entry]:
+        changed: dict[str, Entry] = {}
+        for name, text in recipe.files.items():
+            before = self._start[path := f"{self._workspace.top}/{name}"]
+            assert isinstance(before, File)
+            # Newer than anything built, yet in the past, so that a later write to it shows.
+            changed[path] = replace(
+                self._workspace.store.add(text, before.mode, 0), mtime_ns=time.time_ns() - 10**8
+            )
+        return changed
+
+    def _require_reach(self, recipe: Recipe, calls: Mapping[CompilerCall, frozenset[str]]) -> None:
+        read = frozenset().union(*calls.values())
+        for name in recipe.files:
+            if str(self._lane.root / name) not in read:
+                raise ProgramError(f"the build did not compile the changed {name}")
+        if recipe.compiler != Recipe().compiler and not calls:
+            raise ProgramError("the build called no compiler, so the compiler settings had no effect")

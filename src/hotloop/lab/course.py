@@ -1,0 +1,241 @@
+"""One command that variants are run on, with what its output must look like and how it is fairly timed."""
+
+import math
+import os
+import shlex
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from hotloop.errors import ProgramError
+from hotloop.lab import provenance
+from hotloop.lab.bench import Bench, Extras, Run, Variant
+from hotloop.lab.check.learning import learn
+from hotloop.lab.check.output import Output
+from hotloop.lab.check.timer import read_timer
+from hotloop.lab.clock import shim
+from hotloop.lab.keeper.process import FOREVER, State, Usage, run
+from hotloop.lab.timing import method
+from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, hold, was_disturbed
+
+_PATIENCE = 3
+
+
+class Outcome(StrEnum):
+    NOT_BUILT = "not-built"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed-out"
+    WRONG = "wrong"
+    SAME_BINARY = "same-binary"
+    TIMED = "timed"
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    detail: str = ""
+    seconds: float = math.nan
+    """By the program's own timer if it has one."""
+    usage: Usage | None = None
+
+
+def _output(done: Run) -> Output:
+    lane = done.lane
+    paths = (lane.copy.base / name for name in lane.copy.written())
+    files = {os.path.relpath(path, lane.folder): path for path in paths}
+    streams = done.launch.stdout.read_bytes(), done.launch.stderr.read_bytes()
+    return Output(done.usage.status, *streams, files, lane.root, done.activity.pids, done.usage.seconds)
+
+
+@dataclass(frozen=True)
+class FirstRun:
+    """The original's first run of a command, watched closely."""
+
+    command: str
+    place: str
+    done: Run
+    reads: frozenset[str]
+    """The files of the tree that it read."""
+    rewrites: frozenset[str]
+    """The files that it wrote over."""
+
+
+def first_run(bench: Bench, command: str, place: str) -> FirstRun:
+    project = bench.project
+    provenance.require_guardable(bench, command, place)
+    done = bench.run(bench.original, command, Extras(trace=True), project.timeout or FOREVER)
+    check = project.check
+    says_what_is_right = bool(check.expect or check.values or check.command)
+    if done.crashed or (done.failure and not says_what_is_right):
+        raise done.error(place)
+    provenance.require_own_binaries(bench, done, place)
+    rewrites = frozenset(done.lane.copy.written()) & bench.original.build.tree.keys()
+    return FirstRun(command, place, done, bench.in_tree(done.activity.read, done.lane), rewrites)
+
+
+class Course:
+    def __init__(
+        self, bench: Bench, first: FirstRun, *, accept_spread: bool = False, timed: bool = True
+    ) -> None:
+        """Learns the check from runs of the original. No other run may come between `first` and this."""
+        self._bench = bench
+        self._first = first
+        self.reads = first.reads
+        self._timed = timed
+        self._heats = 0
+        self._plain: list[Result] = []
+        self._unused: Run | None = first.done
+        self.expectation = learn(bench.project, self._run_original, accept_spread=accept_spread)
+        self.seconds = statistics.median(result.usage.seconds for result in self._plain if result.usage)
+        """The wall time of the original."""
+        self.noise = math.sqrt(2) * method.noise([result.seconds for result in self._plain])
+        """The spread to expect of one timed ratio."""
+        self.lanes = method.MOST_LANES
+        self.choice = method.plain_because("it is not timed")
+        if timed:
+            self.choice = self._choose()
+        if self.choice.method is Method.RACE:
+            self.lanes = method.lanes_that_fit(first.done.usage)
+
+    @property
+    def place(self) -> str:
+        return self._first.place
+
+    @property
+    def _limit(self) -> float:
+        return self._bench.project.timeout or 10 * self._first.done.usage.seconds + 30
+
+    def _run_original(self, jumping: bool) -> Output:
+        bench = self._bench
+        if jumping:
+            extras = Extras({"HOTLOOP_JUMP": "1"}, [shim.library()])
+            return _output(bench.run(bench.original, self._first.command, extras, self._limit))
+        done = self._unused or bench.run(bench.original, self._first.command, limit=self._limit)
+        self._unused = None
+        if done.usage.state is not State.ENDED:
+            raise done.error(self.place)
+        output = _output(done)
+        self._plain.append(Result(Outcome.TIMED, "", self._seconds(output), done.usage))
+        if complaint := self._validate(done, bench.original):
+            raise ProgramError(
+                f"{bench.project.where('check.command')}: the original is not right: {complaint}"
+            )
+        return output
+
+    def _seconds(self, output: Output) -> float:
+        project = self._bench.project
+        return read_timer(project, output) if project.timer and self._timed else output.seconds
+
+    def _choose(self) -> method.Choice:
+        if reason := method.obstacle(self._first.done.usage, self._first.done.activity):
+            return method.plain_because(reason)
+        if method.is_quiet([result.seconds for result in self._plain]):
+            return method.plain_because("this machine is quiet")
+        original = self._bench.original
+        runs = self._hold([original, original], Heat(Method.RACE, SEARCH_SLICE, limit=self._limit))
+        try:
+            raced = [self._judge(done, original) for done in runs]
+        except ProgramError:
+            raced = []
+        if not raced or any(result.outcome is not Outcome.TIMED for result in raced):
+            return method.plain_because("two copies of the program cannot run at once")
+
+        def timer_share(results: list[Result]) -> float:
+            return statistics.median(
+                result.seconds / result.usage.seconds for result in results if result.usage
+            )
+
+        if timer_share(raced) > 1.3 * timer_share(self._plain):
+            return method.plain_because("the program's own timer counts the pauses of a race")
+        if min(done.usage.seconds for done in runs) > 2 * self.seconds + 0.05:
+            return method.plain_because("pausing the program slows it down")
+        self.noise = 0.02 / math.sqrt(min(self.seconds, 1.0)) if self.seconds > 0.1 else 0.06
+        return method.RACE
+
+    def _hold(self, variants: Sequence[Variant], heat: Heat) -> list[Run]:
+        bench = self._bench
+        extras = Extras(preload=[shim.library()] if heat.method is Method.RACE else [])
+        numbers = [(place + heat.first) % len(variants) + 1 for place in range(len(variants))]
+        launches = [
+            bench.prepare(number, variant, self._first.command, extras)
+            for number, variant in zip(numbers, variants, strict=True)
+        ]
+        return list(map(bench.finish, numbers, launches, hold(launches, heat, bench.budget)))
+
+    def heat(
+        self,
+        variants: Sequence[Variant],
+        *,
+        by: Method | None = None,
+        careful: bool = False,
+        patient: bool = False,
+        expected: Sequence[float] = (),
+    ) -> list[Result]:
+        """Run each variant once and check it. The first is the one to beat, and sets the others' time limit
+        unless `patient`."""
+        self._heats += 1
+        project = self._bench.project
+        heat = Heat(
+            by or self.choice.method,
+            careful_slice(self.seconds) if careful else SEARCH_SLICE,
+            expected,
+            self._heats % len(variants),
+            self._limit,
+            # By its own timer, a good variant may be slow overall.
+            None if patient or (project.timeout and project.timer) else _PATIENCE,
+            self.seconds,
+        )
+        runs = self._hold(variants, heat)
+        if heat.method is Method.RACE:
+            if was_disturbed([done.usage for done in runs]):
+                runs = self._hold(variants, heat)
+            if any(done.usage.waits and done.usage.state is State.ENDED for done in runs):
+                runs = self._hold(variants, replace(heat, method=Method.PLAIN))
+        return [self._judge(done, variant) for done, variant in zip(runs, variants, strict=True)]
+
+    def _judge(self, done: Run, variant: Variant) -> Result:
+        is_original = variant is self._bench.original
+        status = done.usage.status
+        if done.usage.state is not State.ENDED or (status and status != self._first.done.usage.status):
+            if is_original:
+                raise done.error(f"{self.place}: the original does not always run")
+            outcome = Outcome.TIMED_OUT if done.usage.state is State.PAUSED else Outcome.CRASHED
+            return Result(outcome, f"{done.failure}: {done.launch.last_lines(1).strip()}")
+
+        output = _output(done)
+        knobs = self._bench.project.knobs
+        echoes = {knobs[name].default: value for name, value in variant.recipe.knobs.items()}
+        complaint = self.expectation.judge(output, echoes)
+        if complaint and is_original:
+            self.expectation, complaint = self.expectation.widened(output), None
+        if stale := self._first.rewrites.difference(done.lane.copy.written()):
+            complaint = complaint or f"it did not write {os.path.basename(min(stale))}"
+        try:
+            seconds = self._seconds(output)
+        except ProgramError as error:
+            seconds, complaint = math.nan, complaint or str(error)
+        if complaint := complaint or self._validate(done, variant):
+            if is_original:
+                raise ProgramError(f"{self.place}: the original is not always right: {complaint}")
+            return Result(Outcome.WRONG, complaint)
+        return Result(Outcome.TIMED, "", seconds, done.usage)
+
+    def _validate(self, done: Run, variant: Variant) -> str | None:
+        """Run the user's `check.command`, with the program's standard output as its input."""
+        project = self._bench.project
+        if not project.check.command:
+            return None
+        command = project.fill(project.check.command, variant.recipe.knobs)
+        launch = replace(
+            done.launch,
+            command=f"exec < {shlex.quote(str(done.launch.stdout))}\n{command}",
+            streams=done.launch.streams / "check",
+        )
+        with self._bench.budget.charging("running"):
+            usage = run(launch, min(self._limit, self._bench.budget.left))
+        if usage.state is State.PAUSED:
+            self._bench.budget.check()
+        checked = Run(done.lane, launch, usage, done.lane.activity())
+        checked.activity.require_no_escape("the check", failed=checked.failure is not None)
+        return checked.failure and f"`{command}` {checked.failure}: {launch.last_lines(3).strip()}"

@@ -1,0 +1,1 @@
+"""Keeps builds and runs from writing outside their private copy, and sees which files they use."""

@@ -1,0 +1,274 @@
+/* Runs one command in slices of time, and ends all of its descendants when the driver goes away.
+ *
+ *   keeper PAUSED_FILE STDOUT STDERR MOST_OUTPUT_BYTES COMMAND...
+ *
+ * Each line on standard input, "SLICE_NS TICK_NS", lets the command run for that long, with a look at
+ * its threads every tick. The answer is one line:
+ *
+ *   paused|ended|flooded ELAPSED_NS STATUS CPU_NS PEAK_BYTES LOOKS IDLE_LOOKS
+ *
+ * The keeper does the stopping itself, so a slice stays right even if the driver is suspended. */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MILLISECOND 1000000LL
+
+static pid_t *family, command;
+static size_t members, room, most_members = 1;
+static int lists_children, signals, status, ended;
+
+static int64_t now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec * 1000000000LL + t.tv_nsec;
+}
+
+static void add_member(pid_t pid) {
+    if (members == room)
+        family = realloc(family, (room = 2 * room + 64) * sizeof *family);
+    family[members++] = pid;
+}
+
+/* The state letter in a /proc stat file, or 0. The name before it may hold any character. */
+static char read_stat(const char *path, int *parent) {
+    char text[512], state = 0;
+    int fd = open(path, O_RDONLY);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+    if (fd >= 0)
+        close(fd);
+    text[size > 0 ? size : 0] = 0;
+    char *end = strrchr(text, ')');
+    return end && sscanf(end + 1, " %c %d", &state, parent) == 2 ? state : 0;
+}
+
+static int next_number(DIR *folder) {
+    for (struct dirent *entry; folder && (entry = readdir(folder));)
+        if (atoi(entry->d_name) > 0)
+            return atoi(entry->d_name);
+    if (folder)
+        closedir(folder);
+    return 0;
+}
+
+static DIR *threads_of(pid_t pid) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return opendir(path);
+}
+
+static void add_children(pid_t pid) {
+    char path[96];
+    int other;
+    DIR *folder = lists_children ? threads_of(pid) : opendir("/proc");
+    for (int number; (number = next_number(folder));) {
+        if (lists_children) {
+            snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, number);
+            FILE *list = fopen(path, "r");
+            while (list && fscanf(list, "%d", &other) == 1)
+                add_member(other);
+            if (list)
+                fclose(list);
+        } else {
+            snprintf(path, sizeof path, "/proc/%d/stat", number);
+            if (read_stat(path, &other) && other == pid)
+                add_member(number);
+        }
+    }
+}
+
+/* MPI launchers give each rank its own session, so only the process tree reaches them all. */
+static void find_family(void) {
+    members = 0;
+    add_children(getpid());
+    for (size_t i = 0; i < members; i++)
+        add_children(family[i]);
+    if (members > most_members)
+        most_members = members;
+}
+
+static void signal_family(int number) {
+    for (size_t i = 0; i < members; i++)
+        kill(family[i], number);
+}
+
+static int family_is_working(void) {
+    char path[96];
+    int parent;
+    for (size_t i = members; i-- > 0;) {
+        DIR *threads = threads_of(family[i]);
+        for (int thread; (thread = next_number(threads));) {
+            snprintf(path, sizeof path, "/proc/%d/task/%d/stat", family[i], thread);
+            if (read_stat(path, &parent) == 'R')
+                return closedir(threads), 1;
+        }
+    }
+    return 0;
+}
+
+/* Returns whether any child is left. Orphans become ours, because the keeper is a subreaper. */
+static int reap(void) {
+    int result;
+    pid_t pid;
+    while ((pid = waitpid(-1, &result, WNOHANG)) > 0)
+        if (pid == command) {
+            ended = 1;
+            status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
+        }
+    return pid == 0;
+}
+
+static void end_family(void) {
+    while (reap()) {
+        find_family();
+        signal_family(SIGKILL);
+        usleep(500);
+    }
+}
+
+static void leave(void) {
+    end_family();
+    _exit(0);
+}
+
+/* Waits for a child to end, for a line from the driver (if wanted: returns 1), or for the time to pass. */
+static int await(int64_t span, int wants_line) {
+    struct pollfd sources[] = {{0, wants_line ? POLLIN : 0, 0}, {signals, POLLIN, 0}};
+    struct timespec limit = {span / 1000000000, span % 1000000000};
+    ppoll(sources, 2, span < 0 ? NULL : &limit, NULL);
+    struct signalfd_siginfo info;
+    while (read(signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_signo != SIGCHLD)
+            leave();
+    if (sources[0].revents & (POLLHUP | POLLERR))
+        leave();
+    return sources[0].revents & POLLIN;
+}
+
+static void start(char **words, int out, int err) {
+    if ((command = fork()) < 0)
+        perror("fork"), _exit(1);
+    if (command)
+        return;
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    setpgid(0, 0); /* a script's `kill 0` must not reach the keeper */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), 0);
+    dup2(out, 1);
+    dup2(err, 2);
+    if (getenv("HOTLOOP_PRELOAD"))
+        setenv("LD_PRELOAD", getenv("HOTLOOP_PRELOAD"), 1);
+    execvp(words[0], words);
+    perror(words[0]);
+    _exit(127);
+}
+
+static int open_or_fail(const char *path, int flags) {
+    int fd = open(path, flags | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    if (fd < 0)
+        perror(path), _exit(1);
+    return fd;
+}
+
+static long long size_of(int fd) {
+    struct stat facts;
+    return fstat(fd, &facts) ? 0 : facts.st_size;
+}
+
+int main(int count, char **words) {
+    if (count < 6)
+        return 2;
+    int64_t zero = 0, stopped_at = 0;
+    int clock_file = open_or_fail(words[1], O_RDWR);
+    if (write(clock_file, &zero, sizeof zero) != sizeof zero)
+        return perror(words[1]), 1;
+    volatile int64_t *paused = mmap(NULL, sizeof zero, PROT_READ | PROT_WRITE, MAP_SHARED, clock_file, 0);
+    if (paused == MAP_FAILED)
+        paused = &zero; /* the program's own timer then counts its pauses, which the driver notices */
+    int out = open_or_fail(words[2], O_WRONLY | O_APPEND), err = open_or_fail(words[3], O_WRONLY | O_APPEND);
+
+    char line[96];
+    snprintf(line, sizeof line, "/proc/self/task/%d/children", getpid());
+    lists_children = access(line, R_OK) == 0;
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (int *number = (int[]){SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0}; *number; number++)
+        sigaddset(&caught, *number);
+    sigprocmask(SIG_BLOCK, &caught, NULL);
+    signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+
+    for (;;) {
+        long long slice, tick;
+        while (!await(-1, 1))
+            continue;
+        if (!fgets(line, sizeof line, stdin) || sscanf(line, "%lld %lld", &slice, &tick) != 2)
+            leave();
+
+        int64_t began = now();
+        if (command) {
+            *paused += began - stopped_at;
+            signal_family(SIGCONT);
+        } else {
+            start(words + 5, out, err);
+        }
+
+        int looks = 0, idle = 0, flooded = 0;
+        for (int64_t look_at = began + tick; reap(), !ended && !flooded;) {
+            int64_t moment = now(), until = look_at < began + slice ? look_at : began + slice;
+            if (moment < until) {
+                await(until - moment, 0);
+                continue;
+            }
+            find_family();
+            looks++;
+            idle += !family_is_working();
+            flooded = size_of(out) + size_of(err) > atoll(words[4]);
+            if (moment >= began + slice)
+                break;
+            look_at = moment + tick;
+        }
+
+        if (!ended)
+            signal_family(SIGSTOP);
+        stopped_at = now();
+        for (size_t known = 0; !ended && known != members;) { /* catch what was forked meanwhile */
+            known = members;
+            find_family();
+            signal_family(SIGSTOP);
+        }
+        /* A `tee` that the command left behind may still be writing. */
+        while (ended && reap() && now() < stopped_at + 200 * MILLISECOND)
+            await(10 * MILLISECOND, 0);
+        int over = ended || flooded;
+        if (over)
+            end_family();
+
+        struct rusage used;
+        getrusage(RUSAGE_CHILDREN, &used);
+        long long cpu = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000000LL +
+                        (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000LL;
+        dprintf(1, "%s %lld %d %lld %lld %d %d\n", flooded ? "flooded" : over ? "ended" : "paused",
+                (long long)(stopped_at - began), status, cpu, used.ru_maxrss * 1024LL * most_members, looks, idle);
+        if (over)
+            return 0;
+    }
+}

@@ -1,0 +1,144 @@
+"""The driver's side of a keeper: a shell command that advances one slice of time at a time."""
+
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from types import TracebackType
+
+from hotloop.errors import HotloopError
+from hotloop.lab import native
+
+MOST_OUTPUT_BYTES = 1 << 30
+FOREVER = 1e9
+_CLOSE_LOOK, _LIGHT_LOOK = 0.01, 0.25
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: str
+    folder: Path
+    streams: Path
+    """A private folder for its standard output and error."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to hotloop's own environment."""
+    preload: Sequence[Path] = ()
+
+    @property
+    def stdout(self) -> Path:
+        return self.streams / "stdout"
+
+    @property
+    def stderr(self) -> Path:
+        return self.streams / "stderr"
+
+    def last_lines(self, count: int = 15) -> str:
+        """The end of what it printed, indented for a message."""
+        lines: list[str] = []
+        for path in (self.stdout, self.stderr):
+            with path.open("rb") as stream:
+                stream.seek(max(0, path.stat().st_size - 16384))
+                lines += stream.read().decode(errors="replace").splitlines()
+        return "\n".join(f"  {line[:300]}" for line in lines[-count:]) or "  (it printed nothing)"
+
+
+class State(Enum):
+    PAUSED = "paused"
+    """Not over. If nobody lets it go on, it has run out of time."""
+    ENDED = "ended"
+    FLOODED = "flooded"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a command has used so far."""
+
+    state: State = State.PAUSED
+    status: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    peak_bytes: int = 0
+    """An upper bound: its largest process times the most processes seen at once."""
+    looks: int = 0
+    idle_looks: int = 0
+    """Looks that found none of its threads able to run."""
+    overrun: float = 0.0
+    """The most by which one slice outlasted its allowance."""
+
+    @property
+    def waits(self) -> bool:
+        """It spends a real part of its time asleep or on a device, which would go on for free in a race."""
+        return self.idle_looks >= 2 and self.idle_looks > 0.08 * self.looks
+
+
+class Process:
+    """Leaving the `with` block, or the driver's death, ends the command and all that it started."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.usage = Usage()
+        launch.streams.mkdir(parents=True, exist_ok=True)
+        paused = launch.streams / "paused"
+        env = {**os.environ, **launch.env, "PWD": str(launch.folder), "HOTLOOP_PAUSED": str(paused)}
+        env["HOTLOOP_PRELOAD"] = " ".join([*map(str, launch.preload), env.pop("LD_PRELOAD", "")]).strip()
+        # AddressSanitizer refuses to start behind another preloaded library unless told otherwise.
+        env["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{env.get('ASAN_OPTIONS', '')}"
+        keeper = native.compiled(Path(__file__).with_name("keeper.c"))
+        settings = [paused, launch.stdout, launch.stderr, MOST_OUTPUT_BYTES]
+        self._keeper = subprocess.Popen(
+            [keeper, *map(str, settings), "bash", "-o", "pipefail", "-c", launch.command],
+            cwd=launch.folder,
+            env=env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            bufsize=0,
+            start_new_session=True,
+        )
+
+    def advance(self, seconds: float, *, watch: bool = False) -> Usage:
+        """Let it run for this long at most. `watch` looks often enough to tell whether it waits."""
+        assert self._keeper.stdin and self._keeper.stdout
+        tick = _CLOSE_LOOK if watch else _LIGHT_LOOK
+        try:
+            self._keeper.stdin.write(b"%d %d\n" % (max(seconds, 0) * 1e9, tick * 1e9))
+        except BrokenPipeError:
+            pass  # its last words follow
+        answer = self._keeper.stdout.read(4096).decode(errors="replace")
+        try:
+            state, elapsed, status, cpu, peak, looks, idle = answer.split()
+            before = self.usage
+            self.usage = Usage(
+                State(state),
+                int(status),
+                before.seconds + int(elapsed) / 1e9,
+                int(cpu) / 1e9,
+                int(peak),
+                before.looks + int(looks),
+                before.idle_looks + int(idle),
+                max(before.overrun, int(elapsed) / 1e9 - seconds),
+            )
+        except ValueError:
+            raise HotloopError(
+                f"lost the process that runs your command: {answer or 'it was killed'}"
+            ) from None
+        return self.usage
+
+    def close(self) -> None:
+        with self._keeper:  # closes the pipes, and waits
+            pass
+
+    def __enter__(self) -> "Process":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.close()
+
+
+def run(launch: Launch, limit: float = FOREVER, *, watch: bool = False) -> Usage:
+    """One plain run, ended after `limit` seconds."""
+    with Process(launch) as process:
+        return process.advance(limit, watch=watch)

@@ -1,0 +1,48 @@
+"""The time that a command may take, and where it went."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class OutOfTime(Exception):
+    """The budget ended during a step, whose result is therefore unknown."""
+
+
+class Budget:
+    def __init__(self, seconds: float | None = None) -> None:
+        self.seconds = math.inf if seconds is None else seconds
+        self.spent_on: dict[str, float] = defaultdict(float)
+        self._began = time.monotonic()
+        self._held_back = 0.0
+
+    @property
+    def spent(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def left(self) -> float:
+        return self.seconds - self._held_back - self.spent
+
+    def check(self) -> None:
+        if self.left <= 0:
+            raise OutOfTime
+
+    @contextmanager
+    def holding_back(self, seconds: float) -> Iterator[None]:
+        """Within the block, time runs out this much earlier."""
+        self._held_back += seconds
+        try:
+            yield
+        finally:
+            self._held_back -= seconds
+
+    @contextmanager
+    def charging(self, activity: str) -> Iterator[None]:
+        began = self.spent
+        try:
+            yield
+        finally:
+            self.spent_on[activity] += self.spent - began

@@ -1,0 +1,59 @@
+"""Chooses between races and plain runs, from what the program does and how noisy the machine is."""
+
+import math
+import os
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import psutil
+
+from hotloop.lab.guard.fence import Activity
+from hotloop.lab.keeper.process import Usage
+from hotloop.lab.timing.race import Method
+
+MOST_LANES = 7
+_QUIET = 0.004
+_LAUNCHERS = {"srun", "ssh", "rsh", "aprun", "jsrun", "flux", "sbatch", "docker", "podman"}
+_DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/accel")
+
+
+@dataclass(frozen=True)
+class Choice:
+    method: Method
+    reason: str
+
+
+RACE = Choice(Method.RACE, "run times drift on this machine, so variants take turns in short slices")
+
+
+def plain_because(reason: str) -> Choice:
+    return Choice(Method.PLAIN, reason)
+
+
+def lanes_that_fit(usage: Usage) -> int:
+    """How many copies of this run fit in free memory at once."""
+    return min(MOST_LANES, int(0.7 * psutil.virtual_memory().available / max(usage.peak_bytes, 1)))
+
+
+def obstacle(usage: Usage, activity: Activity) -> str | None:
+    """Why a race would time this program wrongly, judging by one watched and traced run."""
+    if launchers := _LAUNCHERS & {os.path.basename(path) for path in activity.loaded}:
+        return f"{min(launchers)} starts work that hotloop cannot pause"
+    if any(path.startswith(_DEVICES) for path in activity.read | activity.written):
+        return "the program uses a GPU, which cannot be paused"
+    if usage.waits:
+        return "the program sleeps or waits, which would go on for free in a race"
+    if lanes_that_fit(usage) < 2:
+        return "two copies of the program do not fit in free memory"
+    return None
+
+
+def noise(seconds: Sequence[float]) -> float:
+    """The relative spread of plain runs."""
+    return statistics.stdev(map(math.log, seconds)) if len(seconds) > 1 else math.inf
+
+
+def is_quiet(seconds: Sequence[float]) -> bool:
+    """Plain runs agree so well that racing has nothing to add. Fewer than four agree by luck too often."""
+    return len(seconds) >= 4 and noise(seconds) < _QUIET

@@ -1,0 +1,82 @@
+"""Times several commands against the first of them: in a race, or one after the other."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hotloop.lab.keeper.process import FOREVER, Launch, Process, State, Usage, run
+from hotloop.lab.timing.budget import Budget
+
+SEARCH_SLICE = 0.025
+CAREFUL_SLICE = 0.1
+"""Shorter slices start with cold caches often enough to favour the variant that needs less cache."""
+_LONGEST_SHARE = 8
+
+
+class Method(StrEnum):
+    RACE = "race"
+    """All start together and take turns in short slices, so that all meet the same drift of the machine."""
+    PLAIN = "plain"
+
+
+@dataclass(frozen=True)
+class Heat:
+    """How one round of runs is held."""
+
+    method: Method = Method.PLAIN
+    slice: float = SEARCH_SLICE
+    expected: Sequence[float] = ()
+    """Relative lengths, if known. Slices are in proportion, so that no run's tail is left unpaired."""
+    first: int = 0
+    """Who starts. Callers rotate it."""
+    limit: float = FOREVER
+    patience: float | None = None
+    """A run is ended after this many times the first command's time, and a second more."""
+    typical: float = FOREVER
+    """What the first command usually takes: it stands in, doubled, while that command has yet to run."""
+
+
+def hold(launches: Sequence[Launch], heat: Heat, budget: Budget) -> list[Usage]:
+    """Run each once. A run that is still PAUSED at the end ran out of time."""
+    order = [(heat.first + place) % len(launches) for place in range(len(launches))]
+    usages = [Usage()] * len(launches)
+
+    def allowance(number: int) -> float:
+        limit = heat.limit
+        if number and heat.patience:
+            if usages[0].state is State.ENDED:
+                limit = min(limit, heat.patience * usages[0].seconds + 1)
+            elif heat.method is Method.PLAIN:
+                limit = min(limit, heat.patience * 2 * heat.typical + 1)
+        return limit - usages[number].seconds
+
+    def may_go_on(number: int) -> bool:
+        return usages[number].state is State.PAUSED and allowance(number) > 0
+
+    with budget.charging("running"), ExitStack() as stack:
+        if heat.method is Method.PLAIN:
+            for number in order:
+                usages[number] = run(launches[number], min(allowance(number), budget.left))
+                if usages[number].state is State.PAUSED:
+                    budget.check()
+            return usages
+
+        expected = heat.expected or [1.0] * len(launches)
+        slices = [heat.slice * min(length / min(expected), _LONGEST_SHARE) for length in expected]
+        processes = [stack.enter_context(Process(launch)) for launch in launches]
+        while order := [number for number in order if may_go_on(number)]:
+            for number in order:
+                budget.check()
+                usages[number] = processes[number].advance(slices[number], watch=True)
+        return usages
+
+
+def was_disturbed(usages: Sequence[Usage]) -> bool:
+    """The machine stalled in one slice of a race, and charged it to whoever was running."""
+    return any(usage.overrun > max(0.2, 0.05 * usage.seconds) for usage in usages)
+
+
+def careful_slice(seconds: float) -> float:
+    """The slice for confirming a run of this length: long runs can afford longer, and so fairer, ones."""
+    return min(max(CAREFUL_SLICE, seconds / 20), 1.0)

@@ -1,0 +1,1 @@
+"""Private copies of a project. The user's own files are only read."""

@@ -1,0 +1,91 @@
+"""One private copy: a folder that is made to hold a tree, and tells what has changed in it since."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from hotloop.lab.workspace.trees import Entry, File, Folder, Link, Store, Tree, scan
+
+
+def remove(path: Path) -> None:
+    """Delete anything, read-only folders included."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    path.chmod(0o700)
+    for child in path.iterdir():
+        remove(child)
+    path.rmdir()
+
+
+def _signature(facts: os.stat_result) -> tuple[int, ...]:
+    return facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_mode
+
+
+class Copy:
+    """All copies have paths of one length, so that one can be written over another inside a binary."""
+
+    def __init__(self, base: Path, store: Store) -> None:
+        base.mkdir(parents=True, exist_ok=True)
+        self.base = base
+        self._store = store
+        self._laid: dict[str, tuple[Entry, tuple[int, ...]]] = {}
+
+    def _is_as_laid(self, name: str, found: os.DirEntry[str]) -> bool:
+        entry, signature = self._laid.get(name, (None, ()))
+        if isinstance(entry, Folder):
+            return found.is_dir(follow_symlinks=False)
+        return signature == _signature(found.stat(follow_symlinks=False))
+
+    def lay(self, tree: Tree, *, afresh: frozenset[str] = frozenset()) -> None:
+        """Hold exactly `tree`. Only what differs, and what is named in `afresh`, is written."""
+        kept: dict[str, tuple[Entry, tuple[int, ...]]] = {}
+        for name, found in scan(self.base, os.path.exists):
+            if self._is_as_laid(name, found) and self._laid[name][0] == tree.get(name) and name not in afresh:
+                kept[name] = self._laid[name]
+            else:
+                remove(Path(found.path))
+        self._laid = kept
+        for name in sorted(tree.keys() - kept.keys()):
+            self._write(self.base / name, tree[name])
+            kept[name] = tree[name], _signature(os.lstat(self.base / name))
+
+    def _write(self, path: Path, entry: Entry) -> None:
+        home, here = self._store.home, os.fsencode(self.base)
+        if isinstance(entry, Folder):
+            path.mkdir()
+        elif isinstance(entry, Link):
+            os.symlink(os.fsencode(entry.target).replace(home, here), path)
+        else:
+            if entry.movable:
+                path.write_bytes(entry.content.read_bytes().replace(home, here))
+            else:
+                shutil.copyfile(entry.content, path)
+            path.chmod(entry.mode)
+            os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
+
+    def written(self) -> Iterator[str]:
+        """The files made or changed since the tree was laid."""
+        for name, found in scan(self.base):
+            if found.is_file(follow_symlinks=False) and not self._is_as_laid(name, found):
+                yield name
+
+    def capture(self) -> dict[str, Entry]:
+        """What it holds now."""
+        tree: dict[str, Entry] = {}
+        for name, found in scan(self.base):
+            if self._is_as_laid(name, found):
+                tree[name] = self._laid[name][0]
+            elif found.is_symlink():
+                tree[name] = Link(os.readlink(found))
+            elif found.is_dir():
+                tree[name] = Folder()
+            elif found.is_file():
+                tree[name] = self._store.keep(Path(found.path))
+        return tree
+
+
+def content_of(tree: Tree, name: str) -> bytes | None:
+    entry = tree.get(name)
+    return entry.content.read_bytes() if isinstance(entry, File) else None

@@ -1,0 +1,90 @@
+"""The user's project as a tree that is safe to build in, and that will really be built."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hotloop.errors import InputError
+from hotloop.lab.compiling.calls import is_source_text
+from hotloop.lab.workspace.trees import LARGEST_STORED, Entry, File, Folder, Link, Store, Tree, scan
+from hotloop.project.model import Project
+
+MOST_BYTES = 4 << 30
+MOST_ENTRIES = 200_000
+_CONFIGURED = ("CMakeCache.txt", "config.status")
+_BUILT_MAGIC = (b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde", b"gpch", b"CPCH")
+_BUILT_SUFFIXES = (".o", ".mod", ".smod", ".lo")
+_LONG_AGO = 10**9
+
+
+@dataclass(frozen=True)
+class Pristine:
+    tree: Tree
+    """Paths begin with the root's name, so that a build may make a folder beside it."""
+    outside: tuple[Path, ...]
+    """Where its links lead out of the project."""
+    leftovers: frozenset[str]
+    """What an earlier build seems to have made. They are dated long ago, so that a build makes them anew."""
+
+
+def read_pristine(project: Project, store: Store, private_root: Path) -> Pristine:
+    root = project.root
+    top = private_root.name
+    tree: dict[str, Entry] = {top: Folder()}
+    outside: list[Path] = []
+    leftovers: set[str] = set()
+    configured = [root] if _is_configured(root) else []
+    own_path = re.compile(re.escape(os.fsencode(root)) + rb"(?![\w.-])")
+    size = 0
+
+    def is_linked(entry: os.DirEntry[str]) -> bool:
+        path = Path(entry.path)
+        return path in project.link or entry.name == ".git" or os.path.exists(path / "pyvenv.cfg")
+
+    def enters(entry: os.DirEntry[str]) -> bool:
+        return entry.name != ".hotloop" and not is_linked(entry) and os.access(entry, os.R_OK | os.X_OK)
+
+    for relative, entry in scan(root, enters):
+        path, name = Path(entry.path), f"{top}/{relative}"
+        if entry.name == ".hotloop":
+            continue
+        if entry.is_symlink():
+            target = Path(os.path.realpath(path))
+            if target.is_relative_to(root):
+                tree[name] = Link(os.path.relpath(target, path.parent))
+            else:
+                tree[name] = Link(str(target))
+                outside.append(target)
+        elif is_linked(entry) or not os.access(entry, os.R_OK):
+            tree[name] = Link(entry.path)
+        elif entry.is_dir():
+            tree[name] = Folder()
+            configured += [path] if _is_configured(path) else []
+        elif entry.is_file():
+            facts = entry.stat()
+            size += facts.st_size
+            if facts.st_size > LARGEST_STORED:
+                tree[name] = File(
+                    path, f"{facts.st_size}@{facts.st_mtime_ns}", facts.st_mode, facts.st_mtime_ns
+                )
+            else:
+                content = path.read_bytes()
+                # What `cmake` or `configure` wrote names the real folder, and would build there.
+                is_generated = any(path.is_relative_to(folder) for folder in configured)
+                if is_generated and b"\0" not in content and not is_source_text(name):
+                    content = own_path.sub(lambda _: os.fsencode(private_root), content)
+                tree[name] = file = store.add(content, facts.st_mode | 0o200, facts.st_mtime_ns)
+                if content.startswith(_BUILT_MAGIC) or name.endswith(_BUILT_SUFFIXES):
+                    tree[name] = replace(file, mtime_ns=_LONG_AGO)
+                    leftovers.add(name)
+        if size > MOST_BYTES or len(tree) > MOST_ENTRIES:
+            raise InputError(
+                f"{root} holds over {MOST_BYTES >> 30} GiB or {MOST_ENTRIES:,} files (reached at {relative}), "
+                "too much to copy for each trial. List large inputs and old results under `link` in hotloop.yaml."
+            )
+    return Pristine(tree, tuple(outside), frozenset(leftovers))
+
+
+def _is_configured(folder: Path) -> bool:
+    return any(os.path.exists(folder / marker) for marker in _CONFIGURED)

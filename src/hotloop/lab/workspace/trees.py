@@ -1,0 +1,72 @@
+"""A folder's contents as a value, which can be laid out in any private copy."""
+
+import hashlib
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+LARGEST_STORED = 256 << 20
+
+
+@dataclass(frozen=True)
+class File:
+    content: Path
+    digest: str
+    mode: int
+    mtime_ns: int
+    is_elf: bool = False
+    movable: bool = False
+    """It holds the path of the copy that builds, which must become that of the copy that runs."""
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+
+
+@dataclass(frozen=True)
+class Folder:
+    pass
+
+
+Entry = File | Link | Folder
+Tree = Mapping[str, Entry]
+
+
+class Store:
+    """File contents by digest, kept once however many variants hold them."""
+
+    def __init__(self, folder: Path, home: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder = folder
+        self.home = os.fsencode(home)
+
+    def add(self, content: bytes, mode: int, mtime_ns: int) -> File:
+        digest = hashlib.sha256(content).hexdigest()
+        path = self._folder / digest
+        if not path.exists():
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
+                draft.write(content)
+            os.replace(draft.name, path)
+        return File(
+            path, digest, stat.S_IMODE(mode), mtime_ns, content[:4] == b"\x7fELF", self.home in content
+        )
+
+    def keep(self, path: Path) -> File:
+        facts = path.stat()
+        return self.add(path.read_bytes(), facts.st_mode, facts.st_mtime_ns)
+
+
+def scan(
+    folder: Path, enters: Callable[[os.DirEntry[str]], bool] = lambda _: True, prefix: str = ""
+) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything below a folder by relative path, parents first, without following links."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        yield prefix + entry.name, entry
+        if entry.is_dir(follow_symlinks=False) and enters(entry):
+            yield from scan(Path(entry.path), enters, f"{prefix}{entry.name}/")

@@ -1,0 +1,48 @@
+"""Sentences that the terminal and the HTML report share."""
+
+import shlex
+from collections.abc import Mapping
+
+from hotloop.lab.check.summary import CheckSummary
+from hotloop.lab.timing.statistics import Speedup
+from hotloop.results.changes import Change
+from hotloop.results.tuning import Applied, TrialCounts, Tuning
+
+
+def interval(speedup: Speedup) -> str:
+    return f"{speedup.estimate:.3f}× (95% interval {speedup.low:.3f} to {speedup.high:.3f})"
+
+
+def own_gain(change: Change) -> str:
+    return f"{change.speedup:.2f}×" if change.speedup else "not timed"
+
+
+def grounds(change: Change) -> str:
+    """Why it helps, how far it is known to be right, and what comes with it."""
+    notes = "; ".join(filter(None, (change.legality, *change.caveats)))
+    return f"{change.reason} ({notes})" if notes else change.reason
+
+
+def counts(trials: TrialCounts) -> str:
+    outcomes = ", ".join(f"{count} {outcome.replace('-', ' ')}" for outcome, count in trials.outcomes.items())
+    reused = f", {trials.reused} of them from the journal" if trials.reused else ""
+    return f"{trials.new + trials.reused} trials{reused}: {outcomes}. {trials.distinct} distinct variants were timed."
+
+
+def compared(check: CheckSummary) -> str:
+    digits = f", to as many as {check.digits} digits" if check.digits else ""
+    files = f" and {', '.join(check.files[:5])}" if check.files else ""
+    return f"The check compared {check.numbers} numbers{digits}, in {check.lines} lines of output{files}."
+
+
+def _assignments(values: Mapping[str, str]) -> str:
+    return " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
+
+
+def settings_to_keep(result: Tuning | Applied) -> list[str]:
+    """What the user must set, beyond applying the patch."""
+    return [
+        *result.instructions,
+        *([f"Run with: export {_assignments(result.env)}"] if result.env else []),
+        *([f"Set your knobs to: {_assignments(result.knobs)}"] if result.knobs else []),
+    ]

@@ -1,0 +1,88 @@
+"""The terminal: a console that never reads users' text as markup, and progress on standard error."""
+
+import math
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hotloop.lab.progress import Progress
+from hotloop.project.durations import format_duration
+
+_LOG_WIDTH = 160
+_SECONDS_BETWEEN_LOG_LINES = 5
+
+
+def console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    if hasattr(stream, "reconfigure"):
+        stream.reconfigure(errors="replace")
+    width = None if stream.isatty() else _LOG_WIDTH
+    return Console(file=stream, width=width, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def print_table(
+    out: Console, headings: tuple[str, ...], rows: list[tuple[str, ...]], numeric: int = 0
+) -> None:
+    """The first `numeric` columns are set flush right."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for number, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if number < numeric else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    out.print(table, soft_wrap=False)
+
+
+class _Status(Progress):
+    """One line that keeps changing on a terminal, and a line now and then in a log."""
+
+    def __init__(self, out: Console) -> None:
+        self._out = out
+        self._step = ""
+        self._standing = ""
+        self._deadline = math.inf
+        self._logged_at = -math.inf
+
+    def __rich__(self) -> Text:
+        left = max(self._deadline - time.monotonic(), 0)
+        parts = [
+            f"{format_duration(round(left))} left" if left < math.inf else "",
+            self._standing,
+            self._step,
+        ]
+        return Text(" · ".join(filter(None, parts)), no_wrap=True, overflow="ellipsis")
+
+    def step(self, text: str) -> None:
+        is_new = text.split()[:1] != self._step.split()[:1]
+        self._step = text
+        if not self._out.is_terminal and (
+            is_new or time.monotonic() > self._logged_at + _SECONDS_BETWEEN_LOG_LINES
+        ):
+            self._logged_at = time.monotonic()
+            self._out.print(self.__rich__().plain)
+
+    def note(self, text: str) -> None:
+        self._out.print(text)
+
+    def standing(self, *, seconds_left: float, trials: int, best: float | None) -> None:
+        self._deadline = time.monotonic() + seconds_left
+        self._standing = f"{trials} trials" + (f" · best so far {best:.2f}×" if best else "")
+
+
+@contextmanager
+def live_progress() -> Iterator[Progress]:
+    out = console(stderr=True)
+    status = _Status(out)
+    if not out.is_terminal:
+        yield status
+        return
+    from rich.live import Live
+
+    # Seldom, since drawing takes the processor from what is being timed.
+    with Live(status, console=out, refresh_per_second=2, transient=True, redirect_stdout=False):
+        yield status

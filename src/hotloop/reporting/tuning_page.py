@@ -1,0 +1,59 @@
+"""The self-contained HTML report of one `tune`."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from hotloop.project.durations import format_duration
+from hotloop.reporting import phrases
+from hotloop.reporting.charts import chart_of
+from hotloop.results.changes import Refusal
+from hotloop.results.documents import write_whole
+from hotloop.results.tuning import Tuning
+
+_DIFF_STYLES = (("+++", "file"), ("---", "file"), ("@@", "hunk"), ("+", "added"), ("-", "removed"))
+
+
+def _diff(patch: str | None) -> list[tuple[str, str]]:
+    lines = Path(patch).read_bytes().decode(errors="replace").splitlines() if patch else []
+    return [
+        (next((style for start, style in _DIFF_STYLES if line.startswith(start)), ""), line) for line in lines
+    ]
+
+
+def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:
+    """(place, kinds, reason), one row for all that one reason refuses at one place."""
+    kinds: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for refusal in sorted(refused, key=lambda refusal: (refusal.file or "", refusal.line or 0)):
+        place = ":".join(str(part) for part in (refusal.file, refusal.line) if part)
+        kinds[place, refusal.reason][refusal.kind] = None
+    return [(place, ", ".join(names), reason) for (place, reason), names in kinds.items()]
+
+
+def write_tuning_page(path: Path, tuning: Tuning, name: str) -> None:
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    comparison = tuning.comparison
+    pairs = [
+        (kind, pair)
+        for kind, timed in ((("raced", comparison.raced), ("plain", comparison.plain)) if comparison else ())
+        for pair in timed
+    ]
+    page = templates.get_template("tuning.html").render(
+        name=name,
+        tuning=tuning,
+        pairs=pairs,
+        ratios=[pair.first / pair.second for _, pair in pairs],
+        diff=_diff(tuning.patch),
+        refused=_grouped(tuning.refused),
+        phrases=phrases,
+        chart_of=chart_of,
+        duration=format_duration,
+    )
+    write_whole(path, page.encode(errors="replace"))

@@ -1,0 +1,71 @@
+"""The results of `tune`, `apply` and `compare` in the terminal."""
+
+import os
+
+from rich.text import Text
+
+from hotloop.lab.timing.comparison import Verdict
+from hotloop.project.durations import format_duration
+from hotloop.reporting import phrases
+from hotloop.reporting.terminal import console, print_table
+from hotloop.results.duel import DuelResult
+from hotloop.results.tuning import Applied, Tuning
+
+_STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INCONCLUSIVE: "bold yellow"}
+_MOST_NOTES = 6
+
+
+def _headline(verdict: Verdict, rest: str) -> Text:
+    return Text.assemble((str(verdict), _STYLES.get(verdict, "bold")), rest)
+
+
+def _near(path: str) -> str:
+    return min(path, os.path.relpath(path), key=len)
+
+
+def print_tuning(tuning: Tuning) -> None:
+    out = console()
+    out.print()
+    out.print(_headline(tuning.verdict, f": {phrases.interval(tuning.speedup)}" if tuning.comparison else ""))
+    out.print(tuning.summary)
+    if tuning.changes:
+        out.print()
+        rows: list[tuple[str, ...]] = [
+            (phrases.own_gain(change), change.title, change.place, phrases.grounds(change))
+            for change in tuning.changes
+        ]
+        print_table(out, ("own gain", "change", "place", "reason"), rows, numeric=1)
+    out.print()
+    if tuning.history:
+        out.print(phrases.counts(tuning.trials))
+    if tuning.check:
+        out.print(phrases.compared(tuning.check))
+    if tuning.offered_share is not None:
+        out.print(f"{tuning.offered_share:.0%} of the time is in loops that were offered a change.")
+    reasons = () if tuning.history else dict.fromkeys(refusal.reason for refusal in tuning.refused)
+    for note in (*tuning.notes, *reasons)[:_MOST_NOTES]:
+        out.print(note, style="dim")
+    out.print()
+    if tuning.patch:
+        out.print(f"Patch: {_near(tuning.patch)} (`hotloop apply` applies it)")
+    for line in phrases.settings_to_keep(tuning):
+        out.print(line)
+    if tuning.report:
+        out.print(f"Report: {_near(tuning.report)}")
+
+
+def print_applied(applied: Applied) -> None:
+    out = console()
+    out.print(f"Patched {', '.join(applied.files)}.")
+    if rest := phrases.settings_to_keep(applied):
+        out.print("\n".join(["The confirmed gain also needs these settings:", *rest]))
+
+
+def print_duel(result: DuelResult) -> None:
+    out = console()
+    out.print(_headline(result.verdict, f": B runs at {phrases.interval(result.speedup)} the speed of A"))
+    out.print(f"{len(result.raced)} raced and {len(result.plain)} plain pairs; {result.reason}.")
+    if result.needed_seconds:
+        out.print(
+            f"About {format_duration(result.needed_seconds)} of runs would settle it: give that as --budget."
+        )

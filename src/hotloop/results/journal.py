@@ -1,0 +1,68 @@
+"""The journal of finished trials: append-only JSON Lines, from which a stopped search goes on."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from hotloop.lab.course import Outcome
+from hotloop.results.documents import check_version
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Trial:
+    context: str
+    """Names the sources, inputs, commands, compilers and processor. Trials are reused only within one."""
+    choices: tuple[tuple[str, str], ...]
+    """(dimension, option) for each difference from the original."""
+    recipe: str
+    """A digest of what those choices meant."""
+    outcome: Outcome
+    detail: str = ""
+    speedup: float | None = None
+    error: float = 0.0
+    """The standard error of log(speedup)."""
+    binary: str = ""
+    """Equal for variants that run the same code on the same input."""
+    at: float = 0.0
+    """Seconds since its command began."""
+
+
+def read_trials(path: Path) -> Iterator[Trial]:
+    """All whole entries. A line that a crash cut short is passed over."""
+    if not path.exists():
+        return
+    adapter = TypeAdapter(Trial)
+    with path.open("rb") as stream:
+        for line in stream:
+            try:
+                entry = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(entry, dict) and "format" in entry:
+                check_version(path, entry, "journal", VERSION)
+                continue
+            try:
+                yield adapter.validate_python(entry)
+            except ValidationError:
+                continue
+
+
+def append_trials(path: Path, trials: Sequence[Trial]) -> None:
+    """On return they are on disk."""
+    lines = [json.dumps(asdict(trial)) for trial in trials]
+    header = json.dumps({"format": "hotloop-journal", "version": VERSION})
+    with path.open("a+b") as stream:
+        size = stream.seek(0, os.SEEK_END)
+        if size < len(header):
+            lines.insert(0, header)
+        if size and os.pread(stream.fileno(), 1, size - 1) != b"\n":
+            lines.insert(0, "")
+        stream.write("".join(f"{line}\n" for line in lines).encode())
+        stream.flush()
+        os.fsync(stream.fileno())

@@ -1,0 +1,172 @@
+"""From the search's best points to a verdict, on a clean build and on runs that took no part in the search."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from hotloop.errors import ProgramError
+from hotloop.lab.bench import Bench, Variant
+from hotloop.lab.course import Course, Outcome
+from hotloop.lab.progress import Progress
+from hotloop.lab.timing.budget import OutOfTime
+from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison, affordable, settle
+from hotloop.lab.timing.race import Method
+from hotloop.lab.timing.statistics import Pair
+from hotloop.tuning.domain import Point
+from hotloop.tuning.handover import Handover, as_received, hand_over
+from hotloop.tuning.pruning import Pruned, prune
+from hotloop.tuning.union import Union
+
+MOST_PAIRS = 48
+_MOST_CANDIDATES = 5
+_FINALISTS = 3
+_MOST_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    pruned: Pruned
+    handover: Handover
+    comparison: Comparison
+    was_hurried: bool
+    """The budget allowed fewer pairs than confirmation would have liked."""
+
+
+class _Rejected(Exception):
+    """A candidate is not right after all. `is_right` tells the same of other points, if it can be told."""
+
+    def __init__(self, reason: str, is_right: Callable[[Point], bool] | None = None) -> None:
+        self.reason = reason
+        self.is_right = is_right
+
+
+@dataclass
+class Confirmer:
+    bench: Bench
+    union: Union
+    course: Course
+    full_course: Course
+    """The command that confirms: `confirm_run`, or else the one searched on."""
+    other_courses: Sequence[Course]
+    progress: Progress
+    threshold: float
+    reserve: Callable[[Point], float]
+    """The time that the clean build and the final timings of a point need."""
+    is_legal: Callable[[Point], bool]
+    rejections: list[str] = field(default_factory=list)
+
+    def confirm(self, candidates: Sequence[Point], expected: Callable[[Point], float]) -> Confirmation | None:
+        """Time the best candidate that is right. Only that one is timed, so that chance has one try."""
+        candidates = list(candidates)
+        for _ in range(_MOST_CANDIDATES):
+            if not candidates:
+                break
+            with self.bench.budget.holding_back(self.reserve(candidates[0])):
+                best = self._best_of(candidates[:_FINALISTS])
+                self.progress.step("dropping changes that do not pay")
+                pruned = prune(best, self._weigh, self.threshold)
+            try:
+                return self._confirm(pruned, expected(best))
+            except _Rejected as rejected:
+                faults = self._at_fault(pruned.point, rejected.is_right)
+                names = ", ".join(change.title for change in self.union.describe(faults))
+                self.rejections.append(f"Dropped {names}: {rejected.reason}")
+                rest = (tuple(choice for choice in point if choice not in faults) for point in candidates)
+                candidates = [point for point in dict.fromkeys(rest) if point and self.union.allows(point)]
+                candidates.sort(key=lambda point: -expected(point))
+        return None
+
+    def _best_of(self, finalists: Sequence[Point]) -> Point:
+        """The leader of many noisy trials is often just lucky, so the first few meet once more."""
+        if len(finalists) == 1:
+            return finalists[0]
+        self.progress.step("racing the finalists")
+        try:
+            with self.bench.budget.holding_back(0.7 * min(self.bench.budget.left, 1e9)):
+                slowdowns = self._weigh(finalists[0], finalists[1:])
+        except OutOfTime:
+            return finalists[0]
+        # The search knows more of its leader than one race shows, so a rival must win by a margin.
+        costs = [1 / (1 + self.threshold), *(slowdown or math.inf for slowdown in slowdowns)]
+        return finalists[costs.index(min(costs))]
+
+    def _variant(self, point: Point) -> Variant | None:
+        if not point:
+            return self.bench.original
+        try:
+            return self.bench.build(self.union.realise(point)) if self.union.allows(point) else None
+        except ProgramError:
+            return None
+
+    def _weigh(self, base: Point, others: Sequence[Point]) -> list[float | None]:
+        budget, course = self.bench.budget, self.course
+        reference, variants = self._variant(base), [self._variant(point) for point in others]
+        built = [(number, variant) for number, variant in enumerate(variants) if variant]
+        ratios: list[list[float]] = [[] for _ in others]
+        width = course.lanes - 1
+        affordable_rounds = 0.5 * budget.left / (1.2 * course.seconds * (len(built) + 1))
+        for done in range(int(min(max(affordable_rounds, 1), _MOST_ROUNDS)) if reference else 0):
+            if done > 1:  # two rounds are enough for a change that is plainly worth having
+                built = [
+                    (n, variant) for n, variant in built if ratios[n] and min(ratios[n]) < math.log(1.15)
+                ]
+            for group in (built[start : start + width] for start in range(0, len(built), width)):
+                assert reference
+                first, *results = course.heat([reference, *(variant for _, variant in group)], patient=True)
+                for (number, _), result in zip(group, results, strict=True):
+                    if first.outcome is result.outcome is Outcome.TIMED:
+                        ratios[number].append(math.log(result.seconds / first.seconds))
+        return [math.exp(statistics.fmean(found)) if found else None for found in ratios]
+
+    def _at_fault(self, point: Point, is_right: Callable[[Point], bool] | None) -> Point:
+        """The choices to give up: those that are wrong alone, or else one without which the rest is right."""
+        if is_right is None or len(point) == 1:
+            return point
+        alone = tuple(choice for choice in point if self.union.allows((choice,)) and not is_right((choice,)))
+        rest = ((choice,) for choice in point if is_right(tuple(other for other in point if other != choice)))
+        return alone or next(rest, point)
+
+    def _complaint(self, course: Course, variant: Variant | None) -> str | None:
+        if variant is None:
+            return "it does not build"
+        (result,) = course.heat([variant], by=Method.PLAIN)
+        return (
+            None if result.outcome is Outcome.TIMED else f"{course.place}: {result.outcome}: {result.detail}"
+        )
+
+    def _rejection(self, reason: str, course: Course) -> _Rejected:
+        return _Rejected(reason, lambda point: self._complaint(course, self._variant(point)) is None)
+
+    def _confirm(self, pruned: Pruned, expected: float) -> Confirmation:
+        bench, course = self.bench, self.full_course
+        if not self.is_legal(pruned.point):
+            raise _Rejected("it is not legal with these knobs", self.is_legal)
+        self.progress.step("building the result afresh")
+        handover = hand_over(bench, self.union.realise(pruned.point))
+        try:
+            variant = bench.build(as_received(bench, handover), clean=True)
+        except ProgramError as error:
+            raise _Rejected(f"its clean build failed: {error}") from None
+        for other in self.other_courses:
+            self.progress.step(f"checking {other.place}")
+            if complaint := self._complaint(other, variant):
+                raise self._rejection(complaint, other)
+
+        ratios = [math.log(expected)]
+
+        def time_pair(by: Method, number: int) -> Pair:
+            self.progress.step(f"confirming: {'raced' if by is Method.RACE else 'plain'} pair {number + 1}")
+            lengths = [math.exp(statistics.median(ratios)), 1.0]
+            before, after = course.heat([bench.original, variant], by=by, careful=True, expected=lengths)
+            if after.outcome is not Outcome.TIMED:
+                raise self._rejection(f"{course.place}: {after.outcome}: {after.detail}", course)
+            assert before.usage and after.usage
+            ratios.append(math.log(before.usage.seconds / after.usage.seconds))
+            return Pair(before.seconds, after.seconds)
+
+        method = course.choice.method
+        pair_seconds = 1.15 * course.seconds * (1 + 1 / expected) + 0.02
+        most = max(affordable(method, int(min(bench.budget.left / pair_seconds, 1e6))), FEWEST_PAIRS)
+        comparison = settle(time_pair, method, min(most, MOST_PAIRS), margin=max(MARGIN, 1 + self.threshold))
+        return Confirmation(pruned, handover, comparison, most < MOST_PAIRS)

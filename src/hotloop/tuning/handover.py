@@ -1,0 +1,49 @@
+"""What the user is handed for a recipe, and the recipe that comes back out of exactly that."""
+
+import hashlib
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from hotloop.lab.bench import Bench
+from hotloop.lab.compiling.wrapper import wrapper_script
+from hotloop.lab.recipe import Recipe
+from hotloop.tuning.patch import apply_patch, make_patch
+
+
+@dataclass(frozen=True)
+class Handover:
+    recipe: Recipe
+    patch: bytes
+    patch_folder: Path
+    patched: dict[str, str]
+    """The digest of each file before the patch."""
+    wrapper: str | None
+
+
+def hand_over(bench: Bench, recipe: Recipe) -> Handover:
+    project = bench.project
+    # `patch` refuses names that begin with `..`.
+    is_inside = all((project.root / name).is_relative_to(project.folder) for name in recipe.files)
+    folder = project.folder if is_inside else project.root
+    files = {
+        os.path.relpath(project.root / name, folder): (bench.source(name) or b"", text)
+        for name, text in recipe.files.items()
+    }
+    digests = {name: hashlib.sha256(old).hexdigest() for name, (old, new) in files.items() if old != new}
+    return Handover(recipe, make_patch(files), folder, digests, wrapper_script(recipe.compiler))
+
+
+def as_received(bench: Bench, handover: Handover) -> Recipe:
+    """The recipe of a user who applies the patch and builds through the wrapper."""
+
+    def from_root(name: str) -> str:
+        return os.path.relpath(handover.patch_folder / name, bench.project.root)
+
+    patched = apply_patch(handover.patch, lambda name: bench.source(from_root(name)) or b"")
+    recipe = replace(handover.recipe, files={from_root(name): text for name, text in patched.items()})
+    if handover.wrapper is None:
+        return recipe
+    script = bench.workspace.scratch() / "compiler-wrapper"
+    script.write_text(handover.wrapper)
+    return replace(recipe, compiler=recipe.compiler.through(script))

@@ -1,0 +1,70 @@
+"""Unified diffs, written and applied on bytes so that encodings and line ends stay as they are."""
+
+import difflib
+import os
+import re
+from collections.abc import Callable, Mapping
+
+from hotloop.errors import InputError
+
+_NO_NEWLINE = b"\n\\ No newline at end of file\n"
+_HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+
+
+def _lines(text: bytes) -> list[bytes]:
+    return re.findall(rb"[^\n]*\n|[^\n]+", text)
+
+
+def _quoted(name: str) -> bytes:
+    raw = os.fsencode(name)
+    escaped = re.sub(rb'["\\]|[^ -~]', lambda found: b"\\%03o" % found[0][0], raw)
+    return b'"%s"' % escaped if escaped != raw or b" " in raw else raw
+
+
+def _unquoted(raw: bytes) -> str:
+    if raw.startswith(b'"'):
+        raw = re.sub(rb"\\([0-7]{3})", lambda found: bytes([int(found[1], 8)]), raw[1:-1])
+    return os.fsdecode(raw)
+
+
+def make_patch(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
+    """For `patch -p1`, from each file's old and new content."""
+    return b"".join(
+        line if line.endswith(b"\n") else line + _NO_NEWLINE
+        for name, (old, new) in sorted(files.items())
+        for line in difflib.diff_bytes(
+            difflib.unified_diff, _lines(old), _lines(new), _quoted(f"a/{name}"), _quoted(f"b/{name}")
+        )
+    )
+
+
+def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:
+    """The new content of each file. Every line of context must be exactly where the patch says."""
+    lines: list[bytes] = []
+    for line in _lines(patch):
+        if line.startswith(b"\\") and lines:
+            lines[-1] = lines[-1].removesuffix(b"\n")
+        else:
+            lines.append(line)
+
+    files: dict[str, list[bytes]] = {}
+    name, shift, rest = "", 0, iter(lines)
+    for line in rest:
+        if line.startswith(b"+++ "):
+            name, shift = _unquoted(line[4:].rstrip(b"\n")).removeprefix("b/"), 0
+            files[name] = _lines(read(name))
+        elif name and (hunk := _HUNK.match(line)):
+            old_count, new_count = int(hunk[2] or 1), int(hunk[3] or 1)
+            old: list[bytes] = []
+            new: list[bytes] = []
+            while (len(old) < old_count or len(new) < new_count) and (entry := next(rest, b"")):
+                old += [entry[1:]] if entry[:1] in b" -" else []
+                new += [entry[1:]] if entry[:1] in b" +" else []
+            start = int(hunk[1]) - bool(old_count) + shift
+            if (len(old), len(new)) != (old_count, new_count) or files[name][
+                start : start + old_count
+            ] != old:
+                raise InputError(f"{name}:{int(hunk[1])}: the patch does not fit here")
+            files[name][start : start + old_count] = new
+            shift += new_count - old_count
+    return {name: b"".join(text) for name, text in files.items()}

@@ -1,0 +1,62 @@
+"""Drops every change that does not pay for itself, and finds what each of the others is worth."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hotloop.lab.timing.budget import OutOfTime
+from hotloop.tuning.domain import Point
+
+_MOST_GROUPS = 6
+
+Weigh = Callable[[Point, Sequence[Point]], Sequence[float | None]]
+"""Each point's time over the first argument's; None for one that is not allowed or not right."""
+
+
+@dataclass(frozen=True)
+class Pruned:
+    point: Point
+    worth: Mapping[int, float]
+    """By position in the point: its speed over that without the choice. Absent if time ran out first."""
+
+
+def _without(point: Point, positions: Sequence[int]) -> Point:
+    return tuple(choice for position, choice in enumerate(point) if position not in positions)
+
+
+def prune(point: Point, weigh: Weigh, threshold: float) -> Pruned:
+    """A variant of many changes is weighed in groups first, so that the idle ones cost few builds."""
+    pays = 1 + threshold
+    count = _MOST_GROUPS
+    worth: dict[int, float] = {}
+    try:
+        while len(point) > 1:
+            count = min(count, len(point))
+            groups = [range(len(point) * n // count, len(point) * (n + 1) // count) for n in range(count)]
+            slowdowns = weigh(point, [_without(point, group) for group in groups])
+            weighed = [
+                (math.inf if cost is None else cost, group)
+                for cost, group in zip(slowdowns, groups, strict=True)
+            ]
+            worth |= {group[0]: cost for cost, group in weighed if len(group) == 1 and cost < math.inf}
+            idle = [group for cost, group in sorted(weighed, key=lambda item: item[0]) if cost < pays]
+            if not idle:
+                if count == len(point):
+                    break
+                count *= 2
+                continue
+            dropped = [position for group in idle for position in group]
+            # Two changes that bring the same gain each look idle while the other is there.
+            is_settled = len(idle) == 1 or (
+                len(dropped) < len(point)
+                and (weigh(point, [_without(point, dropped)])[0] or math.inf) < pays**2
+            )
+            dropped = dropped if is_settled else list(idle[0])
+            kept = [position for position in range(len(point)) if position not in dropped]
+            worth = {new: worth[old] for new, old in enumerate(kept) if worth.get(old, 0) >= pays}
+            point = _without(point, dropped)
+            if is_settled and len(worth) == len(point):
+                break
+    except OutOfTime:
+        pass
+    return Pruned(point, worth)

@@ -1,0 +1,57 @@
+"""The user's own choices, from `knobs` in hotloop.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hotloop.lab.recipe import Recipe
+from hotloop.project.model import Choices, Project
+from hotloop.results.changes import Change, Refusal
+from hotloop.tuning.domain import Dimension, Point, Shape
+
+_PREFIX = "knob:"
+_PROMISE = 0.1
+"""The user named it because they expect it to matter."""
+
+
+def _options(choices: Choices) -> tuple[Shape, tuple[str, ...]]:
+    options = tuple(value for value in choices.values if value != choices.default)
+    if len(options) == 1:
+        return Shape.SWITCH, options
+    try:
+        return Shape.ORDERED, tuple(sorted(options, key=float))
+    except ValueError:
+        return Shape.CATEGORY, options
+
+
+def _values(choices: Point) -> dict[str, str]:
+    return {dimension.removeprefix(_PREFIX): option for dimension, option in choices}
+
+
+@dataclass(frozen=True)
+class KnobSpace:
+    project: Project
+    refusals: Sequence[Refusal] = ()
+
+    @property
+    def dimensions(self) -> Sequence[Dimension]:
+        found = []
+        for name, choices in self.project.knobs.items():
+            shape, options = _options(choices)
+            rebuilds = any(f"{{{name}}}" in text for text in (self.project.build, *self.project.env.values()))
+            if options:
+                found.append(
+                    Dimension(_PREFIX + name, shape, options, (_PROMISE,) * len(options), float(rebuilds))
+                )
+        return found
+
+    def allows(self, choices: Point) -> bool:
+        return self.project.allows(_values(choices))
+
+    def realise(self, choices: Point, recipe: Recipe) -> Recipe:
+        return replace(recipe, knobs=_values(choices))
+
+    def describe(self, choices: Point) -> Sequence[Change]:
+        return [
+            Change("knob", f"{name}={value}", f"your knob, in place of {self.project.knobs[name].default}")
+            for name, value in _values(choices).items()
+        ]

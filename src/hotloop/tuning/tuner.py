@@ -1,0 +1,140 @@
+"""The steps of `tune`, in order."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from hotloop.lab.bench import Bench
+from hotloop.lab.course import Course, FirstRun, first_run
+from hotloop.lab.progress import Progress
+from hotloop.lab.recipe import ORIGINAL
+from hotloop.lab.timing.budget import OutOfTime
+from hotloop.lab.workspace.workspace import state_folder
+from hotloop.tuning.confirmation import Confirmation, Confirmer
+from hotloop.tuning.costs import Costs
+from hotloop.tuning.domain import Point
+from hotloop.tuning.offers import Offers, gather, offer_source_changes
+from hotloop.tuning.options import TuneOptions
+from hotloop.tuning.searches.protocol import Search
+from hotloop.tuning.searches.registry import SEARCHES
+from hotloop.tuning.searching import run_search
+from hotloop.tuning.trials import Trials
+from hotloop.tuning.union import Union
+
+_BATCH = 5
+
+
+@dataclass
+class Findings:
+    """How far `tune` came. Whatever is None was not reached, or found nothing."""
+
+    costs: Costs | None = None
+    course: Course | None = None
+    offers: Offers | None = None
+    trials: Trials | None = None
+    search: Search | None = None
+    search_ended: bool = False
+    candidates: list[Point] = field(default_factory=list)
+    confirmation: Confirmation | None = None
+    rejections: list[str] = field(default_factory=list)
+    out_of_time: bool = False
+
+
+def find(bench: Bench, options: TuneOptions, progress: Progress) -> Findings:
+    findings = Findings()
+    try:
+        _find(bench, options, progress, findings)
+    except OutOfTime:
+        findings.out_of_time = True
+    return findings
+
+
+def _plan(bench: Bench, first: FirstRun, full_run: float, options: TuneOptions, findings: Findings) -> Costs:
+    """Raises OutOfTime at once if the budget cannot cover a search."""
+    rebuilds = options.spaces != {"runtime"}
+    findings.costs = costs = Costs(bench.original.build.seconds, first.done.usage.seconds, full_run, rebuilds)
+    if options.budget is None and options.trials is None:
+        bench.budget.seconds = costs.usual
+    if bench.budget.left < costs.least:
+        raise OutOfTime
+    return costs
+
+
+def _find(bench: Bench, options: TuneOptions, progress: Progress, findings: Findings) -> None:
+    project, budget = bench.project, bench.budget
+    progress.step("running the original")
+    first = first_run(bench, project.run, project.where("run"))
+    bench.run_seconds = first.done.usage.seconds
+    costs = _plan(bench, first, bench.run_seconds, options, findings)
+    if not project.confirm_run:
+        progress.note(costs.sentence(budget.seconds, budget.left, options.trials))
+
+    progress.step("learning what its output must look like")
+    findings.course = full_course = course = Course(bench, first, accept_spread=options.accept_spread)
+    other_courses = []
+    for number, command in enumerate(project.also_check):
+        other = first_run(bench, command, project.where(f"also_check.{number}"))
+        other_courses.append(Course(bench, other, accept_spread=options.accept_spread, timed=False))
+    if project.confirm_run:
+        progress.step("running the original at full size")
+        if options.budget is None:
+            budget.seconds = math.inf
+        full = first_run(bench, project.confirm_run, project.where("confirm_run"))
+        costs = _plan(bench, first, full.done.usage.seconds, options, findings)
+        progress.note(costs.sentence(budget.seconds, budget.left, options.trials))
+        full_course = Course(bench, full, accept_spread=options.accept_spread)
+        other_courses.append(course)
+    findings.costs = costs = replace(costs, run=course.seconds, full_run=full_course.seconds)
+
+    findings.offers = offers = gather(bench, options, progress)
+    union = offers.union
+    journal = state_folder(project.folder) / "journal.jsonl"
+    findings.trials = trials = Trials(bench, course, union, options, journal)
+    if trials.reused:
+        progress.note(f"Going on from {len(trials.reused)} trials in the journal.")
+    if not union.domain.dimensions:
+        findings.search_ended = True
+        return
+
+    def to_confirm(point: Point) -> float:
+        builds = (
+            2 * costs.build + 3 * costs.run if union.realise(point).compiler.profile_guided else costs.build
+        )
+        checks = sum(other.seconds for other in other_courses)
+        clean_build = max(builds, bench.seconds_to_build(union.realise(point)))
+        return costs.confirmation(budget.seconds, trials.speedup(point), clean_build) + 1.2 * checks
+
+    def to_finish(point: Point) -> float:
+        return to_confirm(point) + costs.pruning(budget.seconds, len(point), 0.7 * costs.build)
+
+    expected = min(options.trials or 1e6, trials.count + 0.7 * min(budget.left, 1e9) / costs.trial)
+    build_runs = 0.0 if options.trials else costs.build / (costs.run * trials.repetitions)
+    settings = replace(options.settings, trials=max(int(expected), 1), build_runs=build_runs)
+    findings.search = search = SEARCHES[options.search](union.domain, settings)
+    batch = min(_BATCH, course.lanes - 1)
+    findings.search_ended = run_search(
+        search, trials, budget, progress, batch=batch, most=options.trials, reserve=to_finish
+    )
+    findings.candidates = search.ranked()
+
+    @cache
+    def source_offers(knobs: tuple[tuple[str, str], ...]) -> Union:
+        variant = bench.build(replace(ORIGINAL, knobs=dict(knobs)))
+        return Union([offer_source_changes(bench, variant, options, offers.profile, progress, [])])
+
+    def is_legal(point: Point) -> bool:
+        """A knob can change what the source means, and whether an assumed fact holds."""
+        recipe = union.realise(point)
+        if not (recipe.files and recipe.knobs and offers.source):
+            return True
+        names = {dimension.name for dimension in offers.source.dimensions}
+        changes = tuple(choice for choice in point if choice.dimension in names)
+        again = source_offers(tuple(sorted(recipe.knobs.items())))
+        return again.allows(changes) and again.realise(changes).files == recipe.files
+
+    threshold = options.settings.threshold
+    confirmer = Confirmer(
+        bench, union, course, full_course, other_courses, progress, threshold, to_confirm, is_legal
+    )
+    findings.rejections = confirmer.rejections
+    findings.confirmation = confirmer.confirm(findings.candidates, trials.speedup)
