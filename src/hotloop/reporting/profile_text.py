@@ -16,7 +16,7 @@ def print_profile(profile: Profile) -> None:
         return
     out.print(f"{profile.samples} samples of {profile.seconds:.2f} s of processor time\n")
     functions = sorted(profile.functions, key=lambda function: -function.share)[:_ROWS]
-    rows: list[tuple[str, ...]] = [
+    rows = [
         (f"{found.share:.1%}", found.name, found.file or found.library or "")
         for found in functions
         if found.share >= _LEAST_SHARE
@@ -28,8 +28,8 @@ def print_profile(profile: Profile) -> None:
         for line in stack.lines[:1]:
             lines[line] += stack.share
     hottest = sorted(lines.items(), key=lambda item: -item[1])[:_ROWS]
-    if rows := [
+    if line_rows := [
         (f"{share:.1%}", f"{file}:{line}") for (file, line), share in hottest if share >= _LEAST_SHARE
     ]:
         out.print()
-        print_table(out, ("share", "line"), rows, numeric=1)
+        print_table(out, ("share", "line"), line_rows, numeric=1)

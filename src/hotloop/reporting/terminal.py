@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rich import box
@@ -27,7 +27,7 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def print_table(
-    out: Console, headings: tuple[str, ...], rows: list[tuple[str, ...]], numeric: int = 0
+    out: Console, headings: tuple[str, ...], rows: Sequence[Sequence[str]], numeric: int = 0
 ) -> None:
     """The first `numeric` columns are set flush right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)

@@ -30,7 +30,7 @@ def print_tuning(tuning: Tuning) -> None:
     out.print(tuning.summary)
     if tuning.changes:
         out.print()
-        rows: list[tuple[str, ...]] = [
+        rows = [
             (phrases.own_gain(change), change.title, change.place, phrases.grounds(change))
             for change in tuning.changes
         ]

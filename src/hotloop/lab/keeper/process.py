@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -101,10 +102,8 @@ class Process:
         """Let it run for this long at most. `watch` looks often enough to tell whether it waits."""
         assert self._keeper.stdin and self._keeper.stdout
         tick = _CLOSE_LOOK if watch else _LIGHT_LOOK
-        try:
+        with suppress(BrokenPipeError):  # its last words follow
             self._keeper.stdin.write(b"%d %d\n" % (max(seconds, 0) * 1e9, tick * 1e9))
-        except BrokenPipeError:
-            pass  # its last words follow
         answer = self._keeper.stdout.read(4096).decode(errors="replace")
         try:
             state, elapsed, status, cpu, peak, looks, idle = answer.split()

@@ -24,12 +24,12 @@ class Lane:
     root: Path
     folder: Path
     streams: Path
-    fence: dict[str, str]
+    rules: dict[str, str]
 
     def launch(
         self, command: str, env: dict[str, str], preload: Sequence[Path] = (), *, trace: bool = False
     ) -> Launch:
-        env = {**env, **self.fence, **fence.logging(self.streams / "log", trace=trace)}
+        env = {**env, **self.rules, **fence.logging(self.streams / "log", trace=trace)}
         return Launch(command, self.folder, self.streams, env, (fence.library(), *preload))
 
     def activity(self) -> fence.Activity:

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test long-test lint system-packages
+
+demo: .venv/installed
+	$(BIN)/hotloop tune examples/matmul --budget 1m
+
+test: system-packages lint
+	$(BIN)/pytest -n 2 --dist worksteal
+
+long-test: system-packages .venv/test-installed
+	$(BIN)/pytest -m long
+
+lint: .venv/test-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+system-packages:
+	@bash .ci/system-packages
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -m venv .venv || { echo "hotloop needs Python 3.11 with venv (on Debian: python3-venv)."; exit 2; }
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+.venv/test-installed: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test]'
+	@touch $@

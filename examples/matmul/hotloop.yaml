@@ -1,0 +1,3 @@
+build: make
+run: ./matmul
+env: {OMP_NUM_THREADS: "2"}
