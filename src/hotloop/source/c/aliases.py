@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from hotloop.source.c.effects import accesses, is_direct, is_stable, statement_accesses
+from hotloop.source.c.effects import accesses, has_openmp, is_direct, is_stable, statement_accesses
 from hotloop.source.c.places import addressed, anywhere, mapped, substituted, without_spans
 from hotloop.source.expressions import Expression, Kind, Pointee, Reference, Storage, Variable
 from hotloop.source.loops import Arm, Assign, Block, Branch, Declare, Evaluate, Jump, Loop, Node, walk
@@ -52,7 +52,8 @@ def _holds(variable: Variable, value: Expression, rest: tuple[Node, ...]) -> boo
     if read is None or any(access.reference.variable.key == variable.key for access in read):
         return False
     found = statement_accesses(rest)
-    if found is None:
+    # Under a directive, a name may stand for a thread's own copy.
+    if found is None or has_openmp(rest):
         return False
     written = [access.reference for access in found if access.writes]
     return is_stable(Reference(variable, (), variable.type), written) and is_stable(value, written)

@@ -68,7 +68,7 @@ def convert_call(summaries: Summaries, values: Values, cursor: Cursor) -> Expres
     returns_reference = types.is_reference(clang.getCursorResultType(callee.raw))
     summary = summaries(callee) if not is_dynamic and (ends_quietly or returns_reference) else None
     result = applied(summary, call, arguments) if summary else call
-    if not returns_reference:
+    if not returns_reference or _is_discarded(cursor):
         return result
     place_or_value = element(result, ZERO, call.type)
     if place_or_value is not None:
@@ -76,6 +76,14 @@ def convert_call(summaries: Summaries, values: Values, cursor: Cursor) -> Expres
     # Which place comes back is unknown; the call is kept inside for the call tree.
     lost = anywhere(call.name, call.type)
     return replace(lost, path=(Follow(), Index(replace(call, effects=None))))
+
+
+def _is_discarded(call: Cursor) -> bool:
+    while call.parent and call.parent.is_implicit:
+        call = call.parent
+    parent = call.parent
+    is_body = parent is not None and parent.kind == kinds.FOR and parent.children[-1] is call
+    return is_body or (parent is not None and parent.kind == kinds.COMPOUND)
 
 
 def qualified_name(function: Cursor) -> str:

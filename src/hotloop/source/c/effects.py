@@ -63,7 +63,8 @@ def pointers(place: Reference) -> Iterator[Reference]:
     """The pointers that are read on the way to a place."""
     for number, step in enumerate(place.path):
         if isinstance(step, Follow):
-            yield Reference(place.variable, place.path[:number], ADDRESS if number else place.variable.type)
+            is_plain = not number and place.variable.type.kind is Kind.POINTER
+            yield Reference(place.variable, place.path[:number], place.variable.type if is_plain else ADDRESS)
 
 
 def is_direct(place: Reference) -> bool:

@@ -12,7 +12,7 @@ from hotloop.source.c.aliases import resolved
 from hotloop.source.c.bindings import clang
 from hotloop.source.c.calls import convert_call, qualified_name
 from hotloop.source.c.cursors import Cursor
-from hotloop.source.c.doubts import Doubts, distrusted
+from hotloop.source.c.doubts import Doubts, distrusted, is_missing_header
 from hotloop.source.c.parsing import Unit
 from hotloop.source.c.pragmas import read_directives
 from hotloop.source.c.statements import Statements
@@ -51,6 +51,7 @@ class Functions:
         self._written: list[Cursor] = []
         self._find()
         self.doubts = Doubts(unit, self._written)
+        self._variables.some_code_lost = not all(map(is_missing_header, self.doubts.errors))
         self._note_thread_private()
 
     def _find(self) -> None:
@@ -95,7 +96,9 @@ class Functions:
                     self._variables.note_use(cursor, named)
                 elif named.kind in kinds.FUNCTIONS and named.identity not in self._found:
                     definition = None if named.in_system_header else named.definition
-                    if definition and not _is_lambda_body(definition):
+                    if definition and not (
+                        _is_lambda_body(definition) or clang.CXXMethod_isDefaulted(definition.raw)
+                    ):
                         self._add(definition, _is_generic(definition))
 
     def _note_thread_private(self) -> None:

@@ -15,7 +15,6 @@ from hotloop.source.c.pragmas import governs_loop, stands_alone
 from hotloop.source.c.text import closing
 from hotloop.source.c.values import Values
 from hotloop.source.expressions import (
-    Call,
     Expression,
     Follow,
     Index,
@@ -176,14 +175,6 @@ class Statements:
             # It is set once, not each time, and outlives the block.
             is_constant = value is None or effects.accesses([value]) == []
             return () if is_constant else (Evaluate(self._values.unknown(cursor), span),)
-        if (
-            isinstance(value, Call)
-            and not value.arguments
-            and value.effects == ()
-            and given
-            and not given.children
-        ):
-            value = value if b"=" in self._text.data[cursor.place[1] : span.end] else None
         has_cleanup = b"cleanup" in self._text.data[span.start : span.end] and any(
             child.kind in kinds.ATTRIBUTES for child in cursor.children
         )

@@ -84,12 +84,7 @@ class Values:
 
     def subscript(self, cursor: Cursor) -> Expression:
         """Addresses wrap around as 64-bit integers do, so a conversion to such a type changes nothing."""
-        value = self.of(cursor)
-        while isinstance(value, Operation) and value.operator == "cast" and value.type.size == 8:
-            if value.operands[0].type.kind is not Kind.INTEGER:
-                break
-            value = value.operands[0]
-        return value
+        return _without_wide_casts(self.of(cursor))
 
     def _anywhere(self, cursor: Cursor) -> Reference:
         return anywhere(self.text.quote(cursor), self.type(cursor))
@@ -285,6 +280,16 @@ class Values:
             old.size,
             old.signed,
         )
+
+
+def _without_wide_casts(value: Expression) -> Expression:
+    if not isinstance(value, Operation) or value.type.size != 8:
+        return value
+    if value.operator == "cast" and value.operands[0].type.kind is Kind.INTEGER:
+        return _without_wide_casts(value.operands[0])
+    if value.operator in ("+", "-", "*") and value.type.kind is Kind.INTEGER:
+        return replace(value, operands=tuple(map(_without_wide_casts, value.operands)))
+    return value
 
 
 def _is_lvalue(cursor: Cursor) -> bool:

@@ -33,6 +33,8 @@ class Variables:
         self._keys: dict[int, str] = {}
         self._namesakes: Counter[str] = Counter()
         self.thread_private: set[str] = set()
+        self.some_code_lost = False
+        """A parse error may have hidden uses."""
 
     def note_use(self, name: Cursor, declaration: Cursor) -> None:
         """Every use of a variable must be noted before the variable is asked for."""
@@ -54,6 +56,7 @@ class Variables:
         uses = self._uses.get(declaration.identity, [])
         all_uses_seen = storage in (Storage.LOCAL, Storage.ARGUMENT) or (
             declaration.place[0] == self._unit.main
+            and not self.some_code_lost
             and clang.getCursorLinkage(declaration.raw) != _EXTERNAL_LINKAGE
             and (declaration.owner is None or declaration.owner.kind not in kinds.CLASSES)
         )
@@ -139,7 +142,7 @@ def _use_of_place(place: Cursor, is_array: bool = False) -> _Use:
             return _use_of_part(parent)
         return _use_by_call(parent.parent)
     if parent.kind == kinds.CALL:
-        return _use_by_call(parent)
+        return _Use.READ if _lends_integer(place, parent) else _use_by_call(parent)
     if parent.is_implicit:
         # Loading a value drops `const`, whereas binding a constant reference adds it.
         if parent.canonical_type.kind in kinds.ARRAY_TYPES:
@@ -170,6 +173,14 @@ def _use_of_place(place: Cursor, is_array: bool = False) -> _Use:
 
 def _use_of_part(part: Cursor) -> _Use:
     return _use_of_place(part, part.canonical_type.kind in kinds.ARRAY_TYPES)
+
+
+def _lends_integer(place: Cursor, call: Cursor) -> bool:
+    """Whether it is passed as `const int &` to a function that cannot hand it back."""
+    given, result = place.canonical_type, call.canonical_type
+    is_integer = given.kind in kinds.SIGNED_TYPES or given.kind in kinds.UNSIGNED_TYPES
+    may_hold_it = result.kind in (kinds.POINTER_TYPE, kinds.RECORD_TYPE) or clang.isConstQualifiedType(result)
+    return is_integer and bool(clang.isConstQualifiedType(given)) and not may_hold_it
 
 
 def _use_by_call(call: Cursor | None) -> _Use:
