@@ -38,6 +38,8 @@ def pipeline_of(call: CompilerCall, level: str) -> Pipeline | str:
     printed.append([opt, f"-passes=default<{level}>", "-print-pipeline-passes", "-disable-output"])
     for command in printed:
         passes = ask(command).out.strip()
+        if flang and compiler.version < (21,):  # it leaves this pass out, and cannot print its own list
+            passes = passes.replace("slp-vectorizer,", "")
         if passes and ask([opt, *options, f"-passes={passes}", "-disable-output"]).ok:
             back = (llc, f"-{level}", "-relocation-model=pic", "-filetype=obj") if flang else ()
             return Pipeline(passes, (opt, *options), (), back)

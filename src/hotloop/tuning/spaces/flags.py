@@ -200,7 +200,7 @@ def _profile_guided(profiler: Profiler | str, build: _Build) -> Offer | Refusal:
         caveats=("the build takes two steps, and is fitted to runs like this one",),
     )
     apply = _editing(lambda settings: replace(settings, profile_guided=True, profiler=profiler))
-    return Offer("flags: profile", change, 0.07 * build.reach, apply, 2.5)
+    return Offer("flags: profile", change, 0.045 * build.reach, apply, 2.5)
 
 
 def _huge_static(build: _Build) -> Iterator[Offer]:

@@ -1,0 +1,2 @@
+build: make
+run: ./subset-sum 33
