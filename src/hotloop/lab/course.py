@@ -6,7 +6,6 @@ import shlex
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 from hotloop.errors import ProgramError
 from hotloop.lab import provenance
@@ -16,19 +15,11 @@ from hotloop.lab.check.output import Output
 from hotloop.lab.check.timer import read_timer
 from hotloop.lab.clock import shim
 from hotloop.lab.keeper.process import FOREVER, State, Usage, run
+from hotloop.lab.outcome import Outcome
 from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, hold, was_disturbed
 
 _PATIENCE = 3
-
-
-class Outcome(StrEnum):
-    NOT_BUILT = "not-built"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed-out"
-    WRONG = "wrong"
-    SAME_BINARY = "same-binary"
-    TIMED = "timed"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from hotloop.lab.course import Outcome
+from hotloop.lab.outcome import Outcome
 from hotloop.results.documents import check_version
 
 VERSION = 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hotloop.lab.check.summary import CheckSummary
-from hotloop.lab.course import Outcome
+from hotloop.lab.outcome import Outcome
 from hotloop.lab.timing.comparison import Comparison, Verdict
 from hotloop.lab.timing.statistics import Speedup
 from hotloop.results import documents

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hotloop.lab.bench import Bench
 from hotloop.lab.compiling.keeping import how_to_keep
-from hotloop.lab.course import Outcome
+from hotloop.lab.outcome import Outcome
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.comparison import Verdict
 from hotloop.lab.timing.race import Method

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.course import Course, Outcome
+from hotloop.lab.course import Course
+from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison, affordable, settle

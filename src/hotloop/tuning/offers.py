@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, Variant
+from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
-from hotloop.lab.recipe import ORIGINAL
+from hotloop.lab.recipe import Recipe
 from hotloop.lab.sampling import WITH_LINES, profile_of
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
 from hotloop.tuning.reading import read_sources
@@ -146,14 +147,14 @@ def offer_source_changes(
 
 
 def _test_facts(bench: Bench, variant: Variant, files: Mapping[str, bytes]) -> Mapping[str, bool]:
-    from hotloop.source.c.instrument import read_findings
+    from hotloop.source.c.instrument import COMPILER_FLAGS, FINDINGS_VARIABLE, read_findings
 
-    instrumented = bench.build(replace(ORIGINAL, knobs=variant.recipe.knobs, files=files))
+    instrumented = bench.build(Recipe(files, CompilerSettings(COMPILER_FLAGS), knobs=variant.recipe.knobs))
     findings = bench.workspace.scratch() / "facts"
     findings.touch()
     for command in (bench.project.run, *bench.project.also_check):
         done = bench.run(
-            instrumented, command, Extras({"HOTLOOP_FACTS": str(findings)}), bench.instrumented_limit
+            instrumented, command, Extras({FINDINGS_VARIABLE: str(findings)}), bench.instrumented_limit
         )
         if done.crashed:
             raise done.error("the instrumented run")

@@ -10,7 +10,8 @@ from pathlib import Path
 from hotloop.errors import ProgramError
 from hotloop.lab import provenance
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.course import Course, Outcome, Result
+from hotloop.lab.course import Course, Result
+from hotloop.lab.outcome import Outcome
 from hotloop.results.journal import Trial, append_trials, read_trials
 from hotloop.tuning.domain import Choice, Observation, Point
 from hotloop.tuning.options import TuneOptions

@@ -1,0 +1,31 @@
+import json
+
+import pytest
+
+import hotloop
+
+
+def spin(count):
+    return f"for ((i = 0; i < {count}; i++)); do :; done"
+
+
+def test_a_large_difference_either_way(hotloop_command):
+    result = json.loads(hotloop_command("compare", spin(100000), spin(5000), "--pairs", 6, "--json").stdout)
+    assert result["verdict"] == "faster"
+    assert result["speedup"]["low"] > 1.01
+    assert hotloop.compare(spin(5000), spin(100000), pairs=6).verdict == "slower"
+
+
+def test_commands_that_wait_are_not_raced():
+    result = hotloop.compare("sleep 0.5", "sleep 0.02", pairs=2)
+    assert (result.method, result.raced, len(result.plain)) == ("plain", (), 2)
+
+
+def test_commands_that_share_a_file_are_not_raced(tmp_path):
+    command = f"{spin(50000)}; echo x > out"
+    assert hotloop.compare(command, command, pairs=2, folder=tmp_path).raced == ()
+
+
+def test_a_failing_command_is_shown():
+    with pytest.raises(hotloop.ProgramError, match="status 3(.|\n)*broken"):
+        hotloop.compare("true", "echo broken; exit 3")

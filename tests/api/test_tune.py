@@ -1,0 +1,133 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import hotloop
+from hotloop.results.tuning import load_tuning, stored_tunings
+from tests.projects import SPIN, write_project
+
+# Each knob that is 1 divides the work by four. B is wrong when there is a third argument.
+TWO_KNOBS = (
+    SPIN
+    + """
+int main(int count, char **words) {
+    int a = atoi(words[1]), b = atoi(words[2]);
+    spin(160 / (a ? 4 : 1) / (b ? 4 : 1));
+    printf("answer %d\\n", 42 + (b && count > 3));
+}
+"""
+)
+SWITCH = {"values": [0, 1], "default": 0}
+
+
+def two_knobs(folder, **settings):
+    settings = {
+        "build": "gcc -O1 a.c -o app",
+        "run": "./app {A} {B}",
+        "knobs": {"A": SWITCH, "B": SWITCH},
+    } | settings
+    return write_project(folder, {"a.c": TWO_KNOBS}, **settings)
+
+
+def test_gains_combine_and_each_has_its_share(tmp_path):
+    tuning = hotloop.tune(two_knobs(tmp_path), space="knobs", trials=5, search="random")
+    assert (tuning.verdict, tuning.knobs, tuning.patch) == ("faster", {"A": "1", "B": "1"}, None)
+    assert 1.01 < tuning.speedup.low < tuning.speedup.estimate < tuning.speedup.high
+    assert [change.speedup > 1.01 for change in tuning.changes] == [True, True]
+    assert load_tuning(stored_tunings(tmp_path)[-1]) == tuning
+
+
+@pytest.mark.parametrize(
+    "other", [{"also_check": ["./app {A} {B} odd"]}, {"confirm_run": "./app {A} {B} odd"}]
+)
+def test_the_change_that_fails_another_input_is_dropped(tmp_path, other):
+    tuning = hotloop.tune(two_knobs(tmp_path, **other), space="knobs", trials=5, search="random")
+    assert (tuning.verdict, tuning.knobs) == ("faster", {"A": "1"})
+    assert any(note.startswith("Dropped B=1") for note in tuning.notes)
+
+
+def test_trials_are_reused_until_something_that_matters_changes(tmp_path):
+    folder = two_knobs(tmp_path)
+
+    def reused(**options):
+        return hotloop.tune(folder, space="knobs", trials=2, threshold=99, **options).trials.reused
+
+    assert reused() == 0
+    (folder / "log.txt").write_text("nothing reads this")
+    assert reused() == 2
+    assert reused(fresh=True) == 0
+    (folder / "a.c").write_text(TWO_KNOBS.replace("42", "43"))
+    assert reused() == 0
+
+
+def test_a_budget_that_cannot_cover_a_search_stops_at_once(tmp_path):
+    folder = write_project(tmp_path, build="true", run="sleep 3; echo 42", knobs={"A": SWITCH})
+    tuning = hotloop.tune(folder, budget="30s")
+    assert (tuning.verdict, tuning.trials.new) == ("inconclusive", 0)
+    assert tuning.seconds.needed > 30
+    assert "--budget" in tuning.summary
+
+
+def test_the_budget_also_ends_the_first_build(tmp_path):
+    assert (
+        hotloop.tune(write_project(tmp_path, build="sleep 300", run="true"), budget=0.5).verdict
+        == "inconclusive"
+    )
+
+
+def test_a_sum_over_eight_threads_needs_accept_spread(tmp_path):
+    # Threads finish in an order that the clock picks, so the last digits vary on any machine.
+    program = """
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+int main(int count, char **words) {
+    unsigned char first;
+    double sum = 0;
+    if (getrandom(&first, 1, 0) != 1) return 1;
+    for (volatile long i = 0; i < (atoi(words[1]) ? 5000000 : 100000000); i++) {}
+#pragma omp parallel for reduction(+ : sum) num_threads(8)
+    for (int i = 0; i < 100000; i++)
+        sum += 1.0 / (1 + (i + 391 * first) % 100000);
+    printf("sum = %.17g\\n", sum);
+}
+"""
+    folder = write_project(
+        tmp_path, {"a.c": program}, build="gcc -O1 -fopenmp a.c", run="./a.out {A}", knobs={"A": SWITCH}
+    )
+    with pytest.raises(hotloop.ProgramError, match="--accept-spread"):
+        hotloop.tune(folder, space="knobs", trials=2)
+    tuning = hotloop.tune(folder, space="knobs", trials=2, accept_spread=True)
+    assert (tuning.verdict, tuning.check.tolerance) == ("faster", False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        (["--build", "echo oops; false", "--run", "true"], 1, "oops"),
+        (["--build", "true", "--run", "./missing"], 1, "status 127"),
+        (["--build", "true", "--run", "true"], 1, "check"),
+        (["--build", "true"], 2, "run"),
+        (["--build", "true", "--run", "true", "--space", "loop"], 2, "must be one of"),
+        (["--build", "true", "--run", "true", "--budget", "soon"], 2, "soon"),
+        (["--trials", "many"], 2, "many"),
+    ],
+)
+def test_failures_explain_themselves(tmp_path, hotloop_command, arguments, status, words):
+    done = hotloop_command("tune", tmp_path, "--json", *arguments)
+    assert done.returncode == status
+    assert words in json.loads(done.stdout)["error"]["message"]
+    assert words in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_users_text_stays_text(tmp_path, hotloop_command):
+    knobs = {"A": {"values": ["x", "</pre><script>[bold]"], "default": "x"}}
+    write_project(tmp_path, build="true", run="echo 42 '{A}' | tr a-z A-Z", knobs=knobs)
+    done = hotloop_command("tune", "--space", "knobs", "--trials", 1, cwd=tmp_path)
+    assert "</pre><script>[bold]" in done.stdout
+    page = Path(tmp_path, done.stdout.split("Report: ")[1].strip()).read_text()
+    assert "&lt;/pre&gt;&lt;script&gt;" in page
+    assert "<script" not in page

@@ -1,0 +1,54 @@
+import psutil
+import pytest
+
+from hotloop.lab.keeper import process
+from hotloop.lab.keeper.process import Launch, Process, State, run
+from tests.projects import processes_in, wait_until
+
+
+def launch(folder, command):
+    return Launch(command, folder, folder / "streams")
+
+
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [("true", 0), ("exit 3", 3), ("false | true", 1), ("kill -SEGV $$", 139), ("kill 0", 143)],
+)
+def test_status(tmp_path, command, status):
+    usage = run(launch(tmp_path, command))
+    assert (usage.state, usage.status) == (State.ENDED, status)
+
+
+def test_input_is_empty_and_streams_are_kept(tmp_path):
+    started = launch(tmp_path, "cat; echo out; echo err >&2")
+    run(started)
+    assert (started.stdout.read_text(), started.stderr.read_text()) == ("out\n", "err\n")
+
+
+def test_a_pause_reaches_other_sessions_and_the_end_reaches_daemons(tmp_path):
+    command = "(setsid sleep 300 &); setsid sleep 301 & trap '' TERM; touch ready; sleep 302"
+    with Process(launch(tmp_path, command)) as kept:
+
+        def sleepers():
+            kept.advance(0.02)
+            found = [found for found in processes_in(tmp_path) if found.name() == "sleep"]
+            return found if len(found) == 3 else None
+
+        found = wait_until(sleepers)
+        wait_until(lambda: all(sleeper.status() == psutil.STATUS_STOPPED for sleeper in found))
+    assert processes_in(tmp_path) == []
+
+
+def test_a_time_limit_ends_the_run(tmp_path):
+    assert run(launch(tmp_path, "sleep 300 & sleep 300"), 0.05).state is State.PAUSED
+    assert processes_in(tmp_path) == []
+
+
+def test_endless_output_is_cut_off(tmp_path, monkeypatch):
+    monkeypatch.setattr(process, "MOST_OUTPUT_BYTES", 1000)
+    assert run(launch(tmp_path, "while :; do echo flood; done"), watch=True).state is State.FLOODED
+
+
+def test_sleeping_is_told_from_working(tmp_path):
+    assert run(launch(tmp_path, "sleep 1"), watch=True).waits
+    assert not run(launch(tmp_path, "while :; do :; done"), 0.5, watch=True).waits
