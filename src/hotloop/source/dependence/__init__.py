@@ -1,0 +1,1 @@
+"""Which iterations of a nest touch the same memory, and in which order."""

@@ -1,0 +1,254 @@
+"""All dependences of one nest, each with what would excuse it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import combinations, combinations_with_replacement
+
+from hotloop.source.dependence.claims import Claim, Claims
+from hotloop.source.dependence.directions import Vector, all_vectors, vectors, within
+from hotloop.source.dependence.flow import Flow
+from hotloop.source.dependence.places import Place, Shape, may_overlap, nested, types_may_alias
+from hotloop.source.dependence.subscripts import meeting
+from hotloop.source.dependence.uses import Counter, Use, walked
+from hotloop.source.expressions import Kind, Variable
+from hotloop.source.facts import Fact
+from hotloop.source.loops import Loop, PlacedLoop
+from hotloop.source.nests import Level, Run, nest_of
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    first: Use
+    second: Use
+    vectors: frozenset[Vector]
+    """Over the loops of the nest's tree that are around both."""
+    certain: bool = True
+    """False if it exists only where pointers overlap or subscripts repeat."""
+    claim: Claim | None = None
+    """What rules it out, where a run can test that."""
+
+    @property
+    def update(self) -> str:
+        """The operator, if both uses only accumulate with it."""
+        alike = self.first.update == self.second.update and self.first.place.shape == self.second.place.shape
+        return self.first.update if alike else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Temporary:
+    """A variable whose value never passes from one iteration of `loops` to another, nor out of them."""
+
+    variable: Variable
+    loops: tuple[Loop, ...]
+    runs: tuple[Run, ...]
+    declared: bool
+    """Declared inside the nest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    placed: PlacedLoop
+    flow: Flow
+    nest: Level
+    uses: tuple[Use, ...]
+    counters: dict[int, Counter]
+    """By the identity of their loops."""
+    declared: frozenset[str]
+    dependences: tuple[Dependence, ...]
+    temporaries: tuple[Temporary, ...]
+    facts: dict[Claim, Fact]
+
+    def counter(self, loop: Loop) -> Counter:
+        return self.counters[id(loop)]
+
+
+def analyse(
+    placed: PlacedLoop, flow: Flow, typed_aliasing: bool = True, nest: Level | None = None
+) -> Analysis:
+    """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
+    nest = nest or nest_of(placed.loop, flow)
+    outer = frozenset(it.bounds.index.key for it in placed.ancestors if isinstance(it, Loop) and it.bounds)
+    walk = walked(nest, flow, outer)
+    finder = _Finder(flow, walk.declared, Claims(placed), typed_aliasing)
+    uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
+    finder.search([*uses, *_index_writes(uses, walk.counters)])
+    return Analysis(
+        placed,
+        flow,
+        nest,
+        tuple(uses),
+        walk.counters,
+        frozenset(walk.declared),
+        tuple(finder.found.values()),
+        tuple(finder.temporaries),
+        finder.claims.facts(),
+    )
+
+
+def _stays_in_its_rows(use: Use) -> bool:
+    return all(within(use, value, length) for value, length in use.place.loose)
+
+
+def _astray(use: Use) -> Use:
+    return replace(use, place=replace(use.place, wanders=True))
+
+
+def _index_writes(uses: list[Use], counters: dict[int, Counter]) -> Iterator[Use]:
+    """A header sets its index, which matters where the variable is also used outside that loop."""
+    loose = {use.place.variable.key for use in uses if not use.place.legs}
+    for counter in counters.values():
+        if (bounds := counter.loop.bounds) and bounds.index.key in loose:
+            inside = next((use for use in uses if counter in use.counters), None)
+            if inside:
+                around = inside.counters[: counter.depth + 1]
+                index = bounds.index
+                yield Use(Place(index), index.type, True, inside.run, around, (), False, counter.loop, None)
+
+
+def shared_depth(a: Run, b: Run) -> int:
+    return sum(x is y for x, y in zip(a.loops, b.loops, strict=False))
+
+
+@dataclass
+class _Finder:
+    flow: Flow
+    declared: dict[str, int]
+    claims: Claims
+    typed_aliasing: bool
+    found: dict[object, Dependence] = field(default_factory=dict)
+    temporaries: list[Temporary] = field(default_factory=list)
+
+    def search(self, uses: list[Use]) -> None:
+        by_shape: dict[Shape, list[Use]] = defaultdict(list)
+        for use in uses:
+            by_shape[use.place.shape].append(use)
+        written = {shape for shape, group in by_shape.items() if any(use.writes for use in group)}
+        scopes = self._scopes(uses, {shape[0] for shape in written if "*" not in shape})
+        distinct = {shape: _distinct(group) for shape, group in by_shape.items()}
+        reassigned = self.flow.sequence(self.flow.routine.body).changed
+        for a, b in combinations_with_replacement(by_shape, 2):
+            if a not in written and b not in written:
+                continue
+            if a[0] == b[0] and nested(a, b):
+                for first, second in _pairs(distinct[a], distinct[b]):
+                    self._compare(first, second, scopes)
+            elif self._alias(by_shape[a], by_shape[b], reassigned):
+                self._overlap(by_shape[a], by_shape[b])
+
+    def _scopes(self, uses: list[Use], changed: set[str]) -> dict[Use, tuple[Loop, ...]]:
+        """For each use of a temporary, the loops in each of whose iterations it starts afresh."""
+        scopes: dict[Use, tuple[Loop, ...]] = {}
+        webs: dict[tuple[str, int], list[Use]] = defaultdict(list)
+        fresh: dict[tuple[str, int], bool] = {}
+        for use in uses:
+            variable = use.place.variable
+            if variable.key not in changed or use.place.last_follow is not None:
+                continue
+            floor = self.declared.get(variable.key, 0)
+            loops = use.run.loops[: len(use.counters)]
+            while len(loops) > floor:
+                key = variable.key, id(loops[-1])
+                if key not in fresh:
+                    unread = self.flow.set_before_use(variable, loops[-1])
+                    fresh[key] = unread and not self.flow.read_after(variable, loops[-1])
+                if fresh[key] and not use.place.legs:
+                    break
+                loops = loops[:-1]
+            if loops:
+                scopes[use] = loops
+                webs[variable.key, id(loops[-1])].append(use)
+        for (name, _), web in webs.items():
+            runs = tuple(dict.fromkeys(use.run for use in web))
+            self.temporaries.append(
+                Temporary(web[0].place.variable, scopes[web[0]], runs, name in self.declared)
+            )
+        return scopes
+
+    def _compare(self, first: Use, second: Use, scopes: dict[Use, tuple[Loop, ...]]) -> None:
+        depth = min(shared_depth(first.run, second.run), len(first.counters), len(second.counters))
+        ours, theirs = scopes.get(first, ()), scopes.get(second, ())
+        if ours and theirs and ours[-1] is not theirs[-1] and not (first.place.legs or second.place.legs):
+            return
+        fresh = min(len(ours), len(theirs))
+        if fresh >= depth and first.run is second.run:
+            return
+        if not first.place.wanders and not second.place.wanders and _apart(first.place, second.place):
+            return
+        meets = meeting(first, second)
+        # A header is evaluated outside the inner loops, so nothing is known of their direction.
+        unknown = all_vectors(shared_depth(first.run, second.run) - depth)
+        exact = frozenset(
+            vector + rest
+            for vector in vectors(first, second, meets.equations, depth)
+            if not any(vector[:fresh])
+            for rest in unknown
+        )
+        vague = sorted(n for n in meets.vague if n < depth)
+        repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
+        self._add(first, second, exact - repeats, certain=not meets.vague)
+        if repeats:
+            self._add(first, second, repeats, False, self.claims.no_repeats(first, second, vague))
+        if meets.rows:
+            rest = all_vectors(shared_depth(first.run, second.run)) - exact
+            self._add(first, second, rest, False, self.claims.separate_rows(first, second, meets.rows))
+
+    def _alias(self, ours: list[Use], theirs: list[Use], reassigned: frozenset[str]) -> bool:
+        a, b = (min(group, key=lambda use: (use.implied, not use.place.wanders)) for group in (ours, theirs))
+        for one, other in ((a, b), (b, a)):
+            if one.implied and other.type.kind is not Kind.POINTER:
+                return False
+            named_scalar = not one.place.legs and one.type.kind not in (Kind.RECORD, Kind.ARRAY, Kind.UNKNOWN)
+            if self.typed_aliasing and named_scalar and other.type.kind is Kind.RECORD:
+                return False
+        if self.typed_aliasing and not types_may_alias(a.type, b.type):
+            return False
+        return may_overlap(a.place, b.place, reassigned)
+
+    def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
+        claim = self.claims.separate_arrays(ours, theirs)
+        a, b = ({(use.run, use.writes): use for use in group}.values() for group in (ours, theirs))
+        for first in a:
+            for second in b:
+                if first.writes or second.writes:
+                    self._add(first, second, all_vectors(shared_depth(first.run, second.run)), False, claim)
+
+    def _add(
+        self, first: Use, second: Use, found: frozenset[Vector], certain: bool, claim: Claim | None = None
+    ) -> None:
+        if found:
+            dependence = Dependence(first, second, found, certain, claim)
+            ends = tuple((use.run, use.place.variable.key, use.writes) for use in (first, second))
+            statement = id(first.node) if first.node is second.node else 0
+            key = ends, found, certain, claim, dependence.update, bool(statement)
+            self.found.setdefault(key, dependence)
+
+
+def _distinct(uses: list[Use]) -> list[Use]:
+    """Uses that no test could tell apart count once, unless subscripts need a run to be checked."""
+    seen: dict[object, Use] = {}
+    for use in uses:
+        statement = id(use.node) if use.place.legs and use.reference else 0
+        where = use.run, use.counters[-1], use.guards, statement
+        seen.setdefault((use.place.legs, use.place.wanders, use.writes, use.update, where), use)
+    return list(seen.values())
+
+
+def _pairs(ours: list[Use], theirs: list[Use]) -> Iterator[tuple[Use, Use]]:
+    if ours is theirs:
+        writes = [use for use in ours if use.writes]
+        yield from ((use, use) for use in writes)
+        yield from combinations(writes, 2)
+        yield from ((write, read) for write in writes for read in ours if not read.writes)
+    else:
+        yield from ((a, b) for a in ours for b in theirs if a.writes or b.writes)
+
+
+def _apart(a: Place, b: Place) -> bool:
+    """Constant subscripts differ after the last pointer, as they do in most of an unrolled kernel."""
+    if a.shape.count("*") > 1 or "." in a.shape:
+        return False
+    for x, y in zip(a.subscripts, b.subscripts, strict=False):
+        if x.constant is not None and y.constant is not None and x != y:
+            return True
+    return False

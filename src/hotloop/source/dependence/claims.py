@@ -1,0 +1,78 @@
+"""Collects the facts that would rule out a nest's doubtful dependences."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from hotloop.source.dependence.directions import Equation
+from hotloop.source.dependence.uses import Use
+from hotloop.source.expressions import Expression, Kind, Literal, Type
+from hotloop.source.facts import Fact, Separation, Touch
+from hotloop.source.loops import PlacedLoop
+
+Claim = tuple[Separation, str, str]
+"""A fact that is still gathering its touches: its kind, its array, and what else tells it from others."""
+
+
+def listed(names: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else names[0]
+
+
+class Claims:
+    """Each method answers None where a run cannot test the fact, as for an access inside a callee."""
+
+    def __init__(self, placed: PlacedLoop) -> None:
+        self._placed = placed
+        self._touches: dict[Claim, dict[tuple[int, bool, str], Touch]] = defaultdict(dict)
+        self._others: dict[Claim, set[str]] = defaultdict(set)
+
+    def separate_arrays(self, ours: list[Use], theirs: list[Use]) -> Claim | None:
+        if not any(use.writes for use in ours):
+            ours, theirs = theirs, ours
+        sides = [[use for use in side if not use.implied] for side in (ours, theirs)]
+        if not all(sides) or any(use.reference is None for side in sides for use in side):
+            return None
+        claim = Separation.ARRAYS, ours[0].place.name, "/".join(ours[0].place.shape[1:])
+        self._others[claim].add(theirs[0].place.name)
+        for number, side in enumerate(sides):
+            for use in side:
+                self._touch(claim, use, (Literal(number, Type(Kind.INTEGER, 4, "int")),), str(number))
+        return claim
+
+    def separate_rows(self, first: Use, second: Use, rows: list[Equation]) -> Claim | None:
+        labels = [[pair[side].expression() for pair in rows] for side in (0, 1)]
+        if not (first.reference and second.reference) or any(it is None for row in labels for it in row):
+            return None
+        claim = Separation.ROWS, first.place.name, str(len(rows))
+        for use, label in zip((first, second), labels, strict=True):
+            self._touch(claim, use, tuple(it for it in label if it is not None))
+        return claim
+
+    def no_repeats(self, first: Use, second: Use, depths: list[int]) -> Claim | None:
+        if not (first.reference and second.reference):
+            return None
+        counters = [first.counters[depth] for depth in depths]
+        names = [counter.loop.bounds.index.name for counter in counters if counter.loop.bounds]
+        claim = Separation.ITERATIONS, first.place.name, listed(names, "or")
+        for use in (first, second):
+            self._touch(claim, use, tuple(it.index.expression for it in counters if it.index.expression))
+        return claim
+
+    def facts(self) -> dict[Claim, Fact]:
+        source, scope = self._placed.source, self._placed.loop.span
+        return {
+            claim: Fact(claim[0], source.file, scope, self._sentence(claim), tuple(touches.values()))
+            for claim, touches in self._touches.items()
+        }
+
+    def _touch(self, claim: Claim, use: Use, label: tuple[Expression, ...], side: str = "") -> None:
+        assert use.reference
+        touch = Touch(use.reference, use.writes, use.statement, label)
+        self._touches[claim].setdefault((id(use.reference), use.writes, side), touch)
+
+    def _sentence(self, claim: Claim) -> str:
+        separation, name, detail = claim
+        if separation is Separation.ARRAYS:
+            return f"{name} does not overlap {listed(sorted(self._others[claim]), 'or')}"
+        if separation is Separation.ROWS:
+            return f"the {'rows' if detail == '1' else 'planes and rows'} of {name} do not overlap"
+        return f"no element of {name} that is written for one {detail} is used for another"

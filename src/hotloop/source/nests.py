@@ -1,0 +1,157 @@
+"""A nest as rewrites see it: a tree of counted loops, with runs of other statements as its leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import count, groupby
+
+from hotloop.source.dependence.flow import Flow
+from hotloop.source.expressions import Kind, Span, Variable
+from hotloop.source.linear import Range
+from hotloop.source.loops import Block, Jump, Loop, Node, children
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """Neighbouring statements, which no rewrite separates or reorders."""
+
+    nodes: tuple[Node, ...]
+    loops: tuple[Loop, ...]
+    """Those around it in the original, from the root of the nest."""
+    number: int
+    """Its place in the original text."""
+
+
+@dataclass(frozen=True)
+class Held:
+    """An array element that a scalar stands in for, in an innermost loop."""
+
+    array: str
+    type: str
+    spans: tuple[Span, ...]
+    indices: frozenset[str]
+    """The loop indices that pick the element."""
+    written: bool
+    hoisted: bool
+    """It is the same in every iteration, so the scalar outlives them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    loop: Loop
+    """The loop whose index it runs."""
+    shell: Loop | None
+    """The loop whose braces, comments and directives it has. None for a loop that a rewrite adds."""
+    body: tuple[Level | Run, ...]
+    range: Range | None = None
+    """None where the loop's own header serves."""
+    tile: int = 0
+    """If set, it steps over tiles of this many iterations, with an index of its own."""
+    jam: int = 1
+    """How many of its iterations the statements inside do at once."""
+    hint: str = ""
+    """A directive to add, without its sentinel: `omp simd`."""
+    held: tuple[Held, ...] = ()
+    may_be_empty: bool = True
+    copied: tuple[Variable, ...] = ()
+    """The temporaries of which each jammed iteration needs its own."""
+
+    @property
+    def name(self) -> str:
+        assert self.loop.bounds
+        return self.loop.bounds.index.name
+
+    @property
+    def innermost(self) -> bool:
+        return all(isinstance(item, Run) for item in self.body)
+
+
+Forest = tuple[Level | Run, ...]
+
+
+def body_of(loop: Loop) -> tuple[Node, ...]:
+    """A loop's statements, without the braces around them."""
+    if len(loop.body) == 1 and isinstance(block := loop.body[0], Block) and not block.directives:
+        return block.body
+    return loop.body
+
+
+def loose_jumps(nodes: tuple[Node, ...]) -> Iterator[Jump]:
+    """The jumps that may leave these statements or enter them."""
+    for node in nodes:
+        if isinstance(node, Jump):
+            yield node
+        for jump in loose_jumps(children(node)):
+            if not (isinstance(node, Loop) and jump.kind in ("break", "continue")):
+                yield jump
+
+
+def counted(loop: Loop, flow: Flow) -> bool:
+    """Only its header moves its index, which is an integer."""
+    return (
+        loop.bounds is not None
+        and loop.bounds.index.type.kind is Kind.INTEGER
+        and loop.bounds.index.key not in flow.sequence(loop.body).changed
+    )
+
+
+def nest_of(root: Loop, flow: Flow) -> Level:
+    """Loops that are not counted, or that a jump may leave, stay inside runs."""
+    numbers = count()
+
+    def opens(node: Node) -> bool:
+        return (
+            isinstance(node, Loop)
+            and not node.implicit
+            and node.header.editable
+            and bool(body_of(node))
+            and counted(node, flow)
+            and all(jump.kind == "continue" for jump in loose_jumps(node.body))
+        )
+
+    def level(loop: Loop, around: tuple[Loop, ...]) -> Level:
+        nodes, loops = body_of(loop), (*around, loop)
+        if any(loose_jumps(nodes)):
+            return Level(loop, loop, (Run(nodes, loops, next(numbers)),))
+        body: list[Level | Run] = []
+        for inner, group in groupby(nodes, opens):
+            if inner:
+                body.extend(level(node, loops) for node in group if isinstance(node, Loop))
+            else:
+                body.append(Run(tuple(group), loops, next(numbers)))
+        return Level(loop, loop, tuple(body))
+
+    return level(root, ())
+
+
+def levels(forest: Forest) -> Iterator[Level]:
+    for item in forest:
+        if isinstance(item, Level):
+            yield item
+            yield from levels(item.body)
+
+
+def placed_runs(forest: Forest, around: tuple[Level, ...] = ()) -> Iterator[tuple[Run, tuple[Level, ...]]]:
+    """Each run, in order, with the levels around it."""
+    for item in forest:
+        if isinstance(item, Run):
+            yield item, around
+        else:
+            yield from placed_runs(item.body, (*around, item))
+
+
+def band_of(head: Level) -> tuple[Level, ...]:
+    """The perfectly nested loops that start here. A loop with a directive of its own starts another band."""
+    band = [head]
+    while len(band[-1].body) == 1 and isinstance(inner := band[-1].body[0], Level):
+        if inner.shell and inner.shell.directives and any(level.shell for level in band):
+            break
+        band.append(inner)
+    return tuple(band)
+
+
+def stacked(band: tuple[Level, ...], body: Forest) -> Level:
+    """These levels, each inside the one before, around `body`."""
+    inner = replace(band[-1], body=body)
+    return stacked(band[:-1], (inner,)) if len(band) > 1 else inner

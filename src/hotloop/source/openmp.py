@@ -1,0 +1,79 @@
+"""What the OpenMP directives on and around a loop say."""
+
+import re
+from collections.abc import Iterator
+
+from hotloop.source.loops import Block, Directive, Loop, Node, PlacedLoop, walk
+
+_NAME = re.compile(r"[A-Za-z_]\w*")
+_LOOP_WORDS = {"for", "do", "simd", "loop", "taskloop", "distribute", "tile", "unroll"}
+_BRACKETS = {"scop", "endscop", "region", "endregion"}
+"""Marks that say nothing about the statement after them."""
+
+
+def directives_of(node: Node) -> tuple[Directive, ...]:
+    """Those that open a construct or give a hint."""
+    if not isinstance(node, Loop | Block):
+        return ()
+    return tuple(it for it in node.directives if it.words[:1] != ("end",) and it.family not in _BRACKETS)
+
+
+def binds_loop(directive: Directive) -> bool:
+    """It is about the loop after it, rather than about whatever statement follows."""
+    return directive.family != "omp" or bool(_LOOP_WORDS.intersection(directive.words))
+
+
+def worksharing(loop: Loop) -> Directive | None:
+    """Its plain `for` or `parallel for`."""
+    plain = (("for",), ("do",), ("parallel", "for"), ("parallel", "do"))
+    return next((it for it in directives_of(loop) if it.family == "omp" and it.words in plain), None)
+
+
+def closing(loop: Loop, directive: Directive) -> Directive | None:
+    """Fortran's `end do` for this directive."""
+    return next((it for it in loop.directives if it.words == ("end", *directive.words)), None)
+
+
+def has_clause(directive: Directive, *names: str) -> bool:
+    return any(clause.name in names for clause in directive.clauses)
+
+
+def named(directive: Directive, *clauses: str) -> set[str]:
+    """The variables that these clauses list, as written."""
+    lists = (it.argument.partition(":")[2] or it.argument for it in directive.clauses if it.name in clauses)
+    return {name for text in lists for name in _NAME.findall(text)}
+
+
+def collapsed(directive: Directive) -> int:
+    """How many loops it governs. A count that is not a numeral is taken to be large."""
+    count = 1
+    for clause in directive.clauses:
+        text = clause.argument.strip("() ")
+        if clause.name in ("collapse", "ordered") and text:
+            count = max(count, int(text) if text.isdigit() else 99)
+        elif clause.name in ("sizes", "tile"):
+            count = max(count, text.count(",") + 1)
+    return count
+
+
+def has_nowait(loop: Loop) -> bool:
+    return any(has_clause(it, "nowait") or "nowait" in it.words for it in loop.directives)
+
+
+def around(placed: PlacedLoop) -> Iterator[Directive]:
+    return (directive for node in placed.ancestors for directive in directives_of(node))
+
+
+def inside(nodes: tuple[Node, ...]) -> Iterator[Directive]:
+    return (directive for node in walk(nodes) for directive in directives_of(node))
+
+
+def offloaded(placed: PlacedLoop) -> bool:
+    nearby = (*around(placed), *directives_of(placed.loop))
+    return any(it.family == "acc" or (it.family == "omp" and "target" in it.words) for it in nearby)
+
+
+def governed_from_outside(placed: PlacedLoop) -> bool:
+    """A `collapse` on an outer loop counts this one in."""
+    outer = [node for node in reversed(placed.ancestors) if isinstance(node, Loop)]
+    return any(collapsed(it) > depth + 1 for depth, loop in enumerate(outer) for it in directives_of(loop))

@@ -1,0 +1,132 @@
+"""The copies of a run of statements that unroll-and-jam makes, and the scalars that stand in for elements."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import product
+
+from hotloop.source.dependence.mentions import mentions
+from hotloop.source.expressions import Span
+from hotloop.source.nests import Held, Level, Run
+from hotloop.source.printing.c import COMMENT
+from hotloop.source.printing.dialect import Dialect
+from hotloop.source.printing.edits import UnfitError
+
+_QUOTED = r"\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*'"
+
+
+@dataclass(frozen=True)
+class Copy:
+    """One of the iterations that jammed loops do at once."""
+
+    offsets: Mapping[str, int] = field(default_factory=dict)
+    """By index."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Of the temporaries that it has for itself."""
+
+    @property
+    def first(self) -> bool:
+        return not any(self.offsets.values())
+
+
+def copies(jammed: tuple[Level, ...], dialect: Dialect) -> Iterator[Copy]:
+    for offsets in product(*(range(level.jam) for level in jammed)):
+        suffixes: dict[str, str] = {}
+        for level, offset in zip(jammed, offsets, strict=True):
+            for variable in level.copied:
+                suffixes[variable.name] = suffixes.get(variable.name, "") + str(offset)
+        names = {name: dialect.fresh(f"{name}_{end}") for name, end in suffixes.items() if end.strip("0")}
+        yield Copy({level.name: offset for level, offset in zip(jammed, offsets, strict=True)}, names)
+
+
+def copied_text(text: str, copy: Copy, dialect: Dialect, run: Run, gap: str) -> str:
+    """With indices moved on and temporaries renamed. Comments stay with the first copy."""
+    if copy.first:
+        return text
+    fortran = dialect.folds_case
+    flags = re.IGNORECASE if fortran else re.NOFLAG
+    comment = r"![^\r\n]*" if fortran else COMMENT
+    text = re.sub(rf"({_QUOTED})|\s*(?:{comment})", lambda found: found[1] or "", text)
+    arrays = {mention.reference.variable.name for mention in mentions(run.nodes) if not mention.hidden}
+    for name, new in copy.names.items():
+        text = re.sub(_word(name), new, text, flags=flags)
+    for name, offset in copy.offsets.items():
+
+        def moved(found: re.Match[str], name: str = name, offset: int = offset) -> str:
+            if found["quoted"]:
+                return found.group()
+            before, after = found.string[: found.start()].rstrip(), found.string[found.end() :].lstrip()
+            callee = re.search(r"(\w+)\s*\([^()]*$", before)
+            # A macro may paste its argument into a product, so only a subscript goes without parentheses.
+            subscript = fortran or (callee is not None and callee[1] in arrays)
+            alone = before[-1:] + after[:1] in (("[]", "(,", ",,", ",)", "()") if subscript else ("[]",))
+            if not alone:
+                return f"({found['name']}{gap}+{gap}{offset}){found['shift'] or ''}"
+            total = offset + int(re.sub(r"\s", "", found["shift"] or "0"))
+            return found["name"] + (f"{gap}{'+' if total > 0 else '-'}{gap}{abs(total)}" if total else "")
+
+        if offset:
+            pattern = rf"(?P<quoted>{_QUOTED})|(?P<name>{_word(name)})(?P<shift>\s*[-+]\s*[1-9]\d*(?![\w.]))?"
+            text = re.sub(pattern, moved, text, flags=flags)
+    return text
+
+
+def require_spelled_out(run: Run, jammed: tuple[Level, ...], dialect: Dialect) -> None:
+    """Copies are made from the text, which must therefore show each use of what they rename."""
+    variables = [level.loop.bounds.index for level in jammed if level.loop.bounds]
+    keys = {variable.key for variable in (*variables, *(it for level in jammed for it in level.copied))}
+    for node in run.nodes:
+        for mention in mentions((node,)):
+            variable, span = mention.reference.variable, mention.reference.span
+            if variable.key in keys:
+                own = span is not None and node.span.start <= span.start < span.end <= node.span.end
+                text = dialect.text_of(span if span and own and not mention.hidden else node.span)
+                if not re.search(_word(variable.name), text, re.IGNORECASE):
+                    raise UnfitError(f"a macro hides a use of {variable.name}")
+
+
+@dataclass(frozen=True)
+class Scalar:
+    held: Held
+    name: str
+    element: str
+
+
+class Scalars:
+    """Names one scalar for each held element that differs between the copies."""
+
+    def __init__(
+        self, held: tuple[Held, ...], run: Run, every: list[Copy], dialect: Dialect, gap: str
+    ) -> None:
+        self._found: dict[tuple[Held, tuple[int, ...]], Scalar] = {}
+        self._held = held
+        for it in held:
+            for copy in every:
+                if (key := self._key(it, copy)) not in self._found:
+                    element = copied_text(dialect.text_of(it.spans[0]), copy, dialect, run, gap)
+                    picks = "".join(re.findall(r"\b(?:" + "|".join(it.indices) + r")\b", element))
+                    wish = f"{it.array.lower()}_{picks if it.indices else 'value'}{''.join(map(str, key[1]))}"
+                    name = dialect.fresh(wish, taken=[scalar.name for scalar in self._found.values()])
+                    self._found[key] = Scalar(it, name, element)
+
+    def loads(self, hoisted: bool) -> list[str]:
+        return [
+            f"{'' if it.held.written else 'const '}{it.held.type} {it.name} = {it.element};"
+            for it in self._found.values()
+            if it.held.hoisted == hoisted
+        ]
+
+    def stores(self, hoisted: bool) -> list[str]:
+        chosen = (it for it in self._found.values() if it.held.written and it.held.hoisted == hoisted)
+        return [f"{it.element} = {it.name};" for it in chosen]
+
+    def replacements(self, copy: Copy) -> list[tuple[Span, str]]:
+        return [(span, self._found[self._key(it, copy)].name) for it in self._held for span in it.spans]
+
+    @staticmethod
+    def _key(held: Held, copy: Copy) -> tuple[Held, tuple[int, ...]]:
+        return held, tuple(offset for name, offset in copy.offsets.items() if name in held.indices)
+
+
+def _word(name: str) -> str:
+    return rf"(?<![\w.])(?<!->)(?<!::){re.escape(name)}\b"

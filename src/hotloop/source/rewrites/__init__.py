@@ -1,0 +1,1 @@
+"""Changes to nests and directives, each with the test of its legality."""

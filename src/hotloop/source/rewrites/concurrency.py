@@ -1,0 +1,87 @@
+"""Whether the iterations of one level may run at the same time, and which clauses that takes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hotloop.source.dependence.analysis import Dependence
+from hotloop.source.dependence.uses import Use
+from hotloop.source.expressions import Storage, Variable
+from hotloop.source.loops import Assign, Loop, walk
+from hotloop.source.nests import Level, placed_runs
+from hotloop.source.rewrites.legality import Schedule, carried_dependences, judged, reordered_update
+from hotloop.source.rewrites.sites import Site
+from hotloop.source.rewrites.verdicts import Verdict, refused, weakest
+
+_FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
+
+
+@dataclass(frozen=True)
+class Concurrency:
+    verdict: Verdict
+    private: tuple[Variable, ...]
+    reductions: dict[Variable, str]
+    """With their operators."""
+
+    def clauses(self, site: Site, listed: frozenset[str] = frozenset()) -> list[str]:
+        """For the variables that are not `listed` in a clause already."""
+        private = [it.name for it in self.private if it.name not in listed]
+        clauses = [f"private({', '.join(private)})"] if private else []
+        for operator in dict.fromkeys(self.reductions.values()):
+            names = [
+                it.name for it, own in self.reductions.items() if own == operator and it.name not in listed
+            ]
+            spelled = _FORTRAN_OPERATORS.get(operator, operator) if site.flow.fortran else operator
+            clauses += [f"reduction({spelled}:{', '.join(names)})"] if names else []
+        return clauses
+
+
+def concurrency(site: Site, schedule: Schedule, level: Level, lockstep: bool) -> Concurrency:
+    """`lockstep` is for SIMD lanes, which all finish the reads of a statement before any of them writes."""
+    runs = {run for run, _ in placed_runs((level,))}
+    verdicts, reductions = [], {}
+    for dependence in carried_dependences(site, schedule, level):
+        variable = dependence.first.place.variable
+        uses = [
+            use for use in site.analysis.uses if use.place.variable.key == variable.key and use.run in runs
+        ]
+        if dependence.update and all(use.update == dependence.update and not use.place.legs for use in uses):
+            reductions[variable] = dependence.update
+            verdicts.append(reordered_update(site, dependence.first))
+        elif not (lockstep and level is site.nest and _reads_ahead(site, dependence)):
+            verdicts.append(judged(site, dependence, commutes=False))
+    # After an interchange, the statements of a level are those of the loop whose braces it has.
+    inside = level.shell or level.loop
+    private = dict.fromkeys(it for it in _scratch(site, level) if not _declared_in(it, inside))
+    for variable in (*private, *reductions):
+        if variable.storage is Storage.THREAD or not variable.type.copyable:
+            verdicts.append(refused(f"{variable.name} cannot be made private"))
+    return Concurrency(weakest(verdicts), tuple(private), reductions)
+
+
+def _scratch(site: Site, level: Level) -> Iterator[Variable]:
+    runs = {run for run, _ in placed_runs((level,))}
+    for temporary in site.analysis.temporaries:
+        if runs.issuperset(temporary.runs) and any(loop is level.loop for loop in temporary.loops):
+            yield temporary.variable
+    nodes = walk(level.loop.body if level is site.nest else tuple(n for run in runs for n in run.nodes))
+    for loop in nodes:
+        if isinstance(loop, Loop) and loop.bounds and not (loop.bounds.declares or loop.implicit):
+            yield loop.bounds.index
+
+
+def _declared_in(variable: Variable, loop: Loop) -> bool:
+    return variable.declared is not None and loop.span.start <= variable.declared.start < loop.span.end
+
+
+def _reads_ahead(site: Site, dependence: Dependence) -> bool:
+    """As in `a[i] = a[i+1] + b[i]`: one statement reads what it will overwrite in a later iteration."""
+    write, read = dependence.first, dependence.second
+    if not (dependence.certain and write.writes and not read.writes and write.node is read.node):
+        return False
+    plain = isinstance(write.node, Assign) and len(write.counters) == 1 and write.reference and read.reference
+    return bool(plain and _alone(site, write, read) and all(v[0] <= 0 for v in dependence.vectors))
+
+
+def _alone(site: Site, write: Use, read: Use) -> bool:
+    """No other statement uses the array, so nothing tempts the compiler to move one access past another."""
+    return all(use.node is write.node for use in site.analysis.uses if use.place.shape == read.place.shape)

@@ -1,0 +1,167 @@
+"""Unroll-and-jam, and scalar replacement of the elements that an innermost loop uses over and over."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hotloop.source.dependence.directions import vectors
+from hotloop.source.dependence.mentions import calls, expressions_of, mentions
+from hotloop.source.dependence.places import Place, nested
+from hotloop.source.dependence.subscripts import meeting
+from hotloop.source.dependence.uses import Use
+from hotloop.source.expressions import Expression, Kind, Operation
+from hotloop.source.loops import Assign, Declare, Loop, walk
+from hotloop.source.nests import Held, Level, Run, levels, loose_jumps, placed_runs
+from hotloop.source.printing.edits import UnfitError
+from hotloop.source.rewrites.bands import can_count
+from hotloop.source.rewrites.legality import depth_of, judged
+from hotloop.source.rewrites.sites import Site
+from hotloop.source.rewrites.verdicts import Verdict
+
+_MOST_STATEMENTS = 6
+"""Copies of a longer body would not fit in registers, nor in a patch that somebody has to review."""
+
+
+def jammed(site: Site, level: Level, factor: int) -> Level:
+    """Does `factor` iterations of an outer loop at once in the loops inside it."""
+    counter = site.analysis.counter(level.loop)
+    runs = [run for run, _ in placed_runs((level,))]
+    nodes = tuple(node for run in runs for node in run.nodes)
+    if level.innermost or not can_count(site, level) or counter.depth in counter.varies:
+        raise UnfitError(f"the {level.name} loop is no outer loop that counts up by one")
+    if (
+        len(list(walk(nodes))) > _MOST_STATEMENTS * len(runs)
+        or len(runs) > 6
+        or (counter.trips or factor) < factor
+    ):
+        raise UnfitError("the body is too long, or the loop too short, to unroll")
+    if any(loose_jumps(nodes)) or any(isinstance(node, Loop) for node in walk(nodes)):
+        raise UnfitError("the body holds a jump or a loop that is not counted")
+    for inner in levels(level.body):
+        inner_counter = site.analysis.counter(inner.loop)
+        bounds = (*inner.range.lower, *inner.range.upper) if inner.range else ()
+        tied = any(it.factor_of(level.name) for it in bounds)
+        tied |= counter.depth in inner_counter.varies and inner.range is None
+        if (
+            tied
+            or inner.tile
+            or inner_counter.depth in inner_counter.varies
+            or (inner.shell and inner.shell.directives)
+        ):
+            raise UnfitError(f"the {inner.name} loop differs between iterations of the {level.name} loop")
+    copied = [
+        temporary.variable
+        for temporary in site.analysis.temporaries
+        if any(loop is level.loop for loop in temporary.loops)
+        and set(temporary.runs) <= set(runs)
+        and (temporary.declared or len(temporary.runs) > 1)
+    ]
+    if any(it.type.kind not in (Kind.INTEGER, Kind.REAL, Kind.POINTER) for it in copied):
+        raise UnfitError("the body has temporaries that are not plain scalars")
+    return replace(level, jam=factor, copied=tuple(dict.fromkeys(copied)))
+
+
+def holding(site: Site, level: Level, around: tuple[Level, ...]) -> Level:
+    """The innermost `level`, with scalars for what its iterations or its jammed copies share."""
+    (run,) = level.body
+    assert isinstance(run, Run)
+    # Fortran's arrays cannot overlap, so its compilers do this by themselves.
+    if site.flow.fortran or not _straight(run):
+        return level
+    uses = [use for use in site.analysis.uses if use.run is run and use.node is not level.loop]
+    by_place: dict[Place, list[Use]] = defaultdict(list)
+    for use in uses:
+        if not isinstance(use.node, Loop) and not use.implied:
+            by_place[use.place].append(use)
+    jams = {depth_of(it.loop, run) for it in around if it.jam > 1}
+    fixed = {depth_of(it.loop, run) for it in around if not it.tile} - jams
+    fixed |= set(range(depth_of(around[0].loop, run))) if around else set()
+    depth, held = depth_of(level.loop, run), []
+    for place, own in by_place.items():
+        varies = frozenset(at for subscript in place.subscripts for at in subscript.varies)
+        hoisted, written = depth not in varies, any(use.writes for use in own)
+        worth = hoisted or (bool(jams - varies) and not own[0].writes)
+        still = fixed if hoisted else fixed | {depth}
+        if worth and _spelled_plainly(site, own) and not any(_meets(own, it, still, varies) for it in uses):
+            names = frozenset(
+                it.bounds.index.name for at, it in enumerate(run.loops) if at in varies and it.bounds
+            )
+            spans = tuple(
+                dict.fromkeys(use.reference.span for use in own if use.reference and use.reference.span)
+            )
+            array = re.sub(r"\W", "_", own[0].reference.variable.name if own[0].reference else "")
+            kind = site.dialect.type_of(place.variable, own[0].type)
+            held.append(
+                Held(
+                    place.name.rpartition(".")[2] if array == "this" else array,
+                    kind,
+                    spans,
+                    names,
+                    written,
+                    hoisted,
+                )
+            )
+    empty = level.may_be_empty and not _constant_trips(site, level)
+    return replace(level, held=tuple(held), may_be_empty=empty) if can_count(site, level) else level
+
+
+def _constant_trips(site: Site, level: Level) -> bool:
+    return level.range is None and bool(site.analysis.counter(level.loop).trips)
+
+
+def holding_verdicts(site: Site, level: Level) -> Iterator[Verdict]:
+    """A held element must not be reached by another name meanwhile."""
+    (run,) = level.body
+    for dependence in site.analysis.dependences:
+        if dependence.first.run is run and dependence.second.run is run and not dependence.certain:
+            yield judged(site, dependence, commutes=False)
+
+
+def _straight(run: Run) -> bool:
+    """Every access in it happens in every iteration."""
+
+    def chooses(expression: Expression) -> bool:
+        if not isinstance(expression, Operation):
+            return False
+        return expression.operator in ("?:", "&&", "||") or any(map(chooses, expression.operands))
+
+    simple = all(isinstance(node, Assign | Declare) for node in run.nodes)
+    pure = all(call.effects == () for call in calls(run.nodes))
+    return simple and pure and not any(chooses(it) for node in run.nodes for it in expressions_of(node))
+
+
+def _spelled_plainly(site: Site, own: list[Use]) -> bool:
+    """Each use is an element whose text means the same before the run as in it."""
+    place, run = own[0].place, own[0].run
+    if not place.subscripts or place.wanders or any(it.erratic for it in place.subscripts):
+        return False
+    if own[0].type.kind is not Kind.REAL:
+        return False
+    changed = {
+        it.reference.variable.name for it in mentions(run.nodes) if it.writes and not it.reference.path
+    }
+    changed |= {node.variable.name for node in run.nodes if isinstance(node, Declare)}
+    for use in own:
+        span = use.reference.span if use.reference else None
+        if (
+            span is None
+            or not span.editable
+            or not use.statement.start <= span.start < span.end <= use.statement.end
+        ):
+            return False
+        text = site.dialect.text_of(span)
+        if changed & set(re.findall(r"\w+", text)) or not text.endswith(("]", ")")):
+            return False
+    return True
+
+
+def _meets(own: list[Use], other: Use, still: set[int], varies: frozenset[int]) -> bool:
+    """Another name, or another scalar, may stand for the same element while the loops `still` do not move."""
+    ours = next((use for use in own if use.writes), own[0])
+    if not (ours.writes or other.writes) or not nested(ours.place.shape, other.place.shape):
+        return False
+    depth = min(len(ours.counters), len(other.counters))
+    found = vectors(ours, other, meeting(ours, other).equations, depth)
+    during = [vector for vector in found if not any(vector[at] for at in still if at < depth)]
+    return any(any(vector[at] for at in varies) for vector in during) if other in own else bool(during)

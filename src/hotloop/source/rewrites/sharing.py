@@ -1,0 +1,125 @@
+"""What an existing `omp for` promises, and what relies on the way it shares out iterations."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from hotloop.source import openmp
+from hotloop.source.dependence.analysis import Dependence
+from hotloop.source.dependence.mentions import calls
+from hotloop.source.dependence.uses import Use
+from hotloop.source.expressions import Call, Storage, Variable
+from hotloop.source.loops import Block, Loop, Node, children, walk
+from hotloop.source.rewrites.sites import Site
+from hotloop.source.rewrites.verdicts import Verdict, refused, unproven
+
+PRIVATE = "private", "firstprivate", "lastprivate", "reduction", "linear"
+
+
+def independent_loops(site: Site, dependence: Dependence) -> int:
+    """How many outer loops cannot carry this doubtful dependence, since it would be a data race already."""
+    if dependence.certain or site.worksharing is None or not site.has_openmp or _asks_for_thread(site):
+        return 0
+    written = [use for use in (dependence.first, dependence.second) if use.writes]
+    return (
+        openmp.collapsed(site.worksharing) if all(_same_for_all_threads(site, use) for use in written) else 0
+    )
+
+
+def parallel_region(site: Site) -> Loop | Block | None:
+    """The nearest `parallel` construct that is written around the loop, or on it."""
+    for node in (site.loop, *reversed(site.placed.ancestors)):
+        if isinstance(node, Loop | Block) and any(
+            "parallel" in it.words for it in openmp.directives_of(node)
+        ):
+            return node
+    return None
+
+
+def thread_private(site: Site, variable: Variable) -> bool:
+    region = parallel_region(site)
+    nearby = (*openmp.around(site.placed), *openmp.directives_of(site.loop))
+    if variable.storage is Storage.THREAD or any(variable.name in site.names(it, *PRIVATE) for it in nearby):
+        return True
+    if variable.storage is Storage.STATIC:
+        return False
+    if region is None:
+        return variable.storage is Storage.LOCAL or not site.flow.fortran
+    if any(it.name == "default" and "private" in it.argument for d in nearby for it in d.clauses):
+        return not any(variable.name in site.names(it, "shared") for it in nearby)
+    return variable.declared is not None and region.span.start <= variable.declared.start < region.span.end
+
+
+def _same_for_all_threads(site: Site, use: Use) -> bool:
+    """The address does not depend on which thread runs the iteration."""
+    variable = use.place.variable
+    combined = site.worksharing is not None and "parallel" in site.worksharing.words
+    if combined and variable.key in site.analysis.declared:
+        # A pointer that the iteration works out leads to shared memory, unless it may lead to a private array.
+        return use.place.last_follow is not None and not _has_private_memory(site)
+    if thread_private(site, variable):
+        return False
+    return combined or parallel_region(site) is not None or not site.placed.routine.arguments
+
+
+def _has_private_memory(site: Site) -> bool:
+    return any(
+        use.place.variable.escapes
+        and use.place.variable.key not in site.analysis.declared
+        and thread_private(site, use.place.variable)
+        for use in site.analysis.uses
+    )
+
+
+@lru_cache(maxsize=8)
+def _asks_for_thread(site: Site) -> bool:
+    return any(
+        isinstance(it, Call) and "thread_num" in it.name.lower() for it in calls(site.placed.routine.body)
+    )
+
+
+def redistribution(site: Site) -> Iterator[Verdict]:
+    """What stands against giving the loop's iterations to other threads than now."""
+    directive = site.worksharing
+    assert directive
+    if openmp.has_clause(directive, "ordered", "lastprivate", "linear"):
+        yield refused("an ordered, lastprivate or linear clause relies on the order of iterations")
+    if "parallel" in directive.words:
+        return
+    if openmp.has_nowait(site.loop) or _follows_nowait(site):
+        yield unproven("nowait on this loop or the one before may rely on which thread runs which iteration")
+    for use in site.analysis.uses:
+        variable = use.place.variable
+        own = use.place.legs and use.place.last_follow is None and variable.key not in site.analysis.declared
+        if use.writes and own and thread_private(site, variable):
+            yield unproven(f"each thread keeps its own part of {variable.name}")
+            return
+
+
+def _ends_without_barrier(nodes: tuple[Node, ...]) -> bool | None:
+    """Whether the last construct among these leaves out its barrier. None if that is settled before them."""
+    for node in reversed(nodes):
+        directives = [it for it in openmp.directives_of(node) if it.family == "omp"]
+        if any(it.words[0] in ("barrier", "parallel") for it in directives):
+            return False
+        if isinstance(node, Loop) and any({"for", "do"} & set(it.words) for it in directives):
+            return openmp.has_nowait(node)
+        if any(isinstance(it, Loop) and openmp.has_nowait(it) for it in walk(children(node))):
+            return True
+    return None
+
+
+def _follows_nowait(site: Site) -> bool:
+    node: Node = site.loop
+    while True:
+        parent = site.flow.parent(node)
+        siblings = site.placed.routine.body if parent is None else children(parent)
+        answer = _ends_without_barrier(siblings[: next(n for n, it in enumerate(siblings) if it is node)])
+        if answer is not None:
+            return answer
+        if parent is None:
+            return any(_ends_without_barrier(it.body) for it in site.placed.source.routines)
+        if isinstance(parent, Loop) and _ends_without_barrier(siblings):
+            return True
+        if parent is parallel_region(site):
+            return False
+        node = parent

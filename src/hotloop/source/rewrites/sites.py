@@ -1,0 +1,73 @@
+"""A loop under one compile command: all that a rewrite may look at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hotloop.source import openmp
+from hotloop.source.compilation import Compilation
+from hotloop.source.dependence.analysis import Analysis, analyse
+from hotloop.source.dependence.flow import Flow
+from hotloop.source.expressions import Span
+from hotloop.source.loops import Directive, Loop, PlacedLoop
+from hotloop.source.nests import Level
+from hotloop.source.printing.dialect import Dialect
+
+
+@dataclass(frozen=True)
+class Allowances:
+    reorder: bool = False
+    """Floating-point arithmetic may be reordered."""
+    parallel: bool = False
+    """Loops may be made parallel in a build that has no OpenMP yet."""
+    modernize: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    placed: PlacedLoop
+    flow: Flow
+    dialect: Dialect
+    compilation: Compilation | None
+    """None for a file that is read without a build, which is taken to have OpenMP."""
+    allowances: Allowances
+    replacements: tuple[tuple[Span, str], ...] = ()
+    """Where `placed` is no longer the loop as it was read: the text that makes the two agree."""
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analyse(self.placed, self.flow, "-fno-strict-aliasing" not in self.dialect.options)
+
+    @property
+    def loop(self) -> Loop:
+        return self.placed.loop
+
+    @property
+    def nest(self) -> Level:
+        return self.analysis.nest
+
+    @cached_property
+    def worksharing(self) -> Directive | None:
+        return openmp.worksharing(self.loop)
+
+    @property
+    def has_openmp(self) -> bool:
+        return self.compilation is None or self.compilation.openmp is not None
+
+    @property
+    def honours_simd(self) -> bool:
+        return self.has_openmp or any(it in ("-fopenmp-simd", "-qopenmp-simd") for it in self.dialect.options)
+
+    @property
+    def gnu(self) -> bool:
+        """The compiler is one of gcc's."""
+        if self.compilation is None:
+            return False
+        marks = " ".join((self.compilation.compiler, *self.compilation.system_includes))
+        return any(it in marks for it in ("gcc", "g++", "gfortran")) and not any(
+            it in marks for it in ("clang", "flang", "intel", "nvidia")
+        )
+
+    def names(self, directive: Directive, *clauses: str) -> set[str]:
+        """The variables in these clauses, spelt as `Variable.name` spells them."""
+        found = openmp.named(directive, *clauses)
+        return found | {case(name) for name in found for case in (str.lower, str.upper) if self.flow.fortran}

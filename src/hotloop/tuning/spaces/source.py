@@ -1,0 +1,186 @@
+"""Changes to the source of hot loops, as dimensions: each holds the recipes for one nest that exclude each other."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+from hotloop.lab.recipe import Recipe
+from hotloop.results.changes import Change, Refusal
+from hotloop.source.c.instrument import instrument
+from hotloop.source.compilation import Compilation
+from hotloop.source.expressions import Span
+from hotloop.source.facts import Fact
+from hotloop.source.loops import Language, SourceFile, placed_loops
+from hotloop.source.mutations import Mutation
+from hotloop.source.printing.files import rewritten
+from hotloop.tuning.domain import Choice, Dimension, Point, Shape
+from hotloop.tuning.spaces.source_offers import Offers, SourcePolicy, change_of, offers_for
+
+__all__ = ["HotLoop", "SourcePolicy", "SourceSpace", "source_space"]
+
+Share = Callable[[str, int, int], float]
+
+_HOT = 0.005
+"""Loops with less of the time are not analysed."""
+_LEAST_GAIN = 0.002
+_THREADING = "collapse", "schedule", "parallelize"
+
+
+@dataclass(frozen=True)
+class HotLoop:
+    id: str
+    file: str
+    line: int
+    end_line: int
+    function: str
+    share: float
+    offered: bool
+    """A change is offered for it, or for a nest that it is part of."""
+
+
+@dataclass(frozen=True)
+class SourceSpace:
+    _offers: Offers
+    _sources: Mapping[str, SourceFile]
+    _share: Callable[[str, Span], float]
+    _build_costs: Mapping[str, float]
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[str, Mutation]]:
+        """By dimension, then by option."""
+        groups: dict[str, dict[str, Mutation]] = defaultdict(dict)
+        starts: dict[tuple[str, int, str], list[int]] = defaultdict(list)
+        for it in self._offers.mutations:
+            family = (
+                "threads" if it.kind in _THREADING else "sharing" if it.kind == "firstprivate" else "loops"
+            )
+            span = it.nest if family == "loops" else it.scope
+            on_line = starts[it.file, span.line, family]
+            on_line += [span.start] * (span.start not in on_line)
+            name = f"{it.file}:{span.line} {family}" + "'" * on_line.index(span.start)
+            option = it.title if it.scope == span else f"{it.title} at line {it.line}"
+            while option in groups[name]:
+                option += "'"
+            groups[name][option] = it
+        return dict(groups)
+
+    @cached_property
+    def dimensions(self) -> Sequence[Dimension]:
+        dimensions = []
+        for name, options in self._groups.items():
+            promises = {
+                option: self._share(it.file, it.scope) * max(it.gain, _LEAST_GAIN)
+                for option, it in options.items()
+            }
+            ranked = tuple(sorted(options))
+            first = next(iter(options.values()))
+            shape = Shape.CATEGORY if len(options) > 1 else Shape.SWITCH
+            promise = tuple(promises[option] for option in ranked)
+            dimensions.append(
+                Dimension(name, shape, ranked, promise, self._build_costs[first.file], self._region(first))
+            )
+        return tuple(dimensions)
+
+    def _region(self, mutation: Mutation) -> str:
+        """The outermost nest around it that may change too."""
+        others = (
+            it for it in self._offers.mutations if it.file == mutation.file and it.kind != "firstprivate"
+        )
+        around = [it.nest.line for it in others if it.nest.start <= mutation.scope.start < it.nest.end]
+        return f"{mutation.file}:{min(around, default=mutation.line)}"
+
+    @property
+    def refusals(self) -> Sequence[Refusal]:
+        return self._offers.refusals
+
+    def _chosen(self, choices: Sequence[Choice]) -> list[Mutation]:
+        return [self._groups[choice.dimension][choice.option] for choice in choices]
+
+    def allows(self, choices: Point) -> bool:
+        return not any(a.conflicts(b) for a, b in combinations(self._chosen(choices), 2))
+
+    def realise(self, choices: Point, recipe: Recipe) -> Recipe:
+        chosen = self._chosen(choices)
+        files = dict(recipe.files)
+        for file in dict.fromkeys(it.file for it in chosen):
+            files[file] = rewritten(
+                self._sources[file], (e for it in chosen if it.file == file for e in it.edits)
+            )
+        added = [flag for it in chosen for flag in it.flags if flag not in recipe.compiler.flags]
+        flags = (*recipe.compiler.flags, *dict.fromkeys(added))
+        return replace(recipe, files=files, compiler=replace(recipe.compiler, flags=flags))
+
+    def describe(self, choices: Point) -> Sequence[Change]:
+        return [change_of(it) for it in self._chosen(choices)]
+
+    @cached_property
+    def facts(self) -> Sequence[Fact]:
+        """What the changes on offer assume."""
+        return tuple(dict.fromkeys(fact for it in self._offers.mutations for fact in it.facts))
+
+    def instrumented(self) -> Mapping[str, bytes]:
+        """Files that test every fact when they run in place of the originals. Only C and C++ have any."""
+        return {
+            file: instrument(source, facts)
+            for file, source in self._sources.items()
+            if source.language in (Language.C, Language.CXX)
+            and (facts := [fact for fact in self.facts if fact.file == file])
+        }
+
+    def given(self, findings: Mapping[str, bool]) -> SourceSpace:
+        """Without the changes whose facts, by id, were found false or are missing."""
+        return replace(self, _offers=self._offers.given(findings))
+
+    @cached_property
+    def loops(self) -> Sequence[HotLoop]:
+        """Hottest first."""
+        loops = {}
+        for file, source in self._sources.items():
+            scopes = {
+                it.scope for it in self._offers.mutations if it.file == file and it.kind != "firstprivate"
+            }
+            for placed in placed_loops(source):
+                span = placed.loop.span
+                if (share := self._share(file, span)) >= _HOT:
+                    offered = any(scope.start <= span.start < scope.end for scope in scopes)
+                    place = file, span.line, span.end_line, placed.routine.name
+                    loops.setdefault((file, span.start), HotLoop(placed.id, *place, share, offered))
+        return sorted(loops.values(), key=lambda loop: -loop.share)
+
+
+def source_space(
+    files: Sequence[SourceFile],
+    compilations: Mapping[str, Sequence[Compilation]],
+    policy: SourcePolicy,
+    share: Share | None,
+) -> SourceSpace:
+    """`files` has one reading for each compiler call. Without `share`, every loop counts as hot."""
+    shares: dict[tuple[str, int, int], float] = {}
+
+    def share_of(file: str, span: Span) -> float:
+        key = file, span.line, span.end_line
+        if key not in shares:
+            shares[key] = share(*key) if share else 0.1
+        return shares[key]
+
+    offers = offers_for(files, compilations, policy, lambda file, span: share_of(file, span) >= _HOT)
+    if not policy.trust_tests:
+        offers = replace(offers, mutations=tuple(filter(_worth_timing, offers.mutations)))
+    calls = len({call for calls in compilations.values() for call in calls}) or 1
+    sources: dict[str, SourceFile] = {}
+    for source in files:
+        earlier = sources.get(source.file)
+        sources[source.file] = (
+            replace(source, routines=earlier.routines + source.routines) if earlier else source
+        )
+    costs = {file: min(1.0, max(1, len(compilations.get(file, ()))) / calls) for file in sources}
+    return SourceSpace(offers, sources, share_of, costs)
+
+
+def _worth_timing(mutation: Mutation) -> bool:
+    """Tiles of a single loop change no order, and the cost model is seldom wrong by half."""
+    return mutation.gain != 0 and mutation.gain > -0.5
