@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from hotloop.api.apply import apply
     from hotloop.api.compare import compare
     from hotloop.api.profile import profile
+    from hotloop.api.query import query
+    from hotloop.api.survey import survey
     from hotloop.api.tune import tune
+    from hotloop.api.view import view
 
 __all__ = [
     "HotloopError",
@@ -19,7 +22,10 @@ __all__ = [
     "apply",
     "compare",
     "profile",
+    "query",
+    "survey",
     "tune",
+    "view",
 ]
 
 

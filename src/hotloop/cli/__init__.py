@@ -16,6 +16,9 @@ COMMANDS: list[str] = [
     "apply",
     "compare",
     "profile",
+    "survey",
+    "view",
+    "query",
 ]
 
 

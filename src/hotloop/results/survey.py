@@ -64,6 +64,8 @@ class Features(NamedTuple):
     """This loop's own trip count, where the source fixes it."""
     variable_height: int
     """As `height`, without the loops of a fixed trip count under 16."""
+    repeats: bool = False
+    """No subscript depends on its index, as none does on a time step's."""
 
 
 class DirectiveLine(NamedTuple):
@@ -94,6 +96,8 @@ class SurveyedLoop:
     metrics: Metrics
     features: Features
     directives: tuple[DirectiveLine, ...] = ()
+    guards: int = 0
+    """Arms of branches between it and the loop or routine around it."""
     MLL: int = 0
     """The most loops around this one along any chain of callers."""
     kernel: bool = False
@@ -117,6 +121,8 @@ class CallSite(NamedTuple):
     """Index, in its file's `loops`, of the innermost loop around it."""
     targets: tuple[RoutineKey, ...] = ()
     """None for a library routine; several for a generic name, or one that is defined more than once."""
+    guards: int = 0
+    """Arms of branches between it and the loop or routine around it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,10 +140,13 @@ class SurveyedRoutine:
     """Who makes its deepest non-recursive call, and so shows it in the call tree. None for a root."""
     deepest_call: int | None = None
     """Index in that caller's `calls`."""
+    FOP: int = 0
+    St: int = 0
+    """These two count its whole body, loops included."""
 
 
 class Definition(NamedTuple):
-    """A variable that some loop of the file uses."""
+    """An array that some loop of the file uses."""
 
     name: str
     type: str
@@ -149,7 +158,7 @@ class Definition(NamedTuple):
 
 
 class Mention(NamedTuple):
-    """A reference in a loop, to an array if its definition has a rank. Only its first line is given."""
+    """An array reference in a loop. Only its first line is given."""
 
     line: int
     column: int
@@ -212,6 +221,8 @@ class SurveyedProject:
     """A stored profile gave its loops their `share`."""
     parsed: int = 0
     """How many files were parsed, rather than taken from the cache."""
+    problems: tuple[Diagnostic, ...] = ()
+    """Those that belong to no surveyed file, such as a folder that cannot be read."""
 
     @property
     def loops(self) -> Iterator[SurveyedLoop]:
@@ -219,7 +230,9 @@ class SurveyedProject:
 
     @property
     def diagnostics(self) -> Iterator[Diagnostic]:
-        return (diagnostic for file in self.files for diagnostic in file.diagnostics)
+        # Each file that includes a faulty header reports it.
+        found = (diagnostic for file in self.files for diagnostic in file.diagnostics)
+        return iter(dict.fromkeys((*self.problems, *found)))
 
     def kernels(self) -> list[SurveyedLoop]:
         """The kernels, most promising first: measured time outranks prediction."""

@@ -1,7 +1,7 @@
 """What a compiler call's options say about how its Fortran is read."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hotloop.source.compilation import Compilation
@@ -26,7 +26,7 @@ class Dialect:
     cpp: bool = False
     macros: tuple[tuple[str, Macro], ...] = ()
     include_folders: tuple[Path, ...] = ()
-    defaults: DefaultKinds = DefaultKinds()
+    defaults: DefaultKinds = field(default_factory=DefaultKinds)
 
 
 def dialect_of(compilation: Compilation) -> Dialect:

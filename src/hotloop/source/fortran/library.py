@@ -2,11 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 _MODULE = re.compile(rb"module[ \t]*(?:\([ \t]*(\w+)[^)\n]*\)[ \t]*|[ \t])(\w+)[ \t]*(?=[!;\r\n]|$| {8})")
 _STATEMENT_START = re.compile(rb"(?:\xef\xbb\xbf)?[ \t]*(?:sub)?")
+
+Lookup = tuple[str, str, str, str | None]
+"""The kind of name, the name, the file that asked, and the file that answered."""
 
 
 def modules_in(content: bytes) -> tuple[str, ...]:
@@ -21,23 +24,27 @@ def modules_in(content: bytes) -> tuple[str, ...]:
     return tuple(found)
 
 
-def nearest(candidates: Sequence[str], file: str) -> list[str]:
-    """The candidates that share the most folders with `file`, the least deep first."""
-    if len(candidates) < 2:
-        return list(candidates)
-    folders = file.split("/")[:-1]
+class Nearest:
+    """Picks, among files that define the same name, those nearest to a file in the tree of folders."""
 
-    def closeness(candidate: str) -> tuple[int, bool]:
-        others = candidate.split("/")[:-1]
-        shared = 0
-        while shared < len(folders) and shared < len(others) and folders[shared] == others[shared]:
-            shared += 1
-        return shared, shared == len(others)
+    def __init__(self, files: Iterable[str]) -> None:
+        self._within: dict[str, list[str]] = {}
+        self._below: dict[str, list[str]] = {}
+        for file in sorted(files, key=lambda file: (file.count("/"), file)):
+            self._within.setdefault(file.rpartition("/")[0], []).append(file)
+            for folder in _folders(file):
+                self._below.setdefault(folder, []).append(file)
 
-    ranks = [closeness(candidate) for candidate in candidates]
-    best = max(ranks)
-    found = (candidate for candidate, rank in zip(candidates, ranks, strict=True) if rank == best)
-    return sorted(found, key=lambda candidate: (candidate.count("/"), candidate))
+    def to(self, file: str) -> list[str]:
+        """The least deep first."""
+        found = (self._within.get(folder) or self._below.get(folder) for folder in _folders(file))
+        return next(filter(None, found), [])
+
+
+def _folders(path: str) -> Iterator[str]:
+    while path:
+        path = path.rpartition("/")[0]
+        yield path
 
 
 @dataclass
@@ -58,19 +65,20 @@ class Catalogue:
             self.modules.setdefault(module, []).append(file)
 
     def find(self, kind: str, name: str, asker: str) -> str | None:
-        """`kind` is `module` or `include`."""
+        """`kind` is `module`, `include`, or `header` for C, where a name's folders and case must fit."""
         if kind == "module" and asker in self.modules.get(name, ()):
             return asker
         question = (kind, name, posixpath.dirname(asker))
         if question not in self._answers:
-            candidates = self.modules.get(name, []) if kind == "module" else self._named(name, asker)
-            self._answers[question] = next(iter(nearest(candidates, asker)), None)
+            candidates = self.modules.get(name, []) if kind == "module" else self._named(kind, name, asker)
+            self._answers[question] = next(iter(Nearest(candidates).to(asker)), None)
         return self._answers[question]
 
-    def _named(self, name: str, asker: str) -> list[str]:
+    def _named(self, kind: str, name: str, asker: str) -> list[str]:
         name = name.replace("\\", "/")
         files = self.names.get(posixpath.basename(name).lower(), [])
         beside = posixpath.normpath(posixpath.join(posixpath.dirname(asker), name))
         if beside in files:
             return [beside]
-        return [file for file in files if f"/{file}".endswith(f"/{name}")] or files
+        fitting = [file for file in files if f"/{file}".endswith(f"/{name}")]
+        return fitting if fitting or kind == "header" else files

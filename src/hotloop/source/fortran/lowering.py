@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hotloop.source.expressions import Expression, Index, Kind, Opaque, Operation, Reference, Span, Variable
+from hotloop.source.expressions import Expression, Kind, Opaque, Operation, Reference, Span, Variable
 from hotloop.source.fortran.actions import ONE, Context, define_statement_function, lower_action, unknown
-from hotloop.source.fortran.datatypes import INTEGER, LOGICAL, UNKNOWN
+from hotloop.source.fortran.datatypes import LOGICAL, UNKNOWN
 from hotloop.source.fortran.declarations import Declarations, Entity
 from hotloop.source.fortran.directives import closes, governs_loop, read_directive
 from hotloop.source.fortran.intrinsics import integer_value

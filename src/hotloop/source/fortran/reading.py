@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.source.compilation import Compilation
+from hotloop.source.fortran.declarations import Declarations
 from hotloop.source.fortran.dialect import Dialect, dialect_of
 from hotloop.source.fortran.forms import FIXED, FREE, WIDE_FIXED, Form, guess_form, normalised
-from hotloop.source.fortran.declarations import Declarations
-from hotloop.source.fortran.library import Catalogue, modules_in
+from hotloop.source.fortran.library import Catalogue, Lookup, modules_in
 from hotloop.source.fortran.lowering import Lowering, unit_scope
 from hotloop.source.fortran.macros import Macros
 from hotloop.source.fortran.outline import Included, Outline, is_executable
@@ -25,9 +25,6 @@ from hotloop.source.loops import Diagnostic, Language, SourceFile
 
 _MOST_DIAGNOSTICS = 20
 _NO_BUILD = Dialect()
-
-Lookup = tuple[str, str, str, str | None]
-"""`module` or `include`, the name, the file that asked, and the file that answered."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,56 @@
+"""`hotloop survey`: the loops of any Fortran, C or C++ code, with no build."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from hotloop.errors import InputError
+from hotloop.lab.pool import usable_processors
+from hotloop.lab.progress import SILENT, Progress
+from hotloop.results.profile import load_profile
+from hotloop.results.survey import Survey, SurveyedProject
+from hotloop.surveying.discovery import Tree, find_trees
+from hotloop.surveying.prediction import predict
+from hotloop.surveying.survey import survey_tree
+from hotloop.surveying.topics.ranking import rank_topics
+
+_MOST_JOBS = 8
+"""By default. A login node has many processors, and many users."""
+
+
+def survey(
+    *paths: str | Path, jobs: int | None = None, cache: bool = True, progress: Progress = SILENT
+) -> Survey:
+    """Find every loop, with its metrics, and predict which are kernels.
+
+    Each folder is a project, and all single files together are one more. With no path, it is the working
+    directory. `jobs` limits the worker processes. With `cache`, only files that changed are parsed again.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"jobs must be 1 or more, not {jobs}")
+    jobs = jobs or min(usable_processors(), _MOST_JOBS)
+    trees = find_trees(paths or ["."])
+    with _no_garbage_collection():
+        projects = tuple(_assessed(survey_tree(tree, jobs, cache, progress), tree) for tree in trees)
+    if not any(project.files or project.problems for project in projects):
+        raise InputError(f"{', '.join(map(str, paths)) or '.'}: no Fortran, C or C++ source was found here")
+    return Survey(projects)
+
+
+def _assessed(project: SurveyedProject, tree: Tree) -> SurveyedProject:
+    project = predict(project, load_profile(tree.root))
+    return replace(project, topics=rank_topics([project.root / file.file for file in project.files]))
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Millions of records are made and none forms a cycle, so the collector would only walk them repeatedly."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

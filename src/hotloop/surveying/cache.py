@@ -1,0 +1,107 @@
+"""Keeps what was read from each file, so that only changed files, and those that depend on them, are read again.
+
+It lies in the user's own cache folder: a project may be read-only, and a pickle that came with a downloaded
+project must never be loaded.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from hotloop.errors import HotloopError
+from hotloop.lab.native import cache_folder
+from hotloop.results.documents import write_whole
+from hotloop.source.compilation import Compilation
+from hotloop.source.fortran.library import Catalogue
+from hotloop.surveying.discovery import Tree
+from hotloop.surveying.reading import Reading, Task
+
+_KEPT = 200
+"""Projects; those surveyed longest ago are dropped."""
+
+
+@dataclass
+class Cache:
+    readings: dict[str, Reading] = field(default_factory=dict)
+    digests: dict[str, bytes] = field(default_factory=dict)
+    """Of every file that a reading depends on."""
+    compilations: dict[str, Compilation] = field(default_factory=dict)
+
+    def still_valid(
+        self, tasks: Mapping[str, Task], catalogue: Catalogue, digest: Callable[[str], bytes]
+    ) -> dict[str, Reading]:
+        stale = []
+        dependents: dict[str, list[str]] = {}
+        for file, task in tasks.items():
+            reading = self.readings.get(file)
+            if (
+                not reading
+                or reading.digest != digest(file)
+                or task.compilation != self.compilations.get(file)
+            ):
+                stale.append(file)
+                continue
+            for kind, name, asker, found in reading.lookups:
+                if catalogue.find(kind, name, asker) != found or (
+                    found and digest(found) != self.digests.get(found)
+                ):
+                    stale.append(file)
+                elif found and kind == "module":
+                    dependents.setdefault(found, []).append(file)
+        # A module passes on what it uses.
+        for file in stale:
+            stale += dependents.pop(file, ())
+        return {file: self.readings[file] for file in tasks.keys() - stale}
+
+
+@cache
+def _version() -> bytes:
+    """Any change to the code that reads files empties the cache."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for pattern in (
+        "source/*.py",
+        "source/c/*.py",
+        "source/fortran/*.py",
+        "surveying/*.py",
+        "results/survey.py",
+    ):
+        for path in sorted(package.glob(pattern)):
+            digest.update(path.read_bytes())
+    return b"hotloop-survey-cache " + digest.hexdigest().encode() + b"\n"
+
+
+def _path(tree: Tree) -> Path:
+    identity = repr((str(tree.root), None if tree.whole else tree.candidates))
+    return cache_folder() / "surveys" / hashlib.sha256(identity.encode()).hexdigest()[:24]
+
+
+def load_cache(tree: Tree) -> Cache:
+    """Empty if there is none, or if it is damaged or another version's."""
+    try:
+        content = _path(tree).read_bytes()
+    except (OSError, HotloopError):
+        return Cache()
+    start = len(_version()) + hashlib.sha256().digest_size
+    body = memoryview(content)[start:]
+    if content[:start] != _version() + hashlib.sha256(body).digest():
+        return Cache()
+    found: Cache = pickle.loads(body)
+    return found
+
+
+def save_cache(tree: Tree, contents: Cache) -> None:
+    """A survey is no worse for a cache that cannot be written."""
+    body = pickle.dumps(contents)
+    with contextlib.suppress(OSError, HotloopError):
+        path = _path(tree)
+        write_whole(path, _version() + hashlib.sha256(body).digest() + body)
+        for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_KEPT]:
+            old.unlink()

@@ -1,0 +1,188 @@
+"""The metrics of a loop, from the tally of all that is in it. docs/survey.md defines them."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from hotloop.results.survey import Features, Metrics
+from hotloop.source.expressions import Call, Kind, Literal
+from hotloop.source.loops import Loop
+
+_WEIGHTS = {
+    "sqrt": (11, 21),
+    "exp": (19, 23),
+    "log": (19, 23),
+    "sin": (29, 31),
+    "cos": (29, 31),
+    "tan": (58, 64),
+    "mod": (8, 8),
+    "sign": (2, 2),
+    "nint": (2, 2),
+}
+"""In single and in double precision."""
+_FAMILY = re.compile(
+    r"(?:.*::|__builtin_)?(?:cd|id|copy|[acdfz])?(sqrt|exp|log|sin|cos|tan|mod|sign|nint|min|max)[1fl]?"
+)
+_ARCS = re.compile(r"(?:.*::|__builtin_)?a(?:sin|cos|tan)[fl]?")
+_TRANSFER = re.compile(
+    r"<\w+>|(?:std::)?(?:f?(?:printf|scanf|puts|putc|gets|getc)|f(?:read|write|flush))|std::.*[<>]{2}"
+)
+_FEW_TRIPS = 16
+
+
+def is_transfer(name: str) -> bool:
+    """Input or output."""
+    return _TRANSFER.fullmatch(name) is not None
+
+
+def weight(call: Call) -> int:
+    """How many operations an intrinsic counts for: none unless it works on floating-point values."""
+    types = [each.type for each in call.arguments if each.type.kind in (Kind.REAL, Kind.COMPLEX)]
+    if not types:
+        return 0
+    family = _FAMILY.fullmatch(call.name)
+    if not family or _ARCS.fullmatch(call.name):
+        return 1
+    if family[1] in ("min", "max"):
+        return len(call.arguments) - 1
+    return _WEIGHTS[family[1]][(types[0].size or 8) > (8 if types[0].kind is Kind.COMPLEX else 4)]
+
+
+@dataclass(eq=False, slots=True)
+class ArrayUse:
+    """All the references of a routine that are written alike."""
+
+    array: str
+    keys: tuple[str, str, str]
+    """References with the same key are one under ES0, ES1 and ES2."""
+    centre: str
+    """The reference without any constant offset."""
+    rank: int
+    size: int
+    """Bytes of an element; 0 if it is not a number."""
+    indirect: bool
+    names: frozenset[str]
+    """The variables in its subscripts."""
+
+
+@dataclass(slots=True)
+class Tally:
+    operations: dict[str, int] = field(default_factory=dict)
+    """The weight of each distinct floating-point operation of this level alone."""
+    costly: set[str] = field(default_factory=set)
+    loads: set[ArrayUse] = field(default_factory=set)
+    stores: set[ArrayUse] = field(default_factory=set)
+    reused: set[ArrayUse] = field(default_factory=set)
+    addressing: set[str] = field(default_factory=set)
+    """The variables that subscripts, bounds and integers are computed from."""
+    flops: int = 0
+    costly_operations: int = 0
+    statements: int = 0
+    branches: int = 0
+    reductions: int = 0
+    integer_operations: int = 0
+    calls: int = 0
+    io: int = 0
+    exits: int = 0
+    height: int = 0
+    variable_height: int = 0
+
+    def close(self, loop: Loop | None = None) -> None:
+        """Add this level's own operations, and the loop itself."""
+        self.flops += sum(self.operations.values())
+        self.costly_operations += len(self.costly)
+        if loop is None:
+            return
+        trips = _trips(loop)
+        self.statements += 1
+        self.height += 1
+        self.variable_height += trips is None or trips >= _FEW_TRIPS
+        if loop.bounds and (index := loop.bounds.index.name) in self.addressing:
+            uses = self.loads | self.stores
+            if any(index in use.names for use in uses):
+                self.reused.update(use for use in uses if use.names and index not in use.names)
+
+    def absorb(self, inner: Tally) -> None:
+        self.loads |= inner.loads
+        self.stores |= inner.stores
+        self.reused |= inner.reused
+        self.addressing |= inner.addressing
+        self.flops += inner.flops
+        self.costly_operations += inner.costly_operations
+        self.statements += inner.statements
+        self.branches += inner.branches
+        self.reductions += inner.reductions
+        self.integer_operations += inner.integer_operations
+        self.calls += inner.calls
+        self.io += inner.io
+        self.exits += inner.exits
+        self.height = max(self.height, inner.height)
+        self.variable_height = max(self.variable_height, inner.variable_height)
+
+
+def _trips(loop: Loop) -> int | None:
+    bounds = loop.bounds
+    if not bounds:
+        return None
+    match bounds.first, bounds.limit, bounds.step:
+        case Literal(int(first)), Literal(int(limit)), Literal(int(step)) if step:
+            last = limit if bounds.comparison in ("<=", ">=") else limit - (1 if step > 0 else -1)
+            return min(max(0, (last - first) // step + 1), 2**62)
+    return None
+
+
+def _traffic(tally: Tally, scheme: int) -> tuple[int, int, int]:
+    """References, indirect ones among them, and bytes. A store counts twice."""
+    references = indirect = moved = 0
+    for times, uses in ((1, tally.loads), (2, tally.stores)):
+        if uses:
+            sizes = {use.keys[scheme]: use.size for use in uses}
+            references += times * len(sizes)
+            moved += times * sum(sizes.values())
+            indirect += times * len({use.keys[scheme] for use in uses if use.indirect})
+    return references, indirect, moved
+
+
+def measure(loop: Loop, tally: Tally, inner_loops: int) -> tuple[Metrics, Features]:
+    (all0, indirect0, bytes0), (all1, indirect1, bytes1), (all2, indirect2, bytes2) = (
+        _traffic(tally, scheme) for scheme in range(3)
+    )
+    flops = tally.flops
+    metrics = Metrics(
+        FOP=flops,
+        St=tally.statements,
+        Br=tally.branches,
+        AR=(all0, all1, all2),
+        DAR=(all0 - indirect0, all1 - indirect1, all2 - indirect2),
+        IAR=(indirect0, indirect1, indirect2),
+        BF=(bytes0 / flops, bytes1 / flops, bytes2 / flops) if flops else (0.0, 0.0, 0.0),
+    )
+    uses = tally.loads | tally.stores
+    features = Features(
+        height=tally.height,
+        loops=inner_loops,
+        bytes=(bytes0, bytes1, bytes2),
+        arrays=len({use.array for use in uses}),
+        stored_arrays=len({use.array for use in tally.stores}),
+        max_rank=max([use.rank for use in uses], default=0),
+        mergeable_arrays=_most_alike([use.keys[0][len(use.array) :] for use in uses]),
+        stencil_points=_most_alike([use.centre for use in uses]),
+        reused_references=len(tally.reused),
+        reductions=tally.reductions,
+        costly_operations=tally.costly_operations,
+        integer_operations=tally.integer_operations,
+        calls=tally.calls,
+        io=tally.io,
+        exits=tally.exits,
+        counted=loop.bounds is not None,
+        trips=_trips(loop),
+        variable_height=tally.variable_height,
+        repeats=not loop.bounds or loop.bounds.index.name not in tally.addressing,
+    )
+    return metrics, features
+
+
+def _most_alike(texts: list[str]) -> int:
+    return min(len(texts), 1) if len(set(texts)) == len(texts) else max(Counter(texts).values())

@@ -1,0 +1,125 @@
+"""Reads one file of any language into facts. This is what runs in a worker process."""
+
+from __future__ import annotations
+
+import gc
+import hashlib
+import pickle
+import re
+import sys
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from hotloop.errors import HotloopError
+from hotloop.results.survey import SurveyedFile
+from hotloop.source.compilation import Compilation
+from hotloop.source.fortran.library import Catalogue, Lookup
+from hotloop.source.loops import Diagnostic, Language, SourceFile
+from hotloop.surveying.facts import FileFacts, count_lines, gather
+
+if TYPE_CHECKING:
+    from hotloop.source.fortran.reading import Reader
+
+_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n]+)[">]')
+_DEEPEST_RECURSION = 20_000
+"""Generated code has sums of thousands of terms, and each term is a level of the tree."""
+
+
+class Task(NamedTuple):
+    file: str
+    language: Language
+    size: int
+    compilation: Compilation | None = None
+
+
+class Reading(NamedTuple):
+    digest: bytes
+    lookups: frozenset[Lookup]
+    facts: bytes
+    """FileFacts, pickled: the cache keeps them as they are."""
+
+
+def digest_of(content: bytes) -> bytes:
+    return hashlib.sha256(content).digest()[:16]
+
+
+def unread(task: Task, why: str, lines: int = 0) -> FileFacts:
+    problem = Diagnostic(task.file, 1, f"this file was not surveyed: {why}")
+    return FileFacts(SurveyedFile(task.file, task.language, lines, diagnostics=(problem,)))
+
+
+@dataclass
+class FileReader:
+    root: Path
+    catalogue: Catalogue
+    _includes: dict[str, list[str]] = field(default_factory=dict)
+
+    def __call__(self, task: Task) -> Reading:
+        sys.setrecursionlimit(_DEEPEST_RECURSION)
+        # Nearly all that is made here lives until the file is done, so looking for garbage sooner is wasted.
+        gc.disable()
+        content = b""
+        lookups: set[Lookup] = set()
+        try:
+            content = (self.root / task.file).read_bytes()
+            facts = self._facts(task, content, lookups)
+        except OSError as error:
+            facts = unread(task, error.strerror or str(error))
+        except HotloopError as error:
+            facts = unread(task, str(error), count_lines(content))
+        except Exception as error:  # A fault of ours must not cost the user the other files.
+            facts = unread(
+                task, f"hotloop failed on it ({type(error).__name__}: {error})", count_lines(content)
+            )
+        gc.collect(0)
+        return Reading(digest_of(content), frozenset(lookups), pickle.dumps(facts))
+
+    @cached_property
+    def _fortran(self) -> Reader:
+        from hotloop.source.fortran.reading import Reader
+
+        return Reader(self.root, self.catalogue)
+
+    def _facts(self, task: Task, content: bytes, lookups: set[Lookup]) -> FileFacts:
+        if task.language is Language.FORTRAN:
+            source = self._fortran.read(task.file, content)
+            lookups |= self._fortran.lookups
+            return gather(source)
+        return gather(self._read_c(task, self._header_folders(task.file, lookups)))
+
+    def _read_c(self, task: Task, folders: list[Path]) -> SourceFile:
+        from hotloop.source.c.reading import read, read_without_build
+
+        if task.compilation:
+            source = read(task.compilation, self.root)[0]
+        else:
+            source = read_without_build(self.root / task.file, self.root, folders)
+        own = (
+            replace(each, file=task.file) if each.file == source.file else each for each in source.diagnostics
+        )
+        return replace(source, file=task.file, diagnostics=tuple(own))
+
+    def _header_folders(self, file: str, lookups: set[Lookup]) -> list[Path]:
+        """The folders that a build would have to name for this file to find the project's headers."""
+        folders: dict[Path, None] = {}
+        reached = [file]
+        for asker in reached:
+            for name in self._included_by(asker):
+                header = self.catalogue.find("header", name, asker)
+                lookups.add(("header", name, asker, header))
+                if header and header not in reached:
+                    reached.append(header)
+                if header and f"/{header}".endswith(f"/{name}"):
+                    folders[self.root / header[: -len(name)]] = None
+        return list(folders)
+
+    def _included_by(self, file: str) -> list[str]:
+        if file not in self._includes:
+            try:
+                content = (self.root / file).read_bytes()
+            except OSError:
+                content = b""
+            self._includes[file] = [name.decode(errors="replace") for name in _INCLUDE.findall(content)]
+        return self._includes[file]
