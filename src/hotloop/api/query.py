@@ -1,0 +1,17 @@
+"""`hotloop query`: SPARQL over a survey."""
+
+from pathlib import Path
+
+from hotloop.api.survey import survey
+from hotloop.lab.progress import SILENT, Progress
+from hotloop.results.factbase.answers import Graph, Table, answer
+from hotloop.results.factbase.questions import question
+from hotloop.results.survey import Survey
+
+
+def query(query: str | Path, *paths: str | Path, progress: Progress = SILENT) -> Table | Graph:
+    """Answer SPARQL text, a query file or a ready-made query about the given folders or files."""
+    asked = question(query)
+    surveyed = Survey(()) if query == "ontology" else survey(*paths, progress=progress)
+    progress.step("Loading the facts")
+    return answer(asked, surveyed)

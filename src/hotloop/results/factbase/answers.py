@@ -1,0 +1,90 @@
+"""Runs a query over a survey, and writes its answer as CSV or Turtle."""
+
+import csv
+import io
+import math
+from dataclasses import dataclass
+
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, RdfFormat, Store, serialize
+
+from hotloop.errors import InputError
+from hotloop.results.factbase import ontology
+from hotloop.results.factbase.facts import facts
+from hotloop.results.factbase.questions import Question
+from hotloop.results.survey import Survey
+
+Cell = str | int | float | bool | None
+
+_XSD = ontology.PREFIXES["xsd"]
+_NUMBERS = {_XSD + "integer": int, _XSD + "decimal": float, _XSD + "double": float, _XSD + "float": float}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The answer to SELECT, or to ASK as one cell."""
+
+    columns: tuple[str, ...]
+    rows: tuple[tuple[Cell, ...], ...]
+
+    def as_csv(self) -> str:
+        output = io.StringIO()
+        writer = csv.writer(output)
+        writer.writerow(self.columns)
+        writer.writerows(map(_as_spreadsheet_text, row) for row in self.rows)
+        return output.getvalue()
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The answer to CONSTRUCT or DESCRIBE."""
+
+    turtle: str
+
+
+def answer(question: Question, survey: Survey) -> Table | Graph:
+    store = Store()
+    store.bulk_extend(facts(survey, question.terms))
+    try:
+        result = store.query(question.sparql, prefixes=ontology.PREFIXES)
+        if isinstance(result, QueryBoolean):
+            return Table(("answer",), ((bool(result),),))
+        if isinstance(result, QuerySolutions):
+            columns = tuple(variable.value for variable in result.variables)
+            return Table(columns, tuple(tuple(map(_cell, solution)) for solution in result))
+        # Turtle names a subject once for each run of its triples.
+        triples = sorted(result, key=lambda triple: (str(triple.subject), triple.predicate.value))
+        return Graph(
+            (serialize(triples, format=RdfFormat.TURTLE, prefixes=ontology.PREFIXES) or b"").decode()
+        )
+    except (RuntimeError, SyntaxError) as error:
+        raise InputError(f"{question.origin}: {error}") from None
+
+
+def _cell(term: object) -> Cell:
+    if isinstance(term, Literal):
+        return _literal(term.value, term.datatype.value)
+    if isinstance(term, NamedNode):
+        for prefix, namespace in ontology.PREFIXES.items():
+            if term.value.startswith(namespace):
+                return f"{prefix}:{term.value.removeprefix(namespace)}"
+        return term.value
+    return None if term is None else str(term)
+
+
+def _literal(text: str, datatype: str) -> Cell:
+    if datatype == _XSD + "boolean":
+        return text == "true"
+    if datatype not in _NUMBERS:
+        return text
+    try:
+        number: float = _NUMBERS[datatype](text)
+        return number if math.isfinite(number) else text  # JSON has no infinity
+    except (ValueError, OverflowError):
+        return text
+
+
+def _as_spreadsheet_text(cell: Cell) -> Cell:
+    """A spreadsheet would run text that starts like a formula."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")):
+        return "'" + cell
+    return cell

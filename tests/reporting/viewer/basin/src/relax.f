@@ -1,0 +1,8 @@
+C     DAMPED RELAXATION OF THE PRESSURE
+      SUBROUTINE RELAX(N, OMEGA, R, X)
+      INTEGER N, I
+      DOUBLE PRECISION OMEGA, R(N), X(N)
+      DO 10 I = 1, N
+         X(I) = X(I) + OMEGA*R(I)
+   10 CONTINUE
+      END
