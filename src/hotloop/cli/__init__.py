@@ -14,6 +14,7 @@ from hotloop.cli.failures import run_explained
 COMMANDS: list[str] = [
     "tune",
     "apply",
+    "mutations",
     "compare",
     "profile",
     "survey",

@@ -21,7 +21,7 @@ class Anchor:
     depth: int
     header: str
     names: tuple[str, ...]
-    """The variables that it uses."""
+    """The arrays that it uses."""
     neighbours: tuple[str, ...]
     """The fingerprints of all the loops of its routine, in the order of the text."""
     position: int
@@ -107,7 +107,7 @@ class LoopFinder:
         return []
 
     def _edited(self, anchor: Anchor) -> list[tuple[float, SurveyedLoop]]:
-        """Loops of its routine whose text is new, and which use much the same variables."""
+        """Loops of its routine whose text is new, and which use much the same arrays."""
         routine = self._by_routine.get((anchor.file, anchor.function), [])
         before = set(anchor.names)
         # When the routine has lost loops this may be one of them, and the new text an edited neighbour.
@@ -117,8 +117,8 @@ class LoopFinder:
             if _fingerprint(loop.id) in anchor.neighbours:
                 continue
             names = self._names_of(loop)
-            shared = len(before & names) / len(before | names) if before or names else 1.0
             same_header = _words(loop.header) == _words(anchor.header)
+            shared = len(before & names) / len(before | names) if before or names else float(same_header)
             place = _place(anchor, loop, routine)
             if lost_loops:
                 plausible = same_header and before == names

@@ -1,0 +1,42 @@
+"""`hotloop view`: a survey in the browser."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from hotloop.api.survey import survey
+from hotloop.errors import HotloopError
+from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.roofline import Roofline, cached_roofline, measure_roofline
+from hotloop.reporting.viewer.exhibit import Exhibit, confined
+from hotloop.reporting.viewer.routes import application
+from hotloop.reporting.viewer.server import Viewer, listen
+from hotloop.reporting.viewer.tuned import tuning_to_show
+from hotloop.surveying.classes import REMEDIES
+
+
+def view(*paths: str | Path, port: int = 0, progress: Progress = SILENT) -> Viewer:
+    """Survey the folders or files, and serve the viewer at the result's `url` until it is closed."""
+    listener = listen(port)  # first, so that a busy port does not waste a survey
+    try:
+        began = time.time()
+        named = frozenset(Path(path).resolve() for path in paths if Path(path).is_file())
+        exhibits = [
+            Exhibit(confined(project, named), began, tuning_to_show(project, progress), named)
+            for project in survey(*paths, progress=progress).projects
+        ]
+        return Viewer(listener, partial(application, exhibits, REMEDIES, _roofline(progress)))
+    except BaseException:
+        listener.close()
+        raise
+
+
+def _roofline(progress: Progress) -> Roofline | str:
+    """A machine without a compiler still gets every other view, and the reason in place of the plot."""
+    if known := cached_roofline():
+        return known
+    progress.step("Measuring this machine's roofline")
+    try:
+        return measure_roofline()
+    except (HotloopError, OSError) as error:
+        return str(error)

@@ -1,0 +1,1 @@
+"""The web viewer. Python turns a survey into JSON, and the scripts in static/ draw it."""

@@ -1,0 +1,99 @@
+"""What the viewer shows of one project, and which of its files may be read."""
+
+import os
+import stat
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from hotloop.errors import InputError
+from hotloop.reporting.viewer.tuned import changes_by_loop
+from hotloop.results.changes import Change
+from hotloop.results.survey import SurveyedProject, SurveyedRoutine
+from hotloop.results.tuning import Tuning
+from hotloop.source.loops import Diagnostic
+
+_LARGEST_FILE = 20 * 2**20
+
+
+class NotFoundError(InputError):
+    """The page asked for something that is not part of the project."""
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    project: SurveyedProject
+    surveyed_at: float
+    """When the survey began, in seconds since the epoch. A file changed later no longer fits its lines."""
+    tuning: Tuning | None = None
+    named_files: frozenset[Path] = frozenset()
+    """Single files that the user named, resolved. They may lie anywhere."""
+
+    @cached_property
+    def file_numbers(self) -> dict[str, int]:
+        return {file.file: number for number, file in enumerate(self.project.files)}
+
+    @cached_property
+    def changes(self) -> dict[str, list[Change]]:
+        """What tuning confirmed, by loop id."""
+        return changes_by_loop(self.project, self.tuning) if self.tuning else {}
+
+    def read(self, name: str) -> tuple[bytes, bool]:
+        """A file's content, and whether it has changed since the survey."""
+        path = Path(os.path.realpath(self.project.root / name))
+        if not _belongs(path, self.project, self.named_files):
+            raise NotFoundError(f"{name} leads outside the project, so it is not shown")
+        try:
+            # Without O_NONBLOCK, a pipe in the file's place would hang the request.
+            with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as stream:
+                status = os.fstat(stream.fileno())
+                if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
+                    raise NotFoundError(f"{name} is not a plain file of under {_LARGEST_FILE >> 20} MB")
+                return stream.read(), status.st_mtime > self.surveyed_at
+        except OSError as error:
+            raise NotFoundError(f"{name}: {error.strerror}") from None
+
+
+def _belongs(path: Path, project: SurveyedProject, named_files: frozenset[Path]) -> bool:
+    return path in named_files or path.is_relative_to(project.root)
+
+
+def confined(project: SurveyedProject, named_files: frozenset[Path]) -> SurveyedProject:
+    """The project without its links to files elsewhere, of which not even a loop's header is shown."""
+    links = (
+        name
+        for name in (*(file.file for file in project.files), *project.readmes)
+        if os.path.islink(project.root / name)
+    )
+    outside = {name for name in links if not _belongs((project.root / name).resolve(), project, named_files)}
+    if not outside:
+        return project
+
+    def detached(routine: SurveyedRoutine) -> SurveyedRoutine:
+        calls = tuple(
+            call._replace(targets=tuple(target for target in call.targets if target.file not in outside))
+            for call in routine.calls
+        )
+        if routine.deepest_caller and routine.deepest_caller.file in outside:
+            return replace(routine, calls=calls, deepest_caller=None, deepest_call=None)
+        return replace(routine, calls=calls)
+
+    message = "this link leads outside the project; to see it, view a folder that holds its target"
+    return replace(
+        project,
+        files=tuple(
+            replace(file, routines=tuple(map(detached, file.routines)))
+            for file in project.files
+            if file.file not in outside
+        ),
+        readmes=tuple(name for name in project.readmes if name not in outside),
+        problems=(*project.problems, *(Diagnostic(name, 1, message) for name in sorted(outside))),
+    )
+
+
+def encoding_of(content: bytes) -> str:
+    try:
+        content.decode()
+    except UnicodeDecodeError:
+        return "latin-1"
+    return "utf-8"

@@ -1,0 +1,105 @@
+"""Nodes of a tree as the page draws them, and the search among them."""
+
+import heapq
+from collections.abc import Iterator
+from typing import Any
+
+from hotloop.reporting.viewer.exhibit import Exhibit
+from hotloop.reporting.viewer.tree import Key, Outline, Tree
+from hotloop.results.documents import as_json
+from hotloop.results.survey import SurveyedLoop
+
+Row = dict[str, Any]
+
+_MOST_HITS = 50
+
+
+def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
+    return {
+        "key": str(key),
+        "kind": "loop",
+        "name": loop.header,
+        "id": loop.id,
+        "file": loop.file,
+        "line": loop.line,
+        "endLine": loop.end_line,
+        "routine": loop.function,
+        "depth": loop.depth,
+        "metrics": {**loop.metrics._asdict(), "MLL": loop.MLL},
+        "kernel": loop.kernel,
+        "score": loop.score,
+        "class": loop.kernel_class,
+        "share": loop.share,
+        "directives": [{"family": line.family, "text": line.text} for line in loop.directives],
+        "changes": [as_json(change) for change in exhibit.changes.get(loop.id, ())],
+    }
+
+
+def row(tree: Tree, key: Key) -> Row:
+    return {
+        "key": str(key),
+        "kind": key.kind,
+        "parent": bool(tree.children(key)),
+        "kernels": tree.kernels_within[key],
+        **_particulars(tree, key),
+    }
+
+
+def _particulars(tree: Tree, key: Key) -> Row:
+    if key.kind == "folder" and isinstance(tree, Outline):
+        return {"name": tree.folders[key.file].name}
+    file = tree.files[key.file]
+    if key.kind == "loop":
+        return loop_row(tree.exhibit, key, tree.loop(key))
+    if key.kind == "routine":
+        routine = tree.routine(key)
+        return {
+            "name": routine.name,
+            "what": routine.kind,
+            "file": file.file,
+            "line": routine.line,
+            "endLine": routine.end_line,
+            "recursive": routine.recursive,
+        }
+    if key.kind == "call":
+        call = tree.call(key)
+        targets = [{"key": str(tree.key_of(target)), "file": target.file} for target in call.targets]
+        return {"name": call.name, "file": file.file, "line": call.line, "targets": targets}
+    return {
+        "name": file.file.rpartition("/")[2],
+        "what": file.language.value,
+        "file": file.file,
+        "lines": file.lines,
+        "diagnostics": len(file.diagnostics),
+    }
+
+
+def search(tree: Tree, text: str) -> list[Row]:
+    """Routines, files and loops that hold the text, or the loops around `file:line`. The best come first."""
+    text = text.strip().lower()
+    path, colon, line = text.rpartition(":")
+    hits = _around(tree, path, int(line[:9])) if colon and line.isdecimal() else _holding(tree, text)
+    return [row(tree, key) for *_, key in heapq.nsmallest(_MOST_HITS, hits)] if text else []
+
+
+def _holding(tree: Tree, text: str) -> Iterator[tuple[int, float, Key]]:
+    for index, file in enumerate(tree.files):
+        for number, routine in enumerate(file.routines):
+            if text in routine.name.lower():
+                yield 0, len(routine.name), Key("routine", index, number)
+        if text in file.file.lower():
+            yield 1, len(file.file), Key("file", index)
+        for number, loop in enumerate(file.loops):
+            if text in loop.header.lower() or any(text in line.text.lower() for line in loop.directives):
+                yield 2, -loop.score, Key("loop", index, number)
+
+
+def _around(tree: Tree, path: str, line: int) -> Iterator[tuple[int, float, Key]]:
+    for index, file in enumerate(tree.files):
+        if path in file.file.lower():
+            for number, loop in enumerate(file.loops):
+                if loop.line <= line <= loop.end_line:
+                    yield 0, -loop.depth, Key("loop", index, number)
+            for number, routine in enumerate(file.routines):
+                if routine.line <= line <= routine.end_line:
+                    yield 1, -routine.line, Key("routine", index, number)

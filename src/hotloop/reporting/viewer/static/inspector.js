@@ -1,0 +1,123 @@
+// The panel beside a tree or a source file: all that is known of one node, and the user's verdict on a loop.
+
+import { choice, fill, html } from "./dom.js";
+import { classChip, LABELS, meter, METRICS, metricText, percent, place, plural } from "./format.js";
+import { address, classify, sourceAddress, store, verdictOf, watch } from "./store.js";
+
+const KEYS = { k: "kernel", n: "not-kernel", u: "unsure" };
+const section = (title, ...content) => html("section", null, html("h3", null, title), content);
+
+/** Classifies the loop if the key is one of the three for that. */
+export function classifyByKey(event, node) {
+  const label = KEYS[event.key.toLowerCase()];
+  if (label && node?.kind === "loop") classify(node, label);
+}
+
+/** The panel's content for a node, seen from the named view. */
+export function inspection(node, view) {
+  if (!node) return help(view);
+  const links = [
+    view !== "source" && node.file && ["Source", sourceAddress(node)],
+    view !== "outline" && ["Outline", address("outline", { node: node.key })],
+    view !== "calls" && node.line && ["Call tree", address("calls", { node: node.key })],
+  ].filter(Boolean);
+  return [
+    html("small.muted", null, node.kind === "loop" ? `loop in ${node.routine}` : (node.what ?? node.kind)),
+    html("h2", null, node.name),
+    node.file && html("p.muted", null, place(node), node.endLine > node.line && `–${node.endLine}`),
+    html("div.links", null, links.map(([text, href]) => html("a.button", { href }, text))),
+    node.kind === "loop" ? loopFacts(node) : otherFacts(node, view),
+  ];
+}
+
+function help(view) {
+  const keys = [
+    view !== "source" && ["↑ ↓ ← →", "move, close and open"],
+    view !== "source" && ["Enter", "show the source, as a double click does"],
+    ["K N U", "kernel, not a kernel, unsure"],
+    ["/", "search"],
+  ].filter(Boolean);
+  const row = ([key, meaning]) => [html("dt", null, key.split(" ").map((each) => html("kbd", null, each))), html("dd", null, meaning)];
+  return [html("p.muted", null, "Select a loop to see its metrics and to classify it."), html("dl.keys", null, keys.map(row))];
+}
+
+function otherFacts(node, view) {
+  const target = ({ key, file }) => html("p", null, html("a", { href: address(view, { node: key }) }, file));
+  if (node.kind === "call") return section("Defined in", node.targets.length ? node.targets.map(target) : "No file of this project.");
+  return section(
+    "Holds",
+    html("p", null, plural(node.kernels, "kernel"), node.lines !== undefined && ` in ${plural(node.lines, "line")}`),
+    node.diagnostics > 0 && html("p", null, `${plural(node.diagnostics, "place")} that could not be read`),
+  );
+}
+
+function loopFacts(loop) {
+  const metrics = html("dl.metrics");
+  const cell = ({ name, title, meaning }) => html("div", { title: meaning }, html("dt", null, title), html("dd", null, metricText(loop, name)));
+  watch(metrics, () => fill(metrics, METRICS.map(cell)));
+  const remedy = store.setting.remedies[loop.class];
+  return [
+    loop.share !== null && section("Measured time", meter(loop.share, percent(loop.share))),
+    section(
+      loop.kernel ? "Kernel" : "Not taken for a kernel",
+      html("p.score", null, loop.kernel && classChip(loop.class), meter(loop.score, `score ${loop.score.toFixed(2)}`)),
+      loop.kernel && remedy && html("p", null, remedy),
+    ),
+    loop.changes.length > 0 && section("Tuning", changeList(loop.changes)),
+    section("Metrics", metrics),
+    loop.directives.length > 0 && section("Directives", loop.directives.map(({ family, text }) => html("p", null, html("code", null, `${family} ${text}`)))),
+    section("Your verdict", verdictForm(loop)),
+  ];
+}
+
+export function changeList(changes) {
+  const entry = ({ title, reason, legality, speedup, caveats }) =>
+    html(
+      "div.change",
+      null,
+      html("b", null, title),
+      speedup !== null && html("span.tag.tuned", { title: "This change's own share of the gain" }, `${speedup.toFixed(2)}×`),
+      legality && html("span.tag", null, legality),
+      [reason, ...caveats].map((text) => html("p.muted", null, text)),
+    );
+  return html("div", null, changes.map(entry));
+}
+
+function verdictForm(loop) {
+  const buttons = html("div");
+  const status = html("p.status");
+  let unsaved = false;
+  let timer;
+
+  async function saveNote() {
+    clearTimeout(timer);
+    if (!unsaved) return;
+    const text = note.value;
+    await classify(loop, verdictOf(loop)?.label ?? "unsure", text);
+    unsaved = text !== note.value;
+    draw();
+  }
+
+  function oninput() {
+    unsaved = true;
+    fill(status, "Saving…");
+    clearTimeout(timer);
+    timer = setTimeout(saveNote, 300);
+  }
+
+  function draw() {
+    const verdict = verdictOf(loop);
+    // The pressed button shows what is on disk, so it is drawn again when saving fails too.
+    const save = (label) => classify(loop, label, unsaved ? note.value : undefined).finally(draw);
+    const focused = [...buttons.querySelectorAll("button")].indexOf(document.activeElement);
+    fill(buttons, choice("Your verdict", Object.entries(LABELS), verdict?.label, save));
+    buttons.querySelectorAll("button")[focused]?.focus();
+    if (unsaved) return;
+    if (note.value !== (verdict?.note ?? "")) note.value = verdict?.note ?? "";
+    const withdraw = html("button.plain", { onclick: () => save(null) }, "Withdraw");
+    fill(status, verdict && [verdict.edited ? "Saved before the loop was edited" : "Saved", withdraw]);
+  }
+
+  const note = html("textarea", { placeholder: "Note", "aria-label": "Note", maxlength: 10000, rows: 3, oninput, onblur: saveNote });
+  return watch(html("div.verdict-form", null, buttons, note, status), draw);
+}

@@ -1,0 +1,82 @@
+// Draws the top bar, and the view that the address names.
+
+import { choice, fill, hideTip, html } from "./dom.js";
+import { projectView } from "./project.js";
+import { searchBox } from "./search.js";
+import { sourceView } from "./source.js";
+import { address, openProject, refreshVerdicts, setScheme, store } from "./store.js";
+import { treeView } from "./tree.js";
+
+const VIEWS = { project: projectView, outline: treeView, calls: treeView, source: sourceView };
+const TABS = { project: "Project", outline: "Outline", calls: "Call tree" };
+const SCHEMES = [
+  [0, "ES0", "Only identical array references share a cache block"],
+  [1, "ES1", "So do references that differ only in the contiguous subscript"],
+  [2, "ES2", "So do those that also differ by a constant in the next subscript"],
+];
+
+const bar = document.getElementById("bar");
+const brand = bar.firstElementChild;
+const tabs = html("nav");
+
+function drawBar() {
+  const onchange = (event) => (location.hash = address("project", { project: event.target.value }));
+  const { projects } = store.setting;
+  const options = projects.map((name, value) => new Option(name, value, false, value === store.project));
+  fill(
+    bar,
+    brand,
+    projects.length > 1 && html("select", { "aria-label": "Project", onchange }, options),
+    tabs,
+    searchBox(),
+    choice("Estimation scheme", SCHEMES, store.scheme, setScheme),
+    html("button.plain", { title: "Switch between light and dark", onclick: switchTheme }, "◐"),
+  );
+  document.title = `${store.summary.name} · hotloop`;
+}
+
+function switchTheme() {
+  const root = document.documentElement;
+  const dark = getComputedStyle(root).colorScheme === "dark";
+  root.dataset.theme = localStorage.theme = dark ? "light" : "dark";
+}
+
+function showError(error) {
+  const alert = document.getElementById("alert");
+  const close = html("button.plain", { title: "Close", onclick: () => (alert.hidden = true) }, "✕");
+  fill(alert, error?.message ?? String(error), close).hidden = false;
+}
+
+let latest = 0;
+
+async function route() {
+  const turn = ++latest;
+  const [wanted, query] = location.hash.slice(1).split("?");
+  const name = Object.hasOwn(VIEWS, wanted) ? wanted : "project";
+  const parameters = new URLSearchParams(query);
+  const project = Number(parameters.get("project"));
+  const stage = document.getElementById("view");
+  try {
+    if (project !== store.project) {
+      await openProject(project);
+      drawBar();
+    }
+    const view = await VIEWS[name](parameters, name);
+    if (turn !== latest) return;
+    const link = ([tab, text]) => html("a", { href: address(tab), "aria-current": tab === name }, text);
+    fill(tabs, Object.entries(TABS).map(link));
+    hideTip();
+    fill(stage, view.element);
+    view.shown?.();
+  } catch (error) {
+    if (turn === latest) fill(stage, html("p.empty", null, error.message));
+  }
+}
+
+if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
+else document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+addEventListener("error", (event) => showError(event.error));
+addEventListener("unhandledrejection", (event) => showError(event.reason));
+addEventListener("focus", () => store.summary && refreshVerdicts());
+addEventListener("hashchange", route);
+route();

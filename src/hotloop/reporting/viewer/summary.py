@@ -1,0 +1,96 @@
+"""The project view's content: totals, kernels, topics, READMEs and the user's classifications."""
+
+from collections import Counter
+from typing import Any
+
+from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
+from hotloop.reporting.viewer.rows import loop_row
+from hotloop.reporting.viewer.tree import Key
+from hotloop.results.classifications import classified
+from hotloop.results.documents import as_json
+
+_MOST_DIAGNOSTICS = 200
+_LONGEST_README = 200_000
+
+
+def summary(exhibit: Exhibit) -> dict[str, Any]:
+    project = exhibit.project
+    languages: Counter[str] = Counter()
+    for file in project.files:
+        languages[file.language.value] += file.lines
+    keys = {
+        loop.id: (Key("loop", index, number), loop)
+        for index, file in enumerate(project.files)
+        for number, loop in enumerate(file.loops)
+        if loop.kernel or loop.id in exhibit.changes
+    }
+    diagnostics = list(project.diagnostics)
+    return {
+        "name": project.name,
+        "root": str(project.root),
+        "files": len(project.files),
+        "languages": dict(languages.most_common()),
+        "routines": sum(len(file.routines) for file in project.files),
+        "loops": sum(len(file.loops) for file in project.files),
+        "profiled": project.profiled,
+        "kernels": [loop_row(exhibit, *keys[loop.id]) for loop in project.kernels()],
+        "tuning": _tuning(exhibit),
+        "tuned": [loop_row(exhibit, *keys[loop]) for loop in exhibit.changes],
+        "topics": [as_json(topic) for topic in project.topics],
+        "readmes": project.readmes,
+        "diagnosticCount": len(diagnostics),
+        "diagnostics": [
+            {"file": diagnostic.file, "line": diagnostic.line, "message": diagnostic.message}
+            for diagnostic in diagnostics[:_MOST_DIAGNOSTICS]
+        ],
+    }
+
+
+def _tuning(exhibit: Exhibit) -> dict[str, Any] | None:
+    if (tuning := exhibit.tuning) is None:
+        return None
+    placed = [change for changes in exhibit.changes.values() for change in changes]
+    others = [change for change in tuning.changes if change not in placed and tuning.verdict == "faster"]
+    return {
+        "verdict": tuning.verdict,
+        "summary": tuning.summary,
+        "speedup": as_json(tuning.speedup),
+        "others": [as_json(change) for change in others],
+    }
+
+
+def verdicts(exhibit: Exhibit) -> dict[str, Any]:
+    """Read afresh each time, since another viewer may have saved some."""
+    found = classified(exhibit.project)
+    return {
+        "byLoop": {
+            loop: {"label": entry.label, "note": entry.note, "edited": loop in found.edited}
+            for loop, entry in found.by_loop.items()
+        },
+        "waiting": [
+            {"label": entry.label, "note": entry.note, "file": entry.loop.file, "line": entry.loop.line}
+            for entry in found.waiting
+        ],
+    }
+
+
+def readme(exhibit: Exhibit, name: str) -> dict[str, str]:
+    """Markdown as HTML in which the author's own tags are text; anything else as text."""
+    if name not in exhibit.project.readmes:
+        raise NotFoundError(f"{name} is not one of the project's READMEs")
+    content, _ = exhibit.read(name)
+    if b"\0" in content or content.startswith(b"%PDF"):
+        raise NotFoundError(f"{name} is not a text file")
+    text = content.decode(encoding_of(content)).removeprefix("\ufeff")
+    if len(text) > _LONGEST_README:
+        text = text[:_LONGEST_README] + "\n\n[The rest is not shown.]"
+    if not name.lower().endswith((".md", ".markdown")):
+        return {"text": text}
+    from markdown_it import MarkdownIt
+
+    markdown = MarkdownIt("js-default")
+    # A picture would be fetched from the network, so its description stands in.
+    markdown.add_render_rule(
+        "image", lambda self, tokens, at, *rest: self.renderInline(tokens[at].children or [], *rest)
+    )
+    return {"html": markdown.render(text)}

@@ -1,0 +1,143 @@
+"""The viewer as a user meets it, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from hotloop import survey
+from hotloop.lab.profiling.profile import Profile, StackShare
+from hotloop.results.changes import Change
+from hotloop.results.classifications import classifications_path
+from hotloop.results.profile import save_profile
+from hotloop.results.tuning import Speedup, Tuning, Verdict, new_result_folder, save_tuning
+
+OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE_MS = 120_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "these tests need chromium on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test if the page breaks its content security policy or asks another host for anything."""
+    page = browser.new_page(viewport={"width": 1300, "height": 800})
+    page.set_default_timeout(PATIENCE_MS)
+    faults = []
+    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
+    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request))
+    yield page
+    page.close()
+    assert faults == []
+
+
+def selected(page):
+    return page.locator(".row[aria-selected=true]")
+
+
+def pressed(page):
+    return page.locator(".verdict-form [aria-pressed=true]")
+
+
+def test_the_project_view(page, serve, basin):
+    page.goto(serve(basin).url)
+    names = page.locator(".kernels .where a")
+    expect(names).to_have_text(["advance", "multiply", "relax"])
+    page.get_by_role("button", name="Score").click()
+    page.get_by_role("button", name="Score").click()
+    expect(names).to_have_text(["relax", "multiply", "advance"])
+    expect(page.locator(".remedy .chip")).to_have_text(["streaming", "stencil", "indirect"])
+    # relax moves 32 bytes for 2 flops, at 20 GB/s.
+    page.locator(".roofline a[href*=relax] circle").last.hover()
+    expect(page.locator("#tip")).to_contain_text("at most 1.25 GFLOP/s")
+    expect(page.locator(".readme h1")).to_have_text("Basin")
+    expect(page.locator(".readme")).to_contain_text('<script>document.title = "ran"</script>')
+    expect(page.locator(".readme :is(script, img, a)")).to_have_count(0)
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_from_the_tree_to_the_source_and_back(page, serve, basin):
+    page.goto(serve(basin).url + "#calls")
+    expect(selected(page)).to_contain_text("do j = 2, ny - 1")
+    references = page.locator(".row.kernel .figure").nth(3)
+    expect(references).to_have_text("10")
+    page.get_by_role("button", name="ES2").click()
+    expect(references).to_have_text("7")
+
+    selected(page).dblclick()
+    expect(page.locator(".line").first).to_contain_text("</script><img src=x onerror=")
+    expect(page.locator(".code img")).to_have_count(0)
+    page.locator(".code .array.load", has_text="height").first.hover()
+    expect(page.locator("#tip")).to_contain_text("real(dp) :: height(nx, ny), u(nx, ny), v(nx, ny)")
+    expect(page.locator("#tip")).to_contain_text("src/grid.f90:5")
+
+    page.go_back()
+    expect(selected(page)).to_contain_text("do j = 2, ny - 1")
+    page.keyboard.press("ArrowDown")
+    expect(selected(page)).to_contain_text("do i = 2, nx - 1")
+    page.keyboard.press("/")
+    page.keyboard.type("relax\n")
+    expect(selected(page)).to_contain_text("src/relax.f:2")
+    page.get_by_role("button", name="Paths to kernels").click()
+    expect(page.locator(".row.call")).to_have_count(0)
+    expect(page.locator("#alert")).to_be_hidden()
+
+
+def test_a_verdict_outlives_the_viewer_and_an_edit(page, serve, basin):
+    first = serve(basin)
+    page.goto(first.url + "#outline")
+    expect(selected(page)).to_be_visible()
+    page.keyboard.press("n")
+    expect(pressed(page)).to_have_text("Not a kernel")
+    page.get_by_label("Note").press_sequentially("<b>kun</b>")
+    expect(page.locator(".status")).to_contain_text("Saved")
+    first.close()
+    page.get_by_role("button", name="Unsure").click()
+    expect(page.locator("#alert")).to_contain_text("Not saved")
+    expect(pressed(page)).to_have_text("Not a kernel")
+
+    path = basin / "src" / "waves.f90"
+    path.write_text("\n\n" + path.read_text().replace("dt*gravity*", "gravity*dt*"))
+    page.goto(serve(basin).url)
+    expect(page.locator(".progress")).to_contain_text("1 of 3 kernels classified")
+    page.get_by_role("link", name="advance").click()
+    expect(pressed(page)).to_have_text("Not a kernel")
+    expect(page.get_by_label("Note")).to_have_value("<b>kun</b>")
+    expect(page.locator(".status")).to_contain_text("before the loop was edited")
+
+
+def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
+    stacks = (StackShare((("src/relax.f", 6),), 0.75), StackShare((("src/waves.f90", 13),), 0.25))
+    save_profile(basin, Profile(100, 1.0, (), stacks), lambda name: (basin / name).read_bytes())
+    relax = next(loop for loop in survey(basin, jobs=1).loops if loop.function == "relax")
+    change = Change("simd", "omp simd", "Vectorises it.", relax.file, relax.line, relax.id, "proven", (), 1.3)
+    tuning = Tuning(Verdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))
+    save_tuning(new_result_folder(basin), tuning)
+    page.goto(serve(basin).url)
+    expect(page.locator(".kernels tbody tr").first).to_contain_text("75%")
+    expect(page.locator(".gain")).to_have_text("1.30× faster")
+    page.locator(".tuned-loop a").click()
+    expect(page.locator(".line[data-line='5'] .remark")).to_contain_text("75%streamingtuned")
+    expect(page.locator(".inspector .change")).to_contain_text("omp simd1.30×proven")
+
+
+def test_what_is_missing_or_damaged_is_said_and_the_rest_shown(page, serve, basin, tmp_path):
+    (tmp_path / "plain").mkdir()
+    (tmp_path / "plain" / "a #1 & <b>.f90").write_text("subroutine lonely\nend\n")
+    classifications_path(basin).parent.mkdir()
+    classifications_path(basin).write_text("{")
+    page.goto(serve(basin, tmp_path / "plain", roofline="no compiler").url)
+    expect(page.locator("#alert")).to_contain_text("classifications.json:1: not valid JSON")
+    expect(page.locator(".roofline")).to_contain_text("could not be measured: no compiler")
+    page.get_by_label("Project").select_option("plain")
+    expect(page.locator(".project")).to_contain_text("No loop looks like a kernel")
+    page.get_by_role("link", name="Outline").click()
+    page.locator(".row.routine").dblclick()
+    expect(page.locator(".toolbar h2")).to_have_text("a #1 & <b>.f90")
