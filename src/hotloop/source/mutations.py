@@ -144,8 +144,6 @@ def _targets(
     if not any(wanted(it.loop.span) for it in loops):
         return
     dialect, flow = dialect_of(source, call.options if call else ()), Flow(source, routine)
-    if dialect is None:
-        return
     for placed in loops:
         if wanted(placed.loop.span) and body_of(placed.loop):
             site = Site(placed, flow, dialect, call, allowances)

@@ -7,7 +7,7 @@ from hotloop.source.dependence.directions import Equation
 from hotloop.source.dependence.uses import Use
 from hotloop.source.expressions import Expression, Kind, Literal, Type
 from hotloop.source.facts import Fact, Separation, Touch
-from hotloop.source.loops import PlacedLoop
+from hotloop.source.loops import Language, PlacedLoop
 
 Claim = tuple[Separation, str, str]
 """A fact that is still gathering its touches: its kind, its array, and what else tells it from others."""
@@ -18,10 +18,11 @@ def listed(names: Sequence[str], word: str = "and") -> str:
 
 
 class Claims:
-    """Each method answers None where a run cannot test the fact, as for an access inside a callee."""
+    """Each method answers None where a run cannot test the fact, in Fortran, or inside a callee."""
 
     def __init__(self, placed: PlacedLoop) -> None:
         self._placed = placed
+        self._testable = placed.source.language in (Language.C, Language.CXX)
         self._touches: dict[Claim, dict[tuple[int, bool, str], Touch]] = defaultdict(dict)
         self._others: dict[Claim, set[str]] = defaultdict(set)
 
@@ -29,7 +30,9 @@ class Claims:
         if not any(use.writes for use in ours):
             ours, theirs = theirs, ours
         sides = [[use for use in side if not use.implied] for side in (ours, theirs)]
-        if not all(sides) or any(use.reference is None for side in sides for use in side):
+        if not (self._testable and all(sides)) or any(
+            use.reference is None for side in sides for use in side
+        ):
             return None
         claim = Separation.ARRAYS, ours[0].place.name, "/".join(ours[0].place.shape[1:])
         self._others[claim].add(theirs[0].place.name)
@@ -40,7 +43,9 @@ class Claims:
 
     def separate_rows(self, first: Use, second: Use, rows: list[Equation]) -> Claim | None:
         labels = [[pair[side].expression() for pair in rows] for side in (0, 1)]
-        if not (first.reference and second.reference) or any(it is None for row in labels for it in row):
+        if not (self._testable and first.reference and second.reference) or any(
+            it is None for row in labels for it in row
+        ):
             return None
         claim = Separation.ROWS, first.place.name, str(len(rows))
         for use, label in zip((first, second), labels, strict=True):
@@ -48,7 +53,7 @@ class Claims:
         return claim
 
     def no_repeats(self, first: Use, second: Use, depths: list[int]) -> Claim | None:
-        if not (first.reference and second.reference):
+        if not (self._testable and first.reference and second.reference):
             return None
         counters = [first.counters[depth] for depth in depths]
         names = [counter.loop.bounds.index.name for counter in counters if counter.loop.bounds]

@@ -54,7 +54,7 @@ class Flow:
         self._live: dict[int, frozenset[str]] = {}
         nodes = list(walk(routine.body))
         self._parents = {id(child): node for node in nodes for child in children(node)}
-        self._labels = [node for node in nodes if isinstance(node, Jump) and node.kind == "label"]
+        self._labels: list[Node] = [node for node in nodes if isinstance(node, Jump) and node.kind == "label"]
 
     def summary(self, node: Node) -> Summary:
         if id(node) not in self._summaries:
@@ -85,7 +85,7 @@ class Flow:
         own = variable.storage is Storage.LOCAL or (variable.storage is Storage.ARGUMENT and not self.fortran)
         if variable.escapes or not own:
             return True
-        return any(_both(variable) & self._live_after(node) for node in (loop, *self._labels))
+        return any(_both(variable) & self._live_after(node) for node in [loop, *self._labels])
 
     def parent(self, node: Node) -> Node | None:
         return self._parents.get(id(node))

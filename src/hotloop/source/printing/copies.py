@@ -47,6 +47,10 @@ def copied_text(text: str, copy: Copy, dialect: Dialect, run: Run, gap: str) -> 
     flags = re.IGNORECASE if fortran else re.NOFLAG
     comment = r"![^\r\n]*" if fortran else COMMENT
     text = re.sub(rf"({_QUOTED})|\s*(?:{comment})", lambda found: found[1] or "", text)
+    if fortran and re.search(
+        r"^ {0,4}\d|(?<!&)\r?\n[ \t]*\d+[ \t]+[a-z]", text, re.IGNORECASE | re.MULTILINE
+    ):
+        raise UnfitError("a statement in the loop has a label")
     arrays = {mention.reference.variable.name for mention in mentions(run.nodes) if not mention.hidden}
     for name, new in copy.names.items():
         text = re.sub(_word(name), new, text, flags=flags)

@@ -6,11 +6,13 @@ from hotloop.source.loops import Language, SourceFile
 from hotloop.source.printing.c import C
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, apply_edits
+from hotloop.source.printing.fortran import Fortran
 
 
-def dialect_of(source: SourceFile, options: Sequence[str] = ()) -> Dialect | None:
-    return C(source, options) if source.language in (Language.C, Language.CXX) else None
+def dialect_of(source: SourceFile, options: Sequence[str] = ()) -> Dialect:
+    return (C if source.language in (Language.C, Language.CXX) else Fortran)(source, options)
 
 
 def rewritten(source: SourceFile, edits: Iterable[Edit]) -> bytes:
-    return apply_edits(source.text, edits)
+    text = apply_edits(source.text, edits).decode("latin-1")
+    return dialect_of(source).finished(text).encode("latin-1")

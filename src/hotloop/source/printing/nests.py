@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from hotloop.source.expressions import Span
 from hotloop.source.loops import Loop, Node, PlacedLoop
-from hotloop.source.nests import Forest, Level, Run, levels
+from hotloop.source.nests import Forest, Level, Run, levels, loose_jumps, placed_runs
 from hotloop.source.printing.c import COMMENT, C
 from hotloop.source.printing.copies import Scalars, copied_text, copies, require_spelled_out
 from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
@@ -43,6 +43,8 @@ def nest_edits(
     end = printer.shells[id(root)].end
     if dialect.folds_case and not printer.swaps_only and _shares_its_end(placed):
         raise UnfitError("the loop ends at the same label as the loop around it")
+    if dialect.folds_case and not printer.swaps_only and _cycles_by_label(nest, dialect):
+        raise UnfitError("a jump in the nest names a loop's label")
     start = root.span.start
     if text.startswith(MARGIN):
         start = dialect.line_start(start) if dialect.starts_line(start) else start
@@ -56,6 +58,11 @@ def nest_edits(
 
 def _shares_its_end(placed: PlacedLoop) -> bool:
     return any(isinstance(it, Loop) and it.span.end == placed.loop.span.end for it in placed.ancestors)
+
+
+def _cycles_by_label(nest: Level, dialect: Dialect) -> bool:
+    jumps = (jump for run, _ in placed_runs((nest,)) for jump in loose_jumps(run.nodes))
+    return any(dialect.text_of(jump.span).strip().lower() != "cycle" for jump in jumps)
 
 
 def _in_braces(placed: PlacedLoop, dialect: C) -> bool:
@@ -158,7 +165,7 @@ class _Printer:
         if level.shell is None or (id(shell) in self._seen):
             shell = self._bare(shell, indent)
         self._seen.add(id(self.shells[id(like)]) if level.shell else 0)
-        if level.shell is None or several or not self._in_order:
+        if not self.swaps_only or (several and not dialect.folds_case):
             shell = dialect.enclosing(shell, like, several)
         if level.shell is None:
             body = dialect.shifted(body, self._unit)

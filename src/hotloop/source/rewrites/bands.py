@@ -37,7 +37,7 @@ def rearranged(site: Site, band: Sequence[Level], order: Sequence[int], sizes: S
     for slot, level, size, bounds, hull in zip(band, moved, sizes, ranges, hulls, strict=True):
         if size:
             bounds = bounds or site.dialect.range_of(level.loop)
-            name = site.dialect.fresh(*_tile_names(level.name))
+            name = site.dialect.fresh(*_tile_names(bounds.index, site.flow.fortran))
             tiles.append(Level(level.loop, None, (), replace(hull or bounds, index=name), tile=size))
             bounds = _within_tile(bounds, hull or bounds, name, size)
         if bounds and max(len(bounds.lower), len(bounds.upper)) > _MOST_TERMS:
@@ -56,9 +56,10 @@ def can_count(site: Site, level: Level) -> bool:
     return integers and site.analysis.counter(level.loop).step == 1
 
 
-def _tile_names(index: str) -> tuple[str, ...]:
+def _tile_names(index: str, fortran: bool) -> tuple[str, ...]:
+    """In Fortran a module or an included file may well have a name like `ii`, and it would be the same variable."""
     suffix = "_TILE" if index.isupper() else "_tile"
-    return (index * 2, index + suffix) if len(index) == 1 else (index + suffix,)
+    return (index * 2, index + suffix) if len(index) == 1 and not fortran else (index + suffix,)
 
 
 def _within_tile(bounds: Range, hull: Range, name: str, size: int) -> Range:

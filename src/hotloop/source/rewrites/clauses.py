@@ -13,7 +13,7 @@ from hotloop.source.rewrites.concurrency import Concurrency, concurrency
 from hotloop.source.rewrites.costs import TYPICAL_TRIPS, contiguous, iterations
 from hotloop.source.rewrites.legality import Schedule
 from hotloop.source.rewrites.obstacles import indices_die, obstacles
-from hotloop.source.rewrites.proposals import LONG_SHOT, Proposal, assumption_comment, refusal
+from hotloop.source.rewrites.proposals import IMPERFECT, LONG_SHOT, Proposal, assumption_comment, refusal
 from hotloop.source.rewrites.sharing import PRIVATE, parallel_region, redistribution, thread_private
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven, weakest
@@ -30,6 +30,8 @@ _WORTH_THREADS = 20_000
 def collapse(site: Site) -> Iterator[Proposal]:
     directive = site.worksharing
     band = band_of(site.nest) if directive and not openmp.has_clause(directive, "collapse") else ()
+    if len(band) == 1 and not site.nest.innermost:
+        yield refusal("collapse", IMPERFECT)
     for depth in range(2, len(band) + 1):
         assert directive
         verdict = weakest(_collapsible(site, directive, band[:depth]))

@@ -16,6 +16,8 @@ from hotloop.source.rewrites.verdicts import PROVEN, Verdict, refused, unproven
 _LARGEST = 256
 """Bytes. More would cost more to copy than it saves, and may overflow a thread's stack."""
 
+_FORTRAN_SCALARS = Kind.INTEGER, Kind.REAL, Kind.COMPLEX, Kind.LOGICAL
+
 
 def firstprivate(region: Loop | Block, dialect: Dialect) -> Iterator[Proposal]:
     """One change for all variables that are safe, and one for those too that only tests can vouch for."""
@@ -79,6 +81,12 @@ def _read_only(
         )
         if plain and not (local or variable.key in written or fold(variable.name) in taken):
             variables.append(variable)
+    if dialect.folds_case:
+        # A copy of an array would be deep, and an optional argument may be absent.
+        arrays = {it.reference.variable.key for it in found if it.reference.path}
+        optional = "optional" in dialect.text.lower()
+        variables = [it for it in variables if it.key not in arrays and it.type.kind in _FORTRAN_SCALARS]
+        variables = [it for it in variables if not (optional and it.storage is Storage.ARGUMENT)]
     return [it for it in variables if it.name != "this" and it.storage is not Storage.THREAD]
 
 

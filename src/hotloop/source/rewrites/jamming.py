@@ -41,7 +41,7 @@ def jammed(site: Site, level: Level, factor: int) -> Level:
     for inner in levels(level.body):
         inner_counter = site.analysis.counter(inner.loop)
         bounds = (*inner.range.lower, *inner.range.upper) if inner.range else ()
-        tied = any(it.factor_of(level.name) for it in bounds)
+        tied = any(it.factor_of(site.dialect.range_of(level.loop).index) for it in bounds)
         tied |= counter.depth in inner_counter.varies and inner.range is None
         if (
             tied

@@ -149,10 +149,10 @@ def _certain_reason(site: Site, dependence: Dependence) -> str:
 def temporaries_kept(site: Site, schedule: Schedule) -> Iterator[Verdict]:
     """A temporary's life must not be cut in two, nor mixed with another iteration's."""
     for temporary in site.analysis.temporaries:
-        runs = [run for run in temporary.runs if run in schedule.around]
+        runs = [run for run in schedule.around if run in temporary.runs]
         if (len(runs) == 1 and len(temporary.loops) == len(runs[0].loops)) or not runs:
             continue
-        common = list(min((schedule.common(runs[0], run) for run in runs), key=len))
+        common = schedule.common(runs[0], runs[-1])
         for loop in temporary.loops:
             own = next((it for it in common if it.loop is loop and not it.tile), None)
             if own is None or (own.jam > 1 and temporary.variable not in own.copied):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import permutations, product
 
 from hotloop.source import openmp
+from hotloop.source.loops import Loop
 from hotloop.source.nests import Forest, Level, Run, band_of, levels, stacked
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import rearranged
@@ -14,7 +15,7 @@ from hotloop.source.rewrites.distribution import distributed, rejoined, untouche
 from hotloop.source.rewrites.jamming import holding, jammed
 from hotloop.source.rewrites.legality import Schedule
 from hotloop.source.rewrites.obstacles import obstacles
-from hotloop.source.rewrites.proposals import LONG_SHOT, Proposal, refusal
+from hotloop.source.rewrites.proposals import IMPERFECT, LONG_SHOT, Proposal, refusal
 from hotloop.source.rewrites.reshaping import proposal, verdict_on
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import refused
@@ -73,6 +74,8 @@ def _offer(site: Site, kind: str, title: str, order: tuple[int, ...], sizes: lis
 def interchange(site: Site) -> Iterator[Proposal]:
     """The orders that move this loop. Those that leave it in place belong to the loop inside it."""
     band = band_of(site.nest)[:_DEEPEST] if _reshapable(site) else ()
+    if len(band) == 1 and not site.nest.innermost and obstacles(site).sound:
+        yield refusal("interchange", IMPERFECT)
     for order in permutations(range(len(band))):
         if order and order[0]:
             moved = max(n for n, position in enumerate(order) if n != position) + 1
@@ -84,14 +87,25 @@ def tile(site: Site) -> Iterator[Proposal]:
     if not _reshapable(site):
         return
     band = band_of(site.nest)[:_DEEPEST]
+    if len(band) == 1:
+        yield from _strips(site)
+        return
     for size in TILE_SIZES:
         # Where the whole band cannot be tiled, its outer loops may be.
         offers = (
             _offer(site, "tile", f"tile {'×'.join([str(size)] * depth)}", tuple(range(depth)), [size] * depth)
-            for depth in range(len(band), min(2, len(band)) - 1, -1)
+            for depth in range(len(band), 1, -1)
         )
         first = next(offers)
         yield next((it for it in offers if not it.verdict.refused), first) if first.verdict.refused else first
+
+
+def _strips(site: Site) -> Iterator[Proposal]:
+    """Tiles of one loop, which keep the order of all iterations."""
+    parent = site.flow.parent(site.loop)
+    if not (isinstance(parent, Loop) and len(parent.body) == 1):
+        offers = (_offer(site, "tile", f"tile {size}", (0,), [size]) for size in TILE_SIZES)
+        yield from (it for it in offers if not it.verdict.refused)
 
 
 def compositions(site: Site) -> Iterator[Proposal]:

@@ -7,10 +7,12 @@ from hotloop.source.dependence.claims import listed
 from hotloop.source.expressions import Span
 from hotloop.source.printing.edits import Edit
 from hotloop.source.rewrites.sites import Site
-from hotloop.source.rewrites.verdicts import Verdict
+from hotloop.source.rewrites.verdicts import Verdict, refused
 
 LONG_SHOT = 0.01
 """The gain of a change that the cost model has no opinion on."""
+
+IMPERFECT = refused("other statements stand between the loops")
 
 
 @dataclass(frozen=True)

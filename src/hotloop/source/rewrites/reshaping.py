@@ -68,7 +68,7 @@ def _hoisted(forest: Forest) -> list[Loop]:
 def _readable(site: Site, loop: Loop) -> Iterator[Verdict]:
     """As in `j < rows[0].size()`, which exists only if the outer loop is not empty."""
     assert loop.bounds
-    for part in (*parts(loop.bounds.first), *parts(loop.bounds.limit)):
+    for part in () if site.flow.fortran else (*parts(loop.bounds.first), *parts(loop.bounds.limit)):
         if isinstance(part, Mention) and part.reference.path[:-1] and not part.direct:
             path = part.reference.path
             if any(isinstance(step, Index) for step in path[:-1]):

@@ -14,7 +14,7 @@ from hotloop.source.c.instrument import instrument
 from hotloop.source.compilation import Compilation
 from hotloop.source.expressions import Span
 from hotloop.source.facts import Fact
-from hotloop.source.loops import Language, SourceFile, placed_loops
+from hotloop.source.loops import SourceFile, placed_loops
 from hotloop.source.mutations import Mutation
 from hotloop.source.printing.files import rewritten
 from hotloop.tuning.domain import Choice, Dimension, Point, Shape
@@ -123,12 +123,11 @@ class SourceSpace:
         return tuple(dict.fromkeys(fact for it in self._offers.mutations for fact in it.facts))
 
     def instrumented(self) -> Mapping[str, bytes]:
-        """Files that test every fact when they run in place of the originals. Only C and C++ have any."""
+        """Files that test every fact when they run in place of the originals."""
         return {
             file: instrument(source, facts)
             for file, source in self._sources.items()
-            if source.language in (Language.C, Language.CXX)
-            and (facts := [fact for fact in self.facts if fact.file == file])
+            if (facts := [fact for fact in self.facts if fact.file == file])
         }
 
     def given(self, findings: Mapping[str, bool]) -> SourceSpace:
@@ -138,7 +137,7 @@ class SourceSpace:
     @cached_property
     def loops(self) -> Sequence[HotLoop]:
         """Hottest first."""
-        loops = {}
+        loops: dict[tuple[str, int], HotLoop] = {}
         for file, source in self._sources.items():
             scopes = {
                 it.scope for it in self._offers.mutations if it.file == file and it.kind != "firstprivate"
@@ -182,5 +181,5 @@ def source_space(
 
 
 def _worth_timing(mutation: Mutation) -> bool:
-    """Tiles of a single loop change no order, and the cost model is seldom wrong by half."""
-    return mutation.gain != 0 and mutation.gain > -0.5
+    """The cost model is rough, but seldom wrong by half."""
+    return mutation.gain > -0.5

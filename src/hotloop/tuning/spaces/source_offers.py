@@ -87,7 +87,9 @@ def offers_for(
         found = find_mutations(
             _readings(sources, compilations.get(file, ())), allowances, partial(wanted, file)
         )
-        mutations += [it for it in found.mutations if policy.covers(it.kind, it.title)]
+        # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
+        useful = (it for it in found.mutations if policy.trust_tests or it.kind != "tile" or "×" in it.title)
+        mutations += [it for it in useful if policy.covers(it.kind, it.title)]
         refusals += [
             Refusal(it.kind, it.reason, it.file, it.line) for it in found.refused if policy.covers(it.kind)
         ]

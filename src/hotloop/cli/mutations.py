@@ -1,0 +1,39 @@
+"""`hotloop mutations`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hotloop.cli import options
+from hotloop.cli.printing import show
+
+
+def command(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[PATH]...", help="A project's folder, or source files with no build."),
+    ] = None,
+    build: options.Build = None,
+    program: options.Program = None,
+    trust_tests: options.TrustTests = False,
+    proven_only: options.ProvenOnly = False,
+    modernize: Annotated[bool, typer.Option("--modernize", help="Also list newer OpenMP spellings.")] = False,
+    json: options.Json = False,
+) -> None:
+    """List the legal source changes, and why others are refused."""
+    from hotloop.api.mutations import mutations
+    from hotloop.reporting.mutations_text import print_mutations
+    from hotloop.reporting.terminal import live_progress
+
+    with live_progress() as progress:
+        found = mutations(
+            *paths or [Path()],
+            build=build,
+            program=program,
+            trust_tests=trust_tests,
+            proven_only=proven_only,
+            modernize=modernize,
+            progress=progress,
+        )
+    show(found, print_mutations, as_json=json)
