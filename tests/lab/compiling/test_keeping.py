@@ -25,7 +25,7 @@ def test_a_compiler_named_outright_gets_an_edit(tmp_path):
 
 
 def test_included_makefiles_are_followed(tmp_path):
-    (tmp_path / "Makefile").write_text("include Make.$(arch)\n")
+    (tmp_path / "Makefile").write_text("arch = other\nsetup = Make.$(arch)\ninclude $(setup)\n")
     (tmp_path / "Make.omp").write_text("CC = gcc\nCFLAGS = -O2\n")
     (tmp_path / "Make.other").write_text("CC = gcc\n")
     assert "Make.omp:2: add them at the end of CFLAGS" in advice(FLAGS, tmp_path, "make arch=omp")

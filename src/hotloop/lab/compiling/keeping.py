@@ -19,6 +19,7 @@ _ASSIGNMENT = re.compile(r"\s*(?:export\s+|override\s+)?(\w+)\s*[:?+]?=")
 _FLAG_VARIABLE = re.compile(r"(C|CXX|F|FC|F77|F90|OPT|LD|C?LINK|FLINK)_?FLAGS")
 _VARIABLES = {"c": ("CC", "C"), "c++": ("CXX", "CXX"), "fortran": ("FC", "Fortran")}  # make's, CMake's
 _MOST_EDITS = 8
+_MOST_NESTING = 4
 
 
 @dataclass(frozen=True)
@@ -84,13 +85,14 @@ def _adding(flags: str, compiler: re.Pattern[str], command: str, lines: Sequence
         return [f"Build with: {call.sub(lambda found: f'{found[1]} {flags}{found[2]}', command)}"]
     given = [name for name in re.findall(r"(\w+)=", command) if _FLAG_VARIABLE.fullmatch(name)]
     edits = [f"In the build command, add them at the end of {name}." for name in given]
+    last: dict[str, str] = {}
     for line in lines:
         assigned = _ASSIGNMENT.match(line.text)
         if assigned and _FLAG_VARIABLE.fullmatch(assigned[1]) and assigned[1] not in given:
-            edits.append(f"{line.place}: add them at the end of {assigned[1]}.")
+            last[assigned[1]] = f"{line.place}: add them at the end of {assigned[1]}."
         elif not assigned and compiler.search(line.text) and "FLAGS" not in line.text:
             edits.append(f"{line.place}: add them at the end of `{line.text.strip()}`.")
-    return edits[:_MOST_EDITS]
+    return [*edits, *last.values()][:_MOST_EDITS]
 
 
 def _wrapping(script: str, compiler: re.Pattern[str], command: str, lines: Sequence[_Line]) -> list[str]:
@@ -134,5 +136,7 @@ def _read(path: Path, folder: Path, root: Path, values: dict[str, str], seen: se
             yield _Line(f"{os.path.relpath(path, root)}:{number}", line)
     values = dict(re.findall(r"^(\w+)\s*[:?]?=\s*(\S+)\s*$", text, re.M)) | values
     for included in _INCLUDE.findall(text):
-        for name in re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), included).split():
+        for _ in range(_MOST_NESTING):
+            included = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), included)
+        for name in included.split():
             yield from _read(folder / name, folder, root, values, seen)

@@ -18,6 +18,7 @@ _O3_THRESHOLDS = (
     "-unroll-threshold-default=300",
 )
 _COMPILE_TIMEOUT = 600
+_NO_CODE = ("SHT_SYMTAB", "SHT_STRTAB", "SHT_NOBITS")
 
 
 def pipeline_of(call: CompilerCall, level: str) -> Pipeline | str:
@@ -51,7 +52,7 @@ def installed_passes(pipeline: Pipeline) -> frozenset[str]:
 
 
 def reproduces(pipeline: Pipeline, call: CompilerCall, source: Path) -> bool | str:
-    """Whether the split call makes the same object as the real one, or why it makes none."""
+    """Whether the split call makes the same code and data as the real one, or why it makes none."""
     with tempfile.TemporaryDirectory(prefix="hotloop-probe-") as scratch:
         made = Path(scratch) / "made.o"
         # Debug information records the command, and unused link options must not become errors.
@@ -63,5 +64,14 @@ def reproduces(pipeline: Pipeline, call: CompilerCall, source: Path) -> bool | s
                 if not answer.ok:
                     said = [line for line in answer.err.splitlines() if not line.startswith("BISECT")]
                     return f"{Path(command[0]).name} failed: {' '.join(said[:2])}"
-            objects.append(made.read_bytes())
+            objects.append(_contents(made))
     return objects[0] == objects[1]
+
+
+def _contents(made: Path) -> list[bytes]:
+    """An object without its symbols' names: opt numbers the private labels that it adds differently."""
+    from elftools.elf.elffile import ELFFile
+
+    with made.open("rb") as stream:
+        sections = ELFFile(stream).iter_sections()
+        return [part.data() for part in sections if part["sh_type"] not in _NO_CODE]
