@@ -18,7 +18,6 @@ from pathlib import Path
 from hotloop.errors import HotloopError
 from hotloop.lab.native import cache_folder
 from hotloop.results.documents import write_whole
-from hotloop.source.compilation import Compilation
 from hotloop.source.fortran.library import Catalogue
 from hotloop.surveying.discovery import Tree
 from hotloop.surveying.reading import Reading, Task
@@ -32,7 +31,7 @@ class Cache:
     readings: dict[str, Reading] = field(default_factory=dict)
     digests: dict[str, bytes] = field(default_factory=dict)
     """Of every file that a reading depends on."""
-    compilations: dict[str, Compilation] = field(default_factory=dict)
+    tasks: dict[str, Task] = field(default_factory=dict)
 
     def still_valid(
         self, tasks: Mapping[str, Task], catalogue: Catalogue, digest: Callable[[str], bytes]
@@ -41,11 +40,7 @@ class Cache:
         dependents: dict[str, list[str]] = {}
         for file, task in tasks.items():
             reading = self.readings.get(file)
-            if (
-                not reading
-                or reading.digest != digest(file)
-                or task.compilation != self.compilations.get(file)
-            ):
+            if not reading or reading.digest != digest(file) or task != self.tasks.get(file):
                 stale.append(file)
                 continue
             for kind, name, asker, found in reading.lookups:

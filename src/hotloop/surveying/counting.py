@@ -117,8 +117,7 @@ class Counter:
         if node.operator:
             self._reference(target, writes=False)
             self._count(f"({place}{node.operator}{value})", node.operator, target, node.value)
-        accumulates = node.operator or (place in value and place in re.split(r"[-+*(),]", value))
-        accumulates = accumulates or (target.path and place in value)
+        accumulates = node.operator or (place in value and (target.path or place in re.split(r"\W", value)))
         if accumulates and self._indices and self._indices[-1] not in self._names:
             tally.reductions += target.type.kind in (_REAL, _COMPLEX)
 

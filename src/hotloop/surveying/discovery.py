@@ -88,7 +88,8 @@ def _listed(folder: str) -> list[str]:
 
 def _folder_tree(root: Path) -> Tree:
     problems: list[Diagnostic] = []
-    candidates, others = [], []
+    candidates: list[str] = []
+    others: list[str] = []
     for file, entry in _walk(root, problems):
         # A link to a file of the project would count that file's loops twice.
         is_copy = entry.is_symlink() and _is_surveyed(Path(entry.path).resolve(), root)

@@ -18,6 +18,7 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.fortran.library import Catalogue, Lookup
 from hotloop.source.loops import Diagnostic, Language, SourceFile
 from hotloop.surveying.facts import FileFacts, count_lines, gather
+from hotloop.surveying.skimming import looping_macros, skim
 
 if TYPE_CHECKING:
     from hotloop.source.fortran.reading import Reader
@@ -32,6 +33,7 @@ class Task(NamedTuple):
     language: Language
     size: int
     compilation: Compilation | None = None
+    may_skim: bool = False
 
 
 class Reading(NamedTuple):
@@ -39,6 +41,11 @@ class Reading(NamedTuple):
     lookups: frozenset[Lookup]
     facts: bytes
     """FileFacts, pickled: the cache keeps them as they are."""
+
+
+class _Scan(NamedTuple):
+    includes: list[str]
+    looping_macros: frozenset[bytes]
 
 
 def digest_of(content: bytes) -> bytes:
@@ -54,7 +61,7 @@ def unread(task: Task, why: str, lines: int = 0) -> FileFacts:
 class FileReader:
     root: Path
     catalogue: Catalogue
-    _includes: dict[str, list[str]] = field(default_factory=dict)
+    _scans: dict[str, _Scan] = field(default_factory=dict)
 
     def __call__(self, task: Task) -> Reading:
         sys.setrecursionlimit(_DEEPEST_RECURSION)
@@ -87,7 +94,12 @@ class FileReader:
             source = self._fortran.read(task.file, content)
             lookups |= self._fortran.lookups
             return gather(source)
-        return gather(self._read_c(task, self._header_folders(task.file, lookups)))
+        headers, folders = self._headers(task.file, lookups)
+        if task.may_skim:
+            macros = frozenset().union(*(self._scanned(header).looping_macros for header in headers))
+            if skimmed := skim(task.file, task.language, content, macros):
+                return gather(skimmed)
+        return gather(self._read_c(task, folders))
 
     def _read_c(self, task: Task, folders: list[Path]) -> SourceFile:
         from hotloop.source.c.reading import read, read_without_build
@@ -101,25 +113,26 @@ class FileReader:
         )
         return replace(source, file=task.file, diagnostics=tuple(own))
 
-    def _header_folders(self, file: str, lookups: set[Lookup]) -> list[Path]:
-        """The folders that a build would have to name for this file to find the project's headers."""
-        folders: dict[Path, None] = {}
+    def _headers(self, file: str, lookups: set[Lookup]) -> tuple[list[str], list[Path]]:
+        """The project's headers that a file reaches, and the folders that a build would name to find them."""
+        folders: dict[str, None] = {}
         reached = [file]
         for asker in reached:
-            for name in self._included_by(asker):
+            for name in self._scanned(asker).includes:
                 header = self.catalogue.find("header", name, asker)
                 lookups.add(("header", name, asker, header))
                 if header and header not in reached:
                     reached.append(header)
                 if header and f"/{header}".endswith(f"/{name}"):
-                    folders[self.root / header[: -len(name)]] = None
-        return list(folders)
+                    folders[header[: -len(name)]] = None
+        return reached[1:], [self.root / folder for folder in folders]
 
-    def _included_by(self, file: str) -> list[str]:
-        if file not in self._includes:
+    def _scanned(self, file: str) -> _Scan:
+        if file not in self._scans:
             try:
                 content = (self.root / file).read_bytes()
             except OSError:
                 content = b""
-            self._includes[file] = [name.decode(errors="replace") for name in _INCLUDE.findall(content)]
-        return self._includes[file]
+            includes = [name.decode(errors="replace") for name in _INCLUDE.findall(content)]
+            self._scans[file] = _Scan(includes, looping_macros(content))
+        return self._scans[file]

@@ -23,6 +23,8 @@ from hotloop.surveying.reading import FileReader, Task, digest_of, unread
 
 _BYTES_FOR_A_WORKER = 100_000
 """Less Fortran than this is read sooner than another worker starts."""
+_MOST_PARSED_IN_FULL = 200
+"""In a project with more C and C++ files than this, those without a loop are only skimmed."""
 
 
 @dataclass
@@ -56,6 +58,9 @@ class _Inventory:
             self.tasks[file] = Task(file, language, len(content), compilation)
             if language is Language.FORTRAN:
                 self.catalogue.add_modules(file, modules_in(content))
+        others = [task for task in self.tasks.values() if task.language is not Language.FORTRAN]
+        if len(others) > _MOST_PARSED_IN_FULL:
+            self.tasks |= {task.file: task._replace(may_skim=True) for task in others}
 
     def _compilations(self) -> dict[Path, Compilation]:
         databases = (file for file in self.tree.others if os.path.basename(file) == "compile_commands.json")
@@ -104,8 +109,7 @@ def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> S
         progress.step(f"Reading {tree.name}: {len(facts):,} of {len(tasks):,} files")
     if use_cache and todo:
         needed = {found for reading in readings.values() for *_, found in reading.lookups if found}
-        compilations = {file: task.compilation for file, task in tasks.items() if task.compilation}
-        save_cache(tree, Cache(readings, {file: inventory.digest(file) for file in needed}, compilations))
+        save_cache(tree, Cache(readings, {file: inventory.digest(file) for file in needed}, tasks))
     del cache, readings
     progress.step("Following the calls")
     files = link([facts.pop(file) for file in tasks])

@@ -17,7 +17,8 @@ _LOOP_WORDS = frozenset({"do", "simd", "taskloop", "distribute", "loop", "tile",
 
 def read_directive(statement: Statement, text: Text) -> Directive:
     family, _, body = statement.text[1:].lower().partition(" ")
-    words, at = [], 0
+    words: list[str] = []
+    at = 0
     while family in ("omp", "acc") and (word := _CONSTRUCT_WORD.match(body, at)):
         if word[1] == "ordered" and words and words != ["end"]:
             break

@@ -207,7 +207,8 @@ class Lowering:
             context = self._with_indices(action, start, context)
             outer = self._concurrent(action, start, self._items(construct.body, context), span, context)
             return replace(outer, header=header, implicit=False, directives=_take_directives(before))
-        bounds, control = None, ()
+        bounds = None
+        control: tuple[Node, ...] = ()
         try:
             if start < len(text):
                 bounds, control = _loop_control(context.parser(statement, start), header, context)

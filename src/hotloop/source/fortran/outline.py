@@ -252,8 +252,8 @@ class Outline:
         elif top.kind == "type" and keyword in ("procedure", "generic", "=>"):
             names = text.partition("::")[2] or text.removeprefix("procedure").rpartition(")")[2]
             for binding in [names] if keyword == "generic" else names.split(","):
-                name, _, specifics = binding.partition("=>")
-                self._add_specifics(name, (specifics or name).split(","))
+                bound, _, specifics = binding.partition("=>")
+                self._add_specifics(bound, (specifics or bound).split(","))
         else:
             declare(self._declarations(), keyword, statement)
 
