@@ -7,7 +7,7 @@ promises are wrong by a large factor, and some choices fail, alone or in pairs.
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -20,6 +20,9 @@ class Landscape(Protocol):
 
     def speedup(self, point: Point) -> float | None:
         """The truth. None if the point fails."""
+
+    def binary(self, point: Point) -> object:
+        """Equal for points that run the same code."""
 
     def race(self, points: Sequence[Point], draw: random.Random) -> list[Observation]: ...
 
@@ -40,6 +43,9 @@ class Program:
         return Domain(
             tuple(self.dimensions), lambda point: not any(map(set(point).issuperset, self.conflicts))
         )
+
+    def binary(self, point: Point) -> object:
+        return tuple(choice for choice in point if choice in self.effects) if self.speedup(point) else point
 
     def speedup(self, point: Point) -> float | None:
         if any(map(set(point).issuperset, self.broken)):
@@ -209,17 +215,29 @@ KINDS: dict[str, Callable[[int], Program]] = {
 }
 
 
-def run_search(
-    search: Search, landscape: Landscape, trials: int, seed: int, batch: int = 5
-) -> list[list[Point]]:
-    """Drives a search as `tune` does, and returns its races."""
-    draw, races = random.Random(seed), []
-    while trials > 0 and (points := search.ask(min(batch, trials))):
+def races(search: Search, landscape: Landscape, seed: int, batch: int = 5) -> Iterator[list[Point]]:
+    """Drives a search as `tune` does, and yields each race once it has been told."""
+    draw = random.Random(seed)
+    asked: set[Point] = set()
+    latest: dict[object, Observation] = {}
+    while points := search.ask(batch):
         for point, observation in zip(points, landscape.race(points, draw), strict=True):
-            search.tell(point, observation)
-        races.append(points)
-        trials -= len(points)
-    return races
+            binary = landscape.binary(point)
+            if point in asked or binary not in latest:
+                latest[binary] = observation
+            asked.add(point)
+            search.tell(point, latest[binary])
+        yield points
+
+
+def speedups_after(search: Search, landscape: Landscape, seed: int, marks: Sequence[int]) -> list[float]:
+    """The true speedup of the search's first choice after each of these numbers of trials."""
+    found, trials, running = [], 0, races(search, landscape, seed)
+    for mark in marks:
+        while trials < mark and (points := next(running, None)):
+            trials += len(points)
+        found.append(true_speedup(search, landscape))
+    return found
 
 
 def true_speedup(search: Search, landscape: Landscape) -> float:

@@ -8,24 +8,33 @@ from hotloop.tuning.domain import Choice, Point, Shape
 from hotloop.tuning.searches.rounds import RoundSearch
 
 _SEQUENCE_SAMPLE = 32
+_FRUITLESS_PASSES = 2
 
 
 class DeltaSearch(RoundSearch):
-    """Of changes that exclude each other, a variant gets the first in its set."""
+    """One pass is LCCSEARCH. Of changes that exclude each other, a variant gets the first in its set.
+
+    A pass drops for good what it drops once, and sees only a sample of a long sequence. So further passes
+    go over the other changes in a new order, on top of the best variant so far, while that pays.
+    """
 
     def rounds(self) -> Iterator[list[Point]]:
-        # A long sequence is taken a sample at a time, along with what survived the last.
-        untried = {name: self._by_promise(name) for name in self.moves.dimensions}
-        changes: list[Choice] = []
-        while any(untried.values()):
-            for name, choices in untried.items():
-                sequence = self.moves.dimensions[name].shape is Shape.SEQUENCE
-                taken = _SEQUENCE_SAMPLE if sequence else len(choices)
-                changes += choices[:taken]
-                del choices[:taken]
-            if self.settings.shuffle:
+        choices = {name: self._by_promise(name) for name in self.moves.dimensions}
+        best: Point = ()
+        passes = fruitless = 0
+        unseen = True
+        while unseen or fruitless < _FRUITLESS_PASSES:
+            changes, unseen = [], False
+            for name, options in choices.items():
+                if self.moves.dimensions[name].shape is Shape.SEQUENCE:
+                    start = passes * _SEQUENCE_SAMPLE
+                    unseen |= start + _SEQUENCE_SAMPLE < len(options)
+                    options = options[start : start + _SEQUENCE_SAMPLE] or options[:_SEQUENCE_SAMPLE]
+                changes += [choice for choice in options if choice not in best]
+            if self.settings.shuffle or passes:
                 self.moves.random.shuffle(changes)
-            changes = yield from self._minimise(changes)
+            found = yield from self._minimise(changes, best)
+            passes, fruitless, best = passes + 1, 0 if found != best else fruitless + 1, found
 
     def _by_promise(self, name: str) -> list[Choice]:
         dimension = self.moves.dimensions[name]
@@ -34,28 +43,26 @@ class DeltaSearch(RoundSearch):
             self.moves.random.shuffle(choices)
         return sorted(choices, key=lambda choice: -(self.moves.promise[choice] or 0))
 
-    def _minimise(self, changes: list[Choice]) -> Generator[list[Point], None, list[Choice]]:
-        yield [whole := self.moves.repaired(changes)]
-        best, parts = self._gain(whole), 2
+    def _minimise(self, changes: list[Choice], base: Point) -> Generator[list[Point], None, Point]:
+        """The fastest variant found, or `base` if none gains the threshold over it."""
+        gain = self.ledger.gain
+        yield [whole := self.moves.repaired([*changes, *base])]
+        bar = gain(base) + math.log1p(self.settings.threshold)
+        best, bar = (whole, gain(whole)) if gain(whole) > bar else (base, bar)
+        parts = 2
         while len(changes) > 1:
             parts = min(parts, len(changes))
-            cuts = [len(changes) * index // parts for index in range(parts + 1)]
-            spans = list(pairwise(cuts))
+            spans = list(pairwise(len(changes) * index // parts for index in range(parts + 1)))
             sets = [changes[start:end] for start, end in spans]
             if parts > 2:
                 sets += [changes[:start] + changes[end:] for start, end in spans]
-            yield (points := [self.moves.repaired(each) for each in sets])
-            winner = max(range(len(sets)), key=lambda index: self._gain(points[index]))
-            if self._gain(points[winner]) > best:
-                changes, best = sets[winner], self._gain(points[winner])
+            yield (points := [self.moves.repaired([*each, *base]) for each in sets])
+            winner = max(range(len(sets)), key=lambda index: gain(points[index]))
+            if gain(points[winner]) > bar:
+                changes, best, bar = sets[winner], points[winner], gain(points[winner])
                 parts = 2 if winner < parts else max(parts - 1, 2)
             elif parts == len(changes):
                 break
             else:
                 parts *= 2
-        return changes if best > -math.inf else []
-
-    def _gain(self, point: Point) -> float:
-        """A set that gains less than the threshold is discarded, like one that fails."""
-        gain = self.ledger.gain(point)
-        return gain if gain > math.log1p(self.settings.threshold) else -math.inf
+        return best

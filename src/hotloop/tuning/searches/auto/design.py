@@ -4,6 +4,7 @@ A variant is the base and several steps from it at once. Steps that are unlikely
 groups, and those that are likely to matter in small ones, because each is noise to the others.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -13,8 +14,12 @@ from hotloop.tuning.domain import Point
 from hotloop.tuning.searches.auto.effects import INTERACTION
 from hotloop.tuning.searches.auto.priors import Array
 
-_MOST_STEPS = 16
-_WORTH_A_STEP = 1.03
+_REUSE = 0.3
+"""What a step is still worth once it is in the race. One timing shows that most groups hold nothing."""
+_SIBLING = 0.5
+"""What each further option of a dimension is worth: only one of them can be kept."""
+_MOST_STEPS = 20
+_WORTH_A_STEP = 1.005
 """A step must raise a variant's value by this factor: small variants are easier to read and to keep."""
 
 
@@ -31,38 +36,40 @@ class Step:
 
 
 def expected_gain(gap: Array, spread: Array) -> Array:
-    """E[max(0, spread·Z − gap)] for a standard normal Z and gap ≥ 0, within about 3% up to three spreads."""
-    ratio = gap / np.maximum(spread, 1e-9)
-    gain: Array = 0.3989 * spread * np.exp(-ratio * (1.2 + 0.375 * ratio))
+    """The mean excess over `gap` of a change of this spread, with a heavier tail than a normal's."""
+    gain: Array = 0.4 * spread * np.exp(-1.2 * gap / np.maximum(spread, 1e-9))
     return gain
 
 
 class Design:
-    def __init__(
-        self, steps: Sequence[Step], means: Array, covariance: Array, error: float, build_runs: float
-    ) -> None:
+    def __init__(self, steps: Sequence[Step], means: Array, covariance: Array, error: float) -> None:
         """`covariance` is of the steps' gains and, last, of the base's own."""
-        self._steps, self._covariance, self._error, self._build_runs = steps, covariance, error, build_runs
+        self._steps, self._covariance, self._error = steps, covariance, error
         self._safety = np.array([1 - step.risk for step in steps])
+        self._weights = self._safety.copy()
+        rivals = Counter[object]()
+        for index, step in enumerate(steps):
+            self._weights[index] *= _SIBLING ** rivals[step.slots]
+            rivals[step.slots] += 1
         self._builds = np.array([step.build_cost for step in steps])
         self._gaps = np.abs(means - [step.toll for step in steps])
         self._sizes = np.abs(means) + 0.3 * np.sqrt(np.maximum(covariance.diagonal()[:-1], 0))
 
     def best(
-        self, realise: Callable[[Sequence[Step]], Point | None], built: bool
-    ) -> tuple[Point, float] | None:
-        """The most valuable variant and the gain expected of timing it. It is then counted as timed.
+        self, realise: Callable[[Sequence[Step]], Point | None], build_runs: float, least: float
+    ) -> Point | None:
+        """The variant most worth its cost, if timing it should gain `least`. It is then counted as timed.
 
         `realise` gives the point that takes these steps, or None if it may not be asked for.
         """
         chosen: list[int] = []
         found, rate, value = realise([]), 0.0, 0.0
         if found:
-            values, costs = self._values(chosen, built)
+            values, costs = self._values(chosen, build_runs)
             value, rate = values[-1], values[-1] / costs[-1]
         free = np.ones(len(self._steps), dtype=bool)
         while len(chosen) < _MOST_STEPS and free.any():
-            values, costs = self._values(chosen, built)
+            values, costs = self._values(chosen, build_runs)
             rates = np.where(free, (values / costs)[:-1], -1)
             for index in np.argsort(-rates).tolist():
                 if rates[index] <= (rate * _WORTH_A_STEP if chosen else 0):
@@ -74,12 +81,13 @@ class Design:
                     found, value, rate = point, values[index], rates[index]
                     free &= [not step.slots & self._steps[index].slots for step in self._steps]
                     break
-        if not found:
+        if not found or value < least:
             return None
         self.count_as_timed(chosen)
-        return found, float(value)
+        return found
 
     def count_as_timed(self, chosen: Sequence[int]) -> None:
+        self._weights[list(chosen)] *= _REUSE
         rows = [*chosen, -1]
         column = self._covariance[rows].sum(axis=0)
         variance = column[rows].sum() + self._noise(chosen)
@@ -89,7 +97,7 @@ class Design:
         sizes = self._sizes[list(chosen)]
         return float(self._error**2 + INTERACTION * (sizes.sum() ** 2 - (sizes**2).sum()) / 2)
 
-    def _values(self, chosen: list[int], built: bool) -> tuple[Array, Array]:
+    def _values(self, chosen: list[int], build_runs: float) -> tuple[Array, Array]:
         """The value and cost of the variant with each further step, and last with none."""
         covariance, rows = self._covariance, [*chosen, -1]
         column = covariance[rows].sum(axis=0)
@@ -101,7 +109,7 @@ class Design:
         )
         variances = column[rows].sum() + self._noise(chosen) + np.append(added, 0)
         shifts = np.abs(column[:-1] + further) / np.sqrt(np.maximum(variances, self._error**2))[:, None]
-        values = expected_gain(self._gaps, shifts) @ self._safety
+        values = expected_gain(self._gaps, shifts) @ self._weights
         values *= self._safety[chosen].prod() * np.append(self._safety, 1)
-        build = max(self._builds[chosen].max(initial=0), 0 if built else 1)
-        return values, 1 + self._build_runs * np.maximum(np.append(self._builds, 0), build)
+        build = self._builds[chosen].max(initial=0)
+        return values, 1 + build_runs * np.maximum(np.append(self._builds, 0), build)

@@ -14,7 +14,7 @@ from hotloop.tuning.searches.auto.priors import Array, priors_for
 from hotloop.tuning.searches.ledger import LEAST_ERROR, Estimate
 from hotloop.tuning.searches.moves import Moves
 
-INTERACTION = 0.04
+INTERACTION = 0.02
 """The variance of a pair's interaction, over the product of the sizes of its two effects."""
 _SAME_REGION = 0.3
 """The same for two rewrites of one nest, which often fix the same fault."""

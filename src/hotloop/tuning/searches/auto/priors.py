@@ -15,7 +15,9 @@ Array = NDArray[np.floating[Any]]
 
 # The chances that a term does nothing, helps, harms, or does something large that nobody expected.
 _CHANCES = (0.42, 0.28, 0.22, 0.08)
-_SEQUENCE_CHANCES = (0.90, 0.03, 0.06, 0.01)
+_SEQUENCE_CHANCES = (0.88, 0.04, 0.06, 0.02)
+_SEQUENCE_SCALE = 0.02
+"""Few patches to a pipeline change the code at all, but those that do are not especially weak."""
 _UNKNOWN_PROMISE = 0.05
 """A dimension without promises is a user's knob, and users pick knobs that matter."""
 _LEAST_SCALE = 0.008
@@ -36,9 +38,10 @@ class Priors:
 
 def _scale(moves: Moves, choice: Choice) -> float:
     promise = moves.promise[choice]
+    least = _SEQUENCE_SCALE if moves.in_sequence(choice) else _LEAST_SCALE
     if promise is None:
         promise = 0.0 if moves.in_sequence(choice) else _UNKNOWN_PROMISE
-    return _LEAST_SCALE - math.log1p(-min(max(promise, 0.0), 0.9))
+    return least - math.log1p(-min(max(promise, 0.0), 0.9))
 
 
 def _shared_terms(moves: Moves, choice: Choice) -> list[tuple[int, float]]:

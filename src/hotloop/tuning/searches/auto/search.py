@@ -16,12 +16,13 @@ from hotloop.tuning.searches.moves import Moves
 from hotloop.tuning.searches.protocol import SearchSettings
 
 _LEAST_POINTS = 20
-_TOLL = 0.002
+_TOLL = 0.0012
 """What a choice must gain to be worth the user's reading it."""
 _CAUTION = 0.5
 """How many standard errors are taken off an estimate before it is ranked."""
-_WORTH_A_TRIAL = 0.0004
-_MOST_STEPS, _MOST_NEW_CHOICES, _SEQUENCE_SAMPLE, _MOST_TIMINGS = 80, 400, 48, 300
+_WORTH_A_TRIAL = 0.0008
+"""The search ends when no trial is expected to add this much to the log speedup."""
+_MOST_STEPS, _MOST_NEW_CHOICES, _SEQUENCE_SAMPLE, _MOST_TIMINGS = 90, 400, 80, 300
 _MOST_REPEATS = 4
 _HOPELESS = 0.9
 
@@ -100,7 +101,7 @@ class AutoSearch:
         errors = [timing.estimate.error for timing in self._timings[-30:] if timing.estimate.error]
         error = statistics.median(errors or [USUAL_ERROR]) * self._ledger.noise_factor()
         means, covariance = effects.joint(base, [step.to for step in steps])
-        design = Design(steps, means, covariance, error, self._settings.build_runs)
+        design = Design(steps, means, covariance, error)
         points: list[Point] = []
         if base and (base != leader or self._ledger.repeats(base) < 2) and self._may_ask(base):
             points.append(base)
@@ -112,10 +113,10 @@ class AutoSearch:
             point = self._moves.merged([*(choice for choice in base if choice not in dropped), *added])
             return point if point not in points and self._may_ask(point) else None
 
-        while len(points) < count and (found := design.best(realise, built=True)):
-            if found[1] < _WORTH_A_TRIAL:
-                break
-            points.append(found[0])
+        # When the cheap trials have nothing left to teach, the costly ones still may.
+        for build_runs in dict.fromkeys((self._settings.build_runs, 0.0)):
+            while len(points) < count and (found := design.best(realise, build_runs, _WORTH_A_TRIAL)):
+                points.append(found)
         return points
 
     def _may_ask(self, point: Point) -> bool:
@@ -189,4 +190,4 @@ class AutoSearch:
 
 
 def _merit(point: Point, estimate: Estimate) -> float:
-    return estimate.gain - _CAUTION * estimate.error - _TOLL / 2 * len(point)
+    return estimate.gain - _CAUTION * estimate.error - _TOLL * len(point)
