@@ -24,7 +24,7 @@ class _Entry(BaseModel):
     input: str | None = None
     measure: str | None = None
 
-    model_config = {"alias_generator": lambda name: name.rstrip("_")}  # noqa: RUF012
+    model_config = {"alias_generator": lambda name: name.rstrip("_")}
 
 
 def _programs(document: Document) -> list[str]:

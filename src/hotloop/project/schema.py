@@ -181,7 +181,7 @@ def _problem(error: ErrorDetails) -> str:
         case "string_type" if given is None:
             return "has an empty entry; write '' for empty text"
         case "string_type":
-            return f"must be text. Put quotes around a value that starts with {'[' if isinstance(given, list) else '{'} or holds ': '."
+            return "must be text. Put quotes around a value that starts with { or [, or holds ': '."
         case "model_type" | "dict_type":
             return "must be a mapping of 'key: value' entries"
         case "too_short":

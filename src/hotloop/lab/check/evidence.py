@@ -35,6 +35,8 @@ class Neighbours(Enum):
     REPEATABLE = 1
     """The jumping clock fixes them, and so anything worked out from them."""
     VARYING = 2
+    ABOVE = 3
+    """None, but there is one on the line before."""
 
 
 @dataclass(frozen=True)
@@ -109,6 +111,8 @@ def _by_size(readings: Readings, label: Label, neighbours: Neighbours) -> str | 
     if not grows and not readings.shrinks:
         return None
     is_time = label.says(labels.TIME) or seconds(readings.tokens[0]) is not None
+    if label.says(labels.SHARE) and readings.repeats and neighbours.value:
+        return "share of time"
     if grows and is_time and readings.fits_in_run(label):
         return "time"
     if not grows and label.says(labels.SPEED):
@@ -142,7 +146,13 @@ def _by_repetition(readings: Readings, label: Label, neighbours: Neighbours) -> 
     if label.says(labels.GAIN) or (label.says(labels.SHARE) and (is_timed or readings.varies)):
         return "share of time"
     is_apart = readings.jumped[0] not in readings.plain and _size(readings.jumped[0]) > 1e-6
-    if is_timed and label.is_bare and readings.varies and is_apart and has_fraction(readings.tokens[0]):
+    if (
+        neighbours is Neighbours.REPEATABLE
+        and label.is_bare
+        and readings.varies
+        and is_apart
+        and has_fraction(readings.tokens[0])
+    ):
         return "share of time"
     return None
 
@@ -164,7 +174,9 @@ def reason_to_mask(readings: Readings, label: Label, neighbours: Neighbours) -> 
     """What a token that differs between runs is, if it has been shown not to be a result."""
     if reason := _identity(readings, label):
         return reason
-    if label.is_result and not (readings.repeats and readings.grows and readings.varies):
+    if label.is_result and not (
+        readings.repeats and (label.in_profile or (readings.grows and readings.varies))
+    ):
         return None
     if is_last_digits(readings.tokens) and not (label.says(labels.SHARE) and neighbours.value):
         return None

@@ -56,7 +56,9 @@ class Findings:
                 studies[name] = studies[name].observing(_run(snapshot, jumping), content)
             elif content != self.first.contents[name]:
                 troubles[name] = "differs between runs of the original, and is compared byte for byte"
-        optional = self.optional | set(map(as_glob, pairing.extra if jumping else ()))
+        # A file that merely has another name in this run is not an extra one.
+        added = set(map(as_glob, pairing.extra)) - set(map(as_glob, pairing.missing))
+        optional = self.optional | added if jumping else self.optional
         for name in (*pairing.missing, *pairing.extra):
             if jumping or as_glob(name) not in optional:
                 troubles[name] = "is written by only some runs of the original"

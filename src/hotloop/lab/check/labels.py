@@ -36,6 +36,7 @@ RESULT = _words(
     r"|sim|physical|waiting|arrival|lifetime|velocity|dt|accept\w*"
 )
 LEFTOVER = _words(r"resid\w*|res|err\w*|\w*diff\w*|depart\w*|norm|rnorm|drift|defect|deviation|mismatch")
+_EXTREME_RANK = _words(r"(?:min|max|slowest|fastest) ?(?:rank|thread)|rank:(?: ?min| ?max|$)")
 WORKER = _words("thread|rank|proc|process|processor|task|worker|pe|tid|image")
 _UNITS = (
     (_words("ticks|cycles|clocks"), 1e-10),
@@ -59,7 +60,8 @@ class Label:
     is_bare: bool = False
     """No word stands between it and the token before."""
     column: str = ""
-    header: str = ""
+    in_profile: bool = False
+    """It stands in a table of timers, which are often named after results: `residual  0.52 (12%)`."""
 
     def says(self, pattern: re.Pattern[str]) -> bool:
         return bool(pattern.search(self.column) or pattern.search(self.own))
@@ -72,6 +74,10 @@ class Label:
         if re.search(r"(simulat\w+|sim|physical|waiting|arrival)\W+time", words):
             return True
         return bool(results) and not any(kind.search(words, results[-1]) for kind in (TIME, SPEED))
+
+    @property
+    def names_extreme_rank(self) -> bool:
+        return self.says(_EXTREME_RANK) and not self.is_result
 
     @property
     def seconds_per_unit(self) -> float:
@@ -90,7 +96,8 @@ def own_label(line: bytes, slot: int) -> Label:
     after = re.match(rb" *[(\[]?(%|[^\s,;:=|]+(?: per \w+)?(?=[,;|]|\s*$|\s+[^\s:=]))", following)
     is_next_label = slot + 1 < len(spans) and after and following.strip() == after[1] != b"%"
     suffix = after[1] if after and not is_next_label else b""
-    return Label(spoken(b" ".join((before, unit(line[start:end]), suffix))), back > 0)
+    in_profile = re.search(rb"\d *s? *\( *[\d.]+ ?%\)", line[:400]) is not None
+    return Label(spoken(b" ".join((before, unit(line[start:end]), suffix))), back > 0, in_profile=in_profile)
 
 
 def label(lines: Sequence[bytes], index: int, slot: int) -> Label:
@@ -103,7 +110,9 @@ def label(lines: Sequence[bytes], index: int, slot: int) -> Label:
         if not header.strip():
             break
         if re.search(rb"[A-Za-z]", header) and not layout(header).spans:
-            return Label(own.own, own.is_bare, spoken(_heading(header, line, slot)), spoken(header))
+            column = spoken(_heading(header, line, slot))
+            is_timed = TIME.search(spoken(header)) is not None and not RESULT.search(column)
+            return Label(own.own, own.is_bare, column, own.in_profile or is_timed)
     return own
 
 

@@ -17,30 +17,35 @@ class Pairing:
     extra: list[str]
 
 
+def _parted(name: str) -> bytes:
+    """In a name a dot parts two numbers, and is no decimal point."""
+    return encoded(name).replace(b".", b"_")
+
+
 def _is_pid(token: bytes, run: Snapshot) -> bool:
-    digits = token.strip(b"-.")
+    digits = token.lstrip(b"-")
     return digits.isdigit() and int(digits) in run.pids
 
 
 def _is_dated(token: bytes, run: Snapshot) -> bool:
-    return stamps.is_recent(token.strip(b"-."), run.taken)
+    return stamps.is_recent(token.lstrip(b"-"), run.taken)
 
 
 def _is_renamed(name: str, other_name: str, original: Snapshot, other: Snapshot) -> bool:
-    one, two = encoded(name), encoded(other_name)
+    one, two = _parted(name), _parted(other_name)
     if layout(one).shape != layout(two).shape:
         return False
     is_dated = False
     for first, second in zip(tokens(one), tokens(two), strict=True):
         # The hours, minutes and seconds may follow a date as tokens of their own.
-        is_dated = _is_dated(first, original) or (is_dated and len(first.strip(b"-.")) in (2, 4, 6))
+        is_dated = _is_dated(first, original) or (is_dated and len(first.lstrip(b"-")) in (2, 4, 6))
         if first != second and not is_dated and not (_is_pid(first, original) and _is_pid(second, other)):
             return False
     return True
 
 
 def is_dated(name: str, run: Snapshot) -> bool:
-    return any(_is_dated(token, run) for token in tokens(encoded(name)))
+    return any(_is_dated(token, run) for token in tokens(_parted(name)))
 
 
 def pair_names(original: Snapshot, other: Snapshot, echoes: Sequence[Echo] = ()) -> Pairing:
@@ -64,6 +69,6 @@ def pair_names(original: Snapshot, other: Snapshot, echoes: Sequence[Echo] = ())
 def as_glob(name: str) -> str:
     """A name with a star for each number."""
     raw = encoded(name)
-    for start, end in reversed(layout(raw).spans):
-        raw = raw[:start] + b"*" + raw[end - raw[start:end].endswith(b".") :]
+    for start, end in reversed(layout(_parted(name)).spans):
+        raw = raw[:start] + b"*" + raw[end:]
     return decoded(raw)

@@ -131,14 +131,29 @@ def _readings(study: Study, index: int) -> list[Readings]:
     return [Readings(runs, column) for column in zip(*rows, strict=True)]
 
 
-def _neighbours(line: bytes, columns: list[Readings], mask: Mask) -> Neighbours:
+def _neighbours(line: bytes, columns: list[Readings], mask: Mask, above: Mask) -> Neighbours:
     timed = [columns[slot] for slot, reason in mask.items() if reason in TIMINGS]
     if any(len(set(readings.jumped)) > 1 or not readings.jumped for readings in timed):
         return Neighbours.VARYING
-    return Neighbours.REPEATABLE if timed or TIMER.encode() in line else Neighbours.NONE
+    if timed or TIMER.encode() in line:
+        return Neighbours.REPEATABLE
+    return Neighbours.ABOVE if _is_timed(above) else Neighbours.NONE
 
 
-def _explain(study: Study, index: int, mask: dict[int, str]) -> Iterator[Doubt]:
+def _is_timed(mask: Mask) -> bool:
+    return any(reason in TIMINGS for reason in mask.values())
+
+
+def _mask_extreme_ranks(lines: Sequence[bytes], masks: dict[int, Mask]) -> None:
+    """Which rank was slowest is a matter of timing, and so few ranks often agree by luck in every run."""
+    for timed in [index for index in sorted(masks)[-1000:] if _is_timed(masks[index])]:
+        for index in range(max(0, timed - 1), timed + 1):
+            for slot, token in enumerate(tokens(lines[index])[:20]):
+                if token.isdigit() and labels.label(lines, index, slot).names_extreme_rank:
+                    masks[index] = {**masks.get(index, {}), slot: "rank"}
+
+
+def _explain(study: Study, index: int, mask: dict[int, str], above: Mask) -> Iterator[Doubt]:
     """Adds to a line's mask what its readings justify, and yields the tokens that remain."""
     lines, now = study.text.lines, study.first.taken
     line, columns = lines[index], _readings(study, index)
@@ -154,7 +169,7 @@ def _explain(study: Study, index: int, mask: dict[int, str]) -> Iterator[Doubt]:
             mask[slot] = reason
     named = {slot: labels.label(lines, index, slot) for slot in open_slots if slot not in mask}
     for _ in range(2):  # a percentage is known by the times beside it, which may come after it
-        neighbours = _neighbours(line, columns, mask)
+        neighbours = _neighbours(line, columns, mask, above)
         for slot, label in named.items():
             if slot not in mask and (reason := reason_to_mask(columns[slot], label, neighbours)):
                 mask[slot] = reason
@@ -182,7 +197,7 @@ def _with_masks(study: Study) -> Study:
                 doubts += [Doubt(index, slot, columns[slot]) for slot in changed if slot not in mask]
             continue
         learned = dict(masks.get(index, {}))
-        found = list(_explain(study, index, learned))
+        found = list(_explain(study, index, learned, masks.get(index - 1, {})))
         doubts += found
         if learned or not found:
             masks[index] = learned
@@ -190,4 +205,6 @@ def _with_masks(study: Study) -> Study:
         alike.append(({slot: learned[slot] for slot in changed if slot in learned}, bool(found)))
         if changed and len(alike) >= _ALIKE and alike[-_ALIKE:].count(alike[-1]) == _ALIKE:
             habits[form.shape, changed] = alike[-1]
-    return replace(study, masks=masks, doubts=tuple(doubts))
+    _mask_extreme_ranks(lines, masks)
+    unmasked = (doubt for doubt in doubts if doubt.slot not in masks.get(doubt.index, ()))
+    return replace(study, masks=masks, doubts=tuple(unmasked))

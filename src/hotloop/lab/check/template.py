@@ -90,7 +90,8 @@ class Template:
         at = next(compress(count(), map(ne, wanted, got)), min(len(wanted), len(got)))
         if shown(wanted, at) == shown(got, at):
             near = slice(max(0, at - 30), at + 30)
-            return f"{other.place(other_index)} has {repr(got[near])[1:]} where the original has {repr(wanted[near])[1:]}"
+            ours, theirs = (repr(line[near])[1:] for line in (wanted, got))
+            return f"{other.place(other_index)} has {theirs} where the original has {ours}"
         return (
             f"{other.place(other_index)} is '{shown(got, at)}' where the original has '{shown(wanted, at)}'"
         )
@@ -127,7 +128,8 @@ class Template:
             if (occasional := self.occasional.get(layout(others[index]).shape)) is None:
                 extra.append(index)
             elif known := occasional.contradicted(others[index]):
-                return f"{other.place(index)} is '{shown(other.printed(index))}' where the original has '{shown(known)}'"
+                line = shown(other.printed(index))
+                return f"{other.place(index)} is '{line}' where the original has '{shown(known)}'"
         missing = [index for index in found.missing if layout(lines[index]).shape not in self.occasional]
         for index, partner in zip(missing, extra, strict=False):
             if not self._accepts(index, others[partner], echoes):
