@@ -20,6 +20,7 @@ _SAME_REGION = 0.3
 """The same for two rewrites of one nest, which often fix the same fault."""
 _RACE_CORRELATION = 0.4
 """Variants in one race are divided by the same timing of the original."""
+_SPOILED = 0.15
 _LEVEL_VARIANCE = 4.0
 _OWN_VARIANCE = 0.003**2
 """What a binary gains or loses for no reason that its choices explain, such as its layout."""
@@ -108,10 +109,22 @@ class Effects:
         posterior = self._posterior
         prior = (self._terms * posterior.site_variances) @ self._terms.T + self._residual
         cross = prior @ self._reads.T
-        gains = self._terms @ posterior.site_means + cross @ posterior.weights
+        gains = self._terms @ posterior.site_means + cross @ posterior.weights + self._misfits()
         variances = prior.diagonal() - np.einsum("ij,ij->i", cross @ posterior.precision, cross)
         errors = np.sqrt(np.maximum(variances, 0))
         return dict(zip(self.points, map(Estimate, gains.tolist(), errors.tolist()), strict=True))
+
+    def spoiled(self) -> list[Point]:
+        """Points that are far slower than their choices are elsewhere."""
+        return [
+            point for point, misfit in zip(self.points, self._misfits(), strict=True) if misfit < -_SPOILED
+        ]
+
+    def _misfits(self) -> Array:
+        """What the effects cannot explain of a point's timings is still believed of that point."""
+        own = self._reads > 0
+        misfits: Array = self._posterior.misfits @ own / np.maximum(own.sum(axis=0), 1)
+        return misfits
 
     def _interactions(self) -> Array:
         """The covariance of points through the pairs of departures from the centre that they share."""

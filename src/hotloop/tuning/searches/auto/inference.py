@@ -24,6 +24,8 @@ class Posterior:
     """The inverse covariance of the observations."""
     weights: Array
     """The precision times the observations' departure from the sites' means."""
+    misfits: Array
+    """The part of each observation that neither the terms nor ordinary noise account for."""
 
 
 def infer(design: Array, gains: Array, covariance: Array, noise: Array, priors: Priors) -> Posterior:
@@ -51,10 +53,10 @@ def infer(design: Array, gains: Array, covariance: Array, noise: Array, priors: 
         means, variances = site_pull / site_precision, 1 / site_precision
         if sweep >= _SWEEPS // 2:
             chances = _learnt_chances(priors, shares, sharpness)
-            # A timing that all the others contradict was probably disturbed.
+            # A timing that all the others contradict was disturbed, or its point is a special case.
             surprise = (weights * noise * outlying) ** 2 / noise
             outlying = np.maximum(1, (4 + surprise) / 6)
-    return Posterior(means, variances, precision, weights)
+    return Posterior(means, variances, precision, weights, weights * noise * (outlying - 1))
 
 
 def _moments(shares: Array, means: Array, variances: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 from hotloop.tuning.domain import Choice, Domain, Observation, Point
 from hotloop.tuning.searches.auto.design import Design, Step, expected_gain
 from hotloop.tuning.searches.auto.effects import Effects, Timing
-from hotloop.tuning.searches.auto.risks import Risks, risks_from
+from hotloop.tuning.searches.auto.risks import Pair, Risks, clashes_from, risks_from
 from hotloop.tuning.searches.ledger import USUAL_ERROR, Estimate, Ledger, estimate_of
 from hotloop.tuning.searches.moves import Moves
 from hotloop.tuning.searches.protocol import SearchSettings
@@ -25,6 +25,8 @@ _WORTH_A_TRIAL = 0.0008
 _MOST_STEPS, _MOST_NEW_CHOICES, _SEQUENCE_SAMPLE, _MOST_TIMINGS = 90, 400, 80, 300
 _MOST_REPEATS = 4
 _HOPELESS = 0.9
+_GREAT = 0.25
+"""Steps whose effects are as doubtful as this share a slot: in one variant, each could hide the other."""
 
 
 class AutoSearch:
@@ -35,6 +37,7 @@ class AutoSearch:
         self._timings: list[Timing] = []
         self._first_with: dict[Estimate, Point] = {Estimate(0.0, 0.0): ()}
         self._race: dict[Point, int] = {}
+        self._clashes: set[Pair] = set()
         self._threads = ThreadpoolController()
 
     def tell(self, point: Point, observation: Observation) -> None:
@@ -96,6 +99,8 @@ class AutoSearch:
     def _designed(self, count: int) -> list[Point]:
         effects, leader = self._fit(self._new_choices())
         risks = risks_from(self._ledger)
+        sizes = dict(zip(effects.choices, np.abs(effects.means).tolist(), strict=True))
+        self._clashes = clashes_from(self._ledger, effects.spoiled(), lambda choice: sizes.get(choice, 0))
         base = self._predicted_best(effects, leader)
         steps = self._steps(effects, risks, base)
         errors = [timing.estimate.error for timing in self._timings[-30:] if timing.estimate.error]
@@ -111,7 +116,8 @@ class AutoSearch:
             dropped = {choice for step in taken for choice in base if choice not in step.to}
             added = [choice for step in taken for choice in step.to if choice not in base]
             point = self._moves.merged([*(choice for choice in base if choice not in dropped), *added])
-            return point if point not in points and self._may_ask(point) else None
+            clashing = any(pair <= set(point) and not pair <= set(base) for pair in self._clashes)
+            return point if point not in points and not clashing and self._may_ask(point) else None
 
         # When the cheap trials have nothing left to teach, the costly ones still may.
         for build_runs in dict.fromkeys((self._settings.build_runs, 0.0)):
@@ -126,6 +132,12 @@ class AutoSearch:
         )
         return bool(point) and not settled and point not in ledger.failed and self._moves.allows(point)
 
+    def _toggled(self, base: Point, choice: Choice) -> Point | None:
+        if choice in base:
+            return self._moves.without(base, choice)
+        rest = tuple(other for other in base if frozenset((other, choice)) not in self._clashes)
+        return self._moves.with_choice(rest, choice)
+
     def _predicted_best(self, effects: Effects, leader: Point) -> Point:
         """The leader, with each choice added or removed that the timings so far speak for."""
         cleared = dict.fromkeys(choice for point in effects.points for choice in point)
@@ -137,11 +149,11 @@ class AutoSearch:
         for choice in sorted(cleared, key=lambda choice: -abs(effects.mean(choice) - _TOLL)):
             if (effects.mean(choice) > _TOLL) == (choice in best):
                 continue
-            moves = self._moves
-            other = moves.without(best, choice) if choice in best else moves.with_choice(best, choice)
+            other = self._toggled(best, choice)
             if other is not None and other not in self._ledger.failed and worth(other) > worth(best):
                 best = other
-        return best if worth(best) > worth(leader) + _TOLL else leader
+        # A point that was timed has had its chance to lead.
+        return best if worth(best) > worth(leader) + _TOLL and self._ledger.repeats(best) < 2 else leader
 
     def _steps(self, effects: Effects, risks: Risks, base: Point) -> list[Step]:
         """The changes to `base` that are most in doubt."""
@@ -149,19 +161,20 @@ class AutoSearch:
         held = {moves.slot(choice): effects.mean(choice) for choice in base}
         rivals = [0.0 if choice in base else held.get(moves.slot(choice), 0.0) for choice in effects.choices]
         safety = np.array([1 - risks.of(choice) for choice in effects.choices])
-        doubt = expected_gain(np.abs(effects.means - rivals - _TOLL), effects.spreads()) * safety**2
+        spreads = effects.spreads()
+        doubt = expected_gain(np.abs(effects.means - rivals - _TOLL), spreads) * safety**2
         steps: dict[Point, Step] = {}
         for index in np.argsort(-doubt, kind="stable").tolist():
             choice = effects.choices[index]
             if risks.of(choice) > _HOPELESS:
                 continue
-            to = moves.without(base, choice) if choice in base else moves.with_choice(base, choice)
+            to = self._toggled(base, choice)
             if to is None or to == base or not effects.covers(to):
                 continue
             changed = set(to) ^ set(base)
             steps[to] = Step(
                 to=to,
-                slots=frozenset(map(moves.slot, changed)),
+                slots=frozenset([*map(moves.slot, changed), *([_GREAT] if spreads[index] > _GREAT else [])]),
                 risk=1 - math.prod(1 - risks.of(each) for each in to if each not in base),
                 build_cost=min(1.0, max(moves.dimensions[each.dimension].build_cost for each in changed)),
                 toll=_TOLL * (len(to) - len(base)),
