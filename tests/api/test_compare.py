@@ -27,5 +27,5 @@ def test_commands_that_share_a_file_are_not_raced(tmp_path):
 
 
 def test_a_failing_command_is_shown():
-    with pytest.raises(hotloop.ProgramError, match="status 3(.|\n)*broken"):
+    with pytest.raises(hotloop.ProgramError, match=r"(?s)status 3.*broken"):
         hotloop.compare("true", "echo broken; exit 3")

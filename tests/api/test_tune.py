@@ -51,7 +51,9 @@ def test_trials_are_reused_until_something_that_matters_changes(tmp_path):
     folder = two_knobs(tmp_path)
 
     def reused(**options):
-        return hotloop.tune(folder, space="knobs", trials=2, threshold=99, **options).trials.reused
+        return hotloop.tune(
+            folder, space="knobs", trials=2, search="random", threshold=99, **options
+        ).trials.reused
 
     assert reused() == 0
     (folder / "log.txt").write_text("nothing reads this")
@@ -112,7 +114,7 @@ int main(int count, char **words) {
         (["--build", "true"], 2, "run"),
         (["--build", "true", "--run", "true", "--space", "loop"], 2, "must be one of"),
         (["--build", "true", "--run", "true", "--budget", "soon"], 2, "soon"),
-        (["--trials", "many"], 2, "many"),
+        (["--trials", "many"], 2, "--trials"),
     ],
 )
 def test_failures_explain_themselves(tmp_path, hotloop_command, arguments, status, words):

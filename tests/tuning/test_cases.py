@@ -11,9 +11,9 @@ from tests.projects import contents, copy_case, processes_in
 
 @pytest.fixture
 def tune(hotloop_command):
-    def run(folder, space, trials=6, status=0):
+    def run(folder, space, *more, trials=6, status=0):
         before = contents(folder)
-        done = hotloop_command("tune", folder, "--json", "--space", space, "--trials", trials)
+        done = hotloop_command("tune", folder, "--json", "--space", space, "--trials", trials, *more)
         assert done.returncode == status, done.stderr
         assert contents(folder) == before
         assert processes_in(folder) == []
@@ -121,5 +121,5 @@ def test_unsafe_clauses(tmp_path, tune, hotloop_command):
     copied = " ".join(found["title"] for found in offered if found["kind"] == "firstprivate")
     assert "table" not in copied
     assert "scale" not in copied
-    result = tune(folder, "openmp,loops", trials=2)
+    result = tune(folder, "openmp,loops", "--threshold", 9, "--search", "random", trials=2)
     assert set(result["trials"]["outcomes"]) <= {"timed", "same-binary"}

@@ -169,5 +169,7 @@ class Confirmer:
         method = course.choice.method
         pair_seconds = 1.15 * course.seconds * (1 + 1 / expected) + 0.02
         most = max(affordable(method, int(min(bench.budget.left / pair_seconds, 1e6))), FEWEST_PAIRS)
-        comparison = settle(time_pair, method, min(most, MOST_PAIRS), margin=max(MARGIN, 1 + self.threshold))
+        comparison = settle(
+            time_pair, method, min(most, MOST_PAIRS), margin=max(MARGIN, 1 + self.threshold), gain_only=True
+        )
         return Confirmation(pruned, handover, comparison, most < MOST_PAIRS)

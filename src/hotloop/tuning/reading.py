@@ -2,11 +2,12 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.compiling.calls import C_SUFFIXES
+from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall
 from hotloop.lab.toolchain.compilations import compilations
 from hotloop.source.compilation import Compilation
 from hotloop.source.loops import SourceFile
@@ -21,20 +22,37 @@ class Readings:
 
 def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None = None) -> Readings:
     """Each of the user's files among `wanted`, once for every compiler call that read it."""
-    from hotloop.source.c.reading import read
-
     bench.show(variant)
-    root = bench.root
+    root, used = bench.root, variant.build.calls
     paths = None if wanted is None else {os.path.join(root, name) for name in wanted}
-    calls = [call for call, used in variant.build.calls.items() if paths is None or used & paths]
-    calls.sort(key=lambda call: (call.folder, call.arguments))  # a parallel build's order varies
+    calls = sorted(used, key=lambda call: (call.folder, call.arguments))  # a parallel build's order varies
+    needed = [call for call in calls if paths is None or used[call] & paths]
+    readings = list(_read_c(_compiling(needed, C_SUFFIXES), root))
+    if _compiling(needed, FORTRAN_SUFFIXES):
+        readings += _read_fortran(_compiling(calls, FORTRAN_SUFFIXES), root)  # any may define a module
+
     files: list[SourceFile] = []
     by_file: dict[str, list[Compilation]] = defaultdict(list)
-    for compilation in dict.fromkeys(compilations(calls)):
-        if compilation.source.suffix not in C_SUFFIXES or not compilation.source.is_file():
-            continue
-        for source in read(compilation, root):
-            if (wanted is None or source.file in wanted) and bench.source(source.file) == source.text:
-                files.append(source)
-                by_file[source.file].append(compilation)
+    for source, compilation in readings:
+        if (wanted is None or source.file in wanted) and bench.source(source.file) == source.text:
+            files.append(source)
+            by_file[source.file].append(compilation)
     return Readings(files, by_file)
+
+
+def _compiling(calls: Sequence[CompilerCall], suffixes: Collection[str]) -> list[Compilation]:
+    found = dict.fromkeys(compilations(calls))
+    return [each for each in found if each.source.suffix in suffixes and each.source.is_file()]
+
+
+def _read_c(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:
+    for compilation in found:
+        from hotloop.source.c.reading import read
+
+        yield from ((source, compilation) for source in read(compilation, root))
+
+
+def _read_fortran(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:
+    from hotloop.source.fortran.reading import read
+
+    return zip(read(found, root), found, strict=True)

@@ -72,10 +72,17 @@ def _looks(most: int) -> dict[int, float]:
 
 
 def settle(
-    time_pair: TimePair, method: Method, most: int, *, early: bool = True, margin: float = MARGIN
+    time_pair: TimePair,
+    method: Method,
+    most: int,
+    *,
+    early: bool = True,
+    margin: float = MARGIN,
+    gain_only: bool = False,
 ) -> Comparison:
     """Time up to `most` pairs, fewer if `early` and the answer is clear. A raced answer then faces plain runs.
 
+    With `gain_only` it also gives up, inconclusive, on a second program that looks no faster.
     Raises OutOfTime only if too few pairs were timed to say anything.
     """
     looks = _looks(most) if early else {most: _RISK}
@@ -89,13 +96,14 @@ def settle(
         verdict = verdict_of(speedup, margin)
         # "No gain" within 3% may still be a gain of 2%, which more pairs would confirm.
         may_be_small_gain = verdict is Verdict.NO_GAIN and abs(math.log(speedup.estimate)) > math.log(margin)
-        if out_of_time or not (verdict is Verdict.INCONCLUSIVE or may_be_small_gain):
+        is_futile = gain_only and (speedup.high < margin or (count > _FIRST_LOOK and speedup.estimate < 1))
+        if out_of_time or is_futile or not (verdict is Verdict.INCONCLUSIVE or may_be_small_gain):
             break
     raced, plain = (tuple(pairs), ()) if method is Method.RACE else ((), tuple(pairs))
     comparison = Comparison(verdict, speedup, method, raced, plain)
     if len(pairs) < min(most, FEWEST_PAIRS):
         comparison = replace(comparison, verdict=Verdict.INCONCLUSIVE)
-    elif raced and verdict in (Verdict.FASTER, Verdict.SLOWER):
+    elif raced and (verdict is Verdict.FASTER or (verdict is Verdict.SLOWER and not gain_only)):
         comparison = _face_veto(comparison, time_pair, margin)
     if comparison.verdict is Verdict.INCONCLUSIVE:
         return replace(comparison, more_pairs=_pairs_to_settle(comparison, margin))
