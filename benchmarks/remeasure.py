@@ -53,7 +53,7 @@ def recipe_handed_over(bench: Bench, tuning: Tuning) -> Recipe:
     if tuning.wrapper:
         script = bench.project.folder / tuning.wrapper
         guided = "HOTLOOP_PROFILE" in script.read_text()
-        profiler = profiler_of(identify(bench.original.build.calls[-1].compiler)) or GCC
+        profiler = profiler_of(identify(list(bench.original.build.calls)[-1].compiler)) or GCC
         settings = CompilerSettings(profile_guided=guided, profiler=profiler, script=script)
     return Recipe(_patched(bench, tuning), settings, tuning.env, tuning.knobs)
 

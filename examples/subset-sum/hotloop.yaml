@@ -1,2 +1,2 @@
 build: make
-run: ./subset-sum 33
+run: ./subset-sum 32

@@ -39,7 +39,7 @@ static void extend(struct search *s, int next, int size, long missing) {
 }
 
 int main(int argc, char **argv) {
-    struct search s = {.count = argc > 1 ? atoi(argv[1]) : 33};
+    struct search s = {.count = argc > 1 ? atoi(argv[1]) : 32};
     if (s.count < 1 || s.count > MOST) {
         fprintf(stderr, "usage: %s [number of weights, 1 to %d]\n", argv[0], MOST);
         return 2;
