@@ -45,7 +45,7 @@ class Design:
     def __init__(self, steps: Sequence[Step], means: Array, covariance: Array, error: float) -> None:
         """`covariance` is of the steps' gains and, last, of the base's own."""
         self._steps, self._covariance, self._error = steps, covariance, error
-        self._safety = np.array([1 - step.risk for step in steps])
+        self._safety = np.array([1.0 - step.risk for step in steps])
         self._weights = self._safety.copy()
         rivals = Counter[object]()
         for index, step in enumerate(steps):
