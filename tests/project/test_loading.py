@@ -42,6 +42,7 @@ def test_values_stay_as_written(tmp_path):
     ("text", "encoding"),
     [
         (FULL, "utf-8-sig"),
+        ("```yaml\n" + FULL.replace(" ", "\xa0") + "```\n", "utf-8"),
         (FULL.replace("\n", "\r\n"), "utf-16"),
         (FULL.replace("\n  ", "\n\t").replace("build: ", "build:\t"), "utf-8"),
         (FULL.replace("check:", "Check:").replace("rtol", "RTOL"), "utf-8"),

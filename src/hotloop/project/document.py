@@ -63,12 +63,14 @@ def _text(path: Path, name: str) -> str:
         if encoding != "utf-8-sig":
             raise InputError(f"{name}: not a text file; save it as UTF-8") from None
         text = raw.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")
+    text = re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")
+    # Text pasted from a web page brings no-break spaces and code fences.
+    return re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " "))
 
 
 def _without_tabs(text: str) -> str:
     """YAML forbids tabs in indentation and around values. Those inside a value are kept."""
-    text = re.sub(r"(?m)^[ \t\xa0]+", lambda found: found[0].replace("\xa0", " ").expandtabs(8), text)
+    text = re.sub(r"(?m)^[ \t]+", lambda found: found[0].expandtabs(8), text)
     text = re.sub(r"(?m)^( *(?:[\w.-]+ *:|-))[ \t]+", r"\1 ", text)
     return re.sub(r"(?m)(?<![ \t])[ \t]+(#|$)", r" \1", text)
 
@@ -83,7 +85,7 @@ def _compose(text: str) -> Node | None:
 def _root(text: str, name: str) -> Node | None:
     try:
         try:
-            return _compose(_without_tabs(text) if re.search(r"(?m)^ *\xa0", text) else text)
+            return _compose(text)
         except MarkedYAMLError:
             return _compose(_without_tabs(text))
     except MarkedYAMLError as error:

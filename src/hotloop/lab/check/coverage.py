@@ -121,7 +121,8 @@ def says_something(template: Template) -> bool:
 
 def summarise(findings: Findings, templates: Mapping[str, Template]) -> CheckSummary:
     check, first = findings.project.check, findings.first
-    lines, numbers, notes = 0, sum(map(len, first.values)), []
+    lines, numbers = 0, sum(map(len, first.values))
+    notes: list[str] = []
     digits = [
         _digits(found.token, value.rtol)
         for value, matches in zip(check.values, first.values, strict=True)

@@ -70,8 +70,9 @@ class Template:
     def _agrees(self, line: bytes, other: bytes, mask: Mask | None) -> bool:
         ours, theirs = layout(line), layout(other)
         if ours.shape == theirs.shape:
-            changed = list(compress(count(), map(ne, ours.tokens(line), theirs.tokens(other))))
-            if all(slot in (mask or ()) or self._excuses(line, other, slot) for slot in changed):
+            changed = set(compress(count(), map(ne, ours.tokens(line), theirs.tokens(other))))
+            unmasked = changed if mask is None else changed - mask.keys()
+            if not unmasked or all(self._excuses(line, other, slot) for slot in unmasked):
                 return bool(changed) or mask is not None  # padding changes only along with a token
         return _HOST.search(line) is not None and without_host(line) == without_host(other)
 

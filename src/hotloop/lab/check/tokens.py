@@ -45,7 +45,7 @@ _SECONDS_IN = {
     )
     for name in names.split()
 }
-_UNIT = rb"(?:" + b"|".join(sorted(_SECONDS_IN, key=len, reverse=True)) + rb")(?![a-z/_]| *[:=])"
+_UNIT = rb"(?:" + b"|".join(sorted(_SECONDS_IN, key=lambda name: -len(name))) + rb")(?![a-z/_]| *[:=])"
 # A unit is part of its token, since programs switch from `950 ms` to `1.2 s` to `1m 3s`.
 _DURATION = rb"(?:\d+ ?(?:h|hrs?|hours?|m|mins?|minutes?),? *(?=\d))*(?:" + NUMBER.pattern + rb") *" + _UNIT
 _RATE = rb"(?:" + NUMBER.pattern + rb") *[kmgt]?(?:i?b/s(?:ec)?|flop/?s)(?![a-z])"
