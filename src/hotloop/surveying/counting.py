@@ -238,7 +238,7 @@ class Counter:
         for step in reference.path:
             if type(step) is Index:
                 subscripts.append(self._subscript(step.value))
-            elif type(step) is Field:
+            elif type(step) is Field and step.name != "substring":
                 array = f"{array}%{step.name}"
         if not subscripts:
             self._names.append(array)

@@ -11,16 +11,19 @@ from hotloop.source.expressions import (
     Follow,
     Literal,
     Opaque,
+    Operation,
     Pointee,
     Reference,
     Span,
 )
 from hotloop.source.fortran.datatypes import CHARACTER, INTEGER, UNKNOWN, is_derived
+from hotloop.source.fortran.effects import reads
 from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, closing
 from hotloop.source.fortran.parsing import SWEEPS, Parser
 from hotloop.source.fortran.scopes import Scope
 from hotloop.source.fortran.statements import Statement, Text
 from hotloop.source.fortran.symbols import Data, Procedure
+from hotloop.source.fortran.tokens import is_name
 from hotloop.source.fortran.units import Action
 from hotloop.source.loops import Assign, Bounds, Evaluate, Jump, Loop, Node
 
@@ -88,13 +91,13 @@ def define_statement_function(action: Action, context: Context) -> bool:
     if type(symbol) is not Data or symbol.rank or (not symbol.declared and scope.incomplete):
         return False
     parser = context.parser(action.statement, found.end())
-    reads = parser.reads([parser.expression()])
+    accesses = reads([parser.expression()])
     parser.expect("")
     dummies = found[2].split(",")
     effects = None
     # A subscript in the body would be in the dummies' terms, not the caller's.
-    if parser.sure and reads is not None and not any(access.reference.path for access in reads):
-        effects = tuple(access for access in reads if access.reference.variable.name not in dummies)
+    if parser.sure and accesses is not None and not any(access.reference.path for access in accesses):
+        effects = tuple(access for access in accesses if access.reference.variable.name not in dummies)
     scope.define(found[1], Procedure((symbol.variable.key,), symbol.type, effects))
     return True
 
@@ -121,9 +124,11 @@ def _assignment(action: Action, span: Span, context: Context) -> Node:
         return unknown("assignment", span)
     if context.exact and (not parser.sure or _may_do_more(target, rank, action.statement.text)):
         return unknown("assignment", span)
+    if context.exact and value.type.kind is not target.type.kind:
+        value = Operation("cast", (value,), target.type, value.span)
     node: Node = Assign(target, value, span)
     for index in SWEEPS[:rank]:
-        limit = Opaque("extent", INTEGER, None, parser.reads(parser.upper_bounds))
+        limit = Opaque("extent", INTEGER, None, reads(parser.upper_bounds))
         node = Loop(Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True)
     return node
 
@@ -146,7 +151,7 @@ def _call(action: Action, span: Span, context: Context) -> Node:
     parser = context.parser(action.statement, action.start + len("call"))
     tokens = parser.tokens
     name = tokens[0]
-    if not re.match(NAME, name):
+    if not is_name(name):
         raise FortranSyntaxError("CALL needs the name of a subroutine")
     symbol = context.scope.lookup(name)
     if type(symbol) is Data and "%" in tokens and (tokens[1] == "%" or symbol.rank):

@@ -13,7 +13,8 @@ from hotloop.source.fortran.declarations import Declarations, Entity
 from hotloop.source.fortran.directives import closes, governs_loop, read_directive
 from hotloop.source.fortran.intrinsics import integer_value
 from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, classify, split_list
-from hotloop.source.fortran.outline import Outline, is_executable
+from hotloop.source.fortran.nesting import is_executable
+from hotloop.source.fortran.outline import Outline
 from hotloop.source.fortran.parsing import Parser
 from hotloop.source.fortran.scopes import Scope, Surroundings
 from hotloop.source.fortran.statements import Statement
@@ -142,7 +143,7 @@ class Lowering:
         action, kind = construct.opening, construct.kind
         span = self.text.span(action.statement, construct.last)
         if kind == "do":
-            nodes.append(self._loop(construct, span, context, nodes))
+            nodes.append(self._loop(construct, opening, span, context, nodes))
         elif kind in ("if", "where"):
             arms = (
                 Arm(self._condition(part, opening, context), self._items(body, context))
@@ -194,10 +195,13 @@ class Lowering:
             self.problems.append((action.statement.line, str(error)))
         return replace(context, scope=scope)
 
-    def _loop(self, construct: Construct, span: Span, context: Context, before: list[Node]) -> Loop:
+    def _loop(
+        self, construct: Construct, header: Span, span: Span, context: Context, before: list[Node]
+    ) -> Loop:
         action = construct.opening
         statement, text = action.statement, action.statement.text
-        header = self._header(statement, action.start)
+        if action.start:
+            header = self._from_keyword(header, statement, action.start)
         context = Context(self.text, context.scope, context.exact, construct.name)
         keyword = _DO.match(text, action.start)
         assert keyword
@@ -217,10 +221,7 @@ class Lowering:
         body = self._items(construct.body, context)
         return Loop(bounds, body, span, header, control, _take_directives(before))
 
-    def _header(self, statement: Statement, start: int) -> Span:
-        span = self.text.span(statement, statement)
-        if not start:
-            return span
+    def _from_keyword(self, span: Span, statement: Statement, start: int) -> Span:
         place = statement.places()[start]
         keyword = self.text.between(place >> 20, place & 0xFFFFF, place >> 20, place & 0xFFFFF)
         return replace(span, start=keyword.start, line=keyword.line)

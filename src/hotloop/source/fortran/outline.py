@@ -1,10 +1,10 @@
-"""Nests statements into units and constructs with one stack, which cpp branches save and restore."""
+"""Sorts a file's statements into units, constructs and declarations."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from hotloop.source.fortran.declarations import TYPE_KEYWORDS, Declarations, declare
 from hotloop.source.fortran.keywords import (
@@ -15,6 +15,7 @@ from hotloop.source.fortran.keywords import (
     FortranSyntaxError,
     classify,
 )
+from hotloop.source.fortran.nesting import Frame, Nesting, construct_of
 from hotloop.source.fortran.statements import Statement, Text
 from hotloop.source.fortran.units import (
     PREFIX_KEYWORDS,
@@ -50,8 +51,6 @@ _JUMP = re.compile(
 _MACRO_CALL = re.compile(r"[A-Z_][A-Z_\d]*\s*(?:\(.*)?|\w+\s*\(.*\)")
 _QUOTED = re.compile(r"""["']([^"']*)["']""")
 
-Frame = Unit | Construct
-
 
 @dataclass(frozen=True, slots=True)
 class Included:
@@ -61,28 +60,12 @@ class Included:
     executable: bool = False
 
 
-@dataclass(slots=True)
-class _Conditional:
-    before: list[Frame]
-    dead: bool
-    """Under `#if 0`, where text need not be Fortran."""
-    first_line: int
-    after: list[tuple[list[Frame], Statement]] = field(default_factory=list)
-    """The stack and the last statement at the end of each branch so far."""
-
-
-class Outline:
+class Outline(Nesting):
     def __init__(self, file: str, text: Text, include: Callable[[str], Included | None]) -> None:
+        super().__init__()
         self.file, self.text, self._include = file, text, include
         self.units: list[Unit] = []
-        self.problems: list[tuple[int, str]] = []
-        self.excused = set(text.conditional)
-        """Lines that may be prose, whose errors are not reported."""
-        self._stack: list[Frame] = []
-        self._conditionals: list[_Conditional] = []
-        if not text.statements:
-            return
-        self._previous = text.statements[0]
+        self.excused |= text.conditional
         for statement in text.statements:
             try:
                 self._take(statement)
@@ -115,7 +98,7 @@ class Outline:
         if text.startswith("#include"):
             self._take_included(text[9:], statement)
         elif text.startswith("#if"):
-            self._conditionals.append(_Conditional(list(self._stack), text == "#if0", statement.line))
+            self._start_conditional(statement)
         elif text[0] == "#" and self._conditionals:
             self._end_branch(statement)
         elif text.lower().startswith("!omp threadprivate") and self._stack:
@@ -124,48 +107,11 @@ class Outline:
         if self._stack and not text.startswith("#include"):
             self._body().append(Action(text[0], 0, statement))
 
-    def _end_branch(self, marker: Statement) -> None:
-        conditional = self._conditionals[-1]
-        if conditional.dead:
-            self.excused.update(range(conditional.first_line, marker.line))
-        conditional.after.append((self._stack, self._previous))
-        self._stack, conditional.dead = list(conditional.before), False
-        if marker.text == "#else":
-            return
-        self._conditionals.pop()
-        stacks = [stack for stack, _ in conditional.after]
-        self._stack = max(stacks, key=lambda stack: len(set(stack) ^ set(conditional.before)))
-        for stack, last in conditional.after:
-            if stack is not self._stack:
-                self._pair_up([frame for frame in stack if frame not in conditional.before], last)
-
-    def _pair_up(self, opened: list[Frame], last: Statement) -> None:
-        """What another branch left open shares its END with what the chosen branch did."""
-        chosen = list(self._stack)
-        for frame in reversed(opened):
-            construct = _construct(frame)
-            construct.last = last
-            if chosen and chosen[-1].kind == frame.kind:
-                match = chosen.pop()
-                if isinstance(match, Unit) and isinstance(frame, Unit):
-                    match.declarations.include(frame.declarations)
-                    match.entries.append(frame.name)
-                    frame.kind = frame.kind if any(map(_is_executable, construct.body)) else "duplicate"
-                elif frame.kind == "do":
-                    _construct(match).twins.append((construct, len(_construct(match).body)))
-
     def _unit(self, statement: Statement | None = None) -> Unit:
         for frame in reversed(self._stack):
             if isinstance(frame, Unit):
                 return frame
         return self._open_unit(Heading("fragment", self.file), Action("", 0, statement or self._previous))
-
-    def _body(self) -> list[Item]:
-        top = self._stack[-1]
-        return top.construct.body if isinstance(top, Unit) else top.body
-
-    def _declarations(self) -> Declarations:
-        return next(frame.declarations for frame in reversed(self._stack) if frame.declarations)
 
     def _add(self, action: Action) -> None:
         statement = action.statement
@@ -186,7 +132,7 @@ class Outline:
             heading = Heading("module", text[6:])
         elif text.startswith("moduleprocedure") and expected:
             heading = None if top and top.kind == "interface" else Heading("procedure", text[15:])
-        elif keyword in PREFIX_KEYWORDS or (keyword in TYPE_KEYWORDS and expected and "function" in text):
+        elif keyword in PREFIX_KEYWORDS or (expected and "function" in text and self._may_open(action, top)):
             heading = procedure_heading(text)
             if not heading and keyword in ("subroutine", "function"):
                 self.problems.append(
@@ -213,11 +159,18 @@ class Outline:
             unit.ancestors = tuple(text[10 : after_brackets(action) - 1].split(":"))
         return True
 
+    def _may_open(self, action: Action, top: Frame | None) -> bool:
+        """Without its blanks, `real functional(n)` in an included file would open a function."""
+        if action.keyword not in TYPE_KEYWORDS:
+            return False
+        blanks_count = not self.text.form.fixed or (top is not None and top.kind == "fragment")
+        return not blanks_count or bool(re.search(r"(?i)function\s", self.text.written(action.statement)))
+
     def _open_unit(self, heading: Heading, action: Action) -> Unit:
         body: list[Item] = []
         construct = Construct(heading.kind, [(action, body)], action.statement, body)
         unit = Unit(heading.kind, heading.name, Declarations(self.file), construct, heading.arguments)
-        unit.result, unit.elemental = heading.result, "elemental" in heading.prefixes
+        unit.result = heading.result
         unit.separate = heading.kind == "procedure" or "module" in heading.prefixes
         heading.declare(unit.declarations, action.statement.line)
         if not self._stack:
@@ -285,7 +238,7 @@ class Outline:
         elif keyword.startswith("end"):
             self._end(keyword[3:], statement)
         elif keyword in _CONTINUES:
-            construct = _construct(self._innermost((_CONTINUES[keyword],), keyword.rstrip("(")))
+            construct = construct_of(self._innermost((_CONTINUES[keyword],), keyword.rstrip("(")))
             construct.body = []
             construct.parts.append((action, construct.body))
         elif keyword in ("where(", "forall("):
@@ -332,17 +285,6 @@ class Outline:
         self._declarations().types[name] = fields
         self._open("type", action, listed=False).declarations = fields
 
-    def _innermost(self, kinds: tuple[str, ...], word: str) -> Frame:
-        """The open construct that a statement belongs to. Those inside it were left unclosed."""
-        for at in range(len(self._stack) - 1, -1, -1):
-            frame = self._stack[at]
-            if frame.kind in kinds:
-                self._unwind(at + 1)
-                return frame
-            if isinstance(frame, Unit):
-                break
-        raise FortranSyntaxError(f"{word.upper()} has no {kinds[0].upper()} to belong to")
-
     def _end(self, kind: str, statement: Statement) -> None:
         if kind == "" and statement.text != "end":
             raise FortranSyntaxError("this is not a Fortran statement")
@@ -355,40 +297,3 @@ class Outline:
         if isinstance(frame, Unit) and frame.kind == "fragment" and not frame.past_contains:
             frame.kind, frame.name = "program", "main"
         self._close(statement)
-
-    def _end_labelled_loops(self, statement: Statement) -> None:
-        for at in range(len(self._stack) - 1, -1, -1):
-            frame = self._stack[at]
-            if isinstance(frame, Unit):
-                break
-            if frame.end_label == statement.label:
-                self._unwind(at + 1)
-                self._close(statement)
-
-    def _close(self, last: Statement) -> None:
-        construct = _construct(self._stack.pop())
-        construct.last = last
-        for twin, unshared in construct.twins:
-            twin.last = last
-            twin.body += construct.body[unshared:]
-        construct.twins = []
-
-    def _unwind(self, depth: int) -> None:
-        while len(self._stack) > depth:
-            frame = self._stack[-1]
-            if frame.kind != "fragment":
-                line = _construct(frame).opening.statement.line
-                self.problems.append((line, f"this {frame.kind.upper()} is never closed"))
-            self._close(self._previous)
-
-
-def _construct(frame: Frame) -> Construct:
-    return frame.construct if isinstance(frame, Unit) else frame
-
-
-def _is_executable(item: Item) -> bool:
-    return isinstance(item, Construct) or item.keyword not in ("#", "!")
-
-
-def is_executable(unit: Unit) -> bool:
-    return any(map(_is_executable, unit.construct.body))

@@ -6,12 +6,9 @@ A survey needs few spans, so there the nodes for scalars are made once and share
 from __future__ import annotations
 
 import operator
-import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Callable
 
 from hotloop.source.expressions import (
-    Access,
     Call,
     Expression,
     Field,
@@ -23,7 +20,6 @@ from hotloop.source.expressions import (
     Operation,
     Reference,
     Span,
-    Step,
     Type,
     Variable,
 )
@@ -38,15 +34,11 @@ from hotloop.source.fortran.datatypes import (
     numeric,
     promoted,
 )
-from hotloop.source.fortran.keywords import NAME, FortranSyntaxError
-from hotloop.source.fortran.statements import Statement, Text
+from hotloop.source.fortran.effects import reads
+from hotloop.source.fortran.keywords import FortranSyntaxError
 from hotloop.source.fortran.symbols import Data, Names, Procedure, Record
+from hotloop.source.fortran.tokens import Place, Tokens, is_name
 
-_TOKEN = re.compile(
-    rf"{NAME}|,|\(/?|\)|(?:\d+(?:\.(?![a-z]+\.)\d*)?|(?<![a-z])\.\d+)(?:[edq][-+]?\d+)?(?:_\w+)?|(?:'')+"
-    r"|\.(?:eq|ne|lt|le|gt|ge|and|or|not|eqv|neqv|xor|(?:true|false|t|f)(?=\.(?![a-z]+[^.a-z]|[a-z]+$)))\.(?:_\w+)?"
-    r"|\*\*|/[/=)]|[<>=]=|=>|<>|."
-)
 _DEFINED, _NOT, _SUM = 1, 5, 8
 _BINARY = {
     token: (level, spelling)
@@ -73,66 +65,26 @@ _GOES_ON = frozenset({"(", "(/", "%", ".", "[", "''"})
 _ENDS_ARGUMENT = frozenset({",", ")"})
 _ENDS_BOUND = frozenset({",", ")", ":", "]"})
 _ANYWHERE = Opaque(":", INTEGER, None, ())
-_PART = Field("part", overlaid=True)
+_PART = Field("substring", overlaid=True)
 SWEEPS = tuple(Variable(f"section{n}", f"section {n}", INTEGER, escapes=False) for n in range(16))
 """The indices of an array statement's implicit loops, each counting from 0, the contiguous one first."""
 
 
-class Parser:
-    def __init__(
-        self, text: str, start: int, names: Names, place: tuple[Text, Statement] | None, exact: bool
-    ):
-        """With a `place`, array references and calls get spans; if `exact`, everything does."""
-        self.tokens: list[str] = _TOKEN.findall(text, start)
-        self.tokens += ("", "")
-        self.at = 0
+class Parser(Tokens):
+    sure = True
+    """False once something was read whose effects the model does not hold."""
+    rank = 0
+    record: Record | None = None
+    """These two are of the reference that was read last."""
+    sweep = 0
+    """How many implicit loops are around what is being read."""
+    upper_bounds: tuple[Expression, ...] = ()
+    """Of the sections that implicit loops sweep."""
+
+    def __init__(self, text: str, start: int, names: Names, place: Place | None, exact: bool) -> None:
+        Tokens.__init__(self, text, start, place, exact)
         self.names = names
-        self.sure = True
-        """False once something was read whose effects the model does not hold."""
-        self.rank = 0
-        self.record: Record | None = None
-        """These two are of the reference that was read last."""
-        self.sweep = 0
-        """How many implicit loops are around what is being read."""
-        self.upper_bounds: list[Expression] = []
-        """Of the sections that implicit loops sweep."""
-        self._start, self._place, self._exact = start, place, exact
         self._scalars = {} if exact else names.scalars
-        self._offsets: list[int] = []
-        self._places: list[int] = []
-
-    def span(self, first: int) -> Span | None:
-        """From that token to the last one read."""
-        if self._place is None:
-            return None
-        text, statement = self._place
-        if not self._offsets:
-            self._offsets = list(accumulate(map(len, self.tokens), initial=self._start))
-            self._places = statement.places()
-        start, last = self._places[self._offsets[first]], self._places[self._offsets[self.at] - 1]
-        return text.between(start >> 20, start & 0xFFFFF, last >> 20, (last & 0xFFFFF) + 1)
-
-    def _detail(self, first: int) -> Span | None:
-        return self.span(first) if self._exact else None
-
-    def take(self, token: str) -> bool:
-        if self.tokens[self.at] != token:
-            return False
-        self.at += 1
-        return True
-
-    def expect(self, token: str) -> None:
-        """The empty token is the end of the statement."""
-        if self.tokens[self.at] != token:
-            raise self._unexpected(f"'{token}'" if token else "the end of the statement")
-        self.at += 1
-
-    def _unexpected(self, wanted: str) -> FortranSyntaxError:
-        found = self.tokens[self.at]
-        shown = (
-            "a string" if found.startswith("''") else ascii(found) if found else "the end of the statement"
-        )
-        return FortranSyntaxError(f"expected {wanted} but found {shown}")
 
     def expression(self, floor: int = 0) -> Expression:
         tokens, first = self.tokens, self.at
@@ -170,18 +122,11 @@ class Parser:
         procedure = symbol if isinstance(symbol, Procedure) else Procedure()
         return Call(f".{name}.", (*left, right), procedure.type, self.span(first), symbols=procedure.symbols)
 
-    def _name(self) -> str:
-        token = self.tokens[self.at]
-        if not _is_name(token):
-            raise self._unexpected("a name")
-        self.at += 1
-        return token
-
     def operand(self) -> Expression:
         first = self.at
         token = self.tokens[first]
         self.at += 1
-        if _is_name(token):
+        if is_name(token):
             return self._named(token, first)
         if token == "(":
             inner = self.expression()
@@ -205,14 +150,6 @@ class Parser:
         self.at = first
         raise self._unexpected("a value")
 
-    def _skip_type(self) -> None:
-        tokens, at, depth = self.tokens, self.at, 0
-        while tokens[at] and (depth or at == self.at or tokens[at] == "("):
-            depth += (tokens[at] == "(") - (tokens[at] == ")")
-            at += 1
-        if tokens[at] == ":" == tokens[at + 1]:
-            self.at = at + 2
-
     def _group(self, items: list[Expression], first: int) -> Expression:
         """An array constructor, an implied DO or a complex constant."""
         result = items[0].type if items else UNKNOWN
@@ -226,7 +163,7 @@ class Parser:
     def _literal(self, token: str, first: int) -> Literal:
         digits, _, kind = token.partition("_")
         value: int | str = token
-        if token[0] == "'":
+        if token[-1] == "'":
             result = CHARACTER
             if self.take("("):
                 self.items(")")
@@ -289,7 +226,7 @@ class Parser:
         return tuple(arguments), keywords
 
     def _whole_array(self, token: str) -> Reference | None:
-        symbol = self.names.lookup(token) if _is_name(token) else None
+        symbol = self.names.lookup(token) if is_name(token) else None
         if type(symbol) is not Data or not symbol.rank:
             return None
         self.at += 1
@@ -321,21 +258,6 @@ class Parser:
         if following != "(":
             return Opaque(name, UNKNOWN, self._detail(first), ())
         return self._call(name, symbol, first)
-
-    def _has_colon(self) -> bool:
-        """Whether the brackets that come next hold a range, or lead to a component: no call does."""
-        tokens, depth = self.tokens, 0
-        for at in range(self.at, len(tokens)):
-            token = tokens[at]
-            if token in ("(", "(/", "["):
-                depth += 1
-            elif token in (")", "/)", "]"):
-                depth -= 1
-                if not depth:
-                    return tokens[at + 1] == "%"
-            elif token == ":" and depth == 1:
-                return True
-        return False
 
     def _function(self, name: str, symbol: Data, first: int) -> Expression:
         if name in intrinsics.RESULT and not symbol.dummy and not self.names.imports(name):
@@ -371,7 +293,7 @@ class Parser:
         if (value := intrinsics.folded(name, arguments, keywords)) is not None:
             return Literal(value, INTEGER, span)
         text = "".join(self.tokens[first : self.at])
-        return Opaque(text, result, span, self.reads(arguments) if self._exact else ())
+        return Opaque(text, result, span, reads(arguments) if self._exact else ())
 
     def reference(self, symbol: Data, first: int) -> Expression:
         """The subscripts and components after a variable's name."""
@@ -443,35 +365,10 @@ class Parser:
             if self.tokens[self.at] not in _ENDS_BOUND:
                 rest.append(self.expression())
         if low is not None and colons == 1 and number < self.sweep:
-            self.upper_bounds += rest
+            self.upper_bounds += tuple(rest)
             return Operation("+", (Reference(SWEEPS[number], (), INTEGER), low), INTEGER)
         text = "".join(self.tokens[first : self.at])
-        return Opaque(text, INTEGER, None, self.reads(rest if low is None else [low, *rest]))
-
-    def reads(self, expressions: Iterable[Expression]) -> tuple[Access, ...] | None:
-        """The memory that these read, or None if they call something."""
-        found = list(_reads(expressions))
-        return None if None in found else tuple(access for access in found if access)
-
-
-def _reads(expressions: Iterable[Expression]) -> Iterator[Access | None]:
-    for expression in expressions:
-        if isinstance(expression, Reference):
-            yield Access(expression, False)
-            yield from _reads(_subscript_values(expression.path))
-        elif isinstance(expression, Operation):
-            yield from _reads(expression.operands)
-        elif not isinstance(expression, Literal):
-            yield from (None,) if expression.effects is None else expression.effects
-            yield from _reads(expression.arguments if isinstance(expression, Call) else ())
-
-
-def _subscript_values(path: tuple[Step, ...]) -> Iterator[Expression]:
-    return (step.value for step in path if isinstance(step, Index))
-
-
-def _is_name(token: str) -> bool:
-    return "a" <= token < "{" or token.startswith(("_", "$"))
+        return Opaque(text, INTEGER, None, reads(rest if low is None else [low, *rest]))
 
 
 def _folded(spelling: str, left: Literal, right: Literal, span: Span | None) -> Expression:

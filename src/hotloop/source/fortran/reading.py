@@ -16,7 +16,8 @@ from hotloop.source.fortran.forms import FIXED, FREE, WIDE_FIXED, Form, guess_fo
 from hotloop.source.fortran.library import Catalogue, Lookup, modules_in
 from hotloop.source.fortran.lowering import Lowering, unit_scope
 from hotloop.source.fortran.macros import Macros
-from hotloop.source.fortran.outline import Included, Outline, is_executable
+from hotloop.source.fortran.nesting import is_executable
+from hotloop.source.fortran.outline import Included, Outline
 from hotloop.source.fortran.preprocessor import Preprocessor
 from hotloop.source.fortran.scopes import Scope, Surroundings
 from hotloop.source.fortran.statements import Text, lines_of

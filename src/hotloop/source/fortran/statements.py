@@ -62,7 +62,11 @@ class Text:
     def span(self, first: Statement, last: Statement) -> Span:
         line, column, _ = first.pieces[0]
         end_line, end_column, text = last.pieces[-1]
-        return self.between(line, column, end_line, end_column + len(text))
+        if self._edits:
+            return self.between(line, column, end_line, end_column + len(text))
+        return Span(
+            self._starts[line] + column, self._starts[end_line] + end_column + len(text), line, end_line
+        )
 
     def between(self, line: int, column: int, end_line: int, end_column: int) -> Span:
         editable = True

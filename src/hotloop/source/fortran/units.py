@@ -71,7 +71,6 @@ class Unit:
     construct: Construct
     arguments: tuple[str, ...] = ()
     result: str = ""
-    elemental: bool = False
     entries: list[str] = field(default_factory=list)
     contained: dict[str, list[Unit]] = field(default_factory=dict)
     """More than one of a name where cpp branches differ."""
