@@ -8,6 +8,7 @@ import statistics
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +48,13 @@ def _read_table(path: Path) -> Recording:
     """An empty cell leaves its dimension as it is, and an empty speedup is a failure."""
     content = path.read_bytes()
     text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace")
-    separator = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
+    headers = [line for line in text.lower().splitlines() if "speedup" in line]
+    separator = max(",;\t|", key="".join(headers).count)
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
     rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
+    rows = list(dropwhile(lambda row: "speedup" not in map(str.lower, row[1]), rows))
     header = [name.lower() for name in rows[0][1]] if rows else []
-    if "speedup" not in header:
+    if not header:
         raise InputError(f"{path}:1: the table has no column named speedup")
     recording = defaultdict(list)
     for line, row in rows[1:]:

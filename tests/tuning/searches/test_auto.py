@@ -1,4 +1,5 @@
 import math
+import random
 from itertools import islice
 
 from benchmarks.landscapes import KINDS, races, speedups_after, true_speedup
@@ -80,3 +81,21 @@ def test_it_beats_the_searches_without_a_model_on_simulated_applications():
         return math.prod(speedups_after(*pair, 0, [40])[0] for pair in zip(searches, programs, strict=True))
 
     assert gain("auto") > max(map(gain, ("random", "delta", "genetic", "anneal")))
+
+
+def test_small_domains_of_failures_and_twins_always_end():
+    draw = random.Random(0)
+    for _ in range(20):
+        knobs = [
+            Dimension(f"k{index}", draw.choice(list(Shape)[1:]), tuple("abc"[: draw.randint(1, 3)]))
+            for index in range(draw.randint(1, 2))
+        ]
+        speeds = {
+            (knob.name, option): draw.choice((0, 0.5, 1, 3)) for knob in knobs for option in knob.options
+        }
+        formula = Formula(
+            knobs, lambda chosen, speeds=speeds: math.prod(map(speeds.get, chosen.items())) or None
+        )
+        search, points = run(formula, 60, build_runs=0)
+        assert search.ask(5) == []
+        assert {choice for each in points for choice in each} == set(speeds)
