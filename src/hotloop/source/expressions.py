@@ -143,7 +143,8 @@ class Literal:
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast` and `address`."""
+    """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast`, `address`, and `{}`
+    for a list of initial values."""
 
     operator: str
     operands: tuple[Expression, ...]

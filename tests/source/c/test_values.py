@@ -53,6 +53,8 @@ C_CASES = {
     "a[i] = sqrt(a[i]);": "a^[i] = sqrt{}",
     "a[i] = rand();": "a^[i] = cast(rand{unknown})",
     "a[i] = frexp(1.0, &k);": "a^[i] = frexp{unknown}",
+    "exit(1);": "stop",
+    "double both[] = {a[i], 1}; *s = (struct state){0};": "let both; s^[0] = {}({}(cast(0)))",
     "outside();": "outside{unknown}",
     "a[flat(i, 2, n)] = 0;": "a^[((i*n)+2)] = 0.0",
     "clear(s->atoms->r[i]);": "clear{W:s^.atoms^.r^[i][0] W:s^.atoms^.r^[i][2]}",
@@ -121,6 +123,7 @@ CXX_CASES = {
     "by_reference(i);": "operator(){W:v^o[i] out^[0]}",
     "by_copy(i);": "operator(){unknown}",
     "if (int twice = 2 * i; twice > n) k = 0;": "block [let twice; if [(twice>n): k = 0]]",
+    "double (*cube)[n][k] = (double (*)[n][k])z; cube[i][1][2] = 0;": "k; n; let cube; cube^[i][1][2] = 0.0",
     "throw 1;": "<throw 1>{unknown}; throw",
 }
 LAMBDAS = "auto by_reference = [&](int j) { v[j] = out; }; auto by_copy = [=](int j) { return k + j; };"
@@ -128,7 +131,8 @@ LAMBDAS = "auto by_reference = [&](int j) { v[j] = out; }; auto by_copy = [=](in
 
 def bodies(folder, name, start, arguments, cases, opening=""):
     functions = (
-        f"void f{number}({arguments}) {{ {opening if 'by_' in case else ''} for (int i = 0; i < 9; i++) {{ {case} }} }}\n"
+        f"void f{number}({arguments}) {{ {opening if 'by_' in case else ''} "
+        f"for (int i = 0; i < 9; i++) {{ {case} }} }}\n"
         for number, case in enumerate(cases)
     )
     source = read_text(folder, start + "".join(functions), name)

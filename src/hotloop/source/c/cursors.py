@@ -38,15 +38,17 @@ class Extent(NamedTuple):
     """The last token is a macro's argument, and `end` is then where that macro starts."""
 
 
-@ChildVisitor
 def _collect(child: RawCursor, _parent: RawCursor, found: list[RawCursor]) -> int:
     found.append(child)
     return _CONTINUE
 
 
+_COLLECT = ChildVisitor(_collect)
+
+
 def raw_children(raw: RawCursor) -> list[RawCursor]:
     found: list[RawCursor] = []
-    clang.visitChildren(raw, _collect, found)
+    clang.visitChildren(raw, _COLLECT, found)
     return found
 
 

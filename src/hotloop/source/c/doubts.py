@@ -12,6 +12,11 @@ from hotloop.source.loops import Arm, Block, Branch, Evaluate, Loop, Node
 
 _MISSING_HEADER = re.compile(r"'.*' file not found")
 
+# g++ takes `double (*a)[n] = (double (*)[n])p`. clang objects, but keeps the variable and all its uses.
+_SAME_VARYING_TYPE = re.compile(
+    r"cannot initialize a variable of type '[^']*\(\*[\w ]*\)(\[[^']*)'.* of type '[^']*\(\*\)\1'"
+)
+
 
 class Doubts:
     """After an error clang drops statements in silence, so a routine that holds one may do anything.
@@ -22,9 +27,7 @@ class Doubts:
 
     def __init__(self, unit: Unit, functions: list[Cursor]) -> None:
         self._unit = unit
-        self.errors = [
-            error for error in unit.errors() if not error.in_system_header or is_missing_header(error)
-        ]
+        self.errors = list(filter(_matters, unit.errors()))
         self._general = next(
             (
                 self._reason(error)
@@ -53,8 +56,12 @@ class Doubts:
     def _reason(self, error: ParseError) -> str:
         if not error.file:
             return f"code that was read with an error ({error.message})"
-        place = f"{self._unit.path(error.file).name}:{self._unit.text(error.file).line(error.offset)}"
+        place = f"{self._unit.path(error.file).name}:{self._unit.line(error.file, error.offset)}"
         return f"code that was read with an error ({place}: {error.message})"
+
+
+def _matters(error: ParseError) -> bool:
+    return is_missing_header(error) or not (error.in_system_header or _SAME_VARYING_TYPE.match(error.message))
 
 
 def is_missing_header(error: ParseError) -> bool:

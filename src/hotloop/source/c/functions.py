@@ -110,7 +110,11 @@ class Functions:
 
     def directives(self, file: int) -> list[Directive]:
         if file not in self._directives:
-            self._directives[file] = read_directives(self._unit.text(file), self._unit.macros)
+            unit = self._unit
+            has_operators = unit.macros.given_pragma or any(
+                b"_Pragma" in unit.contents(one) for one in unit.user_files()
+            )
+            self._directives[file] = read_directives(unit.text(file), unit.macros, has_operators)
         return self._directives[file]
 
     def by_file(self) -> dict[int, list[Function]]:

@@ -25,6 +25,7 @@ _MATHEMATICS = frozenset(
 )
 # A failed assertion ends the program, so no result depends on which iteration reaches it first.
 _WITHOUT_EFFECT = frozenset({"__assert_fail", "__assert_rtn", "__builtin_prefetch", "__builtin_unreachable"})
+_ENDINGS = frozenset({"exit", "_exit", "_Exit", "quick_exit", "abort"})
 _ALLOCATORS = frozenset({"malloc", "calloc", "aligned_alloc", "memalign", "valloc", "_mm_malloc"})
 _CONTAINERS = frozenset({"vector", "array", "valarray", "unique_ptr"})
 ELEMENT_METHODS = frozenset({"operator[]", "at", "front", "operator*"})
@@ -51,6 +52,12 @@ def is_mathematical(function: Cursor) -> bool:
 
 def has_no_effect(function: Cursor) -> bool:
     return library_name(function) in _WITHOUT_EFFECT
+
+
+def ends_program(call: Cursor) -> bool:
+    return (
+        call.kind == kinds.CALL and call.referenced is not None and library_name(call.referenced) in _ENDINGS
+    )
 
 
 def allocates(expression: Cursor) -> bool:

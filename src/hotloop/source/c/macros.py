@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from hotloop.source.c.bindings import RawCursor
 from hotloop.source.c.cursors import Cursor
 from hotloop.source.c.text import Token, closing, tokenise
 
@@ -27,13 +29,20 @@ def joined(tokens: Sequence[Token]) -> bytes:
 class Macros:
     def __init__(self, contents: Callable[[int], bytes]) -> None:
         self._contents = contents
-        self._definitions: dict[bytes, list[Cursor]] = {}
+        self._defined: list[RawCursor] = []
         self._given: dict[bytes, _Macro] = {}
         self._makes_pragma: dict[bytes, bool] = {b"_Pragma": True}
 
-    def define(self, definition: Cursor) -> None:
-        if definition.extent.file:
-            self._definitions.setdefault(definition.name.encode(errors="replace"), []).append(definition)
+    def define(self, definition: RawCursor) -> None:
+        self._defined.append(definition)
+
+    @cached_property
+    def _definitions(self) -> dict[bytes, list[Cursor]]:
+        found: dict[bytes, list[Cursor]] = {}
+        for definition in map(Cursor, self._defined):
+            if not definition.in_system_header and definition.place[0]:
+                found.setdefault(definition.name.encode(errors="replace"), []).append(definition)
+        return found
 
     def define_option(self, option: str) -> None:
         """From what follows `-D`."""
@@ -41,6 +50,10 @@ class Macros:
         if head:
             tokens = tokenise(head + b" " + (body if equals else b"1"))
             self._given[tokens[0].text] = _parsed(tokens)
+
+    @property
+    def given_pragma(self) -> bool:
+        return any(token.text == b"_Pragma" for macro in self._given.values() for token in macro.body)
 
     def makes_pragma(self, name: bytes) -> bool:
         if name not in self._makes_pragma:

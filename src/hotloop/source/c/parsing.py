@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.source.c import kinds
-from hotloop.source.c.bindings import FileVisitor, RawUnsavedFile, clang, ends, position, string
+from hotloop.source.c.bindings import FileVisitor, RawCursor, RawUnsavedFile, clang, ends, position, string
 from hotloop.source.c.cursors import Cursor, raw_children
 from hotloop.source.c.macros import Macros
 from hotloop.source.c.text import Text
@@ -28,7 +28,6 @@ class ParseError:
     in_system_header: bool
 
 
-@FileVisitor
 def _collect_file(file: int, _stack: int, _depth: int, found: list[int]) -> None:
     found.append(file)
 
@@ -61,7 +60,9 @@ class Unit:
         self.declarations: list[Cursor] = []
         """Those at the top level, outside system headers."""
         self.macros = Macros(self.contents)
-        self._macro_uses: dict[int, list[Cursor]] = {}
+        self._macro_uses: list[tuple[int, RawCursor]] = []
+        self._inclusions: list[int] = []
+        clang.getInclusions(self._handle, FileVisitor(_collect_file), self._inclusions)
         self._texts: dict[int, Text] = {}
         self._contents: dict[int, bytes] = {}
         self._sort_top_level()
@@ -72,26 +73,31 @@ class Unit:
 
     def _sort_top_level(self) -> None:
         for raw in raw_children(clang.getTranslationUnitCursor(self._handle)):
-            if raw.kind == kinds.INCLUSION or clang.Location_isInSystemHeader(clang.getCursorLocation(raw)):
-                continue
-            cursor = Cursor(raw)
-            if cursor.kind == kinds.MACRO_DEFINITION:
-                self.macros.define(cursor)
-            elif cursor.kind == kinds.MACRO_USE:
-                self._macro_uses.setdefault(cursor.extent.file, []).append(cursor)
-            else:
+            if raw.kind == kinds.MACRO_USE:
+                self._macro_uses.append((clang.getCursorLocation(raw).code, raw))
+            elif raw.kind == kinds.MACRO_DEFINITION:
+                self.macros.define(raw)
+            elif raw.kind != kinds.INCLUSION and not (cursor := Cursor(raw)).in_system_header:
                 self.declarations.append(cursor)
+
+    def _macro_uses_in(self, file: int) -> list[tuple[int, int]]:
+        """Headers hold tens of thousands, but clang numbers the bytes of one inclusion in a row."""
+        uses = self._macro_uses
+        if self._inclusions.count(file) == 1:
+            first = clang.getLocationForOffset(self._handle, file, 0).code
+            last = first + len(self.contents(file))
+            uses = [use for use in uses if first <= use[0] <= last]
+        extents = (Cursor(raw).extent for _, raw in uses)
+        return [(extent.start, extent.end) for extent in extents if extent.file == file]
 
     def path(self, file: int) -> Path:
         return Path(string(clang.getFileName(file))).resolve()
 
     def user_files(self) -> list[int]:
         """The main file and all that it includes, but for system headers."""
-        files: list[int] = []
-        clang.getInclusions(self._handle, _collect_file, files)
         return [
             file
-            for file in dict.fromkeys(files)
+            for file in dict.fromkeys(self._inclusions)
             if not clang.Location_isInSystemHeader(clang.getLocationForOffset(self._handle, file, 0))
         ]
 
@@ -101,10 +107,13 @@ class Unit:
             self._contents[file] = path.read_bytes() if file and path.is_file() else b""
         return self._contents[file]
 
+    def line(self, file: int, offset: int) -> int:
+        return self.contents(file).count(b"\n", 0, offset) + 1
+
     def text(self, file: int) -> Text:
         if file not in self._texts:
-            uses = [(use.extent.start, use.extent.end) for use in self._macro_uses.get(file, ())]
-            self._texts[file] = Text(file, self.contents(file), uses, self._skipped(file) if file else [])
+            uses, skipped = (self._macro_uses_in(file), self._skipped(file)) if file else ([], [])
+            self._texts[file] = Text(file, self.contents(file), uses, skipped)
         return self._texts[file]
 
     def _skipped(self, file: int) -> list[tuple[int, int]]:

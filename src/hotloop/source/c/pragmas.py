@@ -45,9 +45,9 @@ def stands_alone(directive: Directive) -> bool:
     return not _ALONE.isdisjoint(directive.words)
 
 
-def read_directives(text: Text, macros: Macros) -> list[Directive]:
+def read_directives(text: Text, macros: Macros, has_operators: bool) -> list[Directive]:
     """All of a file's directives that the compiler saw, in order."""
-    found = [*_lines(text, macros), *_operators(text, macros)]
+    found = [*_lines(text, macros), *(_operators(text, macros) if has_operators else ())]
     return sorted(found, key=lambda directive: directive.span.start)
 
 

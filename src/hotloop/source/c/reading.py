@@ -22,6 +22,8 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.loops import Diagnostic, Loop, Routine, SourceFile, walk
 
 _MOST_DIAGNOSTICS = 10
+# A header with more errors than this is beyond guessing.
+_MOST_HEADER_ERRORS = 200
 _CXX_IN_HEADER = re.compile(rb"^\s*(?:template\s*<|namespace\b|class\s+\w)|\bstd::", re.MULTILINE)
 # Generated code has sums of thousands of terms, and each term is a level of the tree.
 _DEEPEST_RECURSION = 20_000
@@ -100,7 +102,9 @@ def _main_file(
     compilation: Compilation, root: Path, unit: Unit, functions: Functions, guessing: bool = False
 ) -> SourceFile:
     written = functions.by_file().get(unit.main, [])
-    guesses = guessed_declarations(unit, functions.doubts.errors) if guessing else b""
+    errors = functions.doubts.errors
+    is_worth_it = len(errors) < _MOST_HEADER_ERRORS or any(error.file == unit.main for error in errors)
+    guesses = guessed_declarations(unit, errors) if guessing and is_worth_it else b""
     if guesses:
         routines = [functions.routine(one) for one in written if not functions.doubt(one)]
         routines += _guessed_routines(compilation, guesses, functions.doubts.first_reason(), routines)
@@ -130,6 +134,6 @@ def _diagnostics(unit: Unit, functions: Functions, root: Path) -> tuple[Diagnost
         more = (
             f" (and {len(errors) - number} more errors)" if number == _MOST_DIAGNOSTICS < len(errors) else ""
         )
-        line = unit.text(file).line(error.offset if error.file else 0)
+        line = unit.line(file, error.offset if error.file else 0)
         found.append(Diagnostic(os.path.relpath(unit.path(file), root), line, error.message + more))
     return tuple(found)

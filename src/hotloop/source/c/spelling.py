@@ -78,6 +78,8 @@ class Speller:
         operator, operands = operation.operator, operation.operands
         if operator == "address" and isinstance(operands[0], Reference):
             return f"(&{self.place(operands[0])})"
+        if operator == "{}":
+            raise UnspellableError
         parts = [self.value(operand) for operand in operands]
         if operator == "cast":
             is_truth = operation.type.kind is Kind.LOGICAL

@@ -133,6 +133,8 @@ class Statements:
         values, bare = self._values, cursor.bare
         if bare.kind == kinds.THROW:
             return (Evaluate(values.unknown(bare), span), Jump("throw", span))
+        if library.ends_program(bare):
+            return (Jump("stop", span, values.of(bare.arguments[0]) if bare.arguments else None),)
         if bare.operator == ",":
             part = replace(span, editable=False)
             return tuple(node for operand in bare.operands for node in self._expression(operand, part))
@@ -170,7 +172,8 @@ class Statements:
         if cursor.kind != kinds.VARIABLE:
             return tuple(nodes)
         variable = self._values.variable(cursor)
-        value = given and (self._values.bound(given) if variable.type.reference else self._values.of(given))
+        convert = self._values.bound if variable.type.reference else self._values.of
+        value = convert(given) if given else None
         if variable.storage is not Storage.LOCAL:
             # It is set once, not each time, and outlives the block.
             is_constant = value is None or effects.accesses([value]) == []

@@ -36,8 +36,8 @@ def summarise(parameters: tuple[Variable, ...], body: tuple[Node, ...]) -> Summa
     own = _own_variables(parameters, body)
     body = resolved(body, everywhere=True)
     found = effects.statement_accesses(body)
-    throws = any(isinstance(node, Jump) and node.kind == "throw" for node in walk(body))
-    if found is None or throws or effects.has_openmp(body):
+    leaves = any(isinstance(node, Jump) and node.kind in ("throw", "stop") for node in walk(body))
+    if found is None or leaves or effects.has_openmp(body):
         return Summary(parameters, None)
     changed = {one.reference.variable.key for one in found if one.writes and effects.is_direct(one.reference)}
     given = {parameter.key for parameter in parameters if not parameter.escapes} - changed

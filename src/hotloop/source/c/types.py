@@ -13,7 +13,6 @@ ADDRESS = Type(Kind.POINTER, 8, "void *")
 OFFSET = Type(Kind.INTEGER, 8, "long")
 
 
-@FieldVisitor
 def _collect_field(field: RawCursor, found: list[Cursor]) -> int:
     found.append(Cursor(field))
     return 1
@@ -21,7 +20,7 @@ def _collect_field(field: RawCursor, found: list[Cursor]) -> int:
 
 def fields(record: RawType) -> list[Cursor]:
     found: list[Cursor] = []
-    clang.Type_visitFields(record, _collect_field, found)
+    clang.Type_visitFields(record, FieldVisitor(_collect_field), found)
     return found
 
 

@@ -135,7 +135,7 @@ class Values:
     def _listed(self, cursor: Cursor) -> Expression:
         parts = [self.of(operand) for operand in cursor.operands]
         if self.type(cursor).kind in (Kind.ARRAY, Kind.RECORD, Kind.COMPLEX):
-            return self.made_from(cursor, parts)
+            return Operation("{}", tuple(parts), self.type(cursor)) if parts else self.made_from(cursor, ())
         return parts[0] if parts else Literal(0, self.type(cursor))
 
     def _name(self, cursor: Cursor) -> Expression:
@@ -234,8 +234,8 @@ class Values:
             amount = self.subscript(offset)
             if operator == "-":
                 amount = Operation("neg", (amount,), types.OFFSET)
-            if place := element(pointer, amount, self.types.of(types.target(cursor.canonical_type))):
-                return address(place)
+            if reached := element(pointer, amount, self.types.of(types.target(cursor.canonical_type))):
+                return address(reached)
         return self._operation(cursor, operator, [first, second])
 
     def _operation(self, cursor: Cursor, operator: str, operands: Sequence[Expression]) -> Expression:

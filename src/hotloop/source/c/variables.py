@@ -74,7 +74,7 @@ class Variables:
         declared = text.span(declaration) if declaration.extent.file == file else None
         home = None
         if declared is None and (other := declaration.place[0]) and not declaration.in_system_header:
-            home = str(self._unit.path(other)), self._unit.text(other).line(declaration.place[1])
+            home = str(self._unit.path(other)), self._unit.line(*declaration.place)
         if declared and type_.kind is Kind.INTEGER and declaration.owner and declaration.owner.template:
             # Each instantiation has its own type, but all share the text.
             written = text.data[declared.start : declaration.place[1]].strip().decode(errors="replace")
