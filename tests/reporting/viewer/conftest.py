@@ -12,6 +12,7 @@ from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
+from hotloop.results.profile import load_profile
 from hotloop.surveying.classes import REMEDIES
 from tests.reporting.viewer.sample import copy_basin
 
@@ -20,11 +21,15 @@ KERNELS = {"advance": ("stencil", 0.9), "multiply": ("indirect", 0.8), "relax": 
 
 
 def with_known_kernels(project):
+    profile = load_profile(project.root)
+
     def judged(loop):
         name, score = KERNELS.get(loop.function, (None, 0.1)) if loop.depth == 1 else (None, 0.1)
-        return replace(loop, kernel=bool(name), kernel_class=name, score=score)
+        share = profile and profile.within(loop.file, loop.line, loop.end_line)
+        return replace(loop, kernel=bool(name), kernel_class=name, score=score, share=share)
 
-    return replace(project, files=tuple(replace(f, loops=tuple(map(judged, f.loops))) for f in project.files))
+    files = tuple(replace(file, loops=tuple(map(judged, file.loops))) for file in project.files)
+    return replace(project, files=files, profiled=profile is not None)
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from hotloop import survey
 from hotloop.lab.profiling.profile import Profile, StackShare
+from hotloop.project.loading import load_project
 from hotloop.results.changes import Change
 from hotloop.results.classifications import classifications_path
 from hotloop.results.profile import save_profile
@@ -94,6 +95,7 @@ def test_a_verdict_outlives_the_viewer_and_an_edit(page, serve, basin):
     first = serve(basin)
     page.goto(first.url + "#outline")
     expect(selected(page)).to_be_visible()
+    page.get_by_role("button", name="ES1").click()
     page.keyboard.press("n")
     expect(pressed(page)).to_have_text("Not a kernel")
     page.get_by_label("Note").press_sequentially("<b>kun</b>")
@@ -115,7 +117,8 @@ def test_a_verdict_outlives_the_viewer_and_an_edit(page, serve, basin):
 
 def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     stacks = (StackShare((("src/relax.f", 6),), 0.75), StackShare((("src/waves.f90", 13),), 0.25))
-    save_profile(basin, Profile(100, 1.0, (), stacks), lambda name: (basin / name).read_bytes())
+    project = load_project(basin, build="true", run="true")
+    save_profile(project, Profile(100, 1.0, (), stacks), lambda name: (basin / name).read_bytes())
     relax = next(loop for loop in survey(basin, jobs=1).loops if loop.function == "relax")
     change = Change("simd", "omp simd", "Vectorises it.", relax.file, relax.line, relax.id, "proven", (), 1.3)
     tuning = Tuning(Verdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))

@@ -1,5 +1,4 @@
 import hashlib
-import json
 import os
 import time
 
@@ -19,8 +18,6 @@ def base(viewer):
 
 
 def ask(viewer, what, **parameters):
-    if "file" in parameters:
-        parameters["file"] = json.dumps(parameters["file"])
     return CLIENT.get(f"{base(viewer)}/0/{what}", params=parameters)
 
 

@@ -1,6 +1,7 @@
 """What the viewer shows of one project, and which of its files may be read."""
 
 import os
+import re
 import stat
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -32,6 +33,13 @@ class Exhibit:
     @cached_property
     def file_numbers(self) -> dict[str, int]:
         return {file.file: number for number, file in enumerate(self.project.files)}
+
+    def file_named(self, name: str) -> int:
+        """A browser puts U+FFFD for each byte of a name that is not UTF-8."""
+        for known, number in self.file_numbers.items():
+            if re.sub("[\ud800-\udfff]", "\ufffd", known) == name:
+                return number
+        raise NotFoundError(f"{name} is not one of the project's source files")
 
     @cached_property
     def changes(self) -> dict[str, list[Change]]:

@@ -36,11 +36,9 @@ _LONGEST_DECLARATION = 12
 
 
 def listing(exhibit: Exhibit, name: str) -> dict[str, Any]:
-    if name not in exhibit.file_numbers:
-        raise NotFoundError(f"{name} is not one of the project's source files")
-    number = exhibit.file_numbers[name]
+    number = exhibit.file_named(name)
     file = exhibit.project.files[number]
-    content, changed = exhibit.read(name)
+    content, changed = exhibit.read(file.file)
     details = FileDetails() if changed else file.details()
     encoding = encoding_of(content)
     raw_lines = content.splitlines()

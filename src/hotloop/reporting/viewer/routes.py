@@ -43,7 +43,7 @@ def application(
     """`roofline` is this machine's, or the reason why it could not be measured."""
 
     def exhibit(request: Request) -> Exhibit:
-        return exhibits[request.path_params["project"]]
+        return exhibits[int(request.path_params["project"])]
 
     @cache
     def tree_named(project: int, name: str) -> Tree:
@@ -75,8 +75,8 @@ def application(
     readers: dict[str, Callable[[Request], object]] = {
         "summary": lambda request: summary.summary(exhibit(request)),
         "verdicts": lambda request: summary.verdicts(exhibit(request)),
-        "readme": lambda request: summary.readme(exhibit(request), _file(request)),
-        "source": lambda request: listing(exhibit(request), _file(request)),
+        "readme": lambda request: summary.readme(exhibit(request), request.query_params["file"]),
+        "source": lambda request: listing(exhibit(request), request.query_params["file"]),
         "children": children,
         "path": lambda request: list(map(str, tree(request).path(node(request)))),
         "search": lambda request: rows.search(tree(request), request.query_params["text"]),
@@ -88,14 +88,6 @@ def application(
         *(Route(f"/{{project:int}}/{name}", _as_json(reader)) for name, reader in readers.items()),
     ]
     return guarded(Starlette(routes=[Route("/", page), Mount(f"/{token}", routes=routes)]), token)
-
-
-def _file(request: Request) -> str:
-    """A file's name comes as JSON, which can carry one that is not UTF-8."""
-    try:
-        return str(json.loads(request.query_params["file"]))
-    except ValueError:
-        raise InputError("'file' must be a JSON string") from None
 
 
 def _saved(exhibit: Exhibit, body: bytes) -> object:

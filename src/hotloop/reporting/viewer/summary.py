@@ -86,11 +86,17 @@ def readme(exhibit: Exhibit, name: str) -> dict[str, str]:
         text = text[:_LONGEST_README] + "\n\n[The rest is not shown.]"
     if not name.lower().endswith((".md", ".markdown")):
         return {"text": text}
+    return {"html": _rendered(text)}
+
+
+def _rendered(text: str) -> str:
     from markdown_it import MarkdownIt
 
     markdown = MarkdownIt("js-default")
-    # A picture would be fetched from the network, so its description stands in.
-    markdown.add_render_rule(
-        "image", lambda self, tokens, at, *rest: self.renderInline(tokens[at].children or [], *rest)
-    )
-    return {"html": markdown.render(text)}
+    tokens = markdown.parse(text)
+    for token in tokens:
+        token.attrs.pop("style", None)  # a table's alignment, which the content security policy would refuse
+        for child in token.children or ():
+            if child.type == "image":  # it would be fetched from the network, so its description stands in
+                child.type = "text"
+    return str(markdown.renderer.render(tokens, markdown.options, {}))

@@ -40,6 +40,7 @@ class Tree:
     def __init__(self, exhibit: Exhibit) -> None:
         self.exhibit = exhibit
         self.files = exhibit.project.files
+        self._nesting: dict[int, dict[Key, list[Key]]] = {}
 
     def loop(self, key: Key) -> SurveyedLoop:
         return self.files[key.file].loops[key.number]
@@ -65,19 +66,22 @@ class Tree:
     def children(self, key: Key) -> list[Key]:
         if key.kind not in ("routine", "loop"):
             return []
-        file = self.files[key.file]
-        routine, around = (self.loop(key).routine, key.number) if key.kind == "loop" else (key.number, None)
-        loops = [
-            (loop.line, Key("loop", key.file, number))
-            for number, loop in enumerate(file.loops)
-            if loop.parent == around and loop.routine == routine
-        ]
+        if key.file not in self._nesting:
+            self._nesting[key.file] = self._nested(key.file)
+        return self._nesting[key.file].get(key, [])
+
+    def _nested(self, index: int) -> dict[Key, list[Key]]:
+        file = self.files[index]
+        loops = [(loop.line, 0, Key("loop", index, number)) for number, loop in enumerate(file.loops)]
         calls = [
-            (call.line, Key("call", key.file, routine, number))
-            for number, call in enumerate(file.routines[routine].calls)
-            if call.loop == around
+            (call.line, 1, Key("call", index, caller, number))
+            for caller, routine in enumerate(file.routines)
+            for number, call in enumerate(routine.calls)
         ]
-        return [child for _, child in sorted(loops + calls)]
+        nested = defaultdict(list)
+        for *_, key in sorted(loops + calls):
+            nested[self.parent(key)].append(key)
+        return nested
 
     def path(self, key: Key) -> list[Key]:
         """From a child of the root down to the node itself."""

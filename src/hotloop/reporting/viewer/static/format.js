@@ -37,7 +37,8 @@ export function classColour(name) {
   return index < 0 ? "var(--muted)" : `var(--class-${index % 6})`;
 }
 
-export const classChip = (name) => html("span.chip", { style: { "--colour": classColour(name) } }, name ?? "kernel");
+export const classChip = (name) =>
+  html("span.chip", { style: { "--colour": classColour(name) } }, name ?? "kernel");
 
 export const meter = (fraction, text) =>
   html("span.meter", null, html("i", { style: { "--filled": `${100 * Math.max(0, fraction)}%` } }), text);

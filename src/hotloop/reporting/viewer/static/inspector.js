@@ -25,7 +25,11 @@ export function inspection(node, view) {
     html("small.muted", null, node.kind === "loop" ? `loop in ${node.routine}` : (node.what ?? node.kind)),
     html("h2", null, node.name),
     node.file && html("p.muted", null, place(node), node.endLine > node.line && `–${node.endLine}`),
-    html("div.links", null, links.map(([text, href]) => html("a.button", { href }, text))),
+    html(
+      "div.links",
+      null,
+      links.map(([text, href]) => html("a.button", { href }, text)),
+    ),
     node.kind === "loop" ? loopFacts(node) : otherFacts(node, view),
   ];
 }
@@ -37,36 +41,62 @@ function help(view) {
     ["K N U", "kernel, not a kernel, unsure"],
     ["/", "search"],
   ].filter(Boolean);
-  const row = ([key, meaning]) => [html("dt", null, key.split(" ").map((each) => html("kbd", null, each))), html("dd", null, meaning)];
-  return [html("p.muted", null, "Select a loop to see its metrics and to classify it."), html("dl.keys", null, keys.map(row))];
+  const row = ([key, meaning]) => [
+    html(
+      "dt",
+      null,
+      key.split(" ").map((each) => html("kbd", null, each)),
+    ),
+    html("dd", null, meaning),
+  ];
+  return [
+    html("p.muted", null, "Select a loop to see its metrics and to classify it."),
+    html("dl.keys", null, keys.map(row)),
+  ];
 }
 
 function otherFacts(node, view) {
   const target = ({ key, file }) => html("p", null, html("a", { href: address(view, { node: key }) }, file));
-  if (node.kind === "call") return section("Defined in", node.targets.length ? node.targets.map(target) : "No file of this project.");
+  if (node.kind === "call")
+    return section("Defined in", node.targets.length ? node.targets.map(target) : "No file of this project.");
   return section(
     "Holds",
-    html("p", null, plural(node.kernels, "kernel"), node.lines !== undefined && ` in ${plural(node.lines, "line")}`),
+    html(
+      "p",
+      null,
+      plural(node.kernels, "kernel"),
+      node.lines !== undefined && ` in ${plural(node.lines, "line")}`,
+    ),
     node.diagnostics > 0 && html("p", null, `${plural(node.diagnostics, "place")} that could not be read`),
   );
 }
 
 function loopFacts(loop) {
   const metrics = html("dl.metrics");
-  const cell = ({ name, title, meaning }) => html("div", { title: meaning }, html("dt", null, title), html("dd", null, metricText(loop, name)));
+  const cell = ({ name, title, meaning }) =>
+    html("div", { title: meaning }, html("dt", null, title), html("dd", null, metricText(loop, name)));
   watch(metrics, () => fill(metrics, METRICS.map(cell)));
   const remedy = store.setting.remedies[loop.class];
   return [
     loop.share !== null && section("Measured time", meter(loop.share, percent(loop.share))),
     section(
       loop.kernel ? "Kernel" : "Not taken for a kernel",
-      html("p.score", null, loop.kernel && classChip(loop.class), meter(loop.score, `score ${loop.score.toFixed(2)}`)),
+      html(
+        "p.score",
+        null,
+        loop.kernel && classChip(loop.class),
+        meter(loop.score, `score ${loop.score.toFixed(2)}`),
+      ),
       loop.kernel && remedy && html("p", null, remedy),
     ),
     loop.changes.length > 0 && section("Tuning", changeList(loop.changes)),
     section("Metrics", metrics),
-    loop.directives.length > 0 && section("Directives", loop.directives.map(({ family, text }) => html("p", null, html("code", null, `${family} ${text}`)))),
     section("Your verdict", verdictForm(loop)),
+    loop.directives.length > 0 &&
+      section(
+        "Directives",
+        loop.directives.map(({ family, text }) => html("p", null, html("code", null, `${family} ${text}`))),
+      ),
   ];
 }
 
@@ -76,7 +106,8 @@ export function changeList(changes) {
       "div.change",
       null,
       html("b", null, title),
-      speedup !== null && html("span.tag.tuned", { title: "This change's own share of the gain" }, `${speedup.toFixed(2)}×`),
+      speedup !== null &&
+        html("span.tag.tuned", { title: "This change's own share of the gain" }, `${speedup.toFixed(2)}×`),
       legality && html("span.tag", null, legality),
       [reason, ...caveats].map((text) => html("p.muted", null, text)),
     );
@@ -118,6 +149,13 @@ function verdictForm(loop) {
     fill(status, verdict && [verdict.edited ? "Saved before the loop was edited" : "Saved", withdraw]);
   }
 
-  const note = html("textarea", { placeholder: "Note", "aria-label": "Note", maxlength: 10000, rows: 3, oninput, onblur: saveNote });
+  const note = html("textarea", {
+    placeholder: "Note",
+    "aria-label": "Note",
+    maxlength: 10000,
+    rows: 2,
+    oninput,
+    onblur: saveNote,
+  });
   return watch(html("div.verdict-form", null, buttons, note, status), draw);
 }

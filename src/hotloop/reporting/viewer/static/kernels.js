@@ -1,7 +1,17 @@
 // The sortable table of kernels.
 
 import { fill, html } from "./dom.js";
-import { classChip, count, meter, metric, METRICS, metricText, percent, place, verdictMark } from "./format.js";
+import {
+  classChip,
+  count,
+  meter,
+  metric,
+  METRICS,
+  metricText,
+  percent,
+  place,
+  verdictMark,
+} from "./format.js";
 import { address, sourceAddress, verdictOf, watch } from "./store.js";
 
 const FIRST_PAGE = 10;
@@ -14,7 +24,13 @@ function columns(profiled) {
   ];
   return [
     { title: "Loop", style: "where", text: true, value: (loop) => loop.routine.toLowerCase(), cell: where },
-    { title: "Class", style: "left", text: true, value: (loop) => loop.class ?? "", cell: (loop) => classChip(loop.class) },
+    {
+      title: "Class",
+      style: "left",
+      text: true,
+      value: (loop) => loop.class ?? "",
+      cell: (loop) => classChip(loop.class),
+    },
     profiled && {
       title: "Time",
       meaning: "Measured share of run time, callees included",
@@ -33,14 +49,24 @@ function columns(profiled) {
       value: (loop) => metric(loop, name),
       cell: (loop) => metricText(loop, name),
     })),
-    { title: "You", meaning: "Your classification", value: (loop) => verdictOf(loop)?.label ?? "", cell: verdictMark },
-    { title: "", cell: (loop) => html("a", { href: address("calls", { node: loop.key }), title: "Show in the call tree" }, "tree") },
+    {
+      title: "You",
+      meaning: "Your classification",
+      value: (loop) => verdictOf(loop)?.label ?? "",
+      cell: verdictMark,
+    },
+    {
+      title: "",
+      cell: (loop) =>
+        html("a", { href: address("calls", { node: loop.key }), title: "Show in the call tree" }, "tree"),
+    },
   ].filter(Boolean);
 }
 
 /** `state` keeps the order and the length while the user is in another view. */
 export function kernelTable({ kernels, profiled }, state) {
-  if (!kernels.length) return html("p.empty", null, "No loop looks like a kernel. The outline shows them all.");
+  if (!kernels.length)
+    return html("p.empty", null, "No loop looks like a kernel. The outline shows them all.");
   const shown = columns(profiled);
   const element = html("div.kernels");
   state.length ??= FIRST_PAGE;
@@ -48,7 +74,9 @@ export function kernelTable({ kernels, profiled }, state) {
   function sorted() {
     const value = shown.find(({ title }) => title === state.title)?.value;
     if (!value) return kernels;
-    return [...kernels].sort((one, other) => state.sign * ((value(one) > value(other)) - (value(one) < value(other))));
+    return [...kernels].sort(
+      (one, other) => state.sign * ((value(one) > value(other)) - (value(one) < value(other))),
+    );
   }
 
   function header({ title, meaning, style, text, value }) {
@@ -59,7 +87,11 @@ export function kernelTable({ kernels, profiled }, state) {
       element.querySelector("[aria-sort] button").focus();
     };
     const order = state.title !== title ? null : state.sign > 0 ? "ascending" : "descending";
-    return html("th", { class: style, "aria-sort": order }, value && html("button", { title: meaning, onclick }, title));
+    return html(
+      "th",
+      { class: style, "aria-sort": order },
+      value && html("button", { title: meaning, onclick }, title),
+    );
   }
 
   function draw() {
@@ -76,7 +108,12 @@ export function kernelTable({ kernels, profiled }, state) {
     const left = kernels.length - state.length;
     fill(
       element,
-      html("table", null, html("thead", null, html("tr", null, shown.map(header))), html("tbody", null, sorted().slice(0, state.length).map(row))),
+      html(
+        "table",
+        null,
+        html("thead", null, html("tr", null, shown.map(header))),
+        html("tbody", null, sorted().slice(0, state.length).map(row)),
+      ),
       left > 0 && html("button.more", { onclick: more }, `Show more (${count(left)} left)`),
     );
   }

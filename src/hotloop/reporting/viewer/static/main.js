@@ -1,6 +1,6 @@
-// Draws the top bar, and the view that the address names.
+// Draws the top bar, and the view that the address names. A view is {element, shown(), onkey(event)}.
 
-import { choice, fill, hideTip, html } from "./dom.js";
+import { choice, fill, hideTip, html, isTyping } from "./dom.js";
 import { projectView } from "./project.js";
 import { searchBox } from "./search.js";
 import { sourceView } from "./source.js";
@@ -36,9 +36,8 @@ function drawBar() {
 }
 
 function switchTheme() {
-  const root = document.documentElement;
-  const dark = getComputedStyle(root).colorScheme === "dark";
-  root.dataset.theme = localStorage.theme = dark ? "light" : "dark";
+  const { dataset } = document.documentElement;
+  dataset.theme = sessionStorage.theme = dataset.theme === "dark" ? "light" : "dark";
 }
 
 function showError(error) {
@@ -48,6 +47,7 @@ function showError(error) {
 }
 
 let latest = 0;
+let current = null;
 
 async function route() {
   const turn = ++latest;
@@ -67,16 +67,21 @@ async function route() {
     fill(tabs, Object.entries(TABS).map(link));
     hideTip();
     fill(stage, view.element);
-    view.shown?.();
+    current = view;
+    view.shown();
   } catch (error) {
     if (turn === latest) fill(stage, html("p.empty", null, error.message));
   }
 }
 
-if (localStorage.theme) document.documentElement.dataset.theme = localStorage.theme;
-else document.documentElement.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
+document.documentElement.dataset.theme = sessionStorage.theme ?? (prefersDark ? "dark" : "light");
 addEventListener("error", (event) => showError(event.error));
 addEventListener("unhandledrejection", (event) => showError(event.reason));
 addEventListener("focus", () => store.summary && refreshVerdicts());
+addEventListener(
+  "keydown",
+  (event) => current?.element.isConnected && !isTyping(event) && current.onkey?.(event),
+);
 addEventListener("hashchange", route);
 route();

@@ -13,9 +13,21 @@ export function roofline(kernels) {
   const figure = html("figure");
   const members = (name) => kernels.filter((loop) => loop.class === name).length;
   const remedy = ([name, text]) =>
-    members(name) > 0 && html("div.remedy", null, classChip(name), html("span.muted", null, count(members(name))), html("p", null, text));
+    members(name) > 0 &&
+    html(
+      "div.remedy",
+      null,
+      classChip(name),
+      html("span.muted", null, count(members(name))),
+      html("p", null, text),
+    );
   watch(figure, () => fill(figure, plot(kernels)));
-  return html("div.roofline", null, figure, html("div", null, Object.entries(store.setting.remedies).map(remedy)));
+  return html(
+    "div.roofline",
+    null,
+    figure,
+    html("div", null, Object.entries(store.setting.remedies).map(remedy)),
+  );
 }
 
 /** Kernels of one class and nearly one intensity share a dot. */
@@ -45,7 +57,8 @@ function plot(kernels) {
   const laneY = (name) => BOTTOM + 18 + LANE * lanes.indexOf(name);
   const foot = BOTTOM + 14 + LANE * lanes.length;
   const line = (x1, y1, x2, y2) => svg("line", { x1, y1, x2, y2 });
-  const text = (x, y, anchor, words, style) => svg("text", { x, y, "text-anchor": anchor, class: style }, words);
+  const text = (x, y, anchor, words, style) =>
+    svg("text", { x, y, "text-anchor": anchor, class: style }, words);
   const thinned = (ticks) => ticks.filter((tick) => ticks.length < 12 || tick % 2 === 0);
   const outline = [low, ridge, high].map((power) => `${x(power)},${y(roof(power))}`).join(" ");
   const dot = (cluster, cy) => mark(cluster, x(cluster.power), cy, roof(cluster.power));
@@ -55,7 +68,10 @@ function plot(kernels) {
   const drawing = svg(
     "svg",
     { viewBox: `0 0 ${WIDTH} ${foot + 38}`, role: "img", "aria-label": "Roofline" },
-    thinned(steps(low, high)).map((power) => [line(x(power), TOP, x(power), foot), text(x(power), foot + 14, "middle", powerOfTwo(power))]),
+    thinned(steps(low, high)).map((power) => [
+      line(x(power), TOP, x(power), foot),
+      text(x(power), foot + 14, "middle", powerOfTwo(power)),
+    ]),
     thinned(steps(floor, ceiling)).map((power) => {
       const level = y(2 ** power * 1e9);
       return [line(LEFT, level, RIGHT, level), text(LEFT - 8, level + 4, "end", powerOfTwo(power))];
@@ -65,13 +81,25 @@ function plot(kernels) {
     svg("polygon", { class: "under", points: `${outline} ${RIGHT},${BOTTOM} ${LEFT},${BOTTOM}` }),
     svg("polyline", { class: "roof", points: outline }),
     text(RIGHT - 4, y(peak) - 11, "end", `peak ${giga(peak)} GFLOP/s`, "limit"),
-    svg("g", { transform: `translate(${x(middle)} ${y(roof(middle))}) rotate(${slope})` }, text(0, -13, "middle", `memory ${giga(bandwidth)} GB/s`, "limit")),
+    svg(
+      "g",
+      { transform: `translate(${x(middle)} ${y(roof(middle))}) rotate(${slope})` },
+      text(0, -13, "middle", `memory ${giga(bandwidth)} GB/s`, "limit"),
+    ),
     lanes.map((name) => text(LEFT - 8, laneY(name) + 4, "end", name ?? "kernel")),
     dots.map((cluster) => [dot(cluster, y(roof(cluster.power))), dot(cluster, laneY(cluster.name))]),
   );
   const unplotted = kernels.length - dots.reduce((sum, { loops }) => sum + loops.length, 0);
   const caption = `Measured on one core of ${processor}. A dot is a bound for data in memory, not a measured speed.`;
-  return [drawing, html("figcaption.muted", null, caption, unplotted > 0 && ` Left out: ${plural(unplotted, "kernel")} with no B/F.`)];
+  return [
+    drawing,
+    html(
+      "figcaption.muted",
+      null,
+      caption,
+      unplotted > 0 && ` Left out: ${plural(unplotted, "kernel")} with no B/F.`,
+    ),
+  ];
 }
 
 function mark({ name, loops }, cx, cy, bound) {
@@ -79,9 +107,15 @@ function mark({ name, loops }, cx, cy, bound) {
     showTip(
       event.target,
       html("div", null, classChip(name), ` at most ${giga(bound)} GFLOP/s`),
-      loops.slice(0, 5).map((loop) => html("div", null, loop.routine, " ", html("span.muted", null, place(loop)))),
+      loops
+        .slice(0, 5)
+        .map((loop) => html("div", null, loop.routine, " ", html("span.muted", null, place(loop)))),
       loops.length > 5 && html("div.muted", null, `and ${count(loops.length - 5)} more`),
     );
   const r = Math.min(8, 4 + Math.log2(loops.length) / 2);
-  return svg("a", { href: sourceAddress(loops[0]), tabindex: -1 }, svg("circle", { cx, cy, r, fill: classColour(name), onmouseenter, onmouseleave: hideTip }));
+  return svg(
+    "a",
+    { href: sourceAddress(loops[0]), tabindex: -1 },
+    svg("circle", { cx, cy, r, fill: classColour(name), onmouseenter, onmouseleave: hideTip }),
+  );
 }

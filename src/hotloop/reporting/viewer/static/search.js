@@ -39,7 +39,9 @@ export function searchBox() {
     if (event.key === "Enter") await searched;
     const current = list.querySelector(".current");
     if (event.key === "Enter") current?.click();
-    const next = { ArrowDown: current?.nextElementSibling, ArrowUp: current?.previousElementSibling }[event.key];
+    const next = { ArrowDown: current?.nextElementSibling, ArrowUp: current?.previousElementSibling }[
+      event.key
+    ];
     if (!next) return;
     event.preventDefault();
     current.classList.remove("current");

@@ -1,6 +1,6 @@
 // The source view: array references highlighted, definitions on hover, results on their loops.
 
-import { fill, hideTip, html, isTyping, showTip } from "./dom.js";
+import { fill, hideTip, html, showTip } from "./dom.js";
 import { loopTags, metricText, percent, place } from "./format.js";
 import { classifyByKey, inspection } from "./inspector.js";
 import { address, ask, sourceAddress, watch } from "./store.js";
@@ -10,7 +10,9 @@ const BLOCK = 200;
 export async function sourceView(parameters) {
   const listing = await ask("source", { file: parameters.get("file") });
   const loops = listing.changed ? [] : listing.loops;
-  const lines = listing.lines.map((pieces, index) => html("div.line", { "data-line": index + 1 }, html("code", null, pieces.map(piece))));
+  const lines = listing.lines.map((pieces, index) =>
+    html("div.line", { "data-line": index + 1 }, html("code", null, pieces.map(piece))),
+  );
   const panel = html("aside.inspector");
   let selected = listing.loops.find(({ key }) => key === parameters.get("loop"));
   const first = Number(parameters.get("line"));
@@ -19,7 +21,8 @@ export async function sourceView(parameters) {
     for (const line of lines.slice(loop.line - 1, loop.endLine)) line.classList.add("kernel");
   }
   for (const loop of loops) lines[loop.line - 1]?.append(annotation(loop));
-  for (const { line, message } of listing.changed ? [] : listing.diagnostics) lines[line - 1]?.append(html("span.remark.unread", null, message));
+  for (const { line, message } of listing.changed ? [] : listing.diagnostics)
+    lines[line - 1]?.append(html("span.remark.unread", null, message));
 
   function mark(from, to) {
     lines.forEach((line, index) => line.classList.toggle("chosen", from <= index + 1 && index + 1 <= to));
@@ -29,7 +32,8 @@ export async function sourceView(parameters) {
   function onclick(event) {
     if (!getSelection().isCollapsed) return;
     const definition = definitionAt(event);
-    if (definition?.surveyed && (event.ctrlKey || event.metaKey)) return void (location.hash = sourceAddress(definition));
+    if (definition?.surveyed && (event.ctrlKey || event.metaKey))
+      return void (location.hash = sourceAddress(definition));
     const number = Number(event.target.closest(".line")?.dataset.line);
     const loop = loops.findLast(({ line, endLine }) => line <= number && number <= endLine);
     if (!loop || loop === selected) return;
@@ -39,7 +43,8 @@ export async function sourceView(parameters) {
   }
 
   const definitionAt = (event) => listing.definitions[event.target.dataset.definition];
-  const onmouseover = (event) => (definitionAt(event) ? showTip(event.target, definitionTip(definitionAt(event))) : hideTip());
+  const onmouseover = (event) =>
+    definitionAt(event) ? showTip(event.target, definitionTip(definitionAt(event))) : hideTip();
 
   // The browser lays out only the blocks in sight, which keeps a long file quick.
   const blocks = [];
@@ -47,13 +52,12 @@ export async function sourceView(parameters) {
     const part = lines.slice(start, start + BLOCK);
     blocks.push(html("div.block", { style: { "--lines": part.length } }, part));
   }
-  const code = html("div.code", { tabindex: 0, onclick, onmouseover, onmouseleave: hideTip, onscroll: hideTip }, blocks);
-  const element = html(
-    "div.split",
-    { onkeydown: (event) => isTyping(event) || classifyByKey(event, selected) },
-    html("div.source", null, toolbar(listing), code),
-    panel,
+  const code = html(
+    "div.code",
+    { tabindex: 0, onclick, onmouseover, onmouseleave: hideTip, onscroll: hideTip },
+    blocks,
   );
+  const element = html("div.split", null, html("div.source", null, toolbar(listing), code), panel);
   mark(first, selected ? selected.endLine : first);
 
   function shown() {
@@ -61,7 +65,7 @@ export async function sourceView(parameters) {
     code.focus({ preventScroll: true });
   }
 
-  return { element, shown };
+  return { element, shown, onkey: (event) => classifyByKey(event, selected) };
 }
 
 const piece = ([text, style, definition]) =>
@@ -69,15 +73,24 @@ const piece = ([text, style, definition]) =>
 
 function annotation(loop) {
   const element = html("span.remark");
-  const time = loop.share > 0 && html("span.heat", { title: "Measured share of run time" }, percent(loop.share));
-  const intensity = () => loop.kernel && loop.metrics.FOP > 0 && html("span.muted", null, `B/F ${metricText(loop, "BF")}`);
+  const time =
+    loop.share > 0 && html("span.heat", { title: "Measured share of run time" }, percent(loop.share));
+  const intensity = () =>
+    loop.kernel && loop.metrics.FOP > 0 && html("span.muted", null, `B/F ${metricText(loop, "BF")}`);
   return watch(element, () => fill(element, time, loopTags(loop), intensity()));
 }
 
 function toolbar({ file, changed }) {
-  const back = history.length > 1 ? html("button", { onclick: () => history.back() }, "← Back") : html("a.button", { href: address("outline") }, "Outline");
+  const back =
+    history.length > 1
+      ? html("button", { onclick: () => history.back() }, "← Back")
+      : html("a.button", { href: address("outline") }, "Outline");
   const legend = ["load", "store", "indirect"].map((kind) => html(`code.array.${kind}`, null, kind));
-  const warning = html("span.remark.unread", null, "Changed since the survey. Run hotloop view again to see its loops.");
+  const warning = html(
+    "span.remark.unread",
+    null,
+    "Changed since the survey. Run hotloop view again to see its loops.",
+  );
   return html("div.toolbar", null, back, html("h2", null, file), changed ? warning : legend);
 }
 
@@ -86,6 +99,11 @@ function definitionTip(definition) {
   return [
     html("div", null, html("b", null, name), " ", type, rank > 0 && `, rank ${rank}`),
     text && html("pre", null, text),
-    html("div.muted", null, file ? place(definition) : "Not declared in this project", surveyed && " · Ctrl-click goes there"),
+    html(
+      "div.muted",
+      null,
+      file ? place(definition) : "Not declared in this project",
+      surveyed && " · Ctrl-click goes there",
+    ),
   ];
 }

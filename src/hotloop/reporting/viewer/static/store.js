@@ -14,7 +14,6 @@ async function request(path, options) {
 }
 
 export function ask(what, parameters = {}) {
-  if ("file" in parameters) parameters = { ...parameters, file: JSON.stringify(parameters.file) };
   return request(`${store.project}/${what}?${new URLSearchParams(parameters)}`);
 }
 

@@ -1,12 +1,15 @@
 // The outline and the call tree. A node's children are fetched when it is first opened.
 
-import { choice, fill, html, isTyping } from "./dom.js";
+import { choice, fill, html } from "./dom.js";
 import { count, loopTags, meter, METRICS, metricText, percent, place, plural } from "./format.js";
 import { classifyByKey, inspection } from "./inspector.js";
 import { address, ask, sourceAddress, store, watch } from "./store.js";
 
 const PAGE = 200;
-const FILTERS = [[false, "Everything"], [true, "Paths to kernels"]];
+const FILTERS = [
+  [false, "Everything"],
+  [true, "Paths to kernels"],
+];
 const kept = new Map();
 
 /** What is open and selected in one tree. It outlives the view, so that coming back finds it unchanged. */
@@ -16,10 +19,12 @@ class Tree {
   }
 
   async open(node) {
-    node.loading ??= ask("children", { tree: this.name, ...(node.key && { key: node.key }) }).then((children) => {
-      node.children = children.map((child) => ({ ...child, above: node, level: node.level + 1 }));
-      node.length = PAGE;
-    });
+    node.loading ??= ask("children", { tree: this.name, ...(node.key && { key: node.key }) }).then(
+      (children) => {
+        node.children = children.map((child) => ({ ...child, above: node, level: node.level + 1 }));
+        node.length = PAGE;
+      },
+    );
     await node.loading;
     node.isOpen = true;
     // A chain of only children, such as a perfect nest, opens in one go.
@@ -66,7 +71,7 @@ export async function treeView(parameters, name) {
   const revealing = key !== undefined && key !== tree.selected?.key;
   if (revealing) await tree.reveal(key);
 
-  const body = html("div", { role: "tree", tabindex: 0, "aria-label": name, onkeydown });
+  const body = html("div", { role: "tree", tabindex: 0, "aria-label": name });
   const panel = html("aside.inspector", null, inspection(tree.selected, name));
   const rows = new Map();
 
@@ -81,11 +86,18 @@ export async function treeView(parameters, name) {
       of.length += 5 * PAGE;
       draw();
     };
-    return html("div.row", { style: { "--level": of.level + 1 } }, html("div.label", null, html("button.plain", { onclick }, `Show more (${count(rest)} left)`)));
+    return html(
+      "div.row",
+      { style: { "--level": of.level + 1 } },
+      html("div.label", null, html("button.plain", { onclick }, `Show more (${count(rest)} left)`)),
+    );
   }
 
   function nodeRow(node) {
-    const arrow = html("span.arrow", { onclick: () => node.parent && toggle(node), ondblclick: (event) => event.stopPropagation() });
+    const arrow = html("span.arrow", {
+      onclick: () => node.parent && toggle(node),
+      ondblclick: (event) => event.stopPropagation(),
+    });
     const attributes = {
       role: "treeitem",
       class: node.kernel ? "kernel" : null,
@@ -96,7 +108,15 @@ export async function treeView(parameters, name) {
       onclick: () => select(node),
       ondblclick: () => enter(node),
     };
-    rows.set(node, html(`div.row.${node.kind}`, attributes, html("div.label", null, arrow, label(node, name)), node.kind === "loop" && figures(node)));
+    rows.set(
+      node,
+      html(
+        `div.row.${node.kind}`,
+        attributes,
+        html("div.label", null, arrow, label(node, name)),
+        node.kind === "loop" && figures(node),
+      ),
+    );
     return rows.get(node);
   }
 
@@ -121,9 +141,10 @@ export async function treeView(parameters, name) {
     else toggle(node);
   }
 
-  function onkeydown(event) {
-    if (isTyping(event) || event.target !== body) return;
+  function onkey(event) {
+    if (event.key === "Enter" && event.target.matches("a, button")) return;
     const node = tree.selected;
+    classifyByKey(event, node);
     const order = [...rows.keys()];
     const step = (by) => select(order[order.indexOf(node) + by]);
     const action = {
@@ -142,9 +163,19 @@ export async function treeView(parameters, name) {
     draw();
   });
   const titles = METRICS.map(({ title, meaning }) => html("span.figure", { title: meaning }, title));
-  const header = html("div.columns", null, html("div.label", null, filter), store.summary.profiled && html("span.time", null, "Time"), titles);
-  const scroller = html("div.tree", { onscroll: () => (tree.scroll = scroller.scrollTop) }, header, watch(body, draw));
-  const element = html("div.split", { onkeydown: (event) => isTyping(event) || classifyByKey(event, tree.selected) }, scroller, panel);
+  const header = html(
+    "div.columns",
+    null,
+    html("div.label", null, filter),
+    store.summary.profiled && html("span.time", null, "Time"),
+    titles,
+  );
+  const scroller = html(
+    "div.tree",
+    { onscroll: () => (tree.scroll = scroller.scrollTop) },
+    header,
+    watch(body, draw),
+  );
 
   function shown() {
     scroller.scrollTop = tree.scroll;
@@ -152,21 +183,25 @@ export async function treeView(parameters, name) {
     body.focus({ preventScroll: true });
   }
 
-  return { element, shown };
+  return { element: html("div.split", null, scroller, panel), shown, onkey };
 }
 
 function label(node, tree) {
   const text = html("span.name", { title: node.name }, node.name);
-  if (node.kind === "loop") return [text, html("span.muted", null, `:${node.line}`), loopTags(node)];
+  const inside = node.kernels - Boolean(node.kernel);
+  const heat = inside > 0 && html("span.heat", { title: `Holds ${plural(inside, "kernel")}` }, count(inside));
+  if (node.kind === "loop") return [text, html("small.muted", null, `:${node.line}`), heat, loopTags(node)];
   if (node.kind === "call") {
     const [target] = node.targets;
-    const jump = target && html("a", { href: address(tree, { node: target.key }), title: "Go to where it is shown" }, "↗");
-    return [html("span.muted", null, "call"), text, jump ?? html("span.tag", null, "external")];
+    const jump =
+      target &&
+      html("a", { href: address(tree, { node: target.key }), title: "Go to where it is shown" }, "↗");
+    return [html("small.muted", null, "call"), text, jump ?? html("span.tag", null, "external")];
   }
   return [
     text,
     node.recursive && html("span.tag", null, "recursive"),
-    node.kernels > 0 && html("span.heat", { title: `Holds ${plural(node.kernels, "kernel")}` }, count(node.kernels)),
+    heat,
     tree === "calls" && html("span.muted.where", null, place(node)),
   ];
 }
@@ -174,7 +209,8 @@ function label(node, tree) {
 function figures(loop) {
   const figure = (text) => html("span.figure", { class: text === "0" || text === "–" ? "nil" : null }, text);
   return [
-    store.summary.profiled && html("span.time", null, loop.share > 0 && meter(loop.share, percent(loop.share))),
+    store.summary.profiled &&
+      html("span.time", null, loop.share > 0 && meter(loop.share, percent(loop.share))),
     METRICS.map(({ name }) => figure(metricText(loop, name))),
   ];
 }
