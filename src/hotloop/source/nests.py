@@ -28,6 +28,7 @@ class Held:
     """An array element that a scalar stands in for, in an innermost loop."""
 
     array: str
+    text: str
     type: str
     spans: tuple[Span, ...]
     indices: frozenset[str]
@@ -96,8 +97,8 @@ def counted(loop: Loop, flow: Flow) -> bool:
     )
 
 
-def nest_of(root: Loop, flow: Flow) -> Level:
-    """Loops that are not counted, or that a jump may leave, stay inside runs."""
+def nest_of(root: Loop, flow: Flow, alone: tuple[Node, ...] = ()) -> Level:
+    """Loops that are not counted, or that a jump may leave, stay inside runs. Each of `alone` is a run by itself."""
     numbers = count()
 
     def opens(node: Node) -> bool:
@@ -115,7 +116,7 @@ def nest_of(root: Loop, flow: Flow) -> Level:
         if any(loose_jumps(nodes)):
             return Level(loop, loop, (Run(nodes, loops, next(numbers)),))
         body: list[Level | Run] = []
-        for inner, group in groupby(nodes, opens):
+        for (inner, _), group in groupby(nodes, lambda node: (opens(node), any(node is it for it in alone))):
             if inner:
                 body.extend(level(node, loops) for node in group if isinstance(node, Loop))
             else:
@@ -123,6 +124,15 @@ def nest_of(root: Loop, flow: Flow) -> Level:
         return Level(loop, loop, tuple(body))
 
     return level(root, ())
+
+
+def without(level: Level, nodes: tuple[Node, ...]) -> Level:
+    """With the runs that are these statements left out."""
+    kept = (
+        it for it in level.body if isinstance(it, Level) or not any(it.nodes[0] is node for node in nodes)
+    )
+    body = tuple(without(it, nodes) if isinstance(it, Level) else it for it in kept)
+    return replace(level, body=body) if nodes else level
 
 
 def levels(forest: Forest) -> Iterator[Level]:

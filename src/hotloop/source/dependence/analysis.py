@@ -3,18 +3,21 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 
+from hotloop.source import openmp
 from hotloop.source.dependence.claims import Claim, Claims
 from hotloop.source.dependence.directions import Vector, all_vectors, vectors, within
 from hotloop.source.dependence.flow import Flow
 from hotloop.source.dependence.places import Place, Shape, may_overlap, nested, types_may_alias
+from hotloop.source.dependence.scratch import scratch_scope
 from hotloop.source.dependence.subscripts import meeting
 from hotloop.source.dependence.uses import Counter, Use, walked
-from hotloop.source.expressions import Kind, Variable
+from hotloop.source.expressions import Kind, Storage, Variable
 from hotloop.source.facts import Fact
 from hotloop.source.loops import Loop, PlacedLoop
-from hotloop.source.nests import Level, Run, nest_of
+from hotloop.source.nests import Level, Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,18 +62,23 @@ class Analysis:
     temporaries: tuple[Temporary, ...]
     facts: dict[Claim, Fact]
 
+    @cached_property
+    def starting_in(self) -> dict[Run, list[Dependence]]:
+        """The dependences by the run of their first use."""
+        found: dict[Run, list[Dependence]] = defaultdict(list)
+        for dependence in self.dependences:
+            found[dependence.first.run].append(dependence)
+        return found
+
     def counter(self, loop: Loop) -> Counter:
         return self.counters[id(loop)]
 
 
-def analyse(
-    placed: PlacedLoop, flow: Flow, typed_aliasing: bool = True, nest: Level | None = None
-) -> Analysis:
+def analyse(placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool) -> Analysis:
     """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
-    nest = nest or nest_of(placed.loop, flow)
     outer = frozenset(it.bounds.index.key for it in placed.ancestors if isinstance(it, Loop) and it.bounds)
     walk = walked(nest, flow, outer)
-    finder = _Finder(flow, walk.declared, Claims(placed), typed_aliasing)
+    finder = _Finder(placed.loop, flow, walk.declared, Claims(placed), typed_aliasing)
     uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
     finder.search([*uses, *_index_writes(uses, walk.counters)])
     return Analysis(
@@ -112,6 +120,7 @@ def shared_depth(a: Run, b: Run) -> int:
 
 @dataclass
 class _Finder:
+    root: Loop
     flow: Flow
     declared: dict[str, int]
     claims: Claims
@@ -126,14 +135,13 @@ class _Finder:
         written = {shape for shape, group in by_shape.items() if any(use.writes for use in group)}
         scopes = self._scopes(uses, {shape[0] for shape in written if "*" not in shape})
         distinct = {shape: _distinct(group) for shape, group in by_shape.items()}
-        reassigned = self.flow.sequence(self.flow.routine.body).changed
         for a, b in combinations_with_replacement(by_shape, 2):
             if a not in written and b not in written:
                 continue
             if a[0] == b[0] and nested(a, b):
                 for first, second in _pairs(distinct[a], distinct[b]):
                     self._compare(first, second, scopes)
-            elif self._alias(by_shape[a], by_shape[b], reassigned):
+            elif self._alias(by_shape[a], by_shape[b]):
                 self._overlap(by_shape[a], by_shape[b])
 
     def _scopes(self, uses: list[Use], changed: set[str]) -> dict[Use, tuple[Loop, ...]]:
@@ -141,9 +149,13 @@ class _Finder:
         scopes: dict[Use, tuple[Loop, ...]] = {}
         webs: dict[tuple[str, int], list[Use]] = defaultdict(list)
         fresh: dict[tuple[str, int], bool] = {}
+        arrays: dict[str, list[Use]] = defaultdict(list)
         for use in uses:
             variable = use.place.variable
             if variable.key not in changed or use.place.last_follow is not None:
+                continue
+            if variable.type.kind is Kind.ARRAY and variable.key not in self.declared:
+                arrays[variable.key].append(use)
                 continue
             floor = self.declared.get(variable.key, 0)
             loops = use.run.loops[: len(use.counters)]
@@ -158,6 +170,12 @@ class _Finder:
             if loops:
                 scopes[use] = loops
                 webs[variable.key, id(loops[-1])].append(use)
+        directives = openmp.directives_of(self.root)
+        for name, own in arrays.items():
+            private = any(own[0].place.variable.name in openmp.named(it, "private") for it in directives)
+            if loops := scratch_scope(own, self.root, self.flow, private):
+                scopes.update(dict.fromkeys(own, loops))
+                webs[name, id(loops[-1])] = own
         for (name, _), web in webs.items():
             runs = tuple(dict.fromkeys(use.run for use in web))
             self.temporaries.append(
@@ -193,9 +211,15 @@ class _Finder:
             rest = all_vectors(shared_depth(first.run, second.run)) - exact
             self._add(first, second, rest, False, self.claims.separate_rows(first, second, meets.rows))
 
-    def _alias(self, ours: list[Use], theirs: list[Use], reassigned: frozenset[str]) -> bool:
+    def _alias(self, ours: list[Use], theirs: list[Use]) -> bool:
         a, b = (min(group, key=lambda use: (use.implied, not use.place.wanders)) for group in (ours, theirs))
         for one, other in ((a, b), (b, a)):
+            if (
+                one.place.last_follow is None
+                and not other.place.wanders
+                and self._newer(one.place, other.place)
+            ):
+                return False
             if one.implied and other.type.kind is not Kind.POINTER:
                 return False
             named_scalar = not one.place.legs and one.type.kind not in (Kind.RECORD, Kind.ARRAY, Kind.UNKNOWN)
@@ -203,7 +227,17 @@ class _Finder:
                 return False
         if self.typed_aliasing and not types_may_alias(a.type, b.type):
             return False
-        return may_overlap(a.place, b.place, reassigned)
+        return may_overlap(a.place, b.place, self.flow.changed)
+
+    def _newer(self, own: Place, pointed: Place) -> bool:
+        """The variable came into being after the pointer got its value."""
+        if own.variable.key in self.declared:
+            return True
+        argument = pointed.variable.storage is Storage.ARGUMENT and pointed.shape.count("*") == 1
+        unchanged = pointed.variable.key not in self.flow.changed
+        return (
+            own.variable.storage is Storage.LOCAL and argument and unchanged and not pointed.variable.escapes
+        )
 
     def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
         claim = self.claims.separate_arrays(ours, theirs)

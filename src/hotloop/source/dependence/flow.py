@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from hotloop.source.dependence.mentions import Mention, parts_of
 from hotloop.source.expressions import Opaque, Storage, Variable
@@ -56,6 +57,11 @@ class Flow:
         self._parents = {id(child): node for node in nodes for child in children(node)}
         self._labels: list[Node] = [node for node in nodes if isinstance(node, Jump) and node.kind == "label"]
 
+    @cached_property
+    def changed(self) -> frozenset[str]:
+        """The variables that the routine sets."""
+        return self.sequence(self.routine.body).changed
+
     def summary(self, node: Node) -> Summary:
         if id(node) not in self._summaries:
             self._summaries[id(node)] = node, self._summarise(node)
@@ -86,6 +92,10 @@ class Flow:
         if variable.escapes or not own:
             return True
         return any(_both(variable) & self._live_after(node) for node in [loop, *self._labels])
+
+    def named_in_unread_code(self, variable: Variable) -> bool:
+        """A clause, or a statement that the front end does not model, may read it."""
+        return _name(variable.name) in self.sequence(self.routine.body).exposed
 
     def parent(self, node: Node) -> Node | None:
         return self._parents.get(id(node))

@@ -107,7 +107,7 @@ class Scalars:
         for it in held:
             for copy in every:
                 if (key := self._key(it, copy)) not in self._found:
-                    element = copied_text(dialect.text_of(it.spans[0]), copy, dialect, run, gap)
+                    element = copied_text(it.text, copy, dialect, run, gap)
                     picks = "".join(re.findall(r"\b(?:" + "|".join(it.indices) + r")\b", element))
                     wish = f"{it.array.lower()}_{picks if it.indices else 'value'}{''.join(map(str, key[1]))}"
                     name = dialect.fresh(wish, taken=[scalar.name for scalar in self._found.values()])

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from hotloop.source.expressions import Span, Type, Variable
 from hotloop.source.linear import Range
-from hotloop.source.loops import Directive, Loop, Node, Routine, SourceFile
+from hotloop.source.loops import Directive, Language, Loop, Node, Routine, SourceFile
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 
 MARGIN = "\0"
@@ -77,9 +77,27 @@ class Dialect(ABC):
         """What this loop puts around its operators."""
         return " " if " = " in self.text_of(like.header) else ""
 
+    @property
+    def inferred_type(self) -> str:
+        """The word that takes a scalar's type from its first value, if the language has one."""
+        old = any(re.fullmatch(r"-ansi|-std=\w+\+\+(98|03)", option) for option in self.options)
+        return "auto" if self.source.language is Language.CXX and not old else ""
+
     def type_of(self, variable: Variable, element: Type) -> str:
         """How to declare a scalar that is like this variable, or like an element of it."""
         raise UnfitError("new scalars are declared only in C and C++")
+
+    def wording(self, directive: Directive) -> str:
+        """A directive on one line, from its family on and without comments."""
+        text = self.text_of(directive.span)
+        noise = (
+            r"&\s*\n|^[ \t]*[!c*]\$omp[&+\d]?|![^\n]*"
+            if self.folds_case
+            else r"\\\s*\n|^\s*#\s*pragma\s+omp|//.*|/\*.*?\*/"
+        )
+        if not self.folds_case and not text.startswith("#"):
+            raise UnfitError("a macro writes the directive")
+        return " ".join(["omp", *re.sub(noise, " ", text, flags=re.IGNORECASE | re.MULTILINE).split()])
 
     def finished(self, text: str) -> str:
         """The changed file, within the language's limits."""

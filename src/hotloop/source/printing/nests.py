@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from hotloop.source.expressions import Span
 from hotloop.source.loops import Loop, Node, PlacedLoop
 from hotloop.source.nests import Forest, Level, Run, levels, loose_jumps, placed_runs
+from hotloop.source.openmp import directives_of
 from hotloop.source.printing.c import COMMENT, C
 from hotloop.source.printing.copies import Scalars, copied_text, copies, require_spelled_out
 from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
@@ -39,6 +40,8 @@ def nest_edits(
     text = (dialect.newline + indent).join(printed.statements)
     several = len(printed.statements) > 1 or printed.compound
     if isinstance(dialect, C) and (printed.declares or (several and not _in_braces(placed, dialect))):
+        if directives_of(root):
+            raise UnfitError("there is no place for braces between the directive and its loop")
         text = printer.block(printed.statements, indent)
     end = printer.shells[id(root)].end
     if dialect.folds_case and not printer.swaps_only and _shares_its_end(placed):
@@ -67,7 +70,7 @@ def _cycles_by_label(nest: Level, dialect: Dialect) -> bool:
 
 def _in_braces(placed: PlacedLoop, dialect: C) -> bool:
     """Another statement may follow the loop without a change of meaning."""
-    start = placed.loop.span.start
+    start = min([placed.loop.span.start, *(it.span.start for it in placed.loop.directives)])
     before = dialect.text[placed.routine.span.start : start]
     code = re.sub(rf"{COMMENT}|^[ \t]*#(?![ \t]*pragma[ \t]+omp).*", "", before, flags=re.MULTILINE)
     return code.rstrip()[-1:] in ("{", "}", ";")

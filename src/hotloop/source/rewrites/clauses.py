@@ -14,7 +14,13 @@ from hotloop.source.rewrites.costs import TYPICAL_TRIPS, contiguous, iterations
 from hotloop.source.rewrites.legality import Schedule
 from hotloop.source.rewrites.obstacles import indices_die, obstacles
 from hotloop.source.rewrites.proposals import IMPERFECT, LONG_SHOT, Proposal, assumption_comment, refusal
-from hotloop.source.rewrites.sharing import PRIVATE, parallel_region, redistribution, thread_private
+from hotloop.source.rewrites.sharing import (
+    PRIVATE,
+    knows_its_thread,
+    parallel_region,
+    redistribution,
+    thread_private,
+)
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven, weakest
 
@@ -23,6 +29,7 @@ _SCHEDULES = {
     "dynamic, 16": "a thread that finishes early takes more iterations",
     "guided": "a thread that finishes early takes more iterations, in shrinking chunks",
 }
+_ENDS_THE_RUN = {"exit", "abort", "_Exit", "__assert_fail", "MPI_Abort", "std::exit", "std::abort"}
 _WORTH_THREADS = 20_000
 """With fewer iterations than this in a nest, starting threads costs more than they save."""
 
@@ -63,7 +70,7 @@ def _collapsible(site: Site, directive: Directive, band: tuple[Level, ...]) -> I
             yield refused(f"the bounds of the {level.name} loop change inside the nest")
         if level.name in site.names(directive, "shared", "firstprivate"):
             yield refused(f"the directive has a clause for {level.name}")
-        yield from _canonical(site, level)
+        yield from canonical(site, level)
         yield from hoisted_bounds(site, level.loop)
     yield from indices_die(site, [level.loop for level in band])
     for level in band:
@@ -86,7 +93,7 @@ def shared_out(site: Site, directive: Directive, found: Concurrency) -> Verdict:
     return found.verdict
 
 
-def _canonical(site: Site, level: Level) -> Iterator[Verdict]:
+def canonical(site: Site, level: Level) -> Iterator[Verdict]:
     bounds = level.loop.bounds
     assert bounds
     control = site.dialect.shell(level.loop, level.loop.span.end).control
@@ -138,7 +145,7 @@ def _vectorisable(site: Site) -> Iterator[Verdict]:
     if any(openmp.inside(site.loop.body)):
         yield refused("it holds other directives")
     yield obstacles(site)
-    yield from _canonical(site, site.nest)
+    yield from canonical(site, site.nest)
     yield from indices_die(site, [site.loop])
     if site.worksharing:
         if openmp.collapsed(site.worksharing) > 1:
@@ -147,6 +154,11 @@ def _vectorisable(site: Site) -> Iterator[Verdict]:
 
 
 def _lanes(site: Site, found: Concurrency) -> Iterator[Verdict]:
+    for variable in found.private:
+        if variable.type.kind is Kind.ARRAY:
+            yield refused(
+                f"every lane would use the scratch array {variable.name}, which is declared outside"
+            )
     if site.worksharing is None:
         yield found.verdict
         return
@@ -196,14 +208,12 @@ def _reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
     """Shared memory is the directive's own promise. What is left is what a thread keeps between iterations."""
     yield from redistribution(site)
     for call in calls(site.loop.body):
-        if call.effects is None:
+        if call.effects is None and not (isinstance(call, Call) and call.name in _ENDS_THE_RUN):
             yield unproven(
                 f"{call.name if isinstance(call, Call) else 'its code'} may keep state in each thread"
             )
-    if any(
-        isinstance(it, Call) and "thread_num" in it.name.lower() for it in calls(site.placed.routine.body)
-    ):
-        yield unproven("the routine asks for its thread's number")
+    if knows_its_thread(site):
+        yield unproven("the loop may depend on the number of its thread")
     if any(
         it.words[0] in ("critical", "atomic") for it in openmp.inside(site.loop.body) if it.family == "omp"
     ):
@@ -220,7 +230,7 @@ def _reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
             fresh = site.flow.set_before_use(variable, site.loop) and variable.name in site.names(
                 directive, "private"
             )
-            if thread_private(site, variable) and not temporary and not fresh:
+            if not (temporary or fresh) and thread_private(site, variable):
                 yield unproven(f"each thread keeps {variable.name} from one iteration to the next")
 
 
@@ -265,7 +275,7 @@ def _outside_regions(site: Site) -> Iterator[Directive]:
 
 def _parallelisable(site: Site) -> Iterator[Verdict]:
     yield obstacles(site)
-    yield from _canonical(site, site.nest)
+    yield from canonical(site, site.nest)
     yield from indices_die(site, [site.loop])
     for use in site.analysis.uses:
         if use.place.variable.storage is Storage.THREAD:

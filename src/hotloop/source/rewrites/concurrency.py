@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from hotloop.source.dependence.analysis import Dependence
 from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Storage, Variable
+from hotloop.source.expressions import Kind, Storage, Variable
 from hotloop.source.loops import Assign, Loop, walk
 from hotloop.source.nests import Level, placed_runs
 from hotloop.source.rewrites.legality import Schedule, carried_dependences, judged, reordered_update
+from hotloop.source.rewrites.sharing import thread_private
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, weakest
 
+_LARGEST_PRIVATE = 64 << 10
 _FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
 
 
@@ -41,21 +43,29 @@ def concurrency(site: Site, schedule: Schedule, level: Level, lockstep: bool) ->
     verdicts, reductions = [], {}
     for dependence in carried_dependences(site, schedule, level):
         variable = dependence.first.place.variable
-        uses = [
+        uses = (
             use for use in site.analysis.uses if use.place.variable.key == variable.key and use.run in runs
-        ]
+        )
         if dependence.update and all(use.update == dependence.update and not use.place.legs for use in uses):
             reductions[variable] = dependence.update
             verdicts.append(reordered_update(site, dependence.first))
         elif not (lockstep and level is site.nest and _reads_ahead(site, dependence)):
             verdicts.append(judged(site, dependence, commutes=False))
+            if verdicts[-1].refused:
+                break
     # After an interchange, the statements of a level are those of the loop whose braces it has.
     inside = level.shell or level.loop
     private = dict.fromkeys(it for it in _scratch(site, level) if not _declared_in(it, inside))
     for variable in (*private, *reductions):
         if variable.storage is Storage.THREAD or not variable.type.copyable:
             verdicts.append(refused(f"{variable.name} cannot be made private"))
+        elif _too_large(variable) and not (site.worksharing and thread_private(site, variable)):
+            verdicts.append(refused(f"the scratch array {variable.name} may be too large to make private"))
     return Concurrency(weakest(verdicts), tuple(private), reductions)
+
+
+def _too_large(variable: Variable) -> bool:
+    return variable.type.kind is Kind.ARRAY and not 0 < (variable.type.size or 0) <= _LARGEST_PRIVATE
 
 
 def _scratch(site: Site, level: Level) -> Iterator[Variable]:

@@ -15,7 +15,7 @@ from hotloop.source.rewrites.legality import Schedule, carried_dependences, dept
 from hotloop.source.rewrites.sites import Site
 
 TYPICAL_TRIPS = 1000
-_UNROLLED = 8
+UNROLLED = 8
 """Compilers unroll a loop of so few iterations, which makes the next one the innermost."""
 _LINE = 64
 _LINE_CYCLES = ((24 << 10, 0.0), (384 << 10, 1.5), (4 << 20, 4.0))
@@ -48,7 +48,7 @@ def streams(site: Site, run: Run) -> tuple[Stream, ...]:
         if use.run is run and use.place.subscripts and not use.implied:
             size = min(use.type.size or 8, _LINE)
             small = {
-                counter.depth for counter in use.counters if (counter.trips or TYPICAL_TRIPS) <= _UNROLLED
+                counter.depth for counter in use.counters if (counter.trips or TYPICAL_TRIPS) <= UNROLLED
             }
             strides = {
                 counter.depth: _stride(use.place, Polynomial.of(counter.index), size, small)
@@ -103,6 +103,7 @@ def _trips(site: Site, level: Level) -> int:
     return TYPICAL_TRIPS // 2 if counter.varies else TYPICAL_TRIPS
 
 
+@lru_cache(maxsize=256)
 def cycles(site: Site, forest: Forest) -> float:
     schedule = Schedule.of(forest)
     return sum(_run_cycles(site, schedule, run, around) for run, around in schedule.around.items())
@@ -116,15 +117,16 @@ def _run_cycles(site: Site, schedule: Schedule, run: Run, around: tuple[Level, .
         size = min(whole, tiles.get(id(level.loop), whole))
         loops.append((depth_of(level.loop, run), whole / size if level.tile else float(size)))
     points = [(level, *loop) for level, loop in zip(around, loops, strict=True) if not level.tile]
-    inner, depth, trips = next((it for it in reversed(points) if it[2] > _UNROLLED), points[-1])
+    inner, depth, trips = next((it for it in reversed(points) if it[2] > UNROLLED), points[-1])
     jams = {depth_of(level.loop, run): level.jam for level in around if level.jam > 1}
-    carried = [it for it in carried_dependences(site, schedule, inner) if it.certain]
+    carried = list(carried_dependences(site, schedule, inner, doubtful=False))
     found = streams(site, run)
     scattered = any(stream.across(depth) for stream in found)
     vector = not carried and not scattered and inner.innermost
     lanes = (4.0 if inner.hint or _vectorises(site) else 1.0) if vector else 1.0
     work = 0.5 * len(run.nodes) / lanes
     memory = 0.0
+    between = [sum(_footprint(it, loops[n + 1 :]) for it in found) for n in range(len(loops))]
     for stream in found:
         shared = prod(factor for at, factor in jams.items() if at not in stream.strides)
         moves = depth in stream.strides
@@ -133,7 +135,9 @@ def _run_cycles(site: Site, schedule: Schedule, run: Run, around: tuple[Level, .
             (0.5 + stream.writes) * (moves or (not held and stream.writes)) / lanes / (shared if held else 1)
         )
         memory += (
-            _fetches(stream, found, loops, jams) * (1.5 if stream.writes else 1) * (1 + stream.across(depth))
+            _fetches(stream, between, loops, jams)
+            * (1.5 if stream.writes else 1)
+            * (1 + stream.across(depth))
         )
     if any(it.first.type.kind is not Kind.INTEGER for it in carried):
         chains = prod(
@@ -153,7 +157,7 @@ def _vectorises(site: Site) -> bool:
 
 
 def _fetches(
-    stream: Stream, found: tuple[Stream, ...], loops: list[tuple[int, float]], jams: dict[int, int]
+    stream: Stream, between: list[float], loops: list[tuple[int, float]], jams: dict[int, int]
 ) -> float:
     """Cycles an iteration, from the cheapest way in which its lines come back into use."""
     total, lines = 0.0, 1.0
@@ -165,8 +169,7 @@ def _fetches(
             continue
         spatial |= bool(stride)
         kept = max(stride, 1 / trips)
-        bytes_between = sum(_footprint(it, loops[position + 1 :]) for it in found)
-        cost = next((cost for size, cost in _LINE_CYCLES if bytes_between <= size), _MEMORY_CYCLES)
+        cost = next((cost for size, cost in _LINE_CYCLES if between[position] <= size), _MEMORY_CYCLES)
         total += lines * (1 - kept) * cost / (1 if stride else jams.get(depth, 1))
         lines *= kept
     return total + lines * _MEMORY_CYCLES

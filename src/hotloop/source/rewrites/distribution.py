@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
+from hotloop.source import openmp
 from hotloop.source.dependence.analysis import Dependence
 from hotloop.source.nests import Forest, Level, Run, placed_runs
 from hotloop.source.rewrites.sites import Site
@@ -16,9 +17,21 @@ def distributed(site: Site, level: Level) -> Forest:
         piece for it in level.body for piece in (distributed(site, it) if isinstance(it, Level) else (it,))
     )
     counter = site.analysis.counter(level.loop)
-    fixed = counter.depth not in counter.varies and not (level is site.nest and site.worksharing)
+    fixed = counter.depth not in counter.varies and (level is not site.nest or repeatable(site))
     cuts = [n for n in range(1, len(body)) if fixed and _separable(site, counter.depth, body[:n], body[n:])]
     return tuple(replace(level, body=body[a:b]) for a, b in pairwise([0, *cuts, len(body)]))
+
+
+def repeatable(site: Site) -> bool:
+    """Each piece of the loop can have a copy of its directive, if it has one."""
+    directive = site.worksharing
+    if directive is None:
+        return True
+    plain = (
+        not openmp.has_clause(directive, "reduction", "firstprivate", "collapse") and directive.span.editable
+    )
+    adjacent = not site.dialect.text[directive.span.end : site.loop.span.start].strip()
+    return plain and adjacent and "parallel" in directive.words
 
 
 def _separable(site: Site, depth: int, before: Forest, after: Forest) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source.dependence.directions import vectors
-from hotloop.source.dependence.mentions import calls, expressions_of, mentions
+from hotloop.source.dependence.mentions import calls, expressions_of
 from hotloop.source.dependence.places import Place, nested
 from hotloop.source.dependence.subscripts import meeting
 from hotloop.source.dependence.uses import Use
@@ -91,17 +91,9 @@ def holding(site: Site, level: Level, around: tuple[Level, ...]) -> Level:
                 dict.fromkeys(use.reference.span for use in own if use.reference and use.reference.span)
             )
             array = re.sub(r"\W", "_", own[0].reference.variable.name if own[0].reference else "")
-            kind = site.dialect.type_of(place.variable, own[0].type)
-            held.append(
-                Held(
-                    place.name.rpartition(".")[2] if array == "this" else array,
-                    kind,
-                    spans,
-                    names,
-                    written,
-                    hoisted,
-                )
-            )
+            kind = site.dialect.inferred_type or site.dialect.type_of(place.variable, own[0].type)
+            array = place.name.rpartition(".")[2].strip("_") if array == "this" else array
+            held.append(Held(array, site.text_of(spans[0]), kind, spans, names, written, hoisted))
     empty = level.may_be_empty and not _constant_trips(site, level)
     return replace(level, held=tuple(held), may_be_empty=empty) if can_count(site, level) else level
 
@@ -139,7 +131,7 @@ def _spelled_plainly(site: Site, own: list[Use]) -> bool:
     if own[0].type.kind is not Kind.REAL:
         return False
     changed = {
-        it.reference.variable.name for it in mentions(run.nodes) if it.writes and not it.reference.path
+        node.target.variable.name for node in run.nodes if isinstance(node, Assign) and not node.target.path
     }
     changed |= {node.variable.name for node in run.nodes if isinstance(node, Declare)}
     for use in own:
@@ -150,7 +142,7 @@ def _spelled_plainly(site: Site, own: list[Use]) -> bool:
             or not use.statement.start <= span.start < span.end <= use.statement.end
         ):
             return False
-        text = site.dialect.text_of(span)
+        text = site.text_of(span)
         if changed & set(re.findall(r"\w+", text)) or not text.endswith(("]", ")")):
             return False
     return True

@@ -1,7 +1,7 @@
 """Checks a rewritten nest's order of statement instances against the dependences of the original."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from hotloop.source.dependence.analysis import Dependence, shared_depth
@@ -25,6 +25,7 @@ class Schedule:
 
     around: dict[Run, tuple[Level, ...]]
     rank: dict[Run, int]
+    _orders: dict[tuple[Run, Run], Order] = field(default_factory=dict)
 
     @staticmethod
     def of(forest: Forest) -> "Schedule":
@@ -35,6 +36,11 @@ class Schedule:
         return tuple(x for x, y in zip(self.around[a], self.around[b], strict=False) if x is y)
 
     def order(self, a: Run, b: Run) -> Order:
+        if (a, b) not in self._orders:
+            self._orders[a, b] = self._order(a, b)
+        return self._orders[a, b]
+
+    def _order(self, a: Run, b: Run) -> Order:
         common = self.common(a, b)
         outer = [(depth_of(level.loop, a), bool(level.tile) or level.jam > 1) for level in common]
         return (*outer, *((depth_of(level.loop, a), False) for level in common if level.jam > 1 and a is b))
@@ -46,21 +52,24 @@ def depth_of(loop: Loop, run: Run) -> int:
 
 def reversed_dependences(site: Site, schedule: Schedule) -> Iterator[Dependence]:
     """Those whose two ends the new order may swap."""
-    for dependence in site.analysis.dependences:
+    for dependence in (it for run in schedule.around for it in site.analysis.starting_in[run]):
         a, b = dependence.first.run, dependence.second.run
-        if a in schedule.around and b in schedule.around:
+        if b in schedule.around:
             before, after = _sign(b.number - a.number), _sign(schedule.rank[b] - schedule.rank[a])
             trusted = independent_loops(site, dependence)
             if _reverses(dependence.vectors, trusted, schedule.order(a, b), before, after):
                 yield dependence
 
 
-def carried_dependences(site: Site, schedule: Schedule, level: Level) -> Iterator[Dependence]:
+def carried_dependences(
+    site: Site, schedule: Schedule, level: Level, doubtful: bool = True
+) -> Iterator[Dependence]:
     """Those between different iterations of this level, within one iteration of the levels around it."""
-    for dependence in site.analysis.dependences:
+    runs = [run for run, _ in placed_runs((level,))]
+    for dependence in (it for run in runs for it in site.analysis.starting_in[run] if doubtful or it.certain):
         a, b = dependence.first.run, dependence.second.run
-        if a in schedule.around and b in schedule.around and level in (common := schedule.common(a, b)):
-            order = schedule.order(a, b)[: common.index(level) + 1]
+        if b in runs:
+            order = schedule.order(a, b)[: schedule.around[a].index(level) + 1]
             if _carries(dependence.vectors, independent_loops(site, dependence), order):
                 yield dependence
 

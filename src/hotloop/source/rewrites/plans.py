@@ -1,16 +1,20 @@
 """Which reshapings of a nest to offer: every interchange, the standard tiles, and promising compositions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import permutations, product
 
 from hotloop.source import openmp
+from hotloop.source.expressions import Kind
 from hotloop.source.loops import Loop
 from hotloop.source.nests import Forest, Level, Run, band_of, levels, stacked
 from hotloop.source.printing.edits import UnfitError
+from hotloop.source.rewrites.accumulation import in_place
 from hotloop.source.rewrites.bands import rearranged
+from hotloop.source.rewrites.clauses import canonical
 from hotloop.source.rewrites.concurrency import concurrency
-from hotloop.source.rewrites.costs import TYPICAL_TRIPS, contiguous, cycles
+from hotloop.source.rewrites.costs import TYPICAL_TRIPS, UNROLLED, contiguous, cycles
 from hotloop.source.rewrites.distribution import distributed, rejoined, untouched
 from hotloop.source.rewrites.jamming import holding, jammed
 from hotloop.source.rewrites.legality import Schedule
@@ -18,12 +22,14 @@ from hotloop.source.rewrites.obstacles import obstacles
 from hotloop.source.rewrites.proposals import IMPERFECT, LONG_SHOT, Proposal, refusal
 from hotloop.source.rewrites.reshaping import proposal, verdict_on
 from hotloop.source.rewrites.sites import Site
-from hotloop.source.rewrites.verdicts import refused
+from hotloop.source.rewrites.verdicts import Verdict, refused, weakest
 
 TILE_SIZES = 8, 16, 32
 _DEEPEST = 5
 """Orders are tried among at most this many loops."""
 _BEST_COMPOSITIONS = 8
+_MOST_USES = 250
+"""A nest with more accesses than this is only distributed and put in its best order."""
 _WORTH_TRYING = 0.04
 
 
@@ -51,6 +57,10 @@ _STYLES = [
 def _reshapable(site: Site) -> bool:
     plain = openmp.directives_of(site.loop) in ((), (site.worksharing,))
     return plain and not any("simd" in it.words for it in openmp.around(site.placed))
+
+
+def _short(site: Site, level: Level) -> bool:
+    return (site.analysis.counter(level.loop).trips or TYPICAL_TRIPS) <= UNROLLED
 
 
 def _gain(site: Site, forest: Forest) -> float:
@@ -110,12 +120,26 @@ def _strips(site: Site) -> Iterator[Proposal]:
 
 def compositions(site: Site) -> Iterator[Proposal]:
     """Distribution, interchange, tiles, unroll-and-jam and scalars together, where the cost model sees a gain."""
-    if not _reshapable(site) or not obstacles(site).sound:
+    if not _reshapable(site) or not obstacles(site).sound or _short(site, site.nest):
         return
+    yield from _composed(site, lambda verdict: verdict)
+    if summed := in_place(site):
+
+        def in_all(verdict: Verdict) -> Verdict:
+            return weakest(
+                [replace(verdict, facts=tuple(map(summed.as_written, verdict.facts))), summed.verdict]
+            )
+
+        yield from (it for it in _composed(summed.site, in_all) if it.kind == "interchange")
+
+
+def _composed(site: Site, in_all: Callable[[Verdict], Verdict]) -> Iterator[Proposal]:
     pieces = tuple(_best_order(site, piece) for piece in distributed(site, site.nest))
     bases = [pieces] if site.nest.innermost else [pieces, (site.nest,)]
+    bases = [base for base in bases if len(base) > 1 or (isinstance(base[0], Level) and _shallow(base[0]))]
+    styles = _STYLES if len(site.analysis.uses) <= _MOST_USES else _STYLES[:1]
     found: dict[str, tuple[float, Forest]] = {}
-    for base, style in product(bases, _STYLES):
+    for base, style in product(bases, styles):
         forest = rejoined(tuple(_styled(site, it, style, ()) for it in base))
         title = _title(site, forest)
         if title not in found and _changes_root(site, forest) and not _offered_alone(site, forest):
@@ -127,12 +151,17 @@ def compositions(site: Site) -> Iterator[Proposal]:
         if item[1][0] >= 0.75 * ranked[0][1][0]:
             leaders.setdefault(tuple(step.split()[0] for step in item[0].split(" + ")), item)
     for title, (gain, forest) in dict([*ranked[:_BEST_COMPOSITIONS], *leaders.values()]).items():
-        verdict = verdict_on(site, forest) if gain > _WORTH_TRYING else None
+        verdict = in_all(verdict_on(site, forest)) if gain > _WORTH_TRYING else None
         if verdict and verdict.sound:
             try:
                 yield proposal(site, _kind(title), title, forest, verdict, gain)
             except UnfitError:
                 continue
+
+
+def _shallow(head: Level) -> bool:
+    """A style can change its own loops, and not only those deep inside it."""
+    return all(isinstance(it, Run) or it.innermost for it in band_of(head)[-1].body)
 
 
 def _changes_root(site: Site, forest: Forest) -> bool:
@@ -167,6 +196,12 @@ def _outer_levels(site: Site, level: Level) -> tuple[Level, ...]:
     return tuple(Level(loop, loop, ()) for loop in run.loops[:depth])
 
 
+@lru_cache(maxsize=256)
+def _sound(site: Site, outer: tuple[Level, ...], level: Level) -> bool:
+    return verdict_on(site, _within(outer, level)).sound
+
+
+@lru_cache(maxsize=256)
 def _within(outer: tuple[Level, ...], level: Level) -> Forest:
     return (stacked(outer, (level,)) if outer else level,)
 
@@ -191,9 +226,11 @@ def _styled(site: Site, item: Level | Run, style: Style, outer: tuple[Level, ...
         return item
     if cycles(site, _within(outer, item)) < _WORTH_TRYING * cycles(site, (site.nest,)) / 4:
         return item
+    if all(_short(site, level) for level in levels((item,)) if level.innermost) and not style.tiles:
+        return item
 
     def tried(change: Level) -> Level:
-        return change if verdict_on(site, _within(outer, change)).sound else current
+        return change if change is not current and _sound(site, outer, change) else current
 
     current, band = item, band_of(item)
     if not band[-1].innermost:
@@ -210,11 +247,19 @@ def _styled(site: Site, item: Level | Run, style: Style, outer: tuple[Level, ...
             if factor > 1 and distance <= len(band):
                 current = tried(_with_jam(site, current, position, factor))
     if style.vector:
-        current = tried(_with_scalars(site, current, outer))
-        current = tried(_with_hints(site, current, Schedule.of(_within(outer, current))))
+        current = _for_vectors(site, current, outer)
     return current
 
 
+@lru_cache(maxsize=256)
+def _for_vectors(site: Site, level: Level, outer: tuple[Level, ...]) -> Level:
+    held = _with_scalars(site, level, outer)
+    level = held if _sound(site, outer, held) else level
+    hinted = _with_hints(site, level, Schedule.of(_within(outer, level)))
+    return hinted if _sound(site, outer, hinted) else level
+
+
+@lru_cache(maxsize=256)
 def _with_tiles(site: Site, band: tuple[Level, ...], sizes: tuple[int, int]) -> Level:
     """The band may be in a new order already, so it is rearranged afresh from the original's."""
     original = sorted(band, key=lambda level: site.analysis.counter(level.loop).depth)
@@ -230,6 +275,7 @@ def _with_tiles(site: Site, band: tuple[Level, ...], sizes: tuple[int, int]) -> 
         return band[0]
 
 
+@lru_cache(maxsize=256)
 def _with_jam(site: Site, head: Level, position: int, factor: int) -> Level:
     band = band_of(head)
     try:
@@ -258,8 +304,9 @@ def _with_hints(site: Site, level: Level, schedule: Schedule) -> Level:
     if (level.shell and level.shell.directives) or not contiguous(site, level):
         return level
     found = concurrency(site, schedule, level, lockstep=False)
-    bounds = level.loop.bounds
-    if not found.verdict.sound or found.reductions or not bounds or bounds.comparison == "!=":
+    if not found.verdict.sound or found.reductions or any(it.type.kind is Kind.ARRAY for it in found.private):
+        return level
+    if weakest(canonical(site, level)).refused:
         return level
     if site.honours_simd:
         return replace(level, hint=" ".join(["omp simd", *found.clauses(site)]))

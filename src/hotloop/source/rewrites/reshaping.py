@@ -1,6 +1,7 @@
 """Judges a reshaped nest as a whole, and turns it into a proposal."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 from hotloop.source import openmp
@@ -8,13 +9,13 @@ from hotloop.source.dependence.claims import listed
 from hotloop.source.dependence.mentions import Mention, parts
 from hotloop.source.expressions import Index
 from hotloop.source.facts import Fact, Separation
-from hotloop.source.loops import Loop
+from hotloop.source.loops import Directive, Loop
 from hotloop.source.nests import Forest, Level, band_of, levels, placed_runs
-from hotloop.source.printing.edits import Edit
 from hotloop.source.printing.nests import nest_edits
-from hotloop.source.rewrites.clauses import hoisted_bounds, shared_out
+from hotloop.source.rewrites.clauses import canonical, hoisted_bounds, shared_out
 from hotloop.source.rewrites.concurrency import concurrency
 from hotloop.source.rewrites.costs import streams
+from hotloop.source.rewrites.distribution import untouched
 from hotloop.source.rewrites.jamming import holding_verdicts
 from hotloop.source.rewrites.legality import (
     Schedule,
@@ -50,8 +51,13 @@ def _verdicts(site: Site, forest: Forest) -> Iterator[Verdict]:
     for loop in _hoisted(forest):
         yield from hoisted_bounds(site, loop)
         yield from _readable(site, loop)
-    if site.worksharing and _shares_anew(site, forest):
-        yield from _shared_anew(site, schedule, forest)
+    for head in forest:
+        if (
+            site.worksharing
+            and isinstance(head, Level)
+            and (forest[1:] or _shares_anew(site, site.worksharing, head))
+        ):
+            yield from _shared_anew(site, site.worksharing, schedule, head)
 
 
 def _hoisted(forest: Forest) -> list[Loop]:
@@ -76,22 +82,16 @@ def _readable(site: Site, loop: Loop) -> Iterator[Verdict]:
                 yield assumed(Fact(Separation.ARRAYS, site.placed.source.file, site.loop.span, sentence))
 
 
-def _shares_anew(site: Site, forest: Forest) -> bool:
-    assert site.worksharing and isinstance(forest[0], Level)
-    count = openmp.collapsed(site.worksharing)
-    pairs = zip_longest(band_of(site.nest)[:count], band_of(forest[0])[:count])
-    return len(forest) > 1 or any(
-        not old or not new or new.loop is not old.loop or new.range or new.jam > 1 or new.hint or new.held
-        for old, new in pairs
-    )
+def _shares_anew(site: Site, directive: Directive, head: Level) -> bool:
+    count = openmp.collapsed(directive)
+    pairs = zip_longest(band_of(site.nest)[:count], band_of(head)[:count])
+    return any(not old or not new or new.loop is not old.loop or not untouched(new) for old, new in pairs)
 
 
-def _shared_anew(site: Site, schedule: Schedule, forest: Forest) -> Iterator[Verdict]:
-    directive, head = site.worksharing, forest[0]
-    assert directive and isinstance(head, Level)
+def _shared_anew(site: Site, directive: Directive, schedule: Schedule, head: Level) -> Iterator[Verdict]:
     count = openmp.collapsed(directive)
     shared = band_of(head)[:count]
-    if len(forest) > 1 or len(shared) < count or any(it.jam > 1 or it.hint or it.held for it in shared):
+    if len(shared) < count or any(it.jam > 1 or it.hint or it.held for it in shared):
         yield refused("the directive would no longer govern one plain nest")
     if count > 1 and any(
         site.analysis.counter(it.loop).varies or (it.range and not it.tile) for it in shared
@@ -102,37 +102,38 @@ def _shared_anew(site: Site, schedule: Schedule, forest: Forest) -> Iterator[Ver
             yield refused(f"the directive has a clause for {level.name}")
     yield from redistribution(site)
     for level in shared:
-        bounds = level.loop.bounds
-        if bounds and bounds.comparison == "!=":
-            yield refused(f"the header of the {level.name} loop is not in the form that OpenMP asks for")
+        yield from canonical(site, level)
         yield shared_out(site, directive, concurrency(site, schedule, level, lockstep=False))
 
 
-def _newly_private(site: Site, forest: Forest) -> list[Edit]:
+def _newly_private(site: Site, directive: Directive, head: Level) -> list[str]:
     """An index is private only while the directive governs its loop."""
-    directive, head = site.worksharing, forest[0]
-    if directive is None or site.flow.fortran or not isinstance(head, Level):
-        return []
     count = openmp.collapsed(directive)
     governed = {level.name for level in band_of(head)[:count] if not level.tile}
     names = [
         level.name
         for level in band_of(site.nest)[:count]
         if level.loop.bounds
-        and not level.loop.bounds.declares
+        and not (level.loop.bounds.declares or site.flow.fortran)
         and level.name not in governed | site.names(directive, *PRIVATE)
         and not thread_private(site, level.loop.bounds.index)
     ]
-    return [site.dialect.with_clauses(directive, [f"private({', '.join(names)})"])] if names else []
+    return [f"private({', '.join(names)})"] if names else []
 
 
 def proposal(site: Site, kind: str, title: str, forest: Forest, verdict: Verdict, gain: float) -> Proposal:
-    edits = (
-        *assumption_comment(site, verdict),
-        *_newly_private(site, forest),
-        *nest_edits(site.placed, site.nest, forest, site.dialect, site.replacements),
-    )
-    return Proposal(kind, title, verdict, _reason(site, forest), edits, gain, (site.loop.span,))
+    edits, printed = assumption_comment(site, verdict), forest
+    if directive := site.worksharing:
+        first, *rest = (head for head in forest if isinstance(head, Level))
+        if clauses := _newly_private(site, directive, first):
+            edits.append(site.dialect.with_clauses(directive, clauses))
+        text = site.dialect.wording(directive)
+        printed = (
+            first,
+            *(replace(it, hint=" ".join([text, *_newly_private(site, directive, it)])) for it in rest),
+        )
+    edits += nest_edits(site.placed, site.written_nest, printed, site.dialect, site.replacements)
+    return Proposal(kind, title, verdict, _reason(site, forest), tuple(edits), gain, (site.loop.span,))
 
 
 def _reason(site: Site, forest: Forest) -> str:

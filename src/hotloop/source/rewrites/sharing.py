@@ -1,13 +1,13 @@
 """What an existing `omp for` promises, and what relies on the way it shares out iterations."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from hotloop.source import openmp
 from hotloop.source.dependence.analysis import Dependence
-from hotloop.source.dependence.mentions import calls
+from hotloop.source.dependence.mentions import Mention, calls, parts_of
 from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Call, Storage, Variable
+from hotloop.source.expressions import Call, Opaque, Storage, Variable
 from hotloop.source.loops import Block, Loop, Node, children, walk
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven
@@ -15,9 +15,10 @@ from hotloop.source.rewrites.verdicts import Verdict, refused, unproven
 PRIVATE = "private", "firstprivate", "lastprivate", "reduction", "linear"
 
 
+@lru_cache(maxsize=1 << 12)
 def independent_loops(site: Site, dependence: Dependence) -> int:
     """How many outer loops cannot carry this doubtful dependence, since it would be a data race already."""
-    if dependence.certain or site.worksharing is None or not site.has_openmp or _asks_for_thread(site):
+    if dependence.certain or site.worksharing is None or not site.has_openmp or knows_its_thread(site):
         return 0
     written = [use for use in (dependence.first, dependence.second) if use.writes]
     return (
@@ -71,10 +72,30 @@ def _has_private_memory(site: Site) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _asks_for_thread(site: Site) -> bool:
-    return any(
-        isinstance(it, Call) and "thread_num" in it.name.lower() for it in calls(site.placed.routine.body)
-    )
+def knows_its_thread(site: Site) -> bool:
+    """The loop may use the number of its thread, or a value that the routine chose by it."""
+    tainted: set[str] = set()
+
+    def depends(nodes: Iterable[Node]) -> bool:
+        return any(
+            part.reference.variable.key in tainted if isinstance(part, Mention) else _asks_for_thread(part)
+            for node in nodes
+            for part in parts_of(node)
+        )
+
+    body = site.placed.routine.body
+    grows = any(map(_asks_for_thread, calls(body)))
+    while grows:
+        size = len(tainted)
+        for node in walk(body):
+            if depends((node,)):
+                tainted |= site.flow.summary(node).changed
+        grows = len(tainted) > size
+    return bool(tainted or any(map(_asks_for_thread, calls((site.loop,))))) and depends(walk((site.loop,)))
+
+
+def _asks_for_thread(call: Call | Opaque) -> bool:
+    return isinstance(call, Call) and "thread_num" in call.name.lower()
 
 
 def redistribution(site: Site) -> Iterator[Verdict]:
@@ -87,10 +108,11 @@ def redistribution(site: Site) -> Iterator[Verdict]:
         return
     if openmp.has_nowait(site.loop) or _follows_nowait(site):
         yield unproven("nowait on this loop or the one before may rely on which thread runs which iteration")
+    scratch = {temporary.variable.key for temporary in site.analysis.temporaries}
     for use in site.analysis.uses:
         variable = use.place.variable
         own = use.place.legs and use.place.last_follow is None and variable.key not in site.analysis.declared
-        if use.writes and own and thread_private(site, variable):
+        if use.writes and own and variable.key not in scratch and thread_private(site, variable):
             yield unproven(f"each thread keeps its own part of {variable.name}")
             return
 

@@ -8,8 +8,8 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.dependence.analysis import Analysis, analyse
 from hotloop.source.dependence.flow import Flow
 from hotloop.source.expressions import Span
-from hotloop.source.loops import Directive, Loop, PlacedLoop
-from hotloop.source.nests import Level
+from hotloop.source.loops import Directive, Loop, Node, PlacedLoop
+from hotloop.source.nests import Level, nest_of, without
 from hotloop.source.printing.dialect import Dialect
 
 
@@ -32,10 +32,20 @@ class Site:
     allowances: Allowances
     replacements: tuple[tuple[Span, str], ...] = ()
     """Where `placed` is no longer the loop as it was read: the text that makes the two agree."""
+    dropped: tuple[Node, ...] = ()
+    """Statements of the text that are to go."""
+
+    @cached_property
+    def written_nest(self) -> Level:
+        return nest_of(self.loop, self.flow, self.dropped)
 
     @cached_property
     def analysis(self) -> Analysis:
-        return analyse(self.placed, self.flow, "-fno-strict-aliasing" not in self.dialect.options)
+        nest = without(self.written_nest, self.dropped)
+        return analyse(self.placed, self.flow, nest, "-fno-strict-aliasing" not in self.dialect.options)
+
+    def text_of(self, span: Span) -> str:
+        return dict(self.replacements).get(span) or self.dialect.text_of(span)
 
     @property
     def loop(self) -> Loop:
