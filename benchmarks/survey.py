@@ -116,10 +116,12 @@ def report(name: str, folders: list[Path], lines: int | None, again: bool) -> No
     with tempfile.TemporaryDirectory() as made:
         scratch = Path(made)
         assemble(folders, scratch / "source", lines)
+        before = sum(os.times()[2:4])
         count, seconds, megabytes = run_survey(scratch / "source", scratch)
+        busy = sum(os.times()[2:4]) - before
         cached = f"; {run_survey(scratch / 'source', scratch)[1]:.1f} s from the cache" if again else ""
     print(
-        f"{name}: {count:,} lines, {seconds:.1f} s, {count / seconds:,.0f} a second, {megabytes:.0f} MB{cached}"
+        f"{name}: {count:,} lines, {seconds:.1f} s ({busy:.1f} s of processor), {count / seconds:,.0f} a second, {megabytes:.0f} MB{cached}"
     )
 
 

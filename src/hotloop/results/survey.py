@@ -142,7 +142,7 @@ class SurveyedRoutine:
     """Index in that caller's `calls`."""
     FOP: int = 0
     St: int = 0
-    """These two count its whole body, loops included."""
+    """These two count its whole body, except that FOP leaves out what lies between a Fortran routine's loops."""
 
 
 class Definition(NamedTuple):

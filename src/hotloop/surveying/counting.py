@@ -35,11 +35,8 @@ class CountedCall(NamedTuple):
     guards: int
 
 
-class CountedReference(NamedTuple):
-    reference: Reference
-    use: ArrayUse
-    loop: int
-    writes: bool
+CountedReference = tuple[Reference, ArrayUse, int, bool]
+"""With the innermost loop around it, and whether it writes."""
 
 
 class Counter:
@@ -253,7 +250,7 @@ class Counter:
             use = self._uses[text] = _use(reference, array, text, subscripts, indirect, self._names[names:])
         self.tally.addressing |= use.names
         if writes is not None:
-            self.references.append(CountedReference(reference, use, self._loop, writes))
+            self.references.append((reference, use, self._loop, writes))
             if use.size:
                 (self.tally.stores if writes else self.tally.loads).add(use)
         return text

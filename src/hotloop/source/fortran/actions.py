@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from hotloop.source.expressions import (
     Call,
@@ -18,24 +18,27 @@ from hotloop.source.expressions import (
 )
 from hotloop.source.fortran.datatypes import CHARACTER, INTEGER, UNKNOWN, is_derived
 from hotloop.source.fortran.effects import reads
+from hotloop.source.fortran.glancing import NO_CALL, glance
 from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, closing
+from hotloop.source.fortran.making import new_assign, new_call
 from hotloop.source.fortran.parsing import SWEEPS, Parser
 from hotloop.source.fortran.scopes import Scope
 from hotloop.source.fortran.statements import Statement, Text
-from hotloop.source.fortran.symbols import Data, Procedure
+from hotloop.source.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.fortran.tokens import is_name
 from hotloop.source.fortran.units import Action
-from hotloop.source.loops import Assign, Bounds, Evaluate, Jump, Loop, Node
+from hotloop.source.loops import Bounds, Evaluate, Jump, Loop, Node
 
 _TRANSFERS = frozenset({"read", "write", "print", "accept", "type", "encode(", "decode(", "rewrite("})
 _FILE_ACTIONS = frozenset({"open(", "close(", "inquire(", "rewind", "backspace", "endfile", "flush"})
 _JUMPS = {"goto": "goto", "return": "return", "stop": "stop", "errorstop": "stop"}
 _STATEMENT_FUNCTION = re.compile(rf"({NAME})\(((?:{NAME},?)*)\)=")
+_CALL = re.compile(rf"call({NAME})(?:\((.*)\))?")
+_TRANSFER = re.compile(r"[a-z]+(\([^()]*\)),?(.*)")
 ZERO, ONE = Literal(0, INTEGER), Literal(1, INTEGER)
 
 
-@dataclass(frozen=True, slots=True)
-class Context:
+class Context(NamedTuple):
     """Where a statement stands."""
 
     text: Text
@@ -43,6 +46,12 @@ class Context:
     exact: bool
     loop: str | None = None
     """The name of the innermost DO around it, empty if that has none."""
+    weighed: bool = True
+    """Its assignments are parsed even outside loops: those of a routine without loops are its callers' work."""
+
+    @property
+    def glancing(self) -> bool:
+        return self.loop is None and not self.exact
 
     def parser(self, statement: Statement, start: int) -> Parser:
         place = (self.text, statement) if self.exact or self.loop is not None else None
@@ -58,12 +67,15 @@ def unknown(text: str, span: Span) -> Evaluate:
 
 
 def lower_action(action: Action, span: Span, context: Context) -> Node | None:
-    keyword, start, statement = action
-    text = statement.text
+    keyword, start, text = action.keyword, action.start, action.statement.text
     if keyword == "=":
+        if not context.weighed and (calls := glance(text[start:], context.scope)):
+            return Evaluate(calls, span)
         return _assignment(action, span, context)
     if keyword == "call":
-        return _call(action, span, context)
+        return (context.glancing and _glanced_call(text, start, span, context)) or _call(
+            action, span, context
+        )
     if keyword == "continue":
         # It counts as a statement, but would only hide a perfect nest from a rewrite.
         return None if context.exact else Evaluate(Opaque("continue", UNKNOWN, None, ()), span)
@@ -73,9 +85,12 @@ def lower_action(action: Action, span: Span, context: Context) -> Node | None:
         own = text[start + len(keyword) :] in ("", context.loop)
         return Jump("goto" if not own else "break" if keyword == "exit" else "continue", span)
     if keyword in _TRANSFERS or keyword in _FILE_ACTIONS:
+        listed = _TRANSFER.match(text, start) if context.glancing else None
+        if listed and (calls := glance(f"{listed[1]}{',' * bool(listed[2])}{listed[2]}", context.scope)):
+            return Evaluate(calls, span)
         return _transfer(action, span, context)
     if keyword == "include":
-        return Evaluate(Call(text, (), UNKNOWN, span), span)
+        return Evaluate(new_call(text, (), UNKNOWN, span), span)
     if keyword.endswith("("):
         closing(text, start + len(keyword) - 1)
     return unknown(keyword.rstrip("("), span)
@@ -126,7 +141,7 @@ def _assignment(action: Action, span: Span, context: Context) -> Node:
         return unknown("assignment", span)
     if context.exact and value.type.kind is not target.type.kind:
         value = Operation("cast", (value,), target.type, value.span)
-    node: Node = Assign(target, value, span)
+    node: Node = new_assign(target, value, span)
     for index in SWEEPS[:rank]:
         limit = Opaque("extent", INTEGER, None, reads(parser.upper_bounds))
         node = Loop(Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True)
@@ -147,20 +162,36 @@ def _may_do_more(target: Reference, rank: int, text: str) -> bool:
     )
 
 
+def _glanced_call(text: str, start: int, span: Span, context: Context) -> Node | None:
+    found = _CALL.fullmatch(text, start)
+    inner = found and (glance(found[2], context.scope) if found[2] else NO_CALL)
+    if not found or not inner:
+        return None
+    return Evaluate(
+        new_call(found[1], (inner,), UNKNOWN, span, symbols=_callees(context.scope.find(found[1]))), span
+    )
+
+
+def _callees(symbol: Symbol | None) -> tuple[str, ...]:
+    if isinstance(symbol, Data):
+        return (symbol.variable.key,) if symbol.dummy else ()
+    return symbol.symbols if symbol else ()
+
+
 def _call(action: Action, span: Span, context: Context) -> Node:
     parser = context.parser(action.statement, action.start + len("call"))
     tokens = parser.tokens
     name = tokens[0]
     if not is_name(name):
         raise FortranSyntaxError("CALL needs the name of a subroutine")
-    symbol = context.scope.lookup(name)
-    if type(symbol) is Data and "%" in tokens and (tokens[1] == "%" or symbol.rank):
+    symbol = context.scope.find(name)
+    if tokens[1] == "%" or (type(symbol) is Data and symbol.rank and "%" in tokens):
         value = parser.operand()
         parser.expect("")
         if isinstance(value, Call):
             return Evaluate(value, span)
         last = len(tokens) - tokens[::-1].index("%")
-        return Evaluate(Call(f"%{tokens[last]}", (), UNKNOWN, span), span)
+        return Evaluate(new_call(f"%{tokens[last]}", (), UNKNOWN, span), span)
     parser.at = 1
     if tokens[1] == "<":  # CUDA Fortran's <<<grid, block>>>
         parser.at = max(at for at, token in enumerate(tokens) if token in ("<", ">")) + 1
@@ -168,10 +199,7 @@ def _call(action: Action, span: Span, context: Context) -> Node:
     if tokens[parser.at] == "%":
         return unknown("call", span)
     parser.expect("")
-    symbols = (
-        symbol.symbols if isinstance(symbol, Procedure) else (symbol.variable.key,) if symbol.dummy else ()
-    )
-    return Evaluate(Call(name, arguments, UNKNOWN, span, symbols=symbols), span)
+    return Evaluate(new_call(name, arguments, UNKNOWN, span, symbols=_callees(symbol)), span)
 
 
 def _transfer(action: Action, span: Span, context: Context) -> Node:
@@ -183,4 +211,4 @@ def _transfer(action: Action, span: Span, context: Context) -> Node:
         items = parser.items(")")
         parser.take(",")
     items += parser.items("")
-    return Evaluate(Call(f"<{keyword}>", tuple(items), UNKNOWN, span), span)
+    return Evaluate(new_call(f"<{keyword}>", tuple(items), UNKNOWN, span), span)

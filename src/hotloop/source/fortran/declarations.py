@@ -114,12 +114,13 @@ def type_end(text: str, start: int, keyword: str) -> int:
 
 def declare(into: Declarations, keyword: str, statement: Statement) -> None:
     """Take in one specification statement. Those that say nothing of types or storage are passed over."""
-    text, place = statement.text, Entity(file=into.file, line=statement.line)
-    rest = text[len(keyword) :]
+    text = statement.text
     if keyword in TYPE_KEYWORDS:
         end = type_end(text, 0, keyword)
-        _typed(into, text[end:], text[:end], place)
-    elif keyword == "pointer" and rest.startswith("("):
+        _typed(into, text[end:], text[:end], statement.line)
+        return
+    rest, place = text[len(keyword) :], Entity(file=into.file, line=statement.line)
+    if keyword == "pointer" and rest.startswith("("):
         for pair in split_list(rest):
             address, _, pointee = pair[1:-1].partition(",")
             into.add(address, place._replace(type="integer*8"))
@@ -179,7 +180,7 @@ def _first_name(text: str) -> str:
     raise FortranSyntaxError("a name is missing in this declaration")
 
 
-def _typed(into: Declarations, rest: str, kind: str, place: Entity) -> None:
+def _typed(into: Declarations, rest: str, kind: str, line: int) -> None:
     attributes, shape = _NONE, ""
     if rest.startswith("::"):
         rest = rest[2:]
@@ -193,7 +194,7 @@ def _typed(into: Declarations, rest: str, kind: str, place: Entity) -> None:
                 shape = argument[:-1]
     elif "/" in rest:
         rest = _OLD_VALUE.sub("=''", rest)
-    _entities(into, rest, Entity(kind, shape, attributes, "", None, place.file, place.line))
+    _entities(into, rest, Entity(kind, shape, attributes, "", None, into.file, line))
 
 
 def _entities(into: Declarations, text: str, shared: Entity) -> None:

@@ -42,14 +42,11 @@ STRUCTURE = (
     " function recursive pure impure elemental non_recursive end endprogram endmodule endsubmodule"
     " endsubroutine endfunction endprocedure endblockdata"
 )
-_KEYWORD = re.compile(
-    "|".join(
-        re.escape(word)
-        for word in sorted(f"{TYPES} {ATTRIBUTES} {SPECIFICATIONS} {ACTIONS} {STRUCTURE}".split(), key=len)[
-            ::-1
-        ]
-    )
-)
+_WORDS = sorted(f"{TYPES} {ATTRIBUTES} {SPECIFICATIONS} {ACTIONS} {STRUCTURE}".split(), key=len, reverse=True)
+_ALONE = frozenset(_WORDS)
+_BY_START: dict[str, list[str]] = {}
+for _word in _WORDS:
+    _BY_START.setdefault(_word[:2], []).append(_word)
 
 
 def closing(text: str, start: int) -> int:
@@ -83,7 +80,9 @@ def classify(text: str, start: int = 0) -> tuple[str, int]:
 
     The keyword is `=` or `=>` for an assignment, and empty for a statement that is not known.
     """
-    if target := _TARGET.match(text, start):
+    if text in _ALONE and not start:
+        return text, 0
+    if ("=" in text or ":" in text) and (target := _TARGET.match(text, start)):
         operator, end = target[1], target.end()
         if not operator and text.startswith("(", end):
             operator, end = _after_deep_target(text, end)
@@ -91,8 +90,10 @@ def classify(text: str, start: int = 0) -> tuple[str, int]:
             return ("do" if text.startswith("do", start) and _has_comma(text[end:]) else operator), start
         if text.startswith(":", end) and (name := _CONSTRUCT_NAME.match(text, start)):
             start = name.end()
-    found = _KEYWORD.match(text, start)
-    return (found[0] if found else ""), start
+    for word in _BY_START.get(text[start : start + 2], ()):
+        if text.startswith(word, start):
+            return word, start
+    return "", start
 
 
 def _after_deep_target(text: str, at: int) -> tuple[str, int]:

@@ -11,8 +11,10 @@ from hotloop.source.fortran.actions import ONE, Context, define_statement_functi
 from hotloop.source.fortran.datatypes import LOGICAL, UNKNOWN
 from hotloop.source.fortran.declarations import Declarations, Entity
 from hotloop.source.fortran.directives import closes, governs_loop, read_directive
+from hotloop.source.fortran.glancing import glance
 from hotloop.source.fortran.intrinsics import integer_value
-from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, classify, split_list
+from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, classify, closing, split_list
+from hotloop.source.fortran.making import new_bounds, new_loop
 from hotloop.source.fortran.nesting import is_executable
 from hotloop.source.fortran.outline import Outline
 from hotloop.source.fortran.parsing import Parser
@@ -52,7 +54,9 @@ class Lowering:
         is_procedure = unit.kind in ("subroutine", "function", "procedure")
         if is_procedure or unit.kind == "program" or (unit.kind != "duplicate" and is_executable(unit)):
             self._targets = unit.jump_targets
-            context = Context(self.text, scope, self.around.exact)
+            context = Context(
+                self.text, scope, self.around.exact, weighed=self.around.exact or not unit.has_loops
+            )
             body = self._items(self._after_statement_functions(unit.construct.body, context), context)
             dummies = (scope.lookup(name) for name in unit.arguments if name != "*" and context.exact)
             yield Routine(
@@ -127,10 +131,12 @@ class Lowering:
 
     def _condition(self, action: Action, span: Span, context: Context) -> Expression | None:
         """What stands in the brackets after the keyword, if there are any."""
-        start = action.start + len(action.keyword.rstrip("("))
-        if not action.statement.text.startswith("(", start):
+        text, start = action.statement.text, action.start + len(action.keyword.rstrip("("))
+        if not text.startswith("(", start):
             return None
         try:
+            if context.glancing and (calls := glance(text[start : closing(text, start)], context.scope)):
+                return calls
             parser = context.parser(action.statement, start + 1)
             value = parser.expression()
             parser.expect(")")
@@ -172,7 +178,7 @@ class Lowering:
             if kind == "associate":
                 context = self._associated(action, context, None)
             elif construct.declarations:
-                context = replace(context, scope=context.scope.nested(construct.declarations, opening.line))
+                context = context._replace(scope=context.scope.nested(construct.declarations, opening.line))
             nodes.append(Block((unknown(kind, opening), *self._items(construct.body, context)), span))
 
     def _associated(self, action: Action, context: Context, guard: Action | None) -> Context:
@@ -193,7 +199,7 @@ class Lowering:
                 scope.define(name, Data(variable, element, parser.rank, (), record, sure=False))
         except FortranSyntaxError as error:
             self.problems.append((action.statement.line, str(error)))
-        return replace(context, scope=scope)
+        return context._replace(scope=scope)
 
     def _loop(
         self, construct: Construct, header: Span, span: Span, context: Context, before: list[Node]
@@ -219,7 +225,7 @@ class Lowering:
         except FortranSyntaxError as error:
             self.problems.append((statement.line, str(error)))
         body = self._items(construct.body, context)
-        return Loop(bounds, body, span, header, control, _take_directives(before))
+        return new_loop(bounds, body, span, header, control, _take_directives(before))
 
     def _from_keyword(self, span: Span, statement: Statement, start: int) -> Span:
         place = statement.places()[start]
@@ -232,7 +238,7 @@ class Lowering:
             re.sub(r"\w*\([^()]*\)", "", action.statement.text[start:].partition(")")[0])
         ):
             declarations.add(name, Entity("integer"))
-        return replace(context, scope=context.scope.nested(declarations, action.statement.line))
+        return context._replace(scope=context.scope.nested(declarations, action.statement.line))
 
     def _concurrent(
         self, action: Action, start: int, body: tuple[Node, ...], span: Span, context: Context
@@ -258,8 +264,8 @@ class Lowering:
         if context.exact:
             body = (unknown("iterations in any order", span), *body)
         for bounds in ranges[:0:-1]:
-            body = (Loop(bounds, body, span, span, implicit=True),)
-        return Loop(ranges[0] if ranges else None, body, span, span, control, implicit=True)
+            body = (new_loop(bounds, body, span, span, implicit=True),)
+        return new_loop(ranges[0] if ranges else None, body, span, span, control, implicit=True)
 
 
 def _loop_control(parser: Parser, header: Span, context: Context) -> tuple[Bounds | None, tuple[Node, ...]]:
@@ -285,7 +291,7 @@ def _bounds(parser: Parser, separator: str) -> Bounds | None:
     if not isinstance(index, Reference):
         return None
     parser.sure &= not index.path and {index.type.kind, first.type.kind, limit.type.kind} == {Kind.INTEGER}
-    return Bounds(index.variable, first, ">=" if (integer_value(step) or 1) < 0 else "<=", limit, step)
+    return new_bounds(index.variable, first, ">=" if (integer_value(step) or 1) < 0 else "<=", limit, step)
 
 
 def _lone_directive(node: Node) -> Directive | None:

@@ -48,6 +48,7 @@ _TYPE = re.compile(rf"type(?:(,.*)?::)?({NAME})(?:\([\w,]*\))?")
 _JUMP = re.compile(
     r"goto\D*([\d,]+)|(?:err|end|eor)=(\d+)|[(,][*&](\d+)|^if\(.*\)(\d+,[\d,]+)$|assign(\d+)to"
 )
+_MAY_JUMP = re.compile(r"to|[rd]=|[*&)]\d")
 _MACRO_CALL = re.compile(r"[A-Z_][A-Z_\d]*\s*(?:\(.*)?|\w+\s*\(.*\)")
 _QUOTED = re.compile(r"""["']([^"']*)["']""")
 
@@ -118,7 +119,7 @@ class Outline(Nesting):
         if not self._stack:
             self._unit(statement)
         self._body().append(action)
-        if action.keyword != "=":
+        if action.keyword not in ("=", "continue", "return") and _MAY_JUMP.search(statement.text):
             for found in _JUMP.findall(statement.text):
                 self._unit().jump_targets.update(int(label) for label in "".join(found).split(",") if label)
 
@@ -225,7 +226,7 @@ class Outline(Nesting):
             )
 
     def _nest(self, action: Action) -> None:
-        keyword, start, statement = action
+        keyword, start, statement = action.keyword, action.start, action.statement
         text = statement.text
         self._unit(statement)
         if keyword == "if(":
@@ -235,6 +236,7 @@ class Outline(Nesting):
                 self._add(action)
         elif keyword == "do" and (found := _DO.match(text, start)):
             self._open("do", action).end_label = int(found[1] or 0)
+            self._unit().has_loops = True
         elif keyword.startswith("end"):
             self._end(keyword[3:], statement)
         elif keyword in _CONTINUES:

@@ -17,7 +17,6 @@ from hotloop.source.expressions import (
     Kind,
     Literal,
     Opaque,
-    Operation,
     Reference,
     Span,
     Type,
@@ -36,6 +35,7 @@ from hotloop.source.fortran.datatypes import (
 )
 from hotloop.source.fortran.effects import reads
 from hotloop.source.fortran.keywords import FortranSyntaxError
+from hotloop.source.fortran.making import new_call, new_literal, new_operation, new_reference
 from hotloop.source.fortran.symbols import Data, Names, Procedure, Record
 from hotloop.source.fortran.tokens import Place, Tokens, is_name
 
@@ -107,11 +107,13 @@ class Parser(Tokens):
                 result = promoted(result, right.type) if level >= _SUM else result
             span = self.span(first) if self._exact else None
             if level < _SUM:
-                left = Operation(spelling, (left, right), CHARACTER if spelling == "//" else LOGICAL, span)
+                left = new_operation(
+                    spelling, (left, right), CHARACTER if spelling == "//" else LOGICAL, span
+                )
             elif type(left) is Literal and type(right) is Literal and result.kind is Kind.INTEGER:
                 left = _folded(spelling, left, right, span)
             else:
-                left = Operation(spelling, (left, right), result, span)
+                left = new_operation(spelling, (left, right), result, span)
         return left
 
     def _defined(self, first: int, *left: Expression) -> Call:
@@ -120,7 +122,9 @@ class Parser(Tokens):
         right = self.expression(_DEFINED + 1) if left else self.operand()
         symbol = self.names.lookup(f"operator(.{name}.)")
         procedure = symbol if isinstance(symbol, Procedure) else Procedure()
-        return Call(f".{name}.", (*left, right), procedure.type, self.span(first), symbols=procedure.symbols)
+        return new_call(
+            f".{name}.", (*left, right), procedure.type, self.span(first), symbols=procedure.symbols
+        )
 
     def operand(self) -> Expression:
         first = self.at
@@ -136,10 +140,12 @@ class Parser(Tokens):
         if token in ("-", "+", ".not."):
             value = self.expression(_NOT if token == ".not." else _SUM + 1)
             if token == "-" and (number := intrinsics.integer_value(value)) is not None:
-                return Literal(-number, value.type, self._detail(first))
+                return new_literal(-number, value.type, self._detail(first))
             self.sure &= not is_derived(value.type)
             spelling = "neg" if token == "-" else "!"
-            return value if token == "+" else Operation(spelling, (value,), value.type, self._detail(first))
+            return (
+                value if token == "+" else new_operation(spelling, (value,), value.type, self._detail(first))
+            )
         if token in ("(/", "["):
             self._skip_type()
             return self._group(self.items("/)" if token == "(/" else "]"), first)
@@ -158,7 +164,7 @@ class Parser(Tokens):
         elif result.kind is not Kind.RECORD:
             result = Type(result.kind, result.size, "constructor")
         self.sure &= all(type(item) is Literal for item in items)
-        return Operation("list", tuple(items), result, self._detail(first))
+        return new_operation("list", tuple(items), result, self._detail(first))
 
     def _literal(self, token: str, first: int) -> Literal:
         digits, _, kind = token.partition("_")
@@ -175,7 +181,7 @@ class Parser(Tokens):
             defaults = self.names.defaults
             size = defaults.double if "d" in digits else 16 if "q" in digits else defaults.real
             result = numeric("real", constant_value(kind, self.names) if kind else size)
-        literal = Literal(value, result, self._detail(first))
+        literal = new_literal(value, result, self._detail(first))
         if not self._exact:
             self._scalars[token] = literal
         return literal
@@ -230,13 +236,13 @@ class Parser(Tokens):
         if type(symbol) is not Data or not symbol.rank:
             return None
         self.at += 1
-        return Reference(symbol.variable, symbol.path, WHOLE_ARRAY, self._detail(self.at - 1))
+        return new_reference(symbol.variable, symbol.path, WHOLE_ARRAY, self._detail(self.at - 1))
 
     def _named(self, name: str, first: int) -> Expression:
         following = self.tokens[self.at]
         if following.startswith("''"):
             self.at += 1
-            return Literal(name, INTEGER if name in "bozx" else CHARACTER, self._detail(first))
+            return new_literal(name, INTEGER if name in "bozx" else CHARACTER, self._detail(first))
         symbol = self.names.lookup(name)
         if type(symbol) is Data:
             if following == "(" and not symbol.rank and not self._has_colon():
@@ -248,9 +254,9 @@ class Parser(Tokens):
             self.sure &= symbol.sure
             self.rank, self.record = 0, symbol.record
             span = self._detail(first)
-            scalar: Expression = Reference(symbol.variable, symbol.path, symbol.type, span)
+            scalar: Expression = new_reference(symbol.variable, symbol.path, symbol.type, span)
             if symbol.value is not None:
-                scalar = Literal(symbol.value, symbol.type, span)
+                scalar = new_literal(symbol.value, symbol.type, span)
             if not self._exact:
                 self._scalars[name] = scalar
             return scalar
@@ -271,14 +277,14 @@ class Parser(Tokens):
             return call
         self.sure = False
         path = tuple(map(Index, reversed(call.arguments)))
-        return Reference(self.names.assume_array(name, len(path)).variable, path, symbol.type, call.span)
+        return new_reference(self.names.assume_array(name, len(path)).variable, path, symbol.type, call.span)
 
     def _call(self, name: str, procedure: Procedure, first: int, *passed: Expression) -> Call:
         arguments = self.arguments(whole_arrays=True)[0] if self.tokens[self.at] == "(" else ()
         if self.tokens[self.at] == "(":
             self.arguments(whole_arrays=True)  # A constructor's type parameters came first.
         span = self.span(first)
-        return Call(
+        return new_call(
             name, passed + arguments, procedure.type, span, procedure.effects, symbols=procedure.symbols
         )
 
@@ -289,9 +295,9 @@ class Parser(Tokens):
         result = intrinsics.result_type(name, arguments, self.names.defaults)
         span = self._detail(first)
         if not intrinsics.is_inquiry(name):
-            return Call(name, arguments, result, span, (), True)
+            return new_call(name, arguments, result, span, (), True)
         if (value := intrinsics.folded(name, arguments, keywords)) is not None:
-            return Literal(value, INTEGER, span)
+            return new_literal(value, INTEGER, span)
         text = "".join(self.tokens[first : self.at])
         return Opaque(text, result, span, reads(arguments) if self._exact else ())
 
@@ -318,12 +324,12 @@ class Parser(Tokens):
                 self.sure = False
             if tokens[self.at] != "%" and not (tokens[self.at] == "." and self._is_dec_field(symbol)):
                 self.rank, self.record = sections, symbol.record
-                return Reference(variable, path, symbol.type, self.span(first))
+                return new_reference(variable, path, symbol.type, self.span(first))
             self.at += 1
             name = self._name()
             member = symbol.record.member(name) if symbol.record else None
             if type(member) is Procedure:
-                return self._call(name, member, first, Reference(variable, path, symbol.type))
+                return self._call(name, member, first, new_reference(variable, path, symbol.type))
             if type(member) is Data:
                 symbol = member
             elif symbol.type.kind is Kind.COMPLEX:
@@ -366,7 +372,7 @@ class Parser(Tokens):
                 rest.append(self.expression())
         if low is not None and colons == 1 and number < self.sweep:
             self.upper_bounds += tuple(rest)
-            return Operation("+", (Reference(SWEEPS[number], (), INTEGER), low), INTEGER)
+            return new_operation("+", (new_reference(SWEEPS[number], (), INTEGER), low), INTEGER)
         text = "".join(self.tokens[first : self.at])
         return Opaque(text, INTEGER, None, reads(rest if low is None else [low, *rest]))
 
@@ -375,12 +381,12 @@ def _folded(spelling: str, left: Literal, right: Literal, span: Span | None) -> 
     a, b = left.value, right.value
     if type(a) is int and type(b) is int and max(abs(a), abs(b)) < 2**63:
         if spelling in _FOLD:
-            return Literal(_FOLD[spelling](a, b), left.type, span)
+            return new_literal(_FOLD[spelling](a, b), left.type, span)
         if spelling == "/" and b:
-            return Literal(abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1), left.type, span)
+            return new_literal(abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1), left.type, span)
         if spelling == "**" and 0 <= b < 64:
-            return Literal(a**b, left.type, span)
-    return Operation(spelling, (left, right), left.type, span)
+            return new_literal(a**b, left.type, span)
+    return new_operation(spelling, (left, right), left.type, span)
 
 
 def constant_value(text: str, names: Names) -> int | None:

@@ -16,7 +16,6 @@ from hotloop.source.expressions import (
     Step,
     Storage,
     Type,
-    Variable,
 )
 from hotloop.source.fortran.datatypes import (
     CHARACTER,
@@ -29,6 +28,7 @@ from hotloop.source.fortran.datatypes import (
 )
 from hotloop.source.fortran.declarations import Declarations, Entity, Use
 from hotloop.source.fortran.keywords import FortranSyntaxError, split_list
+from hotloop.source.fortran.making import new_variable
 from hotloop.source.fortran.parsing import constant_value
 from hotloop.source.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.fortran.units import Unit
@@ -121,7 +121,7 @@ class Scope:
     def assume_array(self, name: str, rank: int) -> Data:
         known = self.lookup(name)
         element = known.type
-        variable = Variable(name, self.prefix + name, WHOLE_ARRAY)
+        variable = new_variable(name, self.prefix + name, WHOLE_ARRAY)
         array = Data(variable, element, rank, sure=False)
         self.define(name, array)
         return array
@@ -204,10 +204,10 @@ class Scope:
                 return symbol
             if module_name in _KIND_MODULES and remote in KIND_CONSTANTS:
                 return Data(
-                    Variable(name, remote, INTEGER, constant=True), INTEGER, value=KIND_CONSTANTS[remote]
+                    new_variable(name, remote, INTEGER, constant=True), INTEGER, value=KIND_CONSTANTS[remote]
                 )
         if any(name in use.names for use, _ in self._uses):
-            return Data(Variable(name, name), UNKNOWN, declared=False, sure=False)
+            return Data(new_variable(name, name), UNKNOWN, declared=False, sure=False)
         return None
 
     def _exports(self, name: str) -> bool:
@@ -276,7 +276,7 @@ class Scope:
         escapes = storage is not Storage.LOCAL or "target" in attributes or self._is_shared(entity)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
         home = (entity.file, entity.line) if entity.line else None
-        variable = Variable(name, self.prefix + name, whole, storage, None, escapes, constant, home=home)
+        variable = new_variable(name, self.prefix + name, whole, storage, None, escapes, constant, home=home)
         data = Data(variable, element, rank, path, record, dummy="dummy" in attributes)
         if constant and not rank and element.kind is Kind.INTEGER and entity.value:
             data.value = constant_value(entity.value, self)
@@ -285,7 +285,9 @@ class Scope:
             data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
             data.common = None if entity.common is None else (entity.common, self.prefix)
             if self._is_overlaid(entity):
-                data.variable = Variable(name, "equivalence", Type(Kind.RECORD), Storage.STATIC, home=home)
+                data.variable = new_variable(
+                    name, "equivalence", Type(Kind.RECORD), Storage.STATIC, home=home
+                )
                 data.path = (Field(self.prefix + name, overlaid=True),)
         return data
 
@@ -349,7 +351,7 @@ class _Record(Scope):
             return Procedure(tuple(symbol for each in bound for symbol in each.symbols), bound[0].type)
         element, parent = self.host._type(f"type({declarations.extends})")
         if name == declarations.extends:
-            return Data(Variable(name, name), element, record=parent)
+            return Data(new_variable(name, name), element, record=parent)
         return parent.member(name) if parent and parent.declarations is not declarations else None
 
 

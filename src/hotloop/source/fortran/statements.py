@@ -11,6 +11,7 @@ from itertools import accumulate, compress, count
 
 from hotloop.source.expressions import Span
 from hotloop.source.fortran.forms import Form
+from hotloop.source.fortran.making import new_span
 from hotloop.source.fortran.preprocessor import Lines
 
 Piece = tuple[int, int, str]
@@ -64,7 +65,7 @@ class Text:
         end_line, end_column, text = last.pieces[-1]
         if self._edits:
             return self.between(line, column, end_line, end_column + len(text))
-        return Span(
+        return new_span(
             self._starts[line] + column, self._starts[end_line] + end_column + len(text), line, end_line
         )
 
@@ -74,7 +75,7 @@ class Text:
             column, exact_start = self._as_written(line, column, is_end=False)
             end_column, exact_end = self._as_written(end_line, end_column, is_end=True)
             editable = exact_start and exact_end
-        return Span(
+        return new_span(
             self._starts[line] + column, self._starts[end_line] + end_column, line, end_line, editable
         )
 

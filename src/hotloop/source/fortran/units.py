@@ -30,7 +30,8 @@ PREFIX_KEYWORDS = frozenset(
 )
 
 
-class Action(NamedTuple):
+@dataclass(slots=True)
+class Action:
     """One statement, and where in its text the keyword starts."""
 
     keyword: str
@@ -76,6 +77,7 @@ class Unit:
     """More than one of a name where cpp branches differ."""
     interfaces: dict[str, Unit] = field(default_factory=dict)
     past_contains: bool = False
+    has_loops: bool = False
     jump_targets: set[int] = field(default_factory=set)
     ancestors: tuple[str, ...] = ()
     """Of a submodule: its module, and its parent if it has one."""
