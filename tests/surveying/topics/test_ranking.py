@@ -6,11 +6,11 @@ from hotloop.surveying.topics import space
 from hotloop.surveying.topics.ranking import SHIPPED, rank_topics
 
 TEXTS = {
-    "weather, climate and ocean": """! Cloud microphysics: condensation of vapour, evaporation of rain, melting
+    "weather, climate and ocean": """! Cloud microphysics: condensation of vapour, evaporation, rain, melting
         ! of snow and ice. Surface albedo, longwave and shortwave radiation, sensible and latent heat over
         ! land and sea. Humidity and wind at each latitude and longitude, with the Coriolis term.""",
     "lattice QCD": """// Wilson fermion action with a clover term. The Dirac operator acts on a spinor of even
-        // or odd parity; gauge links, staples and the plaquette; quark propagator, smearing, meson, kappa.""",
+        // or odd parity; gauge links, staples and the plaquette; quark propagator, meson, kappa.""",
     "bioinformatics": """/* Align reads to a reference genome: seed, extend with a gap penalty, and score each
         mismatch, insertion and deletion. FASTA input of DNA, nucleotide or amino acid sequences. */""",
 }
