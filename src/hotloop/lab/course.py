@@ -36,7 +36,8 @@ def _output(done: Run) -> Output:
     paths = (lane.copy.base / name for name in lane.copy.written())
     files = {os.path.relpath(path, lane.folder): path for path in paths}
     streams = done.launch.stdout.read_bytes(), done.launch.stderr.read_bytes()
-    return Output(done.usage.status, *streams, files, lane.root, done.activity.pids, done.usage.seconds)
+    status = done.usage.status if done.usage.state is State.ENDED else -1
+    return Output(status, *streams, files, lane.root, done.activity.pids, done.usage.seconds)
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def first_run(bench: Bench, command: str, place: str) -> FirstRun:
     provenance.require_guardable(bench, command, place)
     done = bench.run(bench.original, command, Extras(trace=True), project.timeout or FOREVER)
     check = project.check
-    says_what_is_right = bool(check.expect or check.values or check.command)
+    says_what_is_right = bool(check.expect or check.values or check.files or check.command)
     if done.crashed or (done.failure and not says_what_is_right):
         raise done.error(place)
     provenance.require_own_binaries(bench, done, place)

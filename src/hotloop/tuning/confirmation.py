@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from hotloop.errors import ProgramError
@@ -102,8 +103,12 @@ class Confirmer:
 
     def _weigh(self, base: Point, others: Sequence[Point]) -> list[float | None]:
         budget, course = self.bench.budget, self.course
-        reference, variants = self._variant(base), [self._variant(point) for point in others]
-        built = [(number, variant) for number, variant in enumerate(variants) if variant]
+        reference = self._variant(base)
+        built: list[tuple[int, Variant]] = []
+        for number, point in enumerate(others):
+            # What there is no time to build stays unweighed, rather than leaving no time to weigh the rest.
+            with suppress(OutOfTime), budget.holding_back(2.4 * course.seconds * (len(others) + 1)):
+                built += [(number, variant)] if (variant := self._variant(point)) else []
         ratios: list[list[float]] = [[] for _ in others]
         width = course.lanes - 1
         affordable_rounds = 0.5 * budget.left / (1.2 * course.seconds * (len(built) + 1))

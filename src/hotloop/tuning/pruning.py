@@ -10,7 +10,7 @@ from hotloop.tuning.domain import Point
 _MOST_GROUPS = 6
 
 Weigh = Callable[[Point, Sequence[Point]], Sequence[float | None]]
-"""Each point's time over the first argument's; None for one that is not allowed or not right."""
+"""Each point's time over the first argument's; None for one that is not allowed, not right or not timed."""
 
 
 @dataclass(frozen=True)
