@@ -20,6 +20,7 @@ COMMANDS: list[str] = [
     "survey",
     "view",
     "query",
+    "train",
 ]
 
 
