@@ -30,6 +30,10 @@ def fortran_project(folder, files):
     return SurveyedProject("test", folder, link(facts))
 
 
+def surveyed(source):
+    return link([gather(source)])[0]
+
+
 def places(project):
     return sorted([loop.line, loop.end_line, loop.depth] for loop in project.loops)
 

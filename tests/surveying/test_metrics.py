@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from hotloop.source.c.reading import read_without_build
-from hotloop.surveying.facts import gather
-from tests.surveying.projects import fortran_project
+from tests.surveying.projects import fortran_project, surveyed
 
 DECLARATIONS = (
     "real(8) a(9, 9), b(9, 9), v(9), x, y\nreal s(9), z\ncomplex(8) c(9)\ninteger p(9)\nlogical m(9)"
@@ -116,7 +115,7 @@ def test_c_has_the_same_metrics_with_its_last_subscript_contiguous(nest, tmp_pat
         "for (int j = 0; j < n; j++)\n"
         "  if (i) a[j][i] += sqrt(b[j][i + 1] * b[j][i]) / b[j - 1][p[i]];\n}\n"
     )
-    (loop,) = gather(read_without_build(tmp_path / "t.c", tmp_path)).file.loops
+    (loop,) = surveyed(read_without_build(tmp_path / "t.c", tmp_path)).loops
     fortran = nest("if (i > 0) a(i, j) = a(i, j) + sqrt(b(i + 1, j) * b(i, j)) / b(p(i), j - 1)")
     assert loop.metrics == fortran.metrics
     assert (loop.metrics.FOP, loop.metrics.AR) == (24, (7, 6, 5))

@@ -1,6 +1,6 @@
 from hotloop.source.loops import Language
-from hotloop.surveying.facts import gather
 from hotloop.surveying.skimming import looping_macros, skim
+from tests.surveying.projects import surveyed
 
 WRAPPER = b"""/* for (all) users */
 #define CHECK(x) do { x; } while (0)
@@ -17,7 +17,7 @@ int PREFIX(solve)(int n)
 
 
 def test_functions_and_calls_are_found_without_parsing():
-    (routine,) = gather(skim("a.cc", Language.CXX, WRAPPER, frozenset())).file.routines
+    (routine,) = surveyed(skim("a.cc", Language.CXX, WRAPPER, frozenset())).routines
     assert (routine.name, routine.line, routine.end_line) == ("solve", 5, 10)
     assert [(call.name, call.line) for call in routine.calls] == [("inner::work", 8), ("other", 9)]
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from itertools import islice
 from typing import TextIO
 
 from rich.console import Console
@@ -120,8 +121,11 @@ def write_json(survey: Survey, stream: TextIO) -> None:
     stream.write('{"format": "hotloop-survey", "version": 1')
     for name, items in sections.items():
         stream.write(f',\n"{name}": [')
-        for number, item in enumerate(items):
-            stream.write((",\n " if number else "\n ") + json.dumps(item))
+        lines = map(json.dumps, items)
+        separator = "\n "
+        while some := list(islice(lines, 1000)):
+            stream.write(separator + ",\n ".join(some))
+            separator = ",\n "
         stream.write("]")
     stream.write("}\n")
 

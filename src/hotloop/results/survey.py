@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -177,7 +177,11 @@ class FileDetails:
     mentions: tuple[Mention, ...] = ()
 
     def packed(self) -> bytes:
-        return zlib.compress(json.dumps((self.definitions, self.mentions)).encode(), 1)
+        return pack_details(self.definitions, self.mentions)
+
+
+def pack_details(definitions: Sequence[Definition], mentions: Sequence[tuple[int, ...]]) -> bytes:
+    return zlib.compress(json.dumps((definitions, mentions), check_circular=False).encode(), 1)
 
 
 @dataclass(frozen=True, slots=True)

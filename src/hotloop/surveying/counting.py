@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from hotloop.source.expressions import Call, Expression, Field, Index, Kind, Literal, Operation, Reference
 from hotloop.source.loops import Assign, Block, Branch, Declare, Directive, Evaluate, Jump, Loop, Node
@@ -28,13 +27,8 @@ class CountedLoop:
     """How many of the loops that follow it in the list lie inside it."""
 
 
-class CountedCall(NamedTuple):
-    call: Call
-    line: int
-    loop: int | None
-    guards: int
-
-
+CountedCall = tuple[Call, int, int | None, int]
+"""With its line, the innermost loop around it, and its guards."""
 CountedReference = tuple[Reference, ArrayUse, int, bool]
 """With the innermost loop around it, and whether it writes."""
 
@@ -60,6 +54,7 @@ class Counter:
         self._lookups = 0
         """Rises with each array or function reference, which shows whether a subscript held one."""
         self._uses: dict[str, ArrayUse] = {}
+        self._known: dict[tuple[int, ...], tuple[ArrayUse, int]] = {}
         self._seen: dict[int, Tally] | None = {} if shares_loops else None
         self._nodes(body)
         self.tally.close()
@@ -212,7 +207,7 @@ class Counter:
             line = call.span.line if call.span else self._line
             if (call.name, line, self._loop) not in self.calls:
                 tally.calls += 1
-                self.calls[call.name, line, self._loop] = CountedCall(call, line, self._loop, self._guards)
+                self.calls[call.name, line, self._loop] = call, line, self._loop, self._guards
         return text
 
     def _subscript(self, value: Expression) -> tuple[str, str]:
@@ -229,31 +224,39 @@ class Counter:
 
     def _reference(self, reference: Reference, writes: bool | None) -> str:
         """`writes` is None where only its address is taken."""
-        array = reference.variable.name
-        lookups, names = self._lookups, len(self._names)
-        subscripts = []
-        for step in reference.path:
-            if type(step) is Index:
-                subscripts.append(self._subscript(step.value))
-            elif type(step) is Field and step.name != "substring":
-                array = f"{array}%{step.name}"
-        if not subscripts:
-            self._names.append(array)
-            return array
-        text = f"{array}[{';'.join([subscript[0] for subscript in subscripts])}]"
-        indirect = self._lookups != lookups
+        path = reference.path
+        # A front end that shares the steps of like references lets them be worked out once.
+        identity = (id(reference.variable), *map(id, path))
+        if known := self._known.get(identity):
+            use, integer_operations = known
+            self._names += use.names
+            self.tally.integer_operations += integer_operations
+        else:
+            array, subscripts = reference.variable.name, []
+            lookups, names, before = self._lookups, len(self._names), self.tally.integer_operations
+            for step in path:
+                if type(step) is Index:
+                    subscripts.append(self._subscript(step.value))
+                elif type(step) is Field and step.name != "substring":
+                    array = f"{array}%{step.name}"
+            if not subscripts:
+                self._names.append(array)
+                return array
+            text = f"{array}[{';'.join([subscript[0] for subscript in subscripts])}]"
+            indirect = self._lookups != lookups
+            if text not in self._uses:
+                self._uses[text] = _use(reference, array, text, subscripts, indirect, self._names[names:])
+            use = self._uses[text]
+            if not indirect:
+                self._known[identity] = use, self.tally.integer_operations - before
         self._lookups += 1
-        if self._loop is None:
-            return text
-        use = self._uses.get(text)
-        if use is None:
-            use = self._uses[text] = _use(reference, array, text, subscripts, indirect, self._names[names:])
-        self.tally.addressing |= use.names
-        if writes is not None:
-            self.references.append((reference, use, self._loop, writes))
-            if use.size:
-                (self.tally.stores if writes else self.tally.loads).add(use)
-        return text
+        if self._loop is not None:
+            self.tally.addressing |= use.names
+            if writes is not None:
+                self.references.append((reference, use, self._loop, writes))
+                if use.size:
+                    (self.tally.stores if writes else self.tally.loads).add(use)
+        return use.keys[0]
 
 
 def _use(
@@ -269,12 +272,7 @@ def _use(
     if slower:
         slower[-1] = subscripts[-2][1]
     numeric = reference.type.kind in (_REAL, _INTEGER, _COMPLEX, _UNKNOWN)
-    return ArrayUse(
-        array=array,
-        keys=(text, row, f"{array}[{';'.join(slower)}"),
-        centre=_OFFSETS.sub("", text),
-        rank=len(subscripts),
-        size=(reference.type.size or _UNKNOWN_SIZE) if numeric else 0,
-        indirect=indirect,
-        names=frozenset(names),
-    )
+    keys = text, row, f"{array}[{';'.join(slower)}"
+    centre = _OFFSETS.sub("", text) if "+" in text or "-" in text else text
+    size = (reference.type.size or _UNKNOWN_SIZE) if numeric else 0
+    return ArrayUse(array, keys, centre, len(subscripts), size, indirect, frozenset(names))

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from hotloop.results.survey import (
-    CallSite,
     Definition,
     DirectiveLine,
-    FileDetails,
-    Mention,
     SurveyedFile,
-    SurveyedLoop,
-    SurveyedRoutine,
+    pack_details,
 )
+from hotloop.source.expressions import Reference
 from hotloop.source.loops import Directive, Language, PlacedLoop, Routine, SourceFile
 from hotloop.surveying.counting import CountedLoop, CountedReference, Counter
 from hotloop.surveying.metrics import ArrayUse, measure
@@ -24,19 +22,22 @@ _FORTRAN = (Language.FORTRAN, Language.FIXED_FORTRAN)
 _CONTINUATION = re.compile(rb"(?:&\s*)?(?:![^\n]*)?\n(?:\s*![^\n]*\n)*(?: {5}[^\s\w]| {5}\d|\s*&)?")
 
 
-class Linkage(NamedTuple):
-    """The names that join a routine to the others."""
-
-    known_as: tuple[str, ...]
-    calls: tuple[tuple[str, ...], ...]
-    """For each of its call sites, what the callee may be known as."""
+# Plain tuples, since these are pickled, and records would cost several times as much.
+CallRow = tuple[str, int, int | None, int, tuple[str, ...]]
+"""Name, line, loop, guards, and what the callee may be known as."""
+RoutineRow = tuple[str, str, int, int, int, int, tuple[str, ...], list[CallRow]]
+"""Name, kind, line, end line, FOP, St, what it is known as, and its calls."""
+LoopRow = tuple[
+    str, int, int, int, int, int | None, str, tuple[Any, ...], tuple[Any, ...], tuple[DirectiveLine, ...], int
+]
+"""Id, line, end line, routine, depth, parent, header, metrics, features, directives and guards."""
 
 
 class FileFacts(NamedTuple):
     file: SurveyedFile
-    """Its calls have no targets yet, and MLL counts only the loops of the same routine."""
-    linkage: tuple[Linkage, ...] = ()
-    """One for each routine."""
+    """Without routines and loops, which `linking` makes from the rows once it knows all callers."""
+    routines: Sequence[RoutineRow] = ()
+    loops: Sequence[LoopRow] = ()
 
 
 def count_lines(content: bytes) -> int:
@@ -44,9 +45,8 @@ def count_lines(content: bytes) -> int:
 
 
 def gather(source: SourceFile) -> FileFacts:
-    routines: list[SurveyedRoutine] = []
-    linkage = []
-    loops: list[SurveyedLoop] = []
+    routines: list[RoutineRow] = []
+    loops: list[LoopRow] = []
     details = _Details(source)
     ids: dict[str, int] = {}
     for routine, counter, known_as in _counted_routines(source):
@@ -56,32 +56,20 @@ def gather(source: SourceFile) -> FileFacts:
             # Overloads, and routines in two cpp branches, may share a name and a loop.
             ids[name] = ids.get(name, 0) + 1
             name += f"~{ids[name]}" if ids[name] > 1 else ""
-            loops.append(_loop(name, source, routine.name, len(routines), first, counted))
-        for reference in counter.references:
-            details.add(reference, first)
-        calls = counter.calls.values()
-        sites = tuple(
-            CallSite(call.name, line, None if loop is None else first + loop, (), guards)
-            for call, line, loop, guards in calls
-        )
+            loops.append(_loop(name, source, len(routines), first, counted))
+        details.add(counter.references, first)
+        calls = [
+            (call.name, line, None if loop is None else first + loop, guards, call.symbols or (call.name,))
+            for call, line, loop, guards in counter.calls.values()
+        ]
         span, tally = routine.span, counter.tally
         kind = "program" if routine.name == "main" and source.language not in _FORTRAN else routine.kind
         routines.append(
-            SurveyedRoutine(
-                routine.name, kind, span.line, span.end_line, sites, FOP=tally.flops, St=tally.statements
-            )
+            (routine.name, kind, span.line, span.end_line, tally.flops, tally.statements, known_as, calls)
         )
-        linkage.append(Linkage(known_as, tuple(each.call.symbols or (each.call.name,) for each in calls)))
-    file = SurveyedFile(
-        source.file,
-        source.language,
-        count_lines(source.text),
-        tuple(routines),
-        tuple(loops),
-        source.diagnostics,
-        details.packed(),
-    )
-    return FileFacts(file, tuple(linkage))
+    lines = count_lines(source.text)
+    file = SurveyedFile(source.file, source.language, lines, (), (), source.diagnostics, details.packed())
+    return FileFacts(file, routines, loops)
 
 
 def _counted_routines(source: SourceFile) -> list[tuple[Routine, Counter, tuple[str, ...]]]:
@@ -99,27 +87,24 @@ def _counted_routines(source: SourceFile) -> list[tuple[Routine, Counter, tuple[
     return list(chosen.values())
 
 
-def _loop(
-    name: str, source: SourceFile, function: str, routine: int, first: int, counted: CountedLoop
-) -> SurveyedLoop:
-    loop, depth = counted.loop, len(counted.path)
+def _loop(name: str, source: SourceFile, routine: int, first: int, counted: CountedLoop) -> LoopRow:
+    loop = counted.loop
     header = source.text[loop.header.start : loop.header.end]
-    if source.language in _FORTRAN and b"\n" in header:
+    if b"\n" in header and source.language in _FORTRAN:
         header = _CONTINUATION.sub(b" ", header)
-    return SurveyedLoop(
+    metrics, features = measure(loop, counted.tally, counted.inner)
+    return (
         name,
-        source.file,
         loop.span.line,
         loop.span.end_line,
-        function,
         routine,
-        depth,
+        len(counted.path),
         None if counted.parent is None else first + counted.parent,
         b" ".join(header.split()).decode(errors="replace")[:_LONGEST_HEADER],
-        *measure(loop, counted.tally, counted.inner),
+        tuple(metrics),
+        tuple(features),
         tuple([_directive(each) for each in counted.directives if each.words[:1] != ("end",)]),
         counted.guards,
-        MLL=depth - 1,
     )
 
 
@@ -136,32 +121,38 @@ class _Details:
     def __init__(self, source: SourceFile) -> None:
         self._source = source
         self._definitions: dict[Definition, int] = {}
-        self._numbers: dict[ArrayUse, int] = {}
-        self._mentions: list[Mention] = []
+        self._mentions: list[tuple[int, int, int, int, int, bool, bool]] = []
 
-    def add(self, counted: CountedReference, first_loop: int) -> None:
-        reference, use, loop, writes = counted
-        span, text = reference.span, self._source.text
-        if span is None:
-            return
-        number = self._numbers.get(use)
-        if number is None:
-            variable = reference.variable
-            home = variable.home or (
-                (self._source.file, variable.declared.line) if variable.declared else None
+    def add(self, references: list[CountedReference], first_loop: int) -> None:
+        """Those of one routine."""
+        text = self._source.text
+        numbers: dict[tuple[str, str, int], int] = {}
+        for reference, use, loop, writes in references:
+            if (span := reference.span) is None:
+                continue
+            array = reference.variable.key, use.array, use.rank
+            number = numbers.get(array)
+            if number is None:
+                number = numbers[array] = self._define(reference, use)
+            start = text.rfind(b"\n", 0, span.start) + 1
+            end = span.end if span.line == span.end_line else text.find(b"\n", span.start)
+            mention = (
+                span.line,
+                span.start - start,
+                end - start,
+                number,
+                first_loop + loop,
+                writes,
+                use.indirect,
             )
-            name = use.array if self._source.language in _FORTRAN else use.array.replace("%", ".")
-            definition = Definition(name, reference.type.spelling, use.rank, *(home or (None, None)))
-            number = self._numbers[use] = self._definitions.setdefault(definition, len(self._definitions))
-        start = text.rfind(b"\n", 0, span.start) + 1
-        end = span.end if span.line == span.end_line else text.find(b"\n", span.start)
-        self._mentions.append(
-            Mention(
-                span.line, span.start - start, end - start, number, first_loop + loop, writes, use.indirect
-            )
-        )
+            self._mentions.append(mention)
+
+    def _define(self, reference: Reference, use: ArrayUse) -> int:
+        source, variable = self._source, reference.variable
+        home = variable.home or ((source.file, variable.declared.line) if variable.declared else (None, None))
+        name = use.array if source.language in _FORTRAN else use.array.replace("%", ".")
+        definition = Definition(name, reference.type.spelling, use.rank, *home)
+        return self._definitions.setdefault(definition, len(self._definitions))
 
     def packed(self) -> bytes:
-        return (
-            FileDetails(tuple(self._definitions), tuple(self._mentions)).packed() if self._mentions else b""
-        )
+        return pack_details(list(self._definitions), self._mentions) if self._mentions else b""

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hotloop.results.survey import CallSite, RoutineKey, SurveyedFile
+from hotloop.results.survey import (
+    CallSite,
+    Features,
+    Metrics,
+    RoutineKey,
+    SurveyedFile,
+    SurveyedLoop,
+    SurveyedRoutine,
+)
 from hotloop.source.fortran.library import Nearest
 from hotloop.source.loops import Language
-from hotloop.surveying.call_tree import Edge, place_routines
+from hotloop.surveying.call_tree import Edge, Place, place_routines
 from hotloop.surveying.facts import FileFacts
 
 _FORTRAN = (Language.FORTRAN, Language.FIXED_FORTRAN)
@@ -28,13 +36,13 @@ class _Directory:
         self.keys: list[RoutineKey] = []
         self._names: dict[tuple[str, str], dict[str, list[int]]] = {}
         self._nearest: dict[tuple[str, str], Nearest] = {}
-        for file, linkage in facts:
-            for index, (routine, (known_as, _)) in enumerate(zip(file.routines, linkage, strict=True)):
+        for file, routines, _ in facts:
+            for index, (title, kind, *_, known_as, _) in enumerate(routines):
                 if file.language in _FORTRAN:
-                    names = {("fortran", name) for name in known_as if routine.kind != "program"}
+                    names = {("fortran", name) for name in known_as if kind != "program"}
                 else:
-                    names = {("c", name) for name in known_as} | {("bare", _bare(routine.name))}
-                    names.add(("linker", routine.name.lower().rstrip("_")))
+                    names = {("c", name) for name in known_as} | {("bare", _bare(title))}
+                    names.add(("linker", title.lower().rstrip("_")))
                 for name in names:
                     self._names.setdefault(name, {}).setdefault(file.file, []).append(len(self.keys))
                 self.keys.append(RoutineKey(file.file, index))
@@ -68,45 +76,61 @@ class _Directory:
 
 def link(facts: Sequence[FileFacts]) -> tuple[SurveyedFile, ...]:
     directory = _Directory(facts)
-    keys = directory.keys
-    edges: list[list[Edge]] = []
-    sites: list[tuple[CallSite, ...]] = []
-    for file, linkage in facts:
-        resolved: dict[tuple[str, ...], tuple[list[int], tuple[RoutineKey, ...]]] = {}
-        for routine, (_, callees) in zip(file.routines, linkage, strict=True):
-            outgoing, calls = [], []
-            for index, ((name, line, loop, _, guards), symbols) in enumerate(
-                zip(routine.calls, callees, strict=True)
-            ):
-                if symbols not in resolved:
-                    found = sorted(
-                        {each for symbol in symbols for each in directory.targets(symbol, name, file)}
-                    )
-                    resolved[symbols] = found, tuple([keys[number] for number in found])
-                numbers, targets = resolved[symbols]
-                depth = 0 if loop is None else file.loops[loop].depth
-                outgoing += [(number, depth, index) for number in numbers]
-                calls.append(CallSite(name, line, loop, targets, guards))
-            edges.append(outgoing)
-            sites.append(tuple(calls))
-    mains = [routine.kind == "program" for file, _ in facts for routine in file.routines]
-    placed = zip(sites, place_routines(edges, mains), strict=True)
-    files = []
-    for file, _ in facts:
-        routines = tuple(
-            replace(
-                routine,
-                calls=calls,
-                level=place.level,
-                recursive=place.recursive,
-                deepest_caller=None if place.caller is None else keys[place.caller],
-                deepest_call=place.call,
-            )
-            for routine, (calls, place) in zip(file.routines, placed, strict=False)
+    resolved = [routine for each in facts for routine in _resolve_calls(each, directory)]
+    mains = [routine[1] == "program" for each in facts for routine in each.routines]
+    places = place_routines([edges for _, edges in resolved], mains)
+    placed = ((sites, place) for (sites, _), place in zip(resolved, places, strict=True))
+    return tuple(_with_records(each, placed, directory.keys) for each in facts)
+
+
+def _resolve_calls(
+    facts: FileFacts, directory: _Directory
+) -> Iterator[tuple[tuple[CallSite, ...], list[Edge]]]:
+    known: dict[tuple[str, ...], tuple[list[int], tuple[RoutineKey, ...]]] = {}
+    for *_, calls in facts.routines:
+        sites, edges = [], []
+        for index, (name, line, loop, guards, symbols) in enumerate(calls):
+            if symbols not in known:
+                found = sorted(
+                    {each for symbol in symbols for each in directory.targets(symbol, name, facts.file)}
+                )
+                known[symbols] = found, tuple([directory.keys[number] for number in found])
+            numbers, targets = known[symbols]
+            sites.append(CallSite(name, line, loop, targets, guards))
+            for number in numbers:
+                edges.append((number, 0 if loop is None else facts.loops[loop][4], index))
+        yield tuple(sites), edges
+
+
+def _with_records(
+    facts: FileFacts, placed: Iterator[tuple[tuple[CallSite, ...], Place]], keys: list[RoutineKey]
+) -> SurveyedFile:
+    """Takes as many from `placed` as the file has routines."""
+    routines = []
+    for (name, kind, line, end_line, flops, statements, *_), (sites, at) in zip(
+        facts.routines, placed, strict=False
+    ):
+        caller = None if at.caller is None else keys[at.caller]
+        standing = at.level, at.recursive, caller, at.call
+        routines.append(SurveyedRoutine(name, kind, line, end_line, sites, *standing, flops, statements))
+    loops = []
+    for (
+        name,
+        line,
+        end_line,
+        number,
+        depth,
+        parent,
+        header,
+        metrics,
+        features,
+        directives,
+        guards,
+    ) in facts.loops:
+        routine = routines[number]
+        place = facts.file.file, line, end_line, routine.name, number, depth, parent
+        counts = Metrics._make(metrics), Features._make(features)
+        loops.append(
+            SurveyedLoop(name, *place, header, *counts, directives, guards, routine.level + depth - 1)
         )
-        loops = tuple(
-            replace(loop, MLL=loop.MLL + level) if (level := routines[loop.routine].level) else loop
-            for loop in file.loops
-        )
-        files.append(replace(file, routines=routines, loops=loops))
-    return tuple(files)
+    return replace(facts.file, routines=tuple(routines), loops=tuple(loops))

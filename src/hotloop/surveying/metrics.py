@@ -124,7 +124,7 @@ class Tally:
 
 def _trips(loop: Loop) -> int | None:
     bounds = loop.bounds
-    if not bounds:
+    if not bounds or type(bounds.limit) is not Literal:
         return None
     match bounds.first, bounds.limit, bounds.step:
         case Literal(int(first)), Literal(int(limit)), Literal(int(step)) if step:

@@ -10,15 +10,14 @@ from hypothesis import strategies as st
 from hotloop.source.fortran.forms import looks_like_fortran
 from hotloop.source.fortran.library import Catalogue
 from hotloop.source.fortran.reading import Reader
-from hotloop.surveying.facts import gather
-from tests.surveying.projects import fortran_project, places
+from tests.surveying.projects import fortran_project, places, surveyed
 
 CASES = Path(__file__).parents[2] / "cases" / "fortran"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 
 def read(name, content):
-    file = gather(Reader(CASES, Catalogue()).read(name, content)).file
+    file = surveyed(Reader(CASES, Catalogue()).read(name, content))
     return sorted([loop.line, loop.end_line, loop.depth] for loop in file.loops), file.diagnostics
 
 

@@ -36,7 +36,8 @@ class Nesting:
         return top.construct.body if isinstance(top, Unit) else top.body
 
     def _declarations(self) -> Declarations:
-        return next(frame.declarations for frame in reversed(self._stack) if frame.declarations)
+        own = self._stack[-1].declarations
+        return own or next(frame.declarations for frame in reversed(self._stack) if frame.declarations)
 
     def _start_conditional(self, marker: Statement) -> None:
         self._conditionals.append(_Conditional(list(self._stack), marker.text == "#if0", marker.line))

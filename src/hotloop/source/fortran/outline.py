@@ -30,6 +30,7 @@ from hotloop.source.fortran.units import (
 
 _PLAIN = frozenset({"=", "=>", *ACTIONS.split()})
 _SPECIFYING = TYPE_KEYWORDS | frozenset(f"{ATTRIBUTES} {SPECIFICATIONS}".split())
+_NESTING = frozenset({"do", "enddo", "if(", "else", "elseif(", "endif"})
 _OPENS = {
     "selectcase(": "select",
     "selecttype(": "select",
@@ -84,8 +85,12 @@ class Outline(Nesting):
         keyword, start = classify(text)
         action = Action(keyword, start, statement)
         top = self._stack[-1] if self._stack else None
-        if keyword in _PLAIN and not (top and top.kind == "type"):
+        if keyword == "=" and top:
+            construct_of(top).body.append(action)
+        elif keyword in _PLAIN and not (top and top.kind == "type"):
             self._add(action)
+        elif top and keyword in _NESTING:
+            self._nest(action)
         elif not self._start_unit(action, top):
             if keyword in _SPECIFYING or keyword == "=>":
                 self._specify(action)
@@ -228,7 +233,8 @@ class Outline(Nesting):
     def _nest(self, action: Action) -> None:
         keyword, start, statement = action.keyword, action.start, action.statement
         text = statement.text
-        self._unit(statement)
+        if not self._stack:
+            self._unit(statement)
         if keyword == "if(":
             if text.endswith(")then"):
                 self._open("if", action)

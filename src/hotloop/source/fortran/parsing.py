@@ -347,7 +347,15 @@ class Parser(Tokens):
 
     def _subscripts(self) -> tuple[tuple[Index, ...], int]:
         """Slowest first, and how many of them are ranges."""
-        tokens = self.tokens
+        tokens, start = self.tokens, self.at
+        written = (
+            ()
+            if self._exact or ")" not in tokens[start:]
+            else tuple(tokens[start : tokens.index(")", start)])
+        )
+        if known := self.names.subscripts.get(written):
+            self.at += len(written) + 1
+            return known, 0
         subscripts: list[Index] = []
         ranges = 0
         while True:
@@ -361,7 +369,10 @@ class Parser(Tokens):
             subscripts.append(Index(value))
             if tokens[self.at] != ",":
                 self.expect(")")
-                return tuple(subscripts[::-1]), ranges
+                found = tuple(subscripts[::-1])
+                if not ranges and self.at == start + len(written) + 1:
+                    self.names.subscripts[written] = found
+                return found, ranges
 
     def _range(self, low: Expression | None, first: int, number: int) -> Expression:
         rest: list[Expression] = []

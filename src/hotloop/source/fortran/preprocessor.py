@@ -50,6 +50,8 @@ class Preprocessor:
         while number < len(lines):
             line, first = lines[number], number
             number += 1
+            if not (self.macros or self.choose or "#" in line or "/*" in line):
+                continue
             start = line.lstrip()[:2]
             if start[:1] == "#" and not (fixed and line.startswith("     #")):
                 while line.rstrip().endswith("\\") and number < len(lines):

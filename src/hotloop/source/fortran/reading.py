@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +26,7 @@ from hotloop.source.fortran.units import Unit
 from hotloop.source.loops import Diagnostic, Language, SourceFile
 
 _MOST_DIAGNOSTICS = 20
+_CPP_LINE = re.compile(r"\n[ \t]*#")
 _NO_BUILD = Dialect()
 
 
@@ -89,7 +91,7 @@ class Reader:
             return headers[name] if name in headers else self._included(name, file, form, dialect, {})
 
         lines, preprocessed = lines_of(content), None
-        if (macros and dialect.cpp) or ("#" in content and any(line.lstrip()[:1] == "#" for line in lines)):
+        if (macros and dialect.cpp) or lines[0].lstrip()[:1] == "#" or _CPP_LINE.search(content):
             preprocessed = Preprocessor(macros, dialect.exact, header).run(lines, form.fixed)
         text = Text(lines, form, preprocessed)
         text.split(dialect.openmp)

@@ -11,6 +11,7 @@ from hotloop.source.expressions import (
     Expression,
     Field,
     Follow,
+    Index,
     Kind,
     Pointee,
     Step,
@@ -46,6 +47,7 @@ _DATALESS_MODULES = (
 )
 _ACCESS = frozenset({"public", "private"})
 _POINTER = Type(Kind.POINTER, 8)
+_DUMMY_ARRAY = (Follow(Pointee.RESTRICT),)
 _UNDECLARED = Entity()
 
 
@@ -64,6 +66,7 @@ class Scope:
         self.declarations, self.host, self.around, self.unit = declarations, host, around, unit
         self.defaults = around.defaults
         self.scalars: dict[str, Expression] = {}
+        self.subscripts: dict[tuple[str, ...], tuple[Index, ...]] = {}
         self.symbols: dict[str, Symbol] = {}
         self._found: dict[str, Symbol | None] = {}
         self._types: dict[str, tuple[Type, Scope | None]] = {}
@@ -271,7 +274,7 @@ class Scope:
             # A pointer may lead into an allocatable that is a TARGET.
             path = (Follow(Pointee.ANY if "target" in attributes else Pointee.OWNED),)
         elif rank and storage is Storage.ARGUMENT:
-            path = (Follow(Pointee.RESTRICT),)
+            path = _DUMMY_ARRAY
         constant = "parameter" in attributes
         escapes = storage is not Storage.LOCAL or "target" in attributes or self._is_shared(entity)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
@@ -294,7 +297,9 @@ class Scope:
     def _is_shared(self, entity: Entity) -> bool:
         """A local variable that is read where the routine's own statements do not show it."""
         unit = self.unit
-        return bool(entity.attributes & {"result", "namelist"} or (unit and unit.contained))
+        return (
+            "result" in entity.attributes or "namelist" in entity.attributes or bool(unit and unit.contained)
+        )
 
     def _storage(self, entity: Entity) -> Storage:
         attributes = entity.attributes

@@ -158,6 +158,13 @@ class _Joiner:
                     self._marker(number, line, _continues(lines, number))
                 if line[1:2] in " >" or not (line := self._comment(number, line, 0)):
                     continue
+            if line.startswith("      ") and not _MAYBE_SPECIAL.search(line) and number not in expanded:
+                # Most lines start a statement, and hold no label, string or comment.
+                if code := line[:width].strip(" \t&"):
+                    self.finish()
+                    self.pieces.append((number, line.index(code[0]), code))
+                    in_format = False
+                continue
             field, column = line[:6], 6
             continued = False
             if field == "      ":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
-from hotloop.source.expressions import Access, Expression, Step, Type, Variable
+from hotloop.source.expressions import Access, Expression, Index, Step, Type, Variable
 from hotloop.source.fortran.datatypes import UNKNOWN, DefaultKinds
 
 
@@ -50,6 +50,8 @@ class Names(Protocol):
     defaults: DefaultKinds
     scalars: dict[str, Expression]
     """The meaning of each token seen so far that stands alone."""
+    subscripts: dict[tuple[str, ...], tuple[Index, ...]]
+    """The meaning of each list of subscripts seen so far that holds no bracket and no range."""
 
     def lookup(self, name: str) -> Symbol: ...
 
