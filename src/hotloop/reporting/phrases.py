@@ -9,6 +9,10 @@ from hotloop.results.changes import Change
 from hotloop.results.tuning import Applied, TrialCounts, Tuning
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def interval(speedup: Speedup) -> str:
     return f"{speedup.estimate:.3f}× (95% interval {speedup.low:.3f} to {speedup.high:.3f})"
 
@@ -26,13 +30,15 @@ def grounds(change: Change) -> str:
 def counts(trials: TrialCounts) -> str:
     outcomes = ", ".join(f"{count} {outcome.replace('-', ' ')}" for outcome, count in trials.outcomes.items())
     reused = f", {trials.reused} of them from the journal" if trials.reused else ""
-    return f"{trials.new + trials.reused} trials{reused}: {outcomes}. {trials.distinct} distinct variants were timed."
+    total = _counted(trials.new + trials.reused, "trial")
+    return f"{total}{reused}: {outcomes}; {_counted(trials.distinct, 'distinct variant')} timed."
 
 
 def compared(check: CheckSummary) -> str:
     digits = f", to as many as {check.digits} digits" if check.digits else ""
     files = f" and {', '.join(check.files[:5])}" if check.files else ""
-    return f"The check compared {check.numbers} numbers{digits}, in {check.lines} lines of output{files}."
+    numbers, lines = _counted(check.numbers, "number"), _counted(check.lines, "line")
+    return f"The check compared {numbers}{digits}, in {lines} of output{files}."
 
 
 def _assignments(values: Mapping[str, str]) -> str:

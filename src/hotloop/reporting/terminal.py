@@ -14,7 +14,7 @@ from rich.text import Text
 from hotloop.lab.progress import Progress
 from hotloop.project.durations import format_duration
 
-_LOG_WIDTH = 160
+_LOG_WIDTH = 120
 _SECONDS_BETWEEN_LOG_LINES = 5
 
 

@@ -43,6 +43,13 @@ class _Rejected(Exception):
         self.is_right = is_right
 
 
+def _slowdown(log_ratios: Sequence[float]) -> float:
+    """A slowdown within its own standard error counts as none, or noise would keep idle changes."""
+    mean = statistics.fmean(log_ratios)
+    error = statistics.stdev(log_ratios) / math.sqrt(len(log_ratios)) if log_ratios[1:] else 0
+    return 1.0 if 0 < mean < error else math.exp(mean)
+
+
 @dataclass
 class Confirmer:
     bench: Bench
@@ -123,7 +130,7 @@ class Confirmer:
                 for (number, _), result in zip(group, results, strict=True):
                     if first.outcome is result.outcome is Outcome.TIMED:
                         ratios[number].append(math.log(result.seconds / first.seconds))
-        return [math.exp(statistics.fmean(found)) if found else None for found in ratios]
+        return [_slowdown(found) if found else None for found in ratios]
 
     def _at_fault(self, point: Point, is_right: Callable[[Point], bool] | None) -> Point:
         """The choices to give up: those that are wrong alone, or else one without which the rest is right."""
