@@ -10,6 +10,7 @@ from hotloop.results.classifications import classify
 from hotloop.results.factbase import ontology
 from hotloop.results.factbase.answers import Table, answer
 from hotloop.results.factbase.questions import question, ready_made
+from hotloop.results.factbase.scope import Scope
 from hotloop.surveying.classes import REMEDIES
 from tests.reporting.viewer.sample import copy_basin
 
@@ -81,8 +82,32 @@ def test_a_parallel_nest_is_not_a_serial_kernel(basin):
 
 
 @pytest.mark.parametrize("name", ready_made())
-def test_a_ready_made_query_loses_nothing_by_loading_only_its_terms(basin, name):
-    assert answer(question(name), basin) == answer(question(ready_made()[name]), basin)
+def test_a_ready_made_query_loses_nothing_by_its_scope(basin, name):
+    assert answer(question(name), basin) == answer(replace(question(name), scope=Scope()), basin)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_narrowed"),
+    [
+        ('?x hl:name "x"', True),
+        ("?x a hl:Loop ; hl:FOP ?n FILTER (?n > 2 && ?n != 7)", True),
+        ("?x hl:uses [ hl:rank 2 ] OPTIONAL { ?x hl:note ?n }", True),
+        ("?x hl:calls+/hl:name ?n", True),
+        ("?x a hl:Loop ; ?p 1", False),
+        ("?x?p?o", False),
+        ('[ ?p "relax" ] hl:line ?x', False),
+        ("?x a hl:Loop ; ?p # why\n []", False),
+        ("?x a ?class", False),
+        ("?x rdf:type/rdfs:subClassOf hl:Routine", False),
+        ("?x a hl:Loop, ?class", False),
+        ("?x !hl:name ?o", False),
+        ("?x <urn:hotloop:ontology#FOP> ?o", False),
+    ],
+)
+def test_a_users_query_loses_nothing_by_its_scope(basin, pattern, is_narrowed):
+    asked = question(f"SELECT (COUNT(*) AS ?count) {{ {pattern} }}")
+    assert (asked.scope != Scope()) == is_narrowed
+    assert answer(asked, basin) == answer(replace(asked, scope=Scope()), basin) != Table(("count",), ((0,),))
 
 
 def test_two_projects_of_one_name_stay_apart(basin):

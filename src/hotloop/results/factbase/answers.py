@@ -43,7 +43,7 @@ class Graph:
 
 def answer(question: Question, survey: Survey) -> Table | Graph:
     store = Store()
-    store.bulk_extend(facts(survey, question.terms))
+    store.bulk_extend(facts(survey, question.scope))
     try:
         result = store.query(question.sparql, prefixes=ontology.PREFIXES)
         if isinstance(result, QueryBoolean):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import quote
@@ -11,6 +11,7 @@ from pyoxigraph import Literal, NamedNode, Quad
 
 from hotloop.results.classifications import Classification, classified
 from hotloop.results.factbase import ontology
+from hotloop.results.factbase.scope import Scope
 from hotloop.results.survey import Survey, SurveyedFile, SurveyedLoop, SurveyedProject
 from hotloop.source.loops import Language
 
@@ -52,12 +53,13 @@ class _Names:
         return None if number is None else self.part(file, f"loop-{number}")
 
 
-def facts(survey: Survey, only: Collection[str] | None = None) -> Iterator[Quad]:
-    """The ontology and every fact, or just the facts that use the named terms.
+def facts(survey: Survey, scope: Scope) -> Iterator[Quad]:
+    """The ontology, and the facts within the scope.
 
     What the hierarchy implies is stated too, so that `?x a hl:Loop` finds a stencil kernel with no reasoner.
     """
     yield from ontology.statements()
+    only = scope.terms
     implied = {
         name: [NamedNode(ontology.NAMESPACE + term) for term in broader if only is None or term in only]
         for name, broader in ontology.terms().items()
@@ -66,19 +68,20 @@ def facts(survey: Survey, only: Collection[str] | None = None) -> Iterator[Quad]
     for project in survey.projects:
         seen[project.name] += 1
         name = project.name if seen[project.name] == 1 else f"{project.name} ({seen[project.name]})"
-        for description in _project(project, name, with_arrays=only is None or "Array" in only):
+        for description in _project(project, name, scope):
             subject = description.subject
             for kind in dict.fromkeys(term for name in description.classes for term in implied[name]):
                 yield Quad(subject, ontology.TYPE, kind)
             for key, value in description.properties:
                 if value is not None:
                     for predicate in implied[key]:
-                        yield Quad(subject, predicate, _term(value))
+                        yield Quad(
+                            subject, predicate, value if isinstance(value, NamedNode) else _literal(value)
+                        )
 
 
-def _term(value: NamedNode | str | float) -> NamedNode | Literal:
-    if isinstance(value, NamedNode):
-        return value
+@lru_cache(maxsize=8192, typed=True)
+def _literal(value: str | float) -> Literal:
     if isinstance(value, str) and not value.isascii():
         value = value.encode(errors="replace").decode()  # a file name need not be UTF-8
     return Literal(value)
@@ -89,7 +92,7 @@ def _escaped(text: str) -> str:
     return quote(text, errors="surrogateescape")
 
 
-def _project(project: SurveyedProject, name: str, with_arrays: bool) -> Iterator[_Description]:
+def _project(project: SurveyedProject, name: str, scope: Scope) -> Iterator[_Description]:
     names = _Names(f"urn:hotloop:project:{_escaped(name)}")
     verdicts = classified(project).by_loop
     yield _Description(NamedNode(names.base), ["Project"], [("name", name)])
@@ -98,7 +101,9 @@ def _project(project: SurveyedProject, name: str, with_arrays: bool) -> Iterator
         yield from _routines(file, names)
         for number, loop in enumerate(file.loops):
             yield from _loop(loop, number, verdicts.get(loop.id), names)
-        if with_arrays:
+        if scope.calls:
+            yield from _calls(file, names)
+        if scope.arrays:
             yield from _arrays(file, names)
 
 
@@ -137,6 +142,12 @@ def _routines(file: SurveyedFile, names: _Names) -> Iterator[_Description]:
                 *(("calls", names.routine(*callee)) for callee in callees),
             ],
         )
+
+
+def _calls(file: SurveyedFile, names: _Names) -> Iterator[_Description]:
+    home = names.file(file.file)
+    for number, routine in enumerate(file.routines):
+        subject = names.routine(file.file, number)
         for place, call in enumerate(routine.calls):
             yield _Description(
                 names.part(file.file, f"call-{number}-{place}"),

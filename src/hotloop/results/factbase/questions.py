@@ -10,6 +10,7 @@ from pyoxigraph import Store
 
 from hotloop.errors import InputError
 from hotloop.results.factbase import ontology
+from hotloop.results.factbase.scope import TERM, Scope, ready_made_scope, scope_of
 
 # Strings, IRIs and comments: where a keyword is not one.
 _QUOTED = re.compile(
@@ -19,7 +20,6 @@ _QUOTED = re.compile(
 )
 _UPDATE = re.compile(r"(?<![\w?$:-])(LOAD|INSERT|DELETE|CLEAR|DROP|CREATE|COPY|MOVE|ADD)(?![\w:-])", re.I)
 _SERVICE = re.compile(r"(?<![\w?$:-])SERVICE(?![\w:-])", re.I)
-_TERM = re.compile(r"(?<![\w-])hl:(\w+)")
 _PREFIX = re.compile(r"(?<![\w?$:-])([A-Za-z][\w-]*):")
 
 
@@ -28,8 +28,7 @@ class Question:
     sparql: str
     origin: str
     """What errors call it: its file, its name, or `query`."""
-    terms: frozenset[str] | None = None
-    """The only terms that it can match, where that is known: the rest need not be loaded."""
+    scope: Scope
 
 
 def ready_made() -> dict[str, str]:
@@ -43,7 +42,7 @@ def question(query: str | Path) -> Question:
     named = ready_made()
     if isinstance(query, str) and query in named:
         text = named[query]
-        return Question(text, query, None if query == "facts" else frozenset(_TERM.findall(text)))
+        return Question(text, query, ready_made_scope(_code(text)))
     if isinstance(query, Path) or _is_file(query):
         return _checked(_read(Path(query)), str(query))
     if re.fullmatch(r"[\w./~-]+", query):
@@ -74,9 +73,15 @@ def _read(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", text)
 
 
+def _code(text: str) -> str:
+    """The query with its comments, strings and IRIs blanked out. Every other character keeps its place."""
+    signs = {"#": " ", "<": "\0"}
+    return _QUOTED.sub(lambda quoted: signs.get(quoted[0][0], '"').ljust(len(quoted[0])), text)
+
+
 def _checked(text: str, origin: str) -> Question:
     text = text.encode(errors="replace").decode()
-    code = _QUOTED.sub(lambda quoted: re.sub(r"[^\n]", " ", quoted[0]), text)
+    code = _code(text)
     if not code.strip():
         raise InputError(f"{origin}: the query is empty")
     # SERVICE would send a request, and pyoxigraph cannot turn it off. Misspelling the word everywhere leaves
@@ -89,10 +94,10 @@ def _checked(text: str, origin: str) -> Question:
     except RuntimeError as error:
         raise InputError(f"{origin}: {error}") from None
     if not re.search(r"PREFIX\s*hl:", code, re.I):
-        for term in _TERM.finditer(code):
+        for term in TERM.finditer(code):
             if term[1] not in ontology.terms():
                 raise _located(text, origin, term.start(), _unknown_term(term[1]))
-    return Question(text, origin)
+    return Question(text, origin, scope_of(code))
 
 
 def _unknown_term(name: str) -> str:
