@@ -7,6 +7,7 @@ each folder is cut or repeated to about that size; copies are parsed like any ot
 """
 
 import argparse
+import contextlib
 import json
 import os
 import shutil
@@ -97,13 +98,12 @@ def run_survey(folder: Path, scratch: Path) -> tuple[int, float, float]:
     peak = 0
     with (scratch / "survey.json").open("w+") as output:
         start = time.perf_counter()
-        process = psutil.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
+        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
+        parent = psutil.Process(process.pid)
         while process.poll() is None:
-            try:
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
-            except psutil.NoSuchProcess:
-                continue
-            time.sleep(0.1)
+            with contextlib.suppress(psutil.NoSuchProcess, subprocess.TimeoutExpired):
+                peak = max(peak, sum(each.memory_info().rss for each in (parent, *parent.children())))
+                process.wait(0.25)
         seconds = time.perf_counter() - start
         if process.returncode:
             sys.exit(f"{' '.join(command)} failed")
@@ -121,7 +121,8 @@ def report(name: str, folders: list[Path], lines: int | None, again: bool) -> No
         busy = sum(os.times()[2:4]) - before
         cached = f"; {run_survey(scratch / 'source', scratch)[1]:.1f} s from the cache" if again else ""
     print(
-        f"{name}: {count:,} lines, {seconds:.1f} s ({busy:.1f} s of processor), {count / seconds:,.0f} a second, {megabytes:.0f} MB{cached}"
+        f"{name}: {count:,} lines, {seconds:.1f} s ({busy:.1f} s of processor), "
+        f"{count / seconds:,.0f} a second, {megabytes:.0f} MB{cached}"
     )
 
 

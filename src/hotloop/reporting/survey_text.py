@@ -60,7 +60,7 @@ def _print_project(out: Console, project: SurveyedProject, top: int, every_loop:
     ]
     out.print(_printable(f"{project.name}: {', '.join(counts)}"), style="bold")
     if project.topics:
-        similar = ", ".join(topic.application for topic in project.topics[:3])
+        similar = ", ".join(f"{topic.application} ({topic.similarity:.2f})" for topic in project.topics[:3])
         out.print(f"Field: {project.topics[0].field}; most like {similar}")
     shown = loops if every_loop else kernels[:top]
     if not shown and loops:

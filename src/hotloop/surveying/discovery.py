@@ -12,7 +12,7 @@ from hotloop.source.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
 from hotloop.source.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
 from hotloop.source.loops import Diagnostic, Language
 
-_EITHER = frozenset({".h", ".inc", ".fi", ".fh", ".h90", ".i90", ".fypp", ".cmn", ".com", ".usr", ".i"})
+_EITHER = frozenset({".h", ".inc", ".fi", ".fh", ".h90", ".i90", ".cmn", ".usr", ".i"})
 """Fortran if they look like it."""
 _NOT_SOURCE = frozenset({"CMakeFiles", "node_modules", "__pycache__"})
 

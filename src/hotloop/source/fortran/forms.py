@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 FIXED_SUFFIXES = frozenset({".f", ".for", ".ftn", ".f77", ".fpp"})
-FREE_SUFFIXES = frozenset({".f90", ".f95", ".f03", ".f08", ".f18", ".f2k", ".cuf", ".pf"})
+FREE_SUFFIXES = frozenset({".f90", ".f95", ".f03", ".f08", ".f18", ".f2k", ".cuf"})
 UNLIMITED = 1 << 20
+_LINES_FOR_AN_ERROR = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +60,16 @@ def guess_form(text: str, suffix: str) -> Form:
     elif suffix not in FIXED_SUFFIXES and not _ONLY_FIXED.search(sample):
         return FREE
     return _fixed_width(text)
+
+
+def other_forms(guess: Form, text: str, errors: int) -> list[Form]:
+    """Those that could explain the errors of a reading in the guessed form."""
+    if not errors:
+        return []
+    forms = [WIDE_FIXED if guess == FIXED else FIXED] if guess.fixed and _LONG_LINE.search(text) else []
+    if "&" in text or errors * _LINES_FOR_AN_ERROR > text.count("\n"):
+        forms.append(FREE if guess.fixed else _fixed_width(text))
+    return forms
 
 
 def _fixed_width(text: str) -> Form:

@@ -9,11 +9,11 @@ from dataclasses import replace
 from hotloop.source.expressions import Expression, Kind, Opaque, Operation, Reference, Span, Variable
 from hotloop.source.fortran.actions import ONE, Context, define_statement_function, lower_action, unknown
 from hotloop.source.fortran.datatypes import LOGICAL, UNKNOWN
-from hotloop.source.fortran.declarations import Declarations, Entity
+from hotloop.source.fortran.declarations import Declarations
 from hotloop.source.fortran.directives import closes, governs_loop, read_directive
 from hotloop.source.fortran.glancing import glance
 from hotloop.source.fortran.intrinsics import integer_value
-from hotloop.source.fortran.keywords import NAME, FortranSyntaxError, classify, closing, split_list
+from hotloop.source.fortran.keywords import FortranSyntaxError, classify, closing, split_list
 from hotloop.source.fortran.making import new_bounds, new_loop
 from hotloop.source.fortran.nesting import is_executable
 from hotloop.source.fortran.outline import Outline
@@ -25,7 +25,6 @@ from hotloop.source.fortran.units import Action, Construct, Item, Unit, after_br
 from hotloop.source.loops import Arm, Block, Bounds, Branch, Directive, Evaluate, Jump, Loop, Node, Routine
 
 _DO = re.compile(r"do\d*,?")
-_INDEX = re.compile(rf"({NAME})=(?![=>])")
 _ANY_CASE = Opaque("case", UNKNOWN, None, ())
 
 
@@ -48,6 +47,8 @@ class Lowering:
         self.text, self.around = outline.text, around
         self.problems: list[tuple[int, str]] = []
         self._targets: set[int] = set()
+        self._plain_bounds: dict[tuple[Scope, str], Bounds] = {}
+        """A routine repeats its loop headers, and in a survey those without brackets have no spans."""
 
     def routines(self, unit: Unit, host: Scope | None = None) -> Iterator[Routine]:
         scope = unit_scope(unit, host, self.around)
@@ -114,8 +115,6 @@ class Lowering:
             return lower_action(action, span, context)
         statement, end = action.statement, after_brackets(action)
         keyword, start = classify(statement.text, end)
-        if action.keyword == "forall(":
-            context = self._with_indices(action, action.start + len("forall("), context)
         if keyword:
             node = self._action(Action(keyword, start, statement), span, context)
         elif statement.text[end : end + 1].isdigit():
@@ -172,8 +171,7 @@ class Lowering:
             nodes += (unknown("select", opening), Branch(tuple(guards), span))
         elif kind == "forall":
             start = action.start + len("forall(")
-            inner = self._with_indices(action, start, context)
-            nodes.append(self._concurrent(action, start, self._items(construct.body, inner), span, inner))
+            nodes.append(self._concurrent(action, start, self._items(construct.body, context), span, context))
         else:
             if kind == "associate":
                 context = self._associated(action, context, None)
@@ -214,14 +212,16 @@ class Lowering:
         start = keyword.end()
         if text.startswith("concurrent(", start):
             start += len("concurrent(")
-            context = self._with_indices(action, start, context)
             outer = self._concurrent(action, start, self._items(construct.body, context), span, context)
             return replace(outer, header=header, implicit=False, directives=_take_directives(before))
-        bounds = None
         control: tuple[Node, ...] = ()
+        written = context.scope, text[start:]
+        bounds = self._plain_bounds.get(written)
         try:
-            if start < len(text):
+            if bounds is None and start < len(text):
                 bounds, control = _loop_control(context.parser(statement, start), header, context)
+                if bounds and not context.exact and "(" not in text:
+                    self._plain_bounds[written] = bounds
         except FortranSyntaxError as error:
             self.problems.append((statement.line, str(error)))
         body = self._items(construct.body, context)
@@ -231,14 +231,6 @@ class Lowering:
         place = statement.places()[start]
         keyword = self.text.between(place >> 20, place & 0xFFFFF, place >> 20, place & 0xFFFFF)
         return replace(span, start=keyword.start, line=keyword.line)
-
-    def _with_indices(self, action: Action, start: int, context: Context) -> Context:
-        declarations = Declarations("")
-        for name in _INDEX.findall(
-            re.sub(r"\w*\([^()]*\)", "", action.statement.text[start:].partition(")")[0])
-        ):
-            declarations.add(name, Entity("integer"))
-        return context._replace(scope=context.scope.nested(declarations, action.statement.line))
 
     def _concurrent(
         self, action: Action, start: int, body: tuple[Node, ...], span: Span, context: Context

@@ -13,7 +13,7 @@ from hotloop.errors import InputError
 from hotloop.source.compilation import Compilation
 from hotloop.source.fortran.declarations import Declarations
 from hotloop.source.fortran.dialect import Dialect, dialect_of
-from hotloop.source.fortran.forms import FIXED, FREE, WIDE_FIXED, Form, guess_form, normalised
+from hotloop.source.fortran.forms import Form, guess_form, normalised, other_forms
 from hotloop.source.fortran.library import Catalogue, Lookup, modules_in
 from hotloop.source.fortran.lowering import Lowering, unit_scope
 from hotloop.source.fortran.macros import Macros
@@ -59,11 +59,10 @@ class Reader:
         guess = dialect.form or guess_form(text, Path(file).suffix)
         best = self._read_as(guess, file, content, text, dialect)
         # The guess may be wrong. The right form leaves far fewer errors than a wrong one.
-        for form in () if dialect.form or not best.diagnostics else (FIXED, WIDE_FIXED, FREE):
-            if form != guess and best.diagnostics:
-                other = self._read_as(form, file, content, text, dialect)
-                if len(other.diagnostics) * 2 < len(best.diagnostics) and _size(other) >= _size(best):
-                    best = other
+        for form in () if dialect.form else other_forms(guess, text, len(best.diagnostics)):
+            other = self._read_as(form, file, content, text, dialect)
+            if len(other.diagnostics) * 2 < len(best.diagnostics) and _size(other) >= _size(best):
+                best = other
         return _with_few_diagnostics(best)
 
     def _read_as(self, form: Form, file: str, content: bytes, text: str, dialect: Dialect) -> SourceFile:
