@@ -25,13 +25,12 @@ def mutations(
     program: str | None = None,
     trust_tests: bool = False,
     proven_only: bool = False,
-    modernize: bool = False,
     progress: Progress = SILENT,
 ) -> Mutations:
     """A project is built, in a private copy, to learn how each file is compiled. Nothing is run."""
     if trust_tests and proven_only:
         raise InputError("--trust-tests and --proven-only contradict each other: give one of them")
-    policy = SourcePolicy(frozenset(SOURCE_SPACES), trust_tests, proven_only, modernize=modernize)
+    policy = SourcePolicy(frozenset(SOURCE_SPACES), trust_tests, proven_only)
     given = list(dict.fromkeys(map(Path, paths or ["."])))
     for path in given:
         if not path.exists():

@@ -18,7 +18,6 @@ def command(
     program: options.Program = None,
     trust_tests: options.TrustTests = False,
     proven_only: options.ProvenOnly = False,
-    modernize: Annotated[bool, typer.Option("--modernize", help="Also list newer OpenMP spellings.")] = False,
     json: options.Json = False,
 ) -> None:
     """List the legal source changes, and why others are refused."""
@@ -33,7 +32,6 @@ def command(
             program=program,
             trust_tests=trust_tests,
             proven_only=proven_only,
-            modernize=modernize,
             progress=progress,
         )
     show(found, print_mutations, as_json=json)

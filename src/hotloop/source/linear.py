@@ -54,6 +54,10 @@ class Linear:
     def factor_of(self, word: str) -> int:
         return dict(self.terms).get(word, 0)
 
+    def with_value(self, word: str, value: Linear) -> Linear:
+        """For a word whose factor is 1."""
+        return self - Linear(((word, 1),)) + value
+
     def text(self, gap: str = " ") -> str:
         """`gap` goes on both sides of each operator."""
         pieces = [(f < 0, word if abs(f) == 1 else f"{abs(f)}{gap}*{gap}({word})") for word, f in self.terms]

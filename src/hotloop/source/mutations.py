@@ -14,8 +14,10 @@ from hotloop.source.loops import Block, Loop, PlacedLoop, Routine, SourceFile, p
 from hotloop.source.nests import body_of
 from hotloop.source.printing.edits import Edit, UnfitError
 from hotloop.source.printing.files import dialect_of
-from hotloop.source.rewrites import clauses, plans
+from hotloop.source.rewrites import barriers, clauses, plans
+from hotloop.source.rewrites.exclusion import exclusion
 from hotloop.source.rewrites.firstprivate import firstprivate
+from hotloop.source.rewrites.fusion import fuse
 from hotloop.source.rewrites.proposals import Proposal, refusal
 from hotloop.source.rewrites.sites import Allowances, Site
 from hotloop.source.rewrites.verdicts import Legality, refused, weakest
@@ -29,6 +31,10 @@ REWRITES: dict[str, Rewrite] = {
     "simd": clauses.simd,
     "schedule": clauses.schedule,
     "parallelize": clauses.parallelize,
+    "nowait": barriers.nowait,
+    "merge": barriers.merge,
+    "atomic": exclusion,
+    "fuse": fuse,
     "interchange": plans.interchange,
     "tile": plans.tile,
     "composition": plans.compositions,

@@ -51,6 +51,8 @@ class Level:
     """If set, it steps over tiles of this many iterations, with an index of its own."""
     jam: int = 1
     """How many of its iterations the statements inside do at once."""
+    staggered: bool = False
+    """The jammed iterations share only the start of the inner loop, which is longer in each."""
     hint: str = ""
     """A directive to add, without its sentinel: `omp simd`."""
     held: tuple[Held, ...] = ()
@@ -97,8 +99,11 @@ def counted(loop: Loop, flow: Flow) -> bool:
     )
 
 
-def nest_of(root: Loop, flow: Flow, alone: tuple[Node, ...] = ()) -> Level:
-    """Loops that are not counted, or that a jump may leave, stay inside runs. Each of `alone` is a run by itself."""
+def nest_of(root: Loop, flow: Flow, apart: tuple[Node, ...] = ()) -> Level:
+    """Loops that are not counted, or that a jump may leave, stay inside runs.
+
+    No run has both nodes of `apart` and others.
+    """
     numbers = count()
 
     def opens(node: Node) -> bool:
@@ -116,7 +121,7 @@ def nest_of(root: Loop, flow: Flow, alone: tuple[Node, ...] = ()) -> Level:
         if any(loose_jumps(nodes)):
             return Level(loop, loop, (Run(nodes, loops, next(numbers)),))
         body: list[Level | Run] = []
-        for (inner, _), group in groupby(nodes, lambda node: (opens(node), any(node is it for it in alone))):
+        for (inner, _), group in groupby(nodes, lambda node: (opens(node), any(node is it for it in apart))):
             if inner:
                 body.extend(level(node, loops) for node in group if isinstance(node, Loop))
             else:

@@ -204,7 +204,7 @@ class _Finder:
         )
         vague = sorted(n for n in meets.vague if n < depth)
         repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
-        self._add(first, second, exact - repeats, certain=not meets.vague)
+        self._add(first, second, exact - repeats, certain=meets.exact)
         if repeats:
             self._add(first, second, repeats, False, self.claims.no_repeats(first, second, vague))
         if meets.rows:

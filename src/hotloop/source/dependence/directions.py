@@ -46,9 +46,12 @@ class _System:
         return f"{{ [{', '.join([*leading, *self.names.values()])}] : {' and '.join(self.constraints)} }}"
 
 
-def vectors(first: Use, second: Use, equations: Sequence[Equation], depth: int) -> frozenset[Vector]:
-    """Over the `depth` outermost loops. The equations must be affine."""
+def vectors(
+    first: Use, second: Use, equations: Sequence[Equation], depth: int, at_least: Sequence[Equation] = ()
+) -> frozenset[Vector]:
+    """Over the `depth` outermost loops. All values must be affine. In `at_least`, the first is the greater."""
     system = _System(first, second)
+    system.constraints += [f"{system.text(a, 's')} >= {system.text(b, 't')}" for a, b in at_least]
     system.constraints += [f"{system.text(a, 's')} = {system.text(b, 't')}" for a, b in equations]
     for n, counter in enumerate(first.counters[:depth]):
         position = Polynomial.of(counter.index) * Polynomial.of(counter.sign or 1)

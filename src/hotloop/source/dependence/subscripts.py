@@ -21,12 +21,14 @@ class Meeting:
     """If any, the equations hold only where the rows that these subscripts pick do not overlap."""
     vague: frozenset[int] = frozenset()
     """The depths of the loops in subscripts whose values the source does not settle."""
+    exact: bool = True
+    """The equations say all there is to say, even if about values that are known only when it runs."""
 
 
 def meeting(first: Use, second: Use) -> Meeting:
     found = Meeting()
     if first.place.wanders or second.place.wanders:
-        return Meeting(vague=frozenset(range(max(len(first.counters), len(second.counters)))))
+        return Meeting(vague=frozenset(range(max(len(first.counters), len(second.counters)))), exact=False)
     seen: list[Equation] = []
     for a, b in zip(first.place.legs, second.place.legs, strict=False):
         if isinstance(a, Field) and a.overlaid:
@@ -36,7 +38,7 @@ def meeting(first: Use, second: Use) -> Meeting:
         elif isinstance(a, Polynomial) and isinstance(b, Polynomial):
             _add(found, seen, (a, b), first, second)
     if any(a.erratic or b.erratic for a, b in found.rows):
-        return Meeting(vague=frozenset().union(*(a.varies | b.varies for a, b in seen)))
+        return Meeting(vague=frozenset().union(*(a.varies | b.varies for a, b in seen)), exact=False)
     return found
 
 
@@ -56,12 +58,15 @@ def _add(found: Meeting, seen: list[Equation], pair: Equation, first: Use, secon
     seen.append((a, b))
     if a.affine and b.affine:
         found.equations.append((a, b))
+    else:
+        found.exact = False
     if not (a.affine and b.affine) or any(not (s.varies or s.outer) for s in (a - b).symbols()):
         found.vague |= a.varies | b.varies
     for value, use in ((a, first), (b, second)):
         for counter in (use.counters[depth] for depth in value.varies if depth < len(use.counters)):
             if len(counter.conditions) < 2:
                 found.vague |= counter.varies - {counter.depth}
+                found.exact = False
 
 
 def _stride(pair: Equation, first: Use, second: Use) -> Polynomial | None:

@@ -87,17 +87,13 @@ class Fortran(Dialect):
         return [], self.control(like, main, factor, False), self.control(like, rest, 1, False)
 
     def declaration(self, name: str, like: Variable, routine: Routine) -> list[Edit]:
-        own = like.declared and routine.span.start <= like.declared.start < routine.span.end
-        first = routine.body[0].span.start
-        head = self.text[routine.span.start : first]
+        head = self.text[routine.span.start : routine.body[0].span.start]
         models = list(re.finditer(r"^[ \t]*(integer)\b(?![^\n]*\bfunction\b)", head, re.I | re.MULTILINE))
-        if like.declared is None and like.home is None and not re.search(r"implicit\s*none", self.text, re.I):
+        if like.home is None and not re.search(r"implicit\s*none", self.text, re.I):
             return []
-        before = [
-            it
-            for it in models
-            if own and like.declared and routine.span.start + it.start() <= like.declared.start
-        ]
+        file, line = like.home or ("", 0)
+        own = PurePath(file).name == PurePath(self.source.file).name and line < routine.body[0].span.line
+        before = [it for it in models if own and routine.span.line + head.count("\n", 0, it.start()) <= line]
         if not before:
             raise UnfitError(f"there is no place beside the declaration of {like.name} for a new index")
         at = routine.span.start + before[-1].start(1)

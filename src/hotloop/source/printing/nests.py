@@ -88,6 +88,8 @@ class _Printer:
         self._extents: dict[Run, tuple[int, int]] = {}
         self._measure(nest)
         self._unit = self._indentation(nest)
+        self._only: dict[str, int] = {}
+        """The offsets to which copies are limited just now."""
         self._seen: set[int] = set()
         self._shell_uses = Counter(id(level.shell) for level in levels(forest))
         self._in_order = not replacements and all(
@@ -202,7 +204,10 @@ class _Printer:
         """The text between a loop's opener and closer, and whether that needs braces."""
         dialect, text, count = self.dialect, "", 0
         own = dialect.indent_at(_shell_below(level).span.start)
-        for item in level.body:
+        items = level.body
+        if level.staggered and level in jammed:
+            items = items[: 1 + next(n for n, item in enumerate(items) if isinstance(item, Level))]
+        for item in items:
             node = _first_node(item)
             indent = dialect.indent_at(node.span.start)
             if level.shell and not dialect.starts_line(node.span.start) and not dialect.folds_case:
@@ -221,11 +226,28 @@ class _Printer:
                 )
             if printed.declares and len(level.body) > 1:
                 printed = _Printed([self.block(printed.statements, indent)])
+            if level.staggered and level in jammed and isinstance(item, Level):
+                scoped = [self.block(printed.statements, indent)] if printed.declares else printed.statements
+                printed = _Printed([*scoped, *self._rests(level, item, jammed)])
             if "\n" not in lead and (not self._in_order or (isinstance(item, Level) and item.hint)):
                 lead = fresh_line + lead.lstrip()
             text += lead + fresh_line.join(printed.statements)
             count += len(printed.statements) + printed.compound
         return text, count > 1
+
+    def _rests(self, level: Level, inner: Level, jammed: tuple[Level, ...]) -> list[str]:
+        """For each staggered copy in turn: its own part of the inner loop, and what follows that loop."""
+        bounds, statements = self.dialect.range_of(inner.loop), []
+        (last,) = bounds.upper
+        for offset in range(level.jam):
+            self._only = {level.name: offset}
+            if offset:
+                rest = replace(inner, range=replace(bounds, lower=(last + 1,), upper=(last + offset,)))
+                statements += self.item(rest, jammed, True).statements
+            for run in level.body[level.body.index(inner) + 1 :]:
+                statements += self.item(run, jammed, True).statements
+        self._only = {}
+        return statements
 
     def _own_temporaries(self, level: Level, jammed: tuple[Level, ...]) -> list[str]:
         """Declarations for the copies of those that are declared outside the loop."""
@@ -243,7 +265,7 @@ class _Printer:
         require_spelled_out(run, jammed, self.dialect)
         start, end = self._extents[run]
         statements = scalars.loads(hoisted=False) if scalars else []
-        for copy in copies(jammed, self.dialect):
+        for copy in (it for it in copies(jammed, self.dialect) if self._only.items() <= it.offsets.items()):
             held = scalars.replacements(copy) if scalars else []
             pieces = {span.start: (span.end, new) for span, new in (*self._replacements, *held)}
             text, done = "", start

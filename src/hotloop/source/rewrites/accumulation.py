@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from hotloop.source.dependence.analysis import Temporary
 from hotloop.source.dependence.mentions import mentions
+from hotloop.source.dependence.updates import same_value
 from hotloop.source.expressions import Kind, Reference, Span
 from hotloop.source.facts import Fact
 from hotloop.source.loops import Assign, Declare, Loop, Node
@@ -96,7 +97,8 @@ def _undisturbed(site: Site, temporary: Temporary, store: Assign) -> Iterator[Ve
         for one, other in ((dependence.first, dependence.second), (dependence.second, dependence.first)):
             ours = one.run is own.run and one.writes and one.place.shape == own.place.shape
             same_iteration = any(not any(vector[:depth]) for vector in dependence.vectors)
-            if ours and other is not own and other in inside and same_iteration:
+            opening = other.run is temporary.runs[0] and len(other.run.nodes) == 1
+            if ours and other is not own and other in inside and same_iteration and not opening:
                 yield judged(site, dependence, commutes=False)
 
 
@@ -121,6 +123,10 @@ def _rewritten(site: Site, temporary: Temporary, store: Assign) -> Site:
     moved = with_loop(site, substituted(site.loop, lambda part: changed if part is loop else None))
     assert store.target.span
     text = site.dialect.text_of(store.target.span)
-    idle = isinstance(store.value, Reference)
-    dropped = tuple(node for node in body_of(changed) if idle and node.span == store.span)
+    copies = (it for it in body_of(changed) if isinstance(it, Assign) and not it.operator)
+    dropped = tuple(
+        it
+        for it in copies
+        if it.target.span and same_value(it.target, store.target) and same_value(it.target, it.value)
+    )
     return replace(moved, replacements=tuple((span, text) for span in spans), dropped=dropped)

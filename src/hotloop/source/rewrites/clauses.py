@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from hotloop.source import openmp
 from hotloop.source.dependence.mentions import calls
@@ -102,8 +103,19 @@ def canonical(site: Site, level: Level) -> Iterator[Verdict]:
     plain = site.flow.fortran or re.fullmatch(form, control)
     if not plain or bounds.limit.type.kind is not Kind.INTEGER or not site.analysis.counter(level.loop).sign:
         yield refused(f"the header of the {level.name} loop is not in the form that OpenMP asks for")
+    yield from _falls_unsigned(site, level)
     if bounds.index.storage is Storage.THREAD:
         yield refused(f"the index {level.name} is threadprivate")
+
+
+def _falls_unsigned(site: Site, level: Level) -> Iterator[Verdict]:
+    """gcc 12 hands its run-time library the step of such a loop as a large positive number."""
+    if (
+        level.loop.bounds
+        and not level.loop.bounds.index.type.signed
+        and site.analysis.counter(level.loop).sign < 1
+    ):
+        yield refused("compilers get OpenMP loops wrong that count down with an unsigned index")
 
 
 def simd(site: Site) -> Iterator[Proposal]:
@@ -121,7 +133,7 @@ def simd(site: Site) -> Iterator[Proposal]:
         clauses = found.clauses(site, frozenset(site.names(directive, *PRIVATE)))
         edits = [*_with_word(site, directive, "simd"), site.dialect.with_clauses(directive, clauses)]
     else:
-        edits = [_new_directive(site, " ".join(["omp simd", *found.clauses(site)]))]
+        edits = [_new_directive(site, simd_directive(site, site.nest, found))]
     trips = site.analysis.counter(site.loop).trips or TYPICAL_TRIPS
     likely = site.nest.innermost and trips >= 8 and contiguous(site, site.nest)
     optimised = any(it in ("-O3", "-Ofast") for it in site.dialect.options) or not site.gnu
@@ -135,6 +147,14 @@ def simd(site: Site) -> Iterator[Proposal]:
         gain if likely else LONG_SHOT if site.nest.innermost else LONG_SHOT / 5,
         (site.loop.span,),
     )
+
+
+def simd_directive(site: Site, level: Level, found: Concurrency) -> str:
+    """In Fortran, the index of a SIMD loop is no longer private by itself in the region around it."""
+    nearby = (*openmp.around(site.placed), *openmp.directives_of(site.loop))
+    if site.flow.fortran and level.loop.bounds and any(openmp.has_clause(it, "default") for it in nearby):
+        found = replace(found, private=(level.loop.bounds.index, *found.private))
+    return " ".join(["omp simd", *found.clauses(site)])
 
 
 def _vectorisable(site: Site) -> Iterator[Verdict]:
@@ -206,6 +226,7 @@ def schedule(site: Site) -> Iterator[Proposal]:
 
 def _reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
     """Shared memory is the directive's own promise. What is left is what a thread keeps between iterations."""
+    yield from _falls_unsigned(site, site.nest)
     yield from redistribution(site)
     for call in calls(site.loop.body):
         if call.effects is None and not (isinstance(call, Call) and call.name in _ENDS_THE_RUN):

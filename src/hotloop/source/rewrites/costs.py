@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 
+from hotloop.source.dependence.mentions import expressions_of
 from hotloop.source.dependence.places import Place
 from hotloop.source.dependence.polynomials import Polynomial
-from hotloop.source.expressions import Kind
+from hotloop.source.dependence.uses import Use
+from hotloop.source.expressions import Expression, Kind, Operation
 from hotloop.source.nests import Forest, Level, Run, placed_runs
 from hotloop.source.rewrites.legality import Schedule, carried_dependences, depth_of
 from hotloop.source.rewrites.sites import Site
@@ -126,6 +128,10 @@ def _run_cycles(site: Site, schedule: Schedule, run: Run, around: tuple[Level, .
     lanes = (4.0 if inner.hint or _vectorises(site) else 1.0) if vector else 1.0
     work = 0.5 * len(run.nodes) / lanes
     memory = 0.0
+    # To the cache, the copies of a jammed loop are a short loop inside all others.
+    loops = [(at, count / level.jam) for level, (at, count) in zip(around, loops, strict=True)] + list(
+        jams.items()
+    )
     between = [sum(_footprint(it, loops[n + 1 :]) for it in found) for n in range(len(loops))]
     for stream in found:
         shared = prod(factor for at, factor in jams.items() if at not in stream.strides)
@@ -135,17 +141,33 @@ def _run_cycles(site: Site, schedule: Schedule, run: Run, around: tuple[Level, .
             (0.5 + stream.writes) * (moves or (not held and stream.writes)) / lanes / (shared if held else 1)
         )
         memory += (
-            _fetches(stream, between, loops, jams)
-            * (1.5 if stream.writes else 1)
-            * (1 + stream.across(depth))
+            _fetches(stream, between, loops) * (1.5 if stream.writes else 1) * (1 + stream.across(depth))
         )
     if any(it.first.type.kind is not Kind.INTEGER for it in carried):
         chains = prod(
             factor for at, factor in jams.items() if all(_moves(it.first.place, at) for it in carried)
         )
-        work = max(work, _LATENCY / chains)
+        # Through scalars, the chain may pass any statement of the run.
+        links = [use for it in carried for use in (it.first, it.second)]
+        links += [
+            use for use in site.analysis.uses if use.run is run and not all(it.update for it in carried)
+        ]
+        work = max(work, max(map(_latency, links)) / chains)
     overhead = 6.0 * lanes / trips / prod(jams.values()) + 0.02 * len(tiles) + 0.01 * len(jams)
     return prod(_trips(site, level) for level, _, _ in points) * (work + memory + overhead)
+
+
+def _latency(use: Use) -> float:
+    """Cycles from reading a value to writing the one that depends on it."""
+
+    def cycles_for(value: Expression) -> float:
+        if not isinstance(value, Operation) or value.type.kind is Kind.INTEGER:
+            return 0.0
+        return _LATENCY * (3 if value.operator == "/" else 1) + max(map(cycles_for, value.operands))
+
+    if not use.writes:
+        return 0.0
+    return _LATENCY if use.update else max([_LATENCY, *map(cycles_for, expressions_of(use.node))])
 
 
 def _moves(place: Place, depth: int) -> bool:
@@ -156,21 +178,20 @@ def _vectorises(site: Site) -> bool:
     return not site.gnu or any(it in ("-O3", "-Ofast", "-ftree-vectorize") for it in site.dialect.options)
 
 
-def _fetches(
-    stream: Stream, between: list[float], loops: list[tuple[int, float]], jams: dict[int, int]
-) -> float:
+def _fetches(stream: Stream, between: list[float], loops: list[tuple[int, float]]) -> float:
     """Cycles an iteration, from the cheapest way in which its lines come back into use."""
     total, lines = 0.0, 1.0
-    spatial = False
+    spatial: dict[int, float] = {}  # by depth, the part of its steps that still reach a new line
     for position in reversed(range(len(loops))):
         depth, trips = loops[position]
         stride = stream.strides.get(depth, 0.0)
-        if stride >= 1 or (stride and spatial):
+        if stride >= 1 or (stride and spatial and depth not in spatial):
             continue
-        spatial |= bool(stride)
-        kept = max(stride, 1 / trips)
+        kept = min(1.0, max(stride / spatial.get(depth, 1.0), 1 / trips))
+        if stride:
+            spatial[depth] = spatial.get(depth, 1.0) * kept
         cost = next((cost for size, cost in _LINE_CYCLES if between[position] <= size), _MEMORY_CYCLES)
-        total += lines * (1 - kept) * cost / (1 if stride else jams.get(depth, 1))
+        total += lines * (1 - kept) * cost
         lines *= kept
     return total + lines * _MEMORY_CYCLES
 

@@ -30,7 +30,7 @@ def repeatable(site: Site) -> bool:
     plain = (
         not openmp.has_clause(directive, "reduction", "firstprivate", "collapse") and directive.span.editable
     )
-    adjacent = not site.dialect.text[directive.span.end : site.loop.span.start].strip()
+    adjacent = "#" not in site.dialect.text[directive.span.end : site.loop.span.start]
     return plain and adjacent and "parallel" in directive.words
 
 

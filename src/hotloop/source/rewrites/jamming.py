@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hotloop.source.dependence.directions import vectors
+from hotloop.source.dependence.directions import Equation, vectors
 from hotloop.source.dependence.mentions import calls, expressions_of
 from hotloop.source.dependence.places import Place, nested
 from hotloop.source.dependence.subscripts import meeting
@@ -17,6 +17,7 @@ from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import can_count
 from hotloop.source.rewrites.legality import depth_of, judged
 from hotloop.source.rewrites.sites import Site
+from hotloop.source.rewrites.staggering import can_stagger, in_shared_part
 from hotloop.source.rewrites.verdicts import Verdict
 
 _MOST_STATEMENTS = 6
@@ -38,10 +39,11 @@ def jammed(site: Site, level: Level, factor: int) -> Level:
         raise UnfitError("the body is too long, or the loop too short, to unroll")
     if any(loose_jumps(nodes)) or any(isinstance(node, Loop) for node in walk(nodes)):
         raise UnfitError("the body holds a jump or a loop that is not counted")
-    for inner in levels(level.body):
+    staggered = can_stagger(site, level)
+    for inner in () if staggered else levels(level.body):
         inner_counter = site.analysis.counter(inner.loop)
         bounds = (*inner.range.lower, *inner.range.upper) if inner.range else ()
-        tied = any(it.factor_of(site.dialect.range_of(level.loop).index) for it in bounds)
+        tied = inner.staggered or any(it.factor_of(site.dialect.range_of(level.loop).index) for it in bounds)
         tied |= counter.depth in inner_counter.varies and inner.range is None
         if (
             tied
@@ -59,7 +61,7 @@ def jammed(site: Site, level: Level, factor: int) -> Level:
     ]
     if any(it.type.kind not in (Kind.INTEGER, Kind.REAL, Kind.POINTER) for it in copied):
         raise UnfitError("the body has temporaries that are not plain scalars")
-    return replace(level, jam=factor, copied=tuple(dict.fromkeys(copied)))
+    return replace(level, jam=factor, staggered=staggered, copied=tuple(dict.fromkeys(copied)))
 
 
 def holding(site: Site, level: Level, around: tuple[Level, ...]) -> Level:
@@ -77,13 +79,18 @@ def holding(site: Site, level: Level, around: tuple[Level, ...]) -> Level:
     jams = {depth_of(it.loop, run) for it in around if it.jam > 1}
     fixed = {depth_of(it.loop, run) for it in around if not it.tile} - jams
     fixed |= set(range(depth_of(around[0].loop, run))) if around else set()
+    bound = [in_shared_part(site, level) for it in around if it.staggered]
     depth, held = depth_of(level.loop, run), []
     for place, own in by_place.items():
         varies = frozenset(at for subscript in place.subscripts for at in subscript.varies)
         hoisted, written = depth not in varies, any(use.writes for use in own)
         worth = hoisted or (bool(jams - varies) and not own[0].writes)
         still = fixed if hoisted else fixed | {depth}
-        if worth and _spelled_plainly(site, own) and not any(_meets(own, it, still, varies) for it in uses):
+        if (
+            worth
+            and _spelled_plainly(site, own)
+            and not any(_meets(own, it, still, varies, bound) for it in uses)
+        ):
             names = frozenset(
                 it.bounds.index.name for at, it in enumerate(run.loops) if at in varies and it.bounds
             )
@@ -148,12 +155,14 @@ def _spelled_plainly(site: Site, own: list[Use]) -> bool:
     return True
 
 
-def _meets(own: list[Use], other: Use, still: set[int], varies: frozenset[int]) -> bool:
+def _meets(
+    own: list[Use], other: Use, still: set[int], varies: frozenset[int], bound: list[Equation]
+) -> bool:
     """Another name, or another scalar, may stand for the same element while the loops `still` do not move."""
     ours = next((use for use in own if use.writes), own[0])
     if not (ours.writes or other.writes) or not nested(ours.place.shape, other.place.shape):
         return False
     depth = min(len(ours.counters), len(other.counters))
-    found = vectors(ours, other, meeting(ours, other).equations, depth)
+    found = vectors(ours, other, meeting(ours, other).equations, depth, bound)
     during = [vector for vector in found if not any(vector[at] for at in still if at < depth)]
     return any(any(vector[at] for at in varies) for vector in during) if other in own else bool(during)

@@ -42,8 +42,9 @@ class Schedule:
 
     def _order(self, a: Run, b: Run) -> Order:
         common = self.common(a, b)
-        outer = [(depth_of(level.loop, a), bool(level.tile) or level.jam > 1) for level in common]
-        return (*outer, *((depth_of(level.loop, a), False) for level in common if level.jam > 1 and a is b))
+        jammed = [level for level in common if level.jam > 1 and not level.staggered]
+        outer = [(depth_of(level.loop, a), bool(level.tile) or level in jammed) for level in common]
+        return (*outer, *((depth_of(level.loop, a), False) for level in jammed if a is b))
 
 
 def depth_of(loop: Loop, run: Run) -> int:

@@ -12,7 +12,7 @@ from hotloop.source.nests import Forest, Level, Run, band_of, levels, stacked
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.accumulation import in_place
 from hotloop.source.rewrites.bands import rearranged
-from hotloop.source.rewrites.clauses import canonical
+from hotloop.source.rewrites.clauses import canonical, simd_directive
 from hotloop.source.rewrites.concurrency import concurrency
 from hotloop.source.rewrites.costs import TYPICAL_TRIPS, UNROLLED, contiguous, cycles
 from hotloop.source.rewrites.distribution import distributed, rejoined, untouched
@@ -309,7 +309,7 @@ def _with_hints(site: Site, level: Level, schedule: Schedule) -> Level:
     if weakest(canonical(site, level)).refused:
         return level
     if site.honours_simd:
-        return replace(level, hint=" ".join(["omp simd", *found.clauses(site)]))
+        return replace(level, hint=simd_directive(site, level, found))
     doubts = any(not it.certain for it in site.analysis.dependences)
     return replace(level, hint="GCC ivdep") if site.gnu and doubts and not site.flow.fortran else level
 

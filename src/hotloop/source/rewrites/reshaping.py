@@ -28,6 +28,7 @@ from hotloop.source.rewrites.obstacles import indices_die, obstacles
 from hotloop.source.rewrites.proposals import Proposal, assumption_comment
 from hotloop.source.rewrites.sharing import PRIVATE, redistribution, thread_private
 from hotloop.source.rewrites.sites import Site
+from hotloop.source.rewrites.staggering import staggering_verdicts
 from hotloop.source.rewrites.verdicts import Verdict, assumed, refused, weakest
 
 
@@ -44,6 +45,12 @@ def _verdicts(site: Site, forest: Forest) -> Iterator[Verdict]:
         yield judged(site, dependence, commutes=True)
     yield from indices_die(site, [level.loop for level in levels(forest)])
     for level in levels(forest):
+        if level.staggered:
+            yield from staggering_verdicts(site, level)
+            if any(it.hint for it in levels(level.body)) or any(
+                it.tile for it in levels(forest) if level in levels(it.body)
+            ):
+                yield refused("a triangular loop is not both unrolled and tiled or vectorised")
         if level.held:
             yield from holding_verdicts(site, level)
         if level.hint:

@@ -106,7 +106,7 @@ def redistribution(site: Site) -> Iterator[Verdict]:
         yield refused("an ordered, lastprivate or linear clause relies on the order of iterations")
     if "parallel" in directive.words:
         return
-    if openmp.has_nowait(site.loop) or _follows_nowait(site):
+    if openmp.has_nowait(site.loop) or follows_nowait(site):
         yield unproven("nowait on this loop or the one before may rely on which thread runs which iteration")
     scratch = {temporary.variable.key for temporary in site.analysis.temporaries}
     for use in site.analysis.uses:
@@ -130,7 +130,7 @@ def _ends_without_barrier(nodes: tuple[Node, ...]) -> bool | None:
     return None
 
 
-def _follows_nowait(site: Site) -> bool:
+def follows_nowait(site: Site) -> bool:
     node: Node = site.loop
     while True:
         parent = site.flow.parent(node)

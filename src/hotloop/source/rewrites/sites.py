@@ -19,7 +19,6 @@ class Allowances:
     """Floating-point arithmetic may be reordered."""
     parallel: bool = False
     """Loops may be made parallel in a build that has no OpenMP yet."""
-    modernize: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +33,12 @@ class Site:
     """Where `placed` is no longer the loop as it was read: the text that makes the two agree."""
     dropped: tuple[Node, ...] = ()
     """Statements of the text that are to go."""
+    apart: tuple[Node, ...] = ()
+    """Statements that must not be in one run with their neighbours."""
 
     @cached_property
     def written_nest(self) -> Level:
-        return nest_of(self.loop, self.flow, self.dropped)
+        return nest_of(self.loop, self.flow, self.dropped + self.apart)
 
     @cached_property
     def analysis(self) -> Analysis:

@@ -27,7 +27,7 @@ Share = Callable[[str, int, int], float]
 _HOT = 0.005
 """Loops with less of the time are not analysed."""
 _LEAST_GAIN = 0.002
-_THREADING = "collapse", "schedule", "parallelize"
+_THREADING = "collapse", "schedule", "parallelize", "nowait", "merge", "atomic", "reduction"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from hotloop.source.expressions import Span
 from hotloop.source.loops import SourceFile
 from hotloop.source.mutations import Allowances, Legality, Mutation, Reading, find_mutations
 
-_RESHAPING = {"interchange", "tile", "distribute", "fuse", "unroll-and-jam", "scalar-replacement", "restrict"}
-_IN_BOTH = {"tile", "parallelize", "schedule", "nowait"}
+_RESHAPING = {"interchange", "tile", "distribute", "fuse", "unroll-and-jam", "scalar-replacement"}
+_IN_BOTH = {"tile", "parallelize", "schedule", "nowait", "merge"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,6 @@ class SourcePolicy:
     proven_only: bool = False
     reorder: bool = False
     allow_parallel: bool = False
-    modernize: bool = False
 
     def covers(self, kind: str, title: str = "") -> bool:
         if kind in _IN_BOTH and "+" not in title:
@@ -80,7 +79,7 @@ def offers_for(
     by_file: dict[str, list[SourceFile]] = defaultdict(list)
     for source in files:
         by_file[source.file].append(source)
-    allowances = Allowances(policy.reorder, policy.allow_parallel, policy.modernize)
+    allowances = Allowances(policy.reorder, policy.allow_parallel)
     mutations: list[Mutation] = []
     refusals: list[Refusal] = []
     for file, sources in sorted(by_file.items()):
