@@ -39,5 +39,5 @@ def test_every_spelling_of_the_matrix_product_is_patched(tmp_path, source):
 
 
 def test_nothing_to_apply(tmp_path):
-    with pytest.raises(hotloop.InputError, match="no result"):
+    with pytest.raises(hotloop.InputError, match="no result yet"):
         hotloop.apply(tmp_path)

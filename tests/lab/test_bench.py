@@ -158,6 +158,28 @@ def test_running_the_users_own_binary_is_refused(tmp_path):
         start(tmp_path)
 
 
+def test_a_prebuilt_program_stays(tmp_path):
+    write_project(tmp_path, FILES, build="true", run="./app")
+    subprocess.run("gcc main.c part.c -o app", shell=True, cwd=tmp_path, check=True)
+    assert start(tmp_path) == "1\n"
+
+
+def test_a_job_script_may_run_a_copy_of_the_program(tmp_path):
+    run = "mkdir job && cp app job && cd job && ./app"
+    assert start(write_project(tmp_path, FILES, build="gcc main.c part.c -o app", run=run)) == "1\n"
+
+
+def test_a_folder_configured_through_a_link_builds_the_copy(tmp_path):
+    folder = write_project(
+        tmp_path / "gpfs" / "a b", FILES | {"CMakeLists.txt": CMAKE}, build="make -C out", run="out/app"
+    )
+    (tmp_path / "home").symlink_to("gpfs")
+    seen = tmp_path / "home" / "a b"
+    subprocess.run(["cmake", "-S", seen, "-B", seen / "out"], check=True, capture_output=True)
+    with open_bench(load_project(folder)) as bench:
+        assert printed(bench, NEW_VALUE) == "7"
+
+
 def test_a_run_that_ignores_the_build_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"uses nothing that the build makes \(app\)"):
         start(write_project(tmp_path, FILES, build="gcc main.c part.c -o app", run="echo 1"))

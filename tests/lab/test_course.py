@@ -1,5 +1,6 @@
 """How a command is timed and judged."""
 
+import tempfile
 from contextlib import contextmanager
 
 import pytest
@@ -48,6 +49,31 @@ def test_the_original_must_pass_its_own_check_command(tmp_path):
         course_of(tmp_path, "echo 1", check={"command": "false"}),
     ):
         pass
+
+
+@pytest.mark.parametrize("place", ["../results/sum", "$TMPDIR/sum"])
+def test_results_outside_the_copy_are_checked_too(tmp_path, monkeypatch, place):
+    for name in ("results", "tmp"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    run = f"echo done 1; echo sum $((7 + {{K}})) > {place.replace('..', str(tmp_path))}"
+    with course_of(tmp_path / "p", run, writable=["../results"]) as (course, variant):
+        assert course.choice.method is Method.PLAIN
+        assert [variant().outcome for _ in "ab"] == [Outcome.WRONG] * 2
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("reopen", ["echo end > /dev/stdout", "echo end | tee /dev/stdout > /dev/null"])
+def test_opening_standard_output_again_erases_nothing(tmp_path, reopen):
+    with course_of(tmp_path, f"echo sum $((7 + {{K}})); {reopen}") as (_, variant):
+        assert variant().outcome is Outcome.WRONG
+
+
+def test_a_crash_is_not_blamed_on_an_input_that_was_opened_for_update(tmp_path):
+    run = "true <> mesh/cells; echo 42; exit {K}"
+    with course_of(tmp_path, f"exec 2> /dev/null; {run}", {"mesh/cells": ""}, link=["mesh"]) as (_, variant):
+        assert variant().outcome is Outcome.CRASHED
 
 
 def test_the_programs_own_timer_is_what_counts(tmp_path):

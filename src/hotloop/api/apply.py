@@ -1,6 +1,7 @@
 """`apply`: put a confirmed patch into the project."""
 
 import hashlib
+import os
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -10,32 +11,36 @@ from hotloop.tuning.patch import apply_patch
 
 
 def apply(folder: str | Path = ".", *, result: int | None = None) -> Applied:
-    """Applies the patch of the numbered result, by default the latest that has one.
+    """Applies the patch of the numbered result, by default the latest.
 
-    If any of its files has changed since it was tuned, nothing is written.
+    If one of its files, or a header that they include, has changed since it was tuned, nothing is written.
     """
     folder = Path(folder).parent if Path(folder).is_file() else Path(folder)
     records = [
         path for path in stored_tunings(folder) if result is None or path.parent.name == f"{result:04}"
     ]
-    tunings = ((path, load_tuning(path)) for path in reversed(records))
-    record, tuning = next(((path, tuning) for path, tuning in tunings if tuning.patch), (None, None))
-    if not record or not tuning or not tuning.patch:
-        which = "no result" if result is None else f"no result {result}"
-        raise InputError(f"{folder.resolve()}: {which} of `hotloop tune` has a patch to apply")
-    base = folder / tuning.patch_folder
-    patch = record.with_name(Path(tuning.patch).name)
+    if not records:
+        raise InputError(
+            f"{folder.resolve()}: there is no result {result or 'yet'}; run `hotloop tune` first"
+        )
+    tuning = load_tuning(records[-1])
+    if not tuning.patch:
+        raise InputError(
+            f"result {int(records[-1].parent.name)} ({tuning.verdict}) has no patch; --result N names another one"
+        )
+    base, patch = folder / tuning.patch_folder, records[-1].with_name(Path(tuning.patch).name)
 
-    def read(name: str) -> bytes:
-        text = (base / name).read_bytes() if (base / name).is_file() else b""
-        if hashlib.sha256(text).hexdigest() != tuning.patched.get(name):
+    for name, digest in tuning.patched.items():
+        if not (base / name).is_file() or hashlib.sha256((base / name).read_bytes()).hexdigest() != digest:
             raise InputError(
                 f"{name} has changed since it was tuned (or has the patch already), so nothing was written. "
                 f"Run `hotloop tune` again, or review {patch} and apply it yourself."
             )
-        return text
-
-    patched = apply_patch(patch.read_bytes(), read)
-    for name, text in patched.items():
-        write_whole((base / name).resolve(), text)
+    patched = apply_patch(patch.read_bytes(), lambda name: (base / name).read_bytes())
+    paths = {(base / name).resolve(): text for name, text in patched.items()}
+    for path in paths:
+        if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+            raise InputError(f"{path} or its folder is read-only, so nothing was written")
+    for path, text in paths.items():
+        write_whole(path, text)
     return Applied(tuple(patched), str(patch), tuning.flags, tuning.env, tuning.knobs, tuning.instructions)

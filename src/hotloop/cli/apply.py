@@ -12,7 +12,7 @@ from hotloop.cli.printing import show
 def command(
     folder: options.Folder = Path(),
     result: Annotated[
-        int | None, Option(metavar="N", help="A result's number. By default the latest with a patch.")
+        int | None, Option(metavar="N", help="A result's number. By default the latest.")
     ] = None,
     json: options.Json = False,
 ) -> None:

@@ -15,6 +15,7 @@ from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.copies import content_of
+from hotloop.lab.workspace.outside import secure_outside_files
 from hotloop.lab.workspace.workspace import Lane, Workspace, open_workspace
 from hotloop.project.model import Project
 
@@ -46,6 +47,8 @@ class Run:
     launch: Launch
     usage: Usage
     activity: Activity
+    outside: Mapping[str, Path]
+    """Copies of the files that it left outside its copy, if it was traced."""
 
     @property
     def crashed(self) -> bool:
@@ -81,10 +84,7 @@ class Bench:
         self._build_seconds: dict[CompilerSettings, float] = {}
         self._trainings: dict[Hashable, Path] = {}
         try:
-            build = self._builder.build(first)
-            if workspace.pristine.leftovers and not any(call.compiles for call in build.calls):
-                self._builder.forget_leftovers()
-                build = self._builder.build(first)
+            build = self._builder.build_original(first)
         except ProgramError as error:
             raise ProgramError(f"{self.project.where('build')}: {error}") from None
         self.original = Variant(first, build)
@@ -167,9 +167,15 @@ class Bench:
     def finish(self, number: int, launch: Launch, usage: Usage) -> Run:
         """Raises InputError if the run tried to write outside its copy."""
         lane = self.workspace.lane(number)
-        done = Run(lane, launch, usage, lane.activity())
-        done.activity.require_no_escape("the run", failed=done.failure is not None)
-        return done
+        activity = lane.activity()
+        activity.require_no_escape("the run")
+        return Run(
+            lane,
+            launch,
+            usage,
+            activity,
+            secure_outside_files(self.project, activity, lane.streams / "outside"),
+        )
 
     def run(
         self,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+_POSITION_INDEPENDENT_EXECUTABLE = 0x8000000
+
 
 @dataclass(frozen=True)
 class Binary:
@@ -33,7 +35,12 @@ def read_binary(content: Path) -> Binary | None:
                 digest.update(repr((section.name, section["sh_addr"], section["sh_size"])).encode())
                 if section["sh_type"] != "SHT_NOBITS" and section.name != ".note.gnu.build-id":
                     digest.update(section.data())
-            is_static = not any(section.name in (".interp", ".gnu.version_r") for section in sections)
+            is_program = elf["e_type"] == "ET_EXEC" or any(
+                tag["d_val"] & _POSITION_INDEPENDENT_EXECUTABLE
+                for segment in elf.iter_segments("PT_DYNAMIC")
+                for tag in segment.iter_tags("DT_FLAGS_1")
+            )
+            is_static = is_program and not any(elf.iter_segments("PT_INTERP"))
         except ELFError:
             return None
     return Binary(digest.hexdigest() if sections else content.name, is_static)

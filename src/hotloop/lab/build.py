@@ -3,7 +3,7 @@
 import os
 import tempfile
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.objects import ObjectCache
 from hotloop.lab.guard.fence import Activity, read_activity
 from hotloop.lab.keeper.process import FOREVER, State, run
-from hotloop.lab.recipe import Recipe
+from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.trees import Entry, File, Tree
 from hotloop.lab.workspace.workspace import Workspace
@@ -80,10 +80,22 @@ class Builder:
         env = tuple((name, project.fill(value, recipe.knobs)) for name, value in project.env.items())
         return project.fill(project.build, recipe.knobs), env
 
-    def forget_leftovers(self) -> None:
-        """From now on, start without what an earlier build made: this build takes it for up to date."""
-        leftovers = self._workspace.pristine.leftovers
-        self._start = {name: entry for name, entry in self._start.items() if name not in leftovers}
+    def build_original(self, recipe: Recipe) -> Build:
+        """Also finds out which of the user's own binaries stand in the way of a real build."""
+        build = self.build(recipe)
+        pristine = self._workspace.pristine
+        if not pristine.leftovers or any(call.compiles for call in build.calls):
+            return build
+
+        def without(names: Collection[str]) -> Build:
+            self._start = {name: entry for name, entry in pristine.tree.items() if name not in names}
+            return self.build(recipe)
+
+        try:
+            remade = pristine.leftovers.intersection(without(pristine.leftovers).products)
+        except ProgramError:
+            remade = frozenset()
+        return without(remade)
 
     def build(self, recipe: Recipe, *, limit: float = FOREVER, reuse: bool = True) -> Build:
         """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes."""
@@ -103,7 +115,7 @@ class Builder:
         failed = usage.state is not State.ENDED or usage.status != 0
         own = self._lane.activity()
         for activity in (own, *calls.activities):
-            activity.require_no_escape("the build", failed=failed)
+            activity.require_no_escape("the build", failed=failed and recipe == ORIGINAL)
         if usage.state is State.PAUSED:
             self._budget.check()
         if failed:
@@ -135,5 +147,3 @@ class Builder:
         for name in recipe.files:
             if str(self._lane.root / name) not in read:
                 raise ProgramError(f"the build did not compile the changed {name}")
-        if recipe.compiler != Recipe().compiler and not calls:
-            raise ProgramError("the build called no compiler, so the compiler settings had no effect")

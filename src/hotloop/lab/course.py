@@ -16,8 +16,9 @@ from hotloop.lab.check.timer import read_timer
 from hotloop.lab.clock import shim
 from hotloop.lab.keeper.process import FOREVER, State, Usage, run
 from hotloop.lab.outcome import Outcome
+from hotloop.lab.outputs import output_of
 from hotloop.lab.timing import method
-from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, hold, was_disturbed
+from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, ending, was_disturbed
 
 _PATIENCE = 3
 
@@ -29,15 +30,6 @@ class Result:
     seconds: float = math.nan
     """By the program's own timer if it has one."""
     usage: Usage | None = None
-
-
-def _output(done: Run) -> Output:
-    lane = done.lane
-    paths = (lane.copy.base / name for name in lane.copy.written())
-    files = {os.path.relpath(path, lane.folder): path for path in paths}
-    streams = done.launch.stdout.read_bytes(), done.launch.stderr.read_bytes()
-    status = done.usage.status if done.usage.state is State.ENDED else -1
-    return Output(status, *streams, files, lane.root, done.activity.pids, done.usage.seconds)
 
 
 @dataclass(frozen=True)
@@ -60,6 +52,7 @@ def first_run(bench: Bench, command: str, place: str) -> FirstRun:
     check = project.check
     says_what_is_right = bool(check.expect or check.values or check.files or check.command)
     if done.crashed or (done.failure and not says_what_is_right):
+        done.activity.require_no_escape("the run", failed=True)
         raise done.error(place)
     provenance.require_own_binaries(bench, done, place)
     rewrites = frozenset(done.lane.copy.written()) & bench.original.build.tree.keys()
@@ -76,6 +69,7 @@ class Course:
         self.reads = first.reads
         self._timed = timed
         self._heats = 0
+        self._trace = bool(first.done.outside)
         self._plain: list[Result] = []
         self._unused: Run | None = first.done
         self.expectation = learn(bench.project, self._run_original, accept_spread=accept_spread)
@@ -101,13 +95,15 @@ class Course:
     def _run_original(self, jumping: bool) -> Output:
         bench = self._bench
         if jumping:
-            extras = Extras({"HOTLOOP_JUMP": "1"}, [shim.library()])
-            return _output(bench.run(bench.original, self._first.command, extras, self._limit))
-        done = self._unused or bench.run(bench.original, self._first.command, limit=self._limit)
+            extras = Extras({"HOTLOOP_JUMP": "1"}, [shim.library()], self._trace)
+            return output_of(bench.run(bench.original, self._first.command, extras, self._limit))
+        done = self._unused or bench.run(
+            bench.original, self._first.command, Extras(trace=self._trace), self._limit
+        )
         self._unused = None
         if done.usage.state is not State.ENDED:
             raise done.error(self.place)
-        output = _output(done)
+        output = output_of(done)
         self._plain.append(Result(Outcome.TIMED, "", self._seconds(output), done.usage))
         if complaint := self._validate(done, bench.original):
             raise ProgramError(
@@ -120,6 +116,8 @@ class Course:
         return read_timer(project, output) if project.timer and self._timed else output.seconds
 
     def _choose(self) -> method.Choice:
+        if self._first.done.outside:
+            return method.plain_because("every run writes the same place outside its private copy")
         if reason := method.obstacle(self._first.done.usage, self._first.done.activity):
             return method.plain_because(reason)
         if method.is_quiet([result.seconds for result in self._plain]):
@@ -147,13 +145,17 @@ class Course:
 
     def _hold(self, variants: Sequence[Variant], heat: Heat) -> list[Run]:
         bench = self._bench
-        extras = Extras(preload=[shim.library()] if heat.method is Method.RACE else [])
+        extras = Extras(preload=[shim.library()] if heat.method is Method.RACE else [], trace=self._trace)
         numbers = [(place + heat.first) % len(variants) + 1 for place in range(len(variants))]
         launches = [
             bench.prepare(number, variant, self._first.command, extras)
             for number, variant in zip(numbers, variants, strict=True)
         ]
-        return list(map(bench.finish, numbers, launches, hold(launches, heat, bench.budget)))
+        runs = {
+            place: bench.finish(numbers[place], launches[place], usage)
+            for place, usage in ending(launches, heat, bench.budget)
+        }
+        return [runs[place] for place in sorted(runs)]
 
     def heat(
         self,
@@ -195,7 +197,7 @@ class Course:
             outcome = Outcome.TIMED_OUT if done.usage.state is State.PAUSED else Outcome.CRASHED
             return Result(outcome, f"{done.failure}: {done.launch.last_lines(1).strip()}")
 
-        output = _output(done)
+        output = output_of(done)
         knobs = self._bench.project.knobs
         echoes = {knobs[name].default: value for name, value in variant.recipe.knobs.items()}
         complaint = self.expectation.judge(output, echoes)
@@ -228,6 +230,6 @@ class Course:
             usage = run(launch, min(self._limit, self._bench.budget.left))
         if usage.state is State.PAUSED:
             self._bench.budget.check()
-        checked = Run(done.lane, launch, usage, done.lane.activity())
-        checked.activity.require_no_escape("the check", failed=checked.failure is not None)
+        checked = replace(done, launch=launch, usage=usage, activity=done.lane.activity())
+        checked.activity.require_no_escape("the check")
         return checked.failure and f"`{command}` {checked.failure}: {launch.last_lines(3).strip()}"

@@ -37,7 +37,9 @@ def require_own_binaries(bench: Bench, done: Run, place: str) -> None:
                 "show. Name it by a relative path, in the command and in any RPATH or LD_LIBRARY_PATH."
             )
     static = [name for name, binary in built.items() if binary.is_static]
-    if built and not static and not bench.in_tree(done.activity.loaded, done.lane) & built.keys():
+    # A job script may run a copy of the program, in a folder of its own.
+    unbuilt = bench.original.build.tree.keys() - built.keys()
+    if built and not static and not bench.in_tree(done.activity.loaded, done.lane) - unbuilt:
         names = ", ".join(
             os.path.relpath(done.lane.copy.base / name, done.lane.folder) for name in sorted(built)[:4]
         )

@@ -76,7 +76,7 @@ class Tuning:
     patch_folder: str = "."
     """Where `patch -p1` applies: the project's folder, unless the patch reaches above it."""
     patched: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 that each patched file had, by its name in the patch."""
+    """The SHA-256 of each patched file and of its headers, by path from `patch_folder`."""
     report: str | None = None
     build: str = ""
     run: str = ""

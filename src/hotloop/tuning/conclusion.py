@@ -25,6 +25,9 @@ from hotloop.tuning.tuner import Findings
 
 _PROMISING = 1.02
 _FEWEST_TRIALS = 5
+_UNTESTED_AT_FULL_SIZE = (
+    "The assumed facts were tested on `run` and `also_check`. On `confirm_run`, only the output was checked."
+)
 
 
 def too_short(project: Project, budget: Budget, reason: str, needed: float) -> Tuning:
@@ -172,6 +175,7 @@ def _with_result(
         replace(_placed(project, change), speedup=worth.get(position))
         for position, change in enumerate(offers.union.describe(pruned.point))
     ]
+    is_assumed = any(change.legality == "assumed" for change in changes)
     patch, wrapper = folder / "hotloop.patch", folder / "compiler-wrapper"
     if handover.patch:
         patch.write_bytes(handover.patch)
@@ -189,6 +193,7 @@ def _with_result(
         patched=handover.patched,
         wrapper=str(wrapper) if handover.wrapper else None,
         instructions=tuple(how_to_keep(recipe.compiler, calls, build, root=bench.root, wrapper=wrapper)),
+        notes=(*tuning.notes, *([_UNTESTED_AT_FULL_SIZE] if is_assumed and project.confirm_run else [])),
         flags=recipe.compiler.flags,
         env=dict(recipe.env),
         knobs=dict(recipe.knobs),

@@ -11,8 +11,8 @@ _USUAL_TRIALS = 40
 _FEWEST_TRIALS = 2
 _LEARNING_RUNS = 5
 _REPORT_SECONDS = 1.5
-_PAIRS_FOR_CLEAR_GAIN, _PAIRS_FOR_SMALL_GAIN = 12, 28
-_CLEAR_GAIN = 1.2
+_PAIRS_FOR_CLEAR_GAIN, _PAIRS_FOR_SMALL_GAIN = 11, 28
+_CLEAR_GAIN = 1.15
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,13 @@ class Costs:
     def trial(self) -> float:
         return (0.7 * self.build if self.rebuilds else 0) + 1.3 * self.run + 0.05
 
-    def _pairs(self, count: int) -> float:
-        return count * (2.2 * self.full_run + 0.02)
+    def pair(self, speedup: float = 1.0) -> float:
+        return 1.1 * self.full_run * (1 + 1 / speedup) + 0.02
 
     def _total(self, trials: int, pairs: int) -> float:
         learning = _LEARNING_RUNS * (self.run + (self.full_run if self.full_run != self.run else 0))
         builds = self.build * (2 if self.rebuilds else 1)
-        return learning + builds + trials * self.trial + self._pairs(pairs) + _REPORT_SECONDS
+        return learning + builds + trials * self.trial + pairs * self.pair() + _REPORT_SECONDS
 
     @property
     def least(self) -> float:
@@ -50,8 +50,9 @@ class Costs:
 
     def confirmation(self, budget: float, speedup: float, clean_build: float) -> float:
         """The time to keep for confirming a variant that looks this much faster."""
-        wanted = self._pairs(_PAIRS_FOR_CLEAR_GAIN if speedup > _CLEAR_GAIN else _PAIRS_FOR_SMALL_GAIN)
-        pairs = max(min(wanted, 0.3 * budget), self._pairs(fewest_pairs(Method.RACE) + 1))
+        pair = self.pair(math.sqrt(speedup))  # a leader's gain is overrated
+        wanted = pair * (_PAIRS_FOR_CLEAR_GAIN if speedup > _CLEAR_GAIN else _PAIRS_FOR_SMALL_GAIN)
+        pairs = max(min(wanted, 0.25 * budget), pair * (fewest_pairs(Method.RACE) + 1))
         return 1.2 * clean_build + pairs + _REPORT_SECONDS
 
     def pruning(self, budget: float, changes: int, build: float) -> float:

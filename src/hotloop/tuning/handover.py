@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench
+from hotloop.lab.compiling.calls import is_source_text
 from hotloop.lab.compiling.wrapper import wrapper_script
 from hotloop.lab.recipe import Recipe
 from hotloop.tuning.patch import apply_patch, make_patch
@@ -17,8 +18,19 @@ class Handover:
     patch: bytes
     patch_folder: Path
     patched: dict[str, str]
-    """The digest of each file before the patch."""
+    """The digest of each file before the patch, and of the headers that give it its meaning."""
     wrapper: str | None
+
+
+def _included(bench: Bench, recipe: Recipe) -> set[str]:
+    changed = {str(bench.root / name) for name in recipe.files}
+    return {
+        os.path.relpath(path, bench.root)
+        for call, read in bench.original.build.calls.items()
+        if read & changed
+        for path in read.difference(map(str, call.sources))
+        if is_source_text(path)
+    }
 
 
 def hand_over(bench: Bench, recipe: Recipe) -> Handover:
@@ -30,7 +42,11 @@ def hand_over(bench: Bench, recipe: Recipe) -> Handover:
         os.path.relpath(project.root / name, folder): (bench.source(name) or b"", text)
         for name, text in recipe.files.items()
     }
-    digests = {name: hashlib.sha256(old).hexdigest() for name, (old, new) in files.items() if old != new}
+    digests = {
+        os.path.relpath(project.root / name, folder): hashlib.sha256(text).hexdigest()
+        for name in sorted({*recipe.files, *_included(bench, recipe)})
+        if (text := bench.source(name)) is not None
+    }
     return Handover(recipe, make_patch(files), folder, digests, wrapper_script(recipe.compiler))
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, Variant
 from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.sampling import WITH_LINES, profile_of
+from hotloop.lab.timing.budget import OutOfTime
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
 from hotloop.tuning.reading import read_sources
 from hotloop.tuning.space import Space
@@ -134,11 +136,18 @@ def offer_source_changes(
         allow_parallel=options.allow_parallel,
     )
     space = source_space(readings.files, readings.compilations, policy, profile.within if hot else None)
+    bench.budget.check()
     if not space.facts:
         return space
     progress.step(f"testing {len(space.facts)} assumed facts on your inputs")
     try:
-        return space.given(_test_facts(bench, variant, space.instrumented()))
+        with bench.budget.holding_back(0.75 * min(bench.budget.left, FOREVER)):
+            return space.given(_test_facts(bench, variant, space.instrumented()))
+    except OutOfTime:
+        notes.append(
+            "Testing the assumed facts takes too much of this budget, so the changes that need them are refused."
+        )
+        return space.given({})
     except ProgramError as error:
         notes.append(
             f"The assumed facts could not be tested, so the changes that need them are refused: {error}"

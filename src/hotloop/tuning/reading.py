@@ -27,7 +27,10 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
     paths = None if wanted is None else {os.path.join(root, name) for name in wanted}
     calls = sorted(used, key=lambda call: (call.folder, call.arguments))  # a parallel build's order varies
     needed = [call for call in calls if paths is None or used[call] & paths]
-    readings = list(_read_c(_compiling(needed, C_SUFFIXES), root))
+    readings = []
+    for reading in _read_c(_compiling(needed, C_SUFFIXES), root):
+        bench.budget.check()
+        readings.append(reading)
     if _compiling(needed, FORTRAN_SUFFIXES):
         readings += _read_fortran(_compiling(calls, FORTRAN_SUFFIXES), root)  # any may define a module
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,19 +17,37 @@ def library() -> Path:
     return native.library(Path(__file__).with_name("guard.c"))
 
 
-def fence(own: Iterable[Path], protected: Iterable[Path]) -> dict[str, str]:
+def _temporary_folders() -> set[str]:
+    return {os.path.realpath(place) for place in (tempfile.gettempdir(), "/tmp", "/var/tmp")}
+
+
+def is_temporary(path: Path) -> bool:
+    """Whether it lies in a temporary folder, and belongs to no home, cache or run-time system."""
+    names = [path.relative_to(place).parts[0] for place in _temporary_folders() if path.is_relative_to(place)]
+    is_kept = any(path.is_relative_to(place) for place in (_home(), *_cache()))
+    return bool(names) and not is_kept and not any(name.startswith(_SESSIONS) for name in names)
+
+
+def _home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def _cache() -> list[str]:
+    return [os.path.realpath(os.environ["XDG_CACHE_HOME"])] if os.environ.get("XDG_CACHE_HOME") else []
+
+
+def fence(own: Iterable[Path], protected: Iterable[Path], since_ns: int) -> dict[str, str]:
     """The environment that confines writes to `own`, to devices and caches, and to new temporary files."""
-    temporary = {os.path.realpath(place) for place in (tempfile.gettempdir(), "/tmp", "/var/tmp")}
+    temporary = _temporary_folders()
     rules = [
         *(f"+{os.path.realpath(path)}/" for path in own),
         *(f"-{os.path.realpath(path)}/" for path in protected),
-        *(f"+{place}/" for place in _SYSTEM),
-        f"+{os.path.realpath(os.path.expanduser('~'))}/.",
-        f"+{native.cache_folder().parent.resolve()}/" if "XDG_CACHE_HOME" in os.environ else "",
+        *(f"+{place}/" for place in (*_SYSTEM, *_cache())),
+        f"+{_home()}/.",
         *(f"+{place}/{name}" for place in sorted(temporary) for name in _SESSIONS),
         *(f"?{place}/" for place in sorted(temporary, reverse=True)),
     ]
-    return {"HOTLOOP_RULES": "\n".join(filter(None, rules)), "HOTLOOP_SINCE": str(time.time_ns())}
+    return {"HOTLOOP_RULES": "\n".join(rules), "HOTLOOP_SINCE": str(since_ns)}
 
 
 def logging(log: Path, *, trace: bool) -> dict[str, str]:
@@ -50,8 +67,8 @@ class Activity:
     read: frozenset[str]
     written: frozenset[str]
 
-    def require_no_escape(self, what: str, *, failed: bool) -> None:
-        """Stop if `what` tried to write outside its copy."""
+    def require_no_escape(self, what: str, *, failed: bool = False) -> None:
+        """Stop if `what` tried to write outside its copy. If it `failed`, a refused update may be why."""
         for place in self.refused + (self.refused_updates if failed else ()):
             # git refreshes its index and Python caches bytecode where they can, and go on where they cannot.
             if "/__pycache__" not in place and not place.endswith("/index.lock"):

@@ -149,6 +149,16 @@ static int flags_of(const char *mode) {
     return access | (*mode == 'w' ? O_CREAT | O_TRUNC : *mode == 'a' ? O_CREAT | O_APPEND : 0);
 }
 
+/* Standard output is a file here, so opening it again would erase what it holds. A terminal keeps that. */
+static int is_stream(const char *path) {
+    static const char *const names[] = {"/dev/stdout", "/dev/stderr",     "/dev/fd/1",
+                                        "/dev/fd/2",   "/proc/self/fd/1", "/proc/self/fd/2"};
+    for (size_t i = 0; path && i < sizeof names / sizeof *names; i++)
+        if (!strcmp(path, names[i]))
+            return 1;
+    return 0;
+}
+
 #define OPENS(failure, folder, flags, call)                                                        \
     if (refuses_open(folder, path, flags))                                                         \
         return failure;                                                                            \
@@ -161,7 +171,8 @@ static int flags_of(const char *mode) {
     va_list rest;                                                                                  \
     va_start(rest, flags);                                                                         \
     mode_t mode = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;  \
-    va_end(rest);
+    va_end(rest);                                                                                  \
+    flags = writes(flags) && is_stream(path) ? (flags & ~O_TRUNC) | O_APPEND : flags;
 
 #define GUARDS(name, parameters, arguments, refused)                                               \
     int name parameters {                                                                          \
@@ -185,9 +196,11 @@ static int flags_of(const char *mode) {
         return open##SUFFIX(path, O_WRONLY | O_CREAT | O_TRUNC, mode);                             \
     }                                                                                              \
     FILE *fopen##SUFFIX(const char *path, const char *mode) {                                      \
+        mode = *mode == 'w' && is_stream(path) ? "a" : mode;                                       \
         OPENS(NULL, AT_FDCWD, flags_of(mode), REAL(fopen##SUFFIX)(path, mode))                     \
     }                                                                                              \
     FILE *freopen##SUFFIX(const char *path, const char *mode, FILE *stream) {                      \
+        mode = *mode == 'w' && is_stream(path) ? "a" : mode;                                       \
         OPENS(NULL, AT_FDCWD, flags_of(mode), REAL(freopen##SUFFIX)(path, mode, stream))           \
     }                                                                                              \
     GUARDS(truncate##SUFFIX, (const char *p, off##SUFFIX##_t n), (p, n), refuses(AT_FDCWD, p, FOLLOWS)) \

@@ -1,6 +1,6 @@
 """Times several commands against the first of them: in a race, or one after the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
@@ -39,6 +39,11 @@ class Heat:
 
 def hold(launches: Sequence[Launch], heat: Heat, budget: Budget) -> list[Usage]:
     """Run each once. A run that is still PAUSED at the end ran out of time."""
+    return [usage for _, usage in sorted(ending(launches, heat, budget), key=lambda ended: ended[0])]
+
+
+def ending(launches: Sequence[Launch], heat: Heat, budget: Budget) -> Iterator[tuple[int, Usage]]:
+    """The same by position, each plain run as soon as it has ended and before the next begins."""
     order = [(heat.first + place) % len(launches) for place in range(len(launches))]
     usages = [Usage()] * len(launches)
 
@@ -54,22 +59,24 @@ def hold(launches: Sequence[Launch], heat: Heat, budget: Budget) -> list[Usage]:
     def may_go_on(number: int) -> bool:
         return usages[number].state is State.PAUSED and allowance(number) > 0
 
-    with budget.charging("running"), ExitStack() as stack:
-        if heat.method is Method.PLAIN:
-            for number in order:
+    if heat.method is Method.PLAIN:
+        for number in order:
+            with budget.charging("running"):
                 usages[number] = run(launches[number], min(allowance(number), budget.left))
-                if usages[number].state is State.PAUSED:
-                    budget.check()
-            return usages
+            if usages[number].state is State.PAUSED:
+                budget.check()
+            yield number, usages[number]
+        return
 
-        expected = heat.expected or [1.0] * len(launches)
-        slices = [heat.slice * min(length / min(expected), _LONGEST_SHARE) for length in expected]
+    expected = heat.expected or [1.0] * len(launches)
+    slices = [heat.slice * min(length / min(expected), _LONGEST_SHARE) for length in expected]
+    with budget.charging("running"), ExitStack() as stack:
         processes = [stack.enter_context(Process(launch)) for launch in launches]
         while order := [number for number in order if may_go_on(number)]:
             for number in order:
                 budget.check()
                 usages[number] = processes[number].advance(slices[number], watch=True)
-        return usages
+    yield from enumerate(usages)
 
 
 def was_disturbed(usages: Sequence[Usage]) -> bool:

@@ -13,6 +13,9 @@ from hotloop.project.model import Project
 MOST_BYTES = 4 << 30
 MOST_ENTRIES = 200_000
 _CONFIGURED = ("CMakeCache.txt", "config.status")
+_RECORDED_FOLDER = re.compile(
+    rb"^(?:CMAKE_(?:HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=|ac_pwd=')([^'\n]+)", re.M
+)
 _BUILT_MAGIC = (b"\x7fELF", b"!<arch>", b"!<thin>", b"BC\xc0\xde", b"gpch", b"CPCH")
 _BUILT_SUFFIXES = (".o", ".mod", ".smod", ".lo")
 _LONG_AGO = 10**9
@@ -34,8 +37,7 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
     tree: dict[str, Entry] = {top: Folder()}
     outside: list[Path] = []
     leftovers: set[str] = set()
-    configured = [root] if _is_configured(root) else []
-    own_path = re.compile(re.escape(os.fsencode(root)) + rb"(?![\w.-])")
+    configured = {root: _spellings(root, root)}
     size = 0
 
     def is_linked(entry: os.DirEntry[str]) -> bool:
@@ -60,7 +62,7 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
             tree[name] = Link(entry.path)
         elif entry.is_dir():
             tree[name] = Folder()
-            configured += [path] if _is_configured(path) else []
+            configured[path] = _spellings(path, root) or configured[path.parent]
         elif entry.is_file():
             facts = entry.stat()
             size += facts.st_size
@@ -71,9 +73,8 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
             else:
                 content = path.read_bytes()
                 # What `cmake` or `configure` wrote names the real folder, and would build there.
-                is_generated = any(path.is_relative_to(folder) for folder in configured)
-                if is_generated and b"\0" not in content and not is_source_text(name):
-                    content = own_path.sub(lambda _: os.fsencode(private_root), content)
+                if configured[path.parent] and b"\0" not in content and not is_source_text(name):
+                    content = _redirected(content, configured[path.parent], os.fsencode(private_root))
                 tree[name] = file = store.add(content, facts.st_mode | 0o200, facts.st_mtime_ns)
                 if content.startswith(_BUILT_MAGIC) or name.endswith(_BUILT_SUFFIXES):
                     tree[name] = replace(file, mtime_ns=_LONG_AGO)
@@ -86,5 +87,23 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
     return Pristine(tree, tuple(outside), frozenset(leftovers))
 
 
-def _is_configured(folder: Path) -> bool:
-    return any(os.path.exists(folder / marker) for marker in _CONFIGURED)
+def _spellings(folder: Path, root: Path) -> set[bytes]:
+    """How a folder that is configured for building names the root, maybe through links. Empty if it is not."""
+    markers = [folder / marker for marker in _CONFIGURED if os.access(folder / marker, os.R_OK)]
+    spellings = {os.fsencode(root)} if markers else set()
+    for marker in markers:
+        for recorded in _RECORDED_FOLDER.findall(marker.read_bytes()):
+            path = Path(os.fsdecode(recorded))
+            spellings |= {os.fsencode(above) for above in (path, *path.parents) if above.resolve() == root}
+    return spellings
+
+
+def _redirected(content: bytes, spellings: set[bytes], private_root: bytes) -> bytes:
+    """Makefiles and Ninja files each have their own way to write a space."""
+    targets = {
+        spelling.replace(b" ", space): private_root.replace(b" ", space)
+        for space in (b"\\ ", b"$ ", b" ")
+        for spelling in spellings
+    }
+    pattern = rb"(?:%s)(?![\w.-])" % b"|".join(map(re.escape, sorted(targets, key=len, reverse=True)))
+    return re.sub(pattern, lambda found: targets[found[0]], content)

@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -43,6 +44,7 @@ class Workspace:
         self._folder = folder
         self._lanes: dict[int, Lane] = {}
         self._scratch_count = 0
+        self._began = time.time_ns()
         self.top = project.root.name or "root"
         self.store = Store(folder / "store", self._base(0))
         self.pristine = read_pristine(project, self.store, self._base(0) / self.top)
@@ -61,7 +63,7 @@ class Workspace:
                 root,
                 root / project.folder.relative_to(project.root),
                 streams,
-                fence.fence(own, (project.root, *project.link, *self.pristine.outside)),
+                fence.fence(own, (project.root, *project.link, *self.pristine.outside), self._began),
             )
         return self._lanes[number]
 
