@@ -31,6 +31,7 @@ def read_body(folder, body):
         ("i = 1; i != n; i = i + k", "1 != n k"),
         ("unsigned j = u; j > 0; --j", "u > 0 -1"),
         ("i = 0; i < u; i++", "0 < u 1"),
+        ("i = k - 1; i < u; i++", None),
         ("i = n; i >= u; i--", None),
         ("i = 0; i < 2.5; i++", None),
         ("i = 1; i < n; i *= 2", None),

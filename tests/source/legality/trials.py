@@ -12,7 +12,8 @@ from hotloop.source.c.instrument import FINDINGS_VARIABLE, instrument, read_find
 from hotloop.source.c.reading import read_without_build
 from hotloop.source.mutations import Allowances, Legality, Reading, find_mutations
 from hotloop.source.printing.edits import apply_edits
-from tests.source.legality.nests import LARGEST, SIGNATURE, START, nest
+from tests.source.legality.nests import LARGEST, SIGNATURE, START
+from tests.source.legality.nests import nest as generated
 
 _ELEMENTS = ("typedef unsigned T;\n#define SCALE 3\n", "typedef double T;\n#define SCALE 0.3\n")
 _LAYOUTS = (0, 0, 0, 1, 2, 3, 4)
@@ -29,9 +30,9 @@ class Variant:
 
 
 class Batch:
-    def __init__(self, folder, seeds):
+    def __init__(self, folder, seeds, nest=generated, start=""):
         self.folder = folder
-        self.start = _ELEMENTS[seeds[0] // len(seeds) % 2] + START
+        self.start = _ELEMENTS[seeds[0] // len(seeds) % 2] + START + start
         self.originals = {seed: nest(seed, f"nest_{seed}") for seed in seeds}
         (folder / "nests.c").write_text(self.start + "".join(self.originals.values()))
         self.source = read_without_build(folder / "nests.c", folder)
@@ -110,17 +111,25 @@ class Batch:
             "-o",
             "driver",
         )
-        return [named[name] for name in dict.fromkeys(self.run("./driver").split())]
+        return [
+            named[name] for name, it in zip(cases, self.outcomes(len(cases)), strict=True) if it != "same"
+        ]
+
+    def outcomes(self, count):
+        """A variant that crashes or hangs differs, and a fresh process goes on after it."""
+        settings = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", FINDINGS_VARIABLE: "findings"}
+        found = []
+        while len(found) < count:
+            command = ["./driver", str(len(found))]
+            done = subprocess.run(
+                command, cwd=self.folder, env=os.environ | settings, capture_output=True, text=True
+            )
+            found += done.stdout.split() + ["differs"] * bool(done.returncode)
+        return found
 
     def run(self, *command):
-        settings = {"OMP_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", FINDINGS_VARIABLE: "findings"}
-        done = subprocess.run(
-            command, cwd=self.folder, env=os.environ | settings, capture_output=True, text=True
-        )
-        assert done.returncode == 0, (
-            f"{command} in {self.folder} gave {done.returncode}:\n{done.stderr[:3000]}"
-        )
-        return done.stdout
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+        assert done.returncode == 0, f"{command} failed in {self.folder}:\n{done.stderr[:3000]}"
 
 
 def _layout(seed):

@@ -40,6 +40,8 @@ def counted(
         comparison in ("<", "<=") and (tested.type.size or 0) >= (index.type.size or 0)
     ):
         return None
+    if not _is_index(tested, index) and _may_be_negative(first):
+        return None
     for part in (limit, step):
         read = effects.accesses([part]) or ()
         if any(access.writes or access.reference.variable.key == index.key for access in read):
@@ -49,6 +51,13 @@ def counted(
 
 def _is_index(value: Expression, index: Variable) -> bool:
     return isinstance(value, Reference) and value.variable.key == index.key and not value.path
+
+
+def _may_be_negative(value: Expression) -> bool:
+    """By its form. A plain variable that starts a loop up to an unsigned limit is taken not to be."""
+    if isinstance(value, Operation):
+        return value.operator in ("-", "neg", "~") or any(map(_may_be_negative, value.operands))
+    return isinstance(value, Literal) and isinstance(value.value, int) and value.value < 0
 
 
 def _uncast(value: Expression) -> Expression:
