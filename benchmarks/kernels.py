@@ -70,7 +70,7 @@ def report(table: Table) -> None:
         overall, each = training.accuracies(table, predicted)
         restricted = training.balanced_accuracy(table.kernels[arithmetic], predicted[arithmetic])
         print(
-            f"{name}: balanced accuracy {overall:.1%}; {restricted:.1%} on the {arithmetic.sum()} nests with FOP and AR;"
+            f"{name}: balanced accuracy {overall:.1%}; {restricted:.1%} on {arithmetic.sum()} with FOP and AR;"
             f" {each:.1%} as a mean of programs; recall {predicted[table.kernels].mean():.1%},"
             f" precision {table.kernels[predicted].mean():.1%}"
         )

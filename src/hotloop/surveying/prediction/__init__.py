@@ -11,6 +11,9 @@ from hotloop.surveying.prediction.measured import loop_shares, nest_shares
 from hotloop.surveying.prediction.model import THRESHOLD, model_for
 from hotloop.surveying.prediction.nests import KERNEL_SHARE, find_nests
 
+_OWN_PART = 0.1
+"""A nest that spends less of its time in itself drives others, and would head the list with their time."""
+
 
 def predict(project: SurveyedProject, profile: Profile | None = None) -> SurveyedProject:
     """Scores and classes the outermost loop of each nest. In the files that a profile names, it decides."""
@@ -29,7 +32,9 @@ def predict(project: SurveyedProject, profile: Profile | None = None) -> Surveye
         nests, scores, measured, columns["called_FOP"].tolist(), strict=True
     ):
         loop = nest.loop
-        kernel = score > THRESHOLD if loop.share is None else share >= KERNEL_SHARE
+        kernel = (
+            score > THRESHOLD if loop.share is None else share >= max(KERNEL_SHARE, _OWN_PART * loop.share)
+        )
         named = kernel_class(loop.metrics, loop.features, called) if kernel else None
         judged[loop.file][nest.index] = replace(
             loop, kernel=kernel, score=round(score, 4), kernel_class=named
