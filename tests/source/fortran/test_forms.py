@@ -110,9 +110,20 @@ def test_an_included_file_may_declare_a_name_that_starts_with_function():
     assert read("a.inc", b"real functional(n)\ndo i = 1, n\nend do\n") == ([[2, 3, 1]], ())
 
 
+def test_types_may_be_macros_that_only_the_build_defines(tmp_path):
+    text = "subroutine s\nWORD_, intent(in) :: a(9)\nREAL_T b(9)\ndo i = 1, 9\nx = a(i) + b(i)\nend do\nend"
+    project = fortran_project(tmp_path, {"s.F90": text})
+    assert ([loop.metrics.AR[0] for loop in project.loops], list(project.diagnostics)) == ([2], [])
+
+
+def test_a_modules_contains_may_stand_in_an_included_file():
+    text = b"module m\ninclude 'more.f90'\nsubroutine s\ndo i = 1, 2\nend do\nend subroutine\nend module\n"
+    assert read("m.f90", text) == ([[4, 5, 1]], ())
+
+
 def test_headers_are_told_apart_by_their_content():
     assert looks_like_fortran(b"      integer n\n      parameter (n=3)\n      common /grid/ a(n)\n")
-    assert not looks_like_fortran(b"/* call f(x) */\nreal norm(real *x);\nstruct a {\n  integer n;\n};\n")
+    assert not looks_like_fortran(b"/*\n call f(x)\n call g(x)\n*/\nreal norm(real *x);\n")
 
 
 SAMPLES = [(name, (CASES / name).read_bytes()) for name in EXPECTED]

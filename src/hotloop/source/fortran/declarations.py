@@ -157,6 +157,11 @@ def declare(into: Declarations, keyword: str, statement: Statement) -> None:
         into.mark([_first_name(item) for item in split_list(names)], "external")
 
 
+def declare_with_macro(into: Declarations, macro: str, statement: Statement) -> None:
+    """A declaration whose type is a macro that only the build, or the file's includer, defines."""
+    _typed(into, statement.text[len(macro.replace(" ", "")) :], "macro", statement.line)
+
+
 def _split_blocks(text: str) -> list[str]:
     """The names in blank COMMON, then each block's name and its names. A slash in brackets divides."""
     parts, start = [], 0

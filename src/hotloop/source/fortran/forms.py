@@ -31,6 +31,7 @@ _FORTRAN_LINE = re.compile(
     rb"|(?:integer|real|logical|character|dimension|double\s+precision)[\s*]+\w[^\n;{]*$"
     rb"|do\s+(?:\d+[\s,]*)?\w+\s*=[^\n;]*,)"
 )
+_C_COMMENT = re.compile(rb"(?m)^[ \t]*/\*(?s:.*?)(?:\*/|\Z)")
 _C_LINE = re.compile(rb"(?m)^[^!cC*\n][^!\n]*[;{][ \t\r]*$")
 
 
@@ -44,7 +45,7 @@ def normalised(content: bytes) -> str:
 
 def looks_like_fortran(content: bytes) -> bool:
     """For files such as `.h` and `.inc`, whose names do not say."""
-    sample = content[:50_000]
+    sample = _C_COMMENT.sub(b"", content[:50_000])
     return len(_FORTRAN_LINE.findall(sample)) > len(_C_LINE.findall(sample))
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hotloop.source.fortran.declarations import TYPE_KEYWORDS, Declarations, declare
+from hotloop.source.fortran.declarations import TYPE_KEYWORDS, Declarations, declare, declare_with_macro
 from hotloop.source.fortran.keywords import (
     ACTIONS,
     ATTRIBUTES,
@@ -51,6 +51,7 @@ _JUMP = re.compile(
 )
 _MAY_JUMP = re.compile(r"to|[rd]=|[*&)]\d")
 _MACRO_CALL = re.compile(r"[A-Z_][A-Z_\d]*\s*(?:\(.*)?|\w+\s*\(.*\)")
+_MACRO_TYPE = re.compile(r"(?!TYPE\b)\w+(?:\([\w=* ]*\))?(?= *(?:,.*)?::)|[A-Z\d]*_[A-Z_\d]*(?= +[A-Za-z])")
 _QUOTED = re.compile(r"""["']([^"']*)["']""")
 
 
@@ -130,6 +131,12 @@ class Outline(Nesting):
 
     def _start_unit(self, action: Action, top: Frame | None) -> bool:
         keyword, text = action.keyword, action.statement.text
+        if (
+            type(top) is Unit
+            and top.kind in ("module", "submodule")
+            and keyword in PREFIX_KEYWORDS - {"attributes("}
+        ):
+            top.past_contains = True  # Its CONTAINS may stand in an included file.
         expected = (
             top is None or top.kind in ("interface", "fragment") or (type(top) is Unit and top.past_contains)
         )
@@ -213,6 +220,10 @@ class Outline(Nesting):
             for binding in [names] if keyword == "generic" else names.split(","):
                 bound, _, specifics = binding.partition("=>")
                 self._add_specifics(bound, (specifics or bound).split(","))
+        elif text.startswith("_", len(keyword)) and (
+            macro := _MACRO_TYPE.match(self.text.written(statement))
+        ):
+            declare_with_macro(self._declarations(), macro[0], statement)
         else:
             declare(self._declarations(), keyword, statement)
 
@@ -266,6 +277,8 @@ class Outline(Nesting):
                 top.past_contains = True
         elif keyword == "module" and self._stack[-1].kind == "interface":
             self._specify(action)
+        elif macro := _MACRO_TYPE.match(self.text.written(statement)):
+            declare_with_macro(self._declarations(), macro[0], statement)
         elif keyword == "type" or (
             self.text.preprocessed and _MACRO_CALL.fullmatch(self.text.written(statement))
         ):

@@ -80,7 +80,7 @@ class Scope:
         """A name that is not found may still be declared, somewhere out of sight."""
         self.prefix: str = host.prefix if host else ""
         """Qualifies the names of its variables and procedures."""
-        if unit:
+        if unit and unit.kind != "fragment":
             self.prefix = f"{unit.ancestors[0]}::" if unit.ancestors else f"{self.prefix}{unit.name}::"
 
     def _data_uses(self) -> Iterator[tuple[Use, Scope | None]]:
@@ -244,7 +244,9 @@ class Scope:
             return Type(Kind.RECORD, None, f"type({derived[1]})", copyable=False), self._record(
                 derived[1], set()
             )
-        return numeric("integer", 1) if text == "byte" else CHARACTER if text else UNKNOWN, None
+        return numeric("integer", 1) if text == "byte" else CHARACTER if text.startswith(
+            "character"
+        ) else UNKNOWN, None
 
     def _record(self, name: str, seen: set[tuple[int, str]]) -> Scope | None:
         if name in self.declarations.types:

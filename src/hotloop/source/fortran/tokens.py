@@ -80,7 +80,7 @@ class Tokens:
             self.at = at + 2
 
     def _has_colon(self) -> bool:
-        """Whether the brackets that come next hold a range, or lead to a component: no call does."""
+        """Whether the brackets that come next hold a range, or lead to a component or a substring: no call does."""
         tokens, depth = self.tokens, 0
         for at in range(self.at, len(tokens)):
             token = tokens[at]
@@ -89,7 +89,7 @@ class Tokens:
             elif token in (")", "/)", "]"):
                 depth -= 1
                 if not depth:
-                    return tokens[at + 1] == "%"
+                    return tokens[at + 1] in ("%", "(")
             elif token == ":" and depth == 1:
                 return True
         return False
