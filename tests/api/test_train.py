@@ -48,11 +48,11 @@ def test_a_stored_profile_labels_nests(folder):
 def test_the_papers_model_needs_no_labels_and_takes_them(folder):
     before = loops(folder)
     hotloop.train(folder, method="svc")
-    papers = loops(folder)
-    assert papers != before
+    assert loops(folder) != before
+    shipped = project_model_path(folder).read_text()
     mark(folder, line("! init"), "kernel")
-    hotloop.train(folder, method="svc")
-    assert loops(folder)[line("! init")].score > papers[line("! init")].score
+    assert hotloop.train(folder, method="svc").classified == 1
+    assert project_model_path(folder).read_text() != shipped
 
 
 def test_bad_requests_are_explained(folder):
