@@ -9,6 +9,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
@@ -39,21 +40,18 @@ class _Edit(NamedTuple):
 def instrument(source: SourceFile, facts: Sequence[Fact]) -> bytes:
     """The text of a C or C++ file with tests of those facts that are about it. Line numbers stay."""
     edits: list[_Edit] = []
-    declarations = []
-    for fact in {fact.id: fact for fact in facts if fact.file == source.file}.values():
-        name = "hl_" + hashlib.sha256(fact.id.encode(errors="replace")).hexdigest()[:12]
-        try:
-            edits += _edits(source, fact, name)
-        except UnspellableError:
+    tested: list[list[Fact]] = []
+    own = {fact.id: fact for fact in facts if fact.file == source.file}
+    for fact in sorted(own.values(), key=lambda one: (one.scope.start, -len(one.touches))):
+        if group := next((group for group in tested if _implies(group[0], fact)), None):
+            group.append(fact)
             continue
-        identifier = quote(fact.id, errors="surrogateescape")
-        declarations.append(
-            f"#ifndef {name}_given\n#define {name}_given\n"
-            f'HL_SHARED hl_fact {name}_fact = {{"{identifier}", 0, 0}};\n#endif\n'
-        )
-    if not declarations:
+        with suppress(UnspellableError):
+            edits += _edits(source, fact, _name(fact))
+            tested.append([fact])
+    if not tested:
         return source.text
-    pieces = [_RECORDER.read_bytes(), "".join(declarations).encode(), b"#line 1\n"]
+    pieces = [_RECORDER.read_bytes(), "".join(map(_declaration, tested)).encode(), b"#line 1\n"]
     reached = len(_BYTE_ORDER_MARK) if source.text.startswith(_BYTE_ORDER_MARK) else 0
     replacements = {edit for edit in edits if edit.order == _REPLACE}
     for edit in sorted([*(edit for edit in edits if edit.order != _REPLACE), *replacements]):
@@ -62,12 +60,32 @@ def instrument(source: SourceFile, facts: Sequence[Fact]) -> bytes:
     return b"".join([*pieces, source.text[reached:]])
 
 
+def _implies(outer: Fact, inner: Fact) -> bool:
+    """Such an inner fact shares the outer one's finding: its own test would repeat in every outer round."""
+    encloses = outer.scope.start <= inner.scope.start and inner.scope.end <= outer.scope.end
+    return encloses and all(touch in outer.touches for touch in inner.touches)
+
+
+def _name(fact: Fact) -> str:
+    return "hl_" + hashlib.sha256(fact.id.encode(errors="replace")).hexdigest()[:12]
+
+
+def _declaration(group: Sequence[Fact]) -> str:
+    name = _name(group[0])
+    identifiers = ",".join(quote(fact.id, errors="surrogateescape") for fact in group)
+    return (
+        f"#ifndef {name}_given\n#define {name}_given\n"
+        f'HL_SHARED hl_fact {name}_fact = {{"{identifiers}", 0, 0}};\n#endif\n'
+    )
+
+
 def read_findings(path: Path) -> Mapping[str, bool]:
     """Whether each fact held, by its id. One that was never reached, or too large to test, is absent."""
     text = path.read_text(errors="replace") if path.exists() else ""
     verdicts: dict[str, set[str]] = {}
-    for verdict, identifier in re.findall(r"^(holds|fails|unsettled) (\S+) \.$", text, re.MULTILINE):
-        verdicts.setdefault(unquote(identifier, errors="surrogateescape"), set()).add(verdict)
+    for verdict, identifiers in re.findall(r"^(holds|fails|unsettled) (\S+) \.$", text, re.MULTILINE):
+        for identifier in identifiers.split(","):
+            verdicts.setdefault(unquote(identifier, errors="surrogateescape"), set()).add(verdict)
     return {
         fact: "fails" not in seen for fact, seen in verdicts.items() if "fails" in seen or seen == {"holds"}
     }
