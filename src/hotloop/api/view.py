@@ -1,5 +1,6 @@
 """`hotloop view`: a survey in the browser."""
 
+import gc
 import time
 from functools import partial
 from pathlib import Path
@@ -25,6 +26,8 @@ def view(*paths: str | Path, port: int = 0, progress: Progress = SILENT) -> View
             Exhibit(confined(project, named), began, tuning_to_show(project, progress), named)
             for project in survey(*paths, progress=progress).projects
         ]
+        # The collector would stall requests while it walks a large survey, which holds no cycles.
+        gc.freeze()
         return Viewer(listener, partial(application, exhibits, REMEDIES, _roofline(progress)))
     except BaseException:
         listener.close()

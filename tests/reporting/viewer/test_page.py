@@ -144,3 +144,13 @@ def test_what_is_missing_or_damaged_is_said_and_the_rest_shown(page, serve, basi
     page.get_by_role("link", name="Outline").click()
     page.locator(".row.routine").dblclick()
     expect(page.locator(".toolbar h2")).to_have_text("a #1 & <b>.f90")
+
+
+def test_a_long_list_is_cut_around_what_was_sought(page, serve, tmp_path):
+    (tmp_path / "many.f90").write_text("".join(f"subroutine part{n}\nend\n" for n in range(400)))
+    page.goto(serve(tmp_path).url)
+    page.get_by_label("Search").press_sequentially("part250\n")
+    expect(selected(page)).to_have_text("part250")
+    expect(page.locator(".row.routine")).to_have_count(200)
+    page.get_by_role("button", name="Show more (150 left)").click()
+    expect(page.locator(".row.routine")).to_have_count(400)

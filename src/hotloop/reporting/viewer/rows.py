@@ -39,7 +39,7 @@ def row(tree: Tree, key: Key) -> Row:
     return {
         "key": str(key),
         "kind": key.kind,
-        "parent": bool(tree.children(key)),
+        "parent": tree.has_children(key),
         "kernels": tree.kernels_within[key],
         **_particulars(tree, key),
     }

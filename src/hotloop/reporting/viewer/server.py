@@ -17,12 +17,15 @@ def listen(port: int) -> socket.socket:
     if not 0 <= port <= 65535:
         raise InputError(f"port {port} does not exist: choose one from 1024 to 65535")
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         cause = (error.strerror or str(error)).partition(" (")[0]
         raise InputError(
             f"cannot listen on port {port}: {cause}. Leave out --port to take a free one"
         ) from None
+    # asyncio leaves Nagle's algorithm on for a socket made this way, which delays each reply by 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class Viewer:

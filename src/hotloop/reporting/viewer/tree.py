@@ -70,6 +70,13 @@ class Tree:
             self._nesting[key.file] = self._nested(key.file)
         return self._nesting[key.file].get(key, [])
 
+    def has_children(self, key: Key) -> bool:
+        """Quick for a routine, of which one list can hold thousands."""
+        if key.kind != "routine":
+            return bool(self.children(key))
+        loops = self.files[key.file].loops
+        return bool(self.routine(key).calls) or any(loop.routine == key.number for loop in loops)
+
     def _nested(self, index: int) -> dict[Key, list[Key]]:
         file = self.files[index]
         loops = [(loop.line, 0, Key("loop", index, number)) for number, loop in enumerate(file.loops)]
@@ -108,13 +115,14 @@ class Outline(Tree):
 
     def __init__(self, exhibit: Exhibit) -> None:
         super().__init__(exhibit)
-        paths = [PurePosixPath(file.file) for file in self.files]
-        homes = {path.parent for path in paths}
-        self.folders = sorted({folder for home in homes for folder in (home, *home.parents) if folder.name})
+        places = [file.file.rpartition("/") for file in self.files]
+        homes = {home: PurePosixPath(home) for home in {place[0] for place in places}}
+        above = {folder for home in homes.values() for folder in (home, *home.parents)}
+        self.folders = sorted(folder for folder in above if folder.name)
         keys = {folder: Key("folder", number) for number, folder in enumerate(self.folders)}
         self._parents = {key: keys.get(folder.parent, ROOT) for folder, key in keys.items()}
-        for number, path in sorted(enumerate(paths), key=lambda entry: entry[1].name.lower()):
-            self._parents[Key("file", number)] = keys.get(path.parent, ROOT)
+        for number, (home, _, _) in sorted(enumerate(places), key=lambda entry: entry[1][2].lower()):
+            self._parents[Key("file", number)] = keys.get(homes[home], ROOT)
         self._entries: dict[Key, list[Key]] = defaultdict(list)
         for key, parent in self._parents.items():
             self._entries[parent].append(key)

@@ -5,7 +5,7 @@ import { count, loopTags, meter, METRICS, metricText, percent, place, plural } f
 import { classifyByKey, inspection } from "./inspector.js";
 import { address, ask, sourceAddress, store, watch } from "./store.js";
 
-const PAGE = 200;
+const REACH = 100;
 const FILTERS = [
   [false, "Everything"],
   [true, "Paths to kernels"],
@@ -15,17 +15,26 @@ const kept = new Map();
 /** What is open and selected in one tree. It outlives the view, so that coming back finds it unchanged. */
 class Tree {
   constructor(name) {
-    Object.assign(this, { name, root: { level: -1 }, selected: null, onlyKernels: false, scroll: 0 });
+    Object.assign(this, {
+      name,
+      root: { level: -1 },
+      fetched: new Map(),
+      selected: null,
+      onlyKernels: false,
+      scroll: 0,
+    });
+  }
+
+  /** The same promise for every asker, so that a node is fetched once. */
+  childrenOf(key) {
+    if (!this.fetched.has(key))
+      this.fetched.set(key, ask("children", { tree: this.name, ...(key && { key }) }));
+    return this.fetched.get(key);
   }
 
   async open(node) {
-    node.loading ??= ask("children", { tree: this.name, ...(node.key && { key: node.key }) }).then(
-      (children) => {
-        node.children = children.map((child) => ({ ...child, above: node, level: node.level + 1 }));
-        node.length = PAGE;
-      },
-    );
-    await node.loading;
+    const children = await this.childrenOf(node.key);
+    node.children ??= children.map((child) => ({ ...child, above: node, level: node.level + 1 }));
     node.isOpen = true;
     // A chain of only children, such as a perfect nest, opens in one go.
     const [first, second] = this.wanted(node);
@@ -34,12 +43,13 @@ class Tree {
 
   async reveal(key) {
     let node = this.root;
-    for (const step of await ask("path", { tree: this.name, key })) {
+    const path = await ask("path", { tree: this.name, key });
+    await Promise.all(path.map((step) => this.childrenOf(step)));
+    for (const step of path) {
       await this.open(node);
-      const index = node.children.findIndex((child) => child.key === step);
-      if (index < 0) return;
-      node.length = Math.max(node.length, index + 20);
-      node = node.children[index];
+      node.centre = node.children.find((child) => child.key === step);
+      node = node.centre;
+      if (!node) return;
     }
     if (!node.kernels) this.onlyKernels = false;
     if (node.parent) await this.open(node);
@@ -50,14 +60,18 @@ class Tree {
     return this.onlyKernels ? node.children.filter((child) => child.kernels) : node.children;
   }
 
-  /** The nodes to draw, in order. A long list of children ends with {rest, of}. */
+  /** The nodes to draw, in order. A long list is cut around its `centre`, with {rest, of} for each gap. */
   *visible(node = this.root) {
     const children = this.wanted(node);
-    for (const child of children.slice(0, node.length)) {
+    const centre = Math.max(0, children.indexOf(node.centre));
+    const reach = node.reach ?? REACH;
+    const [first, last] = [Math.max(0, centre - reach), centre + reach];
+    if (first > 0) yield { rest: first, of: node };
+    for (const child of children.slice(first, last)) {
       yield child;
       if (child.isOpen) yield* this.visible(child);
     }
-    if (children.length > node.length) yield { rest: children.length - node.length, of: node };
+    if (children.length > last) yield { rest: children.length - last, of: node };
   }
 }
 
@@ -83,7 +97,7 @@ export async function treeView(parameters, name) {
 
   function restRow({ rest, of }) {
     const onclick = () => {
-      of.length += 5 * PAGE;
+      of.reach = 5 * (of.reach ?? REACH);
       draw();
     };
     return html(
