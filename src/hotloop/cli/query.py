@@ -1,6 +1,7 @@
 """`hotloop query`."""
 
 import json
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -55,7 +56,9 @@ def command(
     with live_progress() as progress:
         answer = _names() if query is None else ask(query, *paths or (), progress=progress)
     if output is None:
-        print(_written(answer, Format.JSON if as_json else form), end="")
+        # UTF-8 whatever the locale, which in a batch job is often plain ASCII.
+        sys.stdout.buffer.write(_written(answer, Format.JSON if as_json else form).encode())
+        sys.stdout.flush()
         return
     form = form or _BY_SUFFIX.get(output.suffix.lower())
     # Without a byte order mark, Excel takes UTF-8 for the local code page.
