@@ -13,7 +13,7 @@ TWO_KNOBS = (
     + """
 int main(int count, char **words) {
     int a = atoi(words[1]), b = atoi(words[2]);
-    spin(160 / (a ? 4 : 1) / (b ? 4 : 1));
+    spin(80 / (a ? 4 : 1) / (b ? 4 : 1));
     printf("answer %d\\n", 42 + (b && count > 3));
 }
 """
@@ -89,7 +89,7 @@ int main(int count, char **words) {
     unsigned char first;
     double sum = 0;
     if (getrandom(&first, 1, 0) != 1) return 1;
-    for (volatile long i = 0; i < (atoi(words[1]) ? 5000000 : 100000000); i++) {}
+    for (volatile long i = 0; i < (atoi(words[1]) ? 1000000 : 40000000); i++) {}
 #pragma omp parallel for reduction(+ : sum) num_threads(8)
     for (int i = 0; i < 100000; i++)
         sum += 1.0 / (1 + (i + 391 * first) % 100000);

@@ -26,7 +26,7 @@ class Change:
 
     @property
     def label(self) -> str:
-        return f"{self.title} at {self.place}" if self.line else self.title
+        return f"{self.title} at {self.place}" if self.file else self.title
 
 
 @dataclass(frozen=True)

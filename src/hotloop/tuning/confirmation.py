@@ -92,7 +92,7 @@ class Confirmer:
             return finalists[0]
         self.progress.step("racing the finalists")
         try:
-            with self.bench.budget.holding_back(0.7 * min(self.bench.budget.left, 1e9)):
+            with self.bench.budget.at_most(0.3 * self.bench.budget.left):
                 slowdowns = self._weigh(finalists[0], finalists[1:])
         except OutOfTime:
             return finalists[0]

@@ -49,15 +49,15 @@ class Costs:
         return 60.0 * math.ceil(1.2 * self._total(_USUAL_TRIALS, _PAIRS_FOR_SMALL_GAIN) / 60)
 
     def confirmation(self, budget: float, speedup: float, clean_build: float) -> float:
-        """The time to keep for confirming a variant that looks this much faster."""
+        """The time to keep for confirming a variant that looks this much faster. Least with a budget of 0."""
         pair = self.pair(math.sqrt(speedup))  # a leader's gain is overrated
         wanted = pair * (_PAIRS_FOR_CLEAR_GAIN if speedup > _CLEAR_GAIN else _PAIRS_FOR_SMALL_GAIN)
-        pairs = max(min(wanted, 0.25 * budget), pair * (fewest_pairs(Method.RACE) + 1))
+        pairs = max(min(wanted, 0.22 * budget), pair * (fewest_pairs(Method.RACE) + 1))
         return 1.2 * clean_build + pairs + _REPORT_SECONDS
 
     def pruning(self, budget: float, changes: int, build: float) -> float:
         """The time to keep for weighing the changes of a variant that takes `build` to make."""
-        return min(changes * (build + 4 * self.run), 0.2 * budget) if changes > 1 else 0.0
+        return min(changes * (build + 4 * self.run), 0.15 * budget) if changes > 1 else 0.0
 
     def sentence(self, budget: float, left: float, trials: int | None) -> str:
         fits = (left - self._total(0, _PAIRS_FOR_CLEAR_GAIN)) / (1.15 * self.trial)

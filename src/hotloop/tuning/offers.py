@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, Variant
 from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
@@ -25,6 +24,8 @@ from hotloop.tuning.union import Union
 
 _NO_PROFILE = Profile(0, 0.0, (), ())
 _LEAST_SHARE = 0.004
+_FACTS_SHARE, _FACTS_SECONDS = 0.1, 15.0
+"""Testing facts may take this share of the budget, or this long if that is more."""
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,8 @@ def offer_source_changes(
         return space
     progress.step(f"testing {len(space.facts)} assumed facts on your inputs")
     try:
-        with bench.budget.holding_back(0.75 * min(bench.budget.left, FOREVER)):
+        allowed = max(_FACTS_SHARE * bench.budget.seconds, _FACTS_SECONDS)
+        with bench.budget.at_most(allowed):
             return space.given(_test_facts(bench, variant, space.instrumented()))
     except OutOfTime:
         notes.append(

@@ -12,6 +12,7 @@ from hotloop.lab import provenance
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.course import Course, Result
 from hotloop.lab.outcome import Outcome
+from hotloop.lab.timing.budget import OutOfTime
 from hotloop.results.journal import Trial, append_trials, read_trials
 from hotloop.tuning.domain import Choice, Observation, Point
 from hotloop.tuning.options import TuneOptions
@@ -90,14 +91,13 @@ class Trials:
         return math.sqrt((3 * expected**2 + squares) / (3 + sum(len(timings) - 1 for timings in repeated)))
 
     def attempt(self, points: Sequence[Point]) -> list[Trial]:
-        """Try as many of the points, in order, as there is time for."""
+        """Try as many of the points, in order, as there is time for. Raises OutOfTime if a race is cut short."""
         budget, asked = self._bench.budget, []
         entrants: dict[str, tuple[Trial, Variant]] = {}
         twins: list[Trial] = []
-        build_seconds = 0.0
         for point in points:
-            racing = 1.2 * (len(entrants) + 2) * self._course.seconds * self.repetitions
-            if entrants and budget.left < racing + 1.2 * build_seconds:
+            racing = 1.15 * (len(entrants) + 2) * self._course.seconds * self.repetitions
+            if budget.left < racing:
                 break
             asked.append(point)
             known = self._latest.get(point)
@@ -105,13 +105,15 @@ class Trials:
                 continue
             recipe = self._union.realise(point)
             trial = Trial(self._context, point, recipe.digest, Outcome.NOT_BUILT)
-            began = budget.spent
             try:
-                variant = self._bench.build(recipe)
+                with budget.holding_back(racing):
+                    variant = self._bench.build(recipe)
+            except OutOfTime:
+                asked.pop()
+                break
             except ProgramError as error:
                 self._record([replace(trial, detail=str(error))])
                 continue
-            build_seconds = max(build_seconds, budget.spent - began)
             trial = replace(trial, binary=provenance.identity(self._bench, variant, self._course.reads))
             if trial.binary == self._original:
                 self._record(

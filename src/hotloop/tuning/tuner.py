@@ -22,6 +22,7 @@ from hotloop.tuning.trials import Trials
 from hotloop.tuning.union import Union
 
 _BATCH = 5
+_FEWEST_VARIANTS = 20
 
 
 @dataclass
@@ -96,15 +97,17 @@ def _find(bench: Bench, options: TuneOptions, progress: Progress, findings: Find
         findings.search_ended = True
         return
 
-    def to_confirm(point: Point) -> float:
+    def to_confirm(point: Point, shared: float = budget.seconds) -> float:
         builds = (
             2 * costs.build + 3 * costs.run if union.realise(point).compiler.profile_guided else costs.build
         )
         checks = sum(other.seconds for other in other_courses)
         clean_build = max(builds, bench.seconds_to_build(union.realise(point)))
-        return costs.confirmation(budget.seconds, trials.speedup(point), clean_build) + 1.2 * checks
+        return costs.confirmation(shared, trials.speedup(point), clean_build) + 1.2 * checks
 
     def to_finish(point: Point) -> float:
+        if trials.distinct < _FEWEST_VARIANTS:  # a search that short is worth more than a thorough ending
+            return to_confirm(point, 0)
         return to_confirm(point) + costs.pruning(budget.seconds, len(point), 0.7 * costs.build)
 
     expected = min(options.trials or 1e6, trials.count + 0.7 * min(budget.left, 1e9) / costs.trial)

@@ -61,6 +61,11 @@ def test_plain_runs_overrule_a_race():
     assert (smaller.verdict, smaller.speedup.estimate) == (Verdict.FASTER, pytest.approx(2, rel=0.02))
 
 
+def test_an_overruled_race_is_settled_by_more_plain_runs():
+    found = [settle(machine(seed, 1.6, plain=1.08, plain_noise=0.06), Method.RACE, 48) for seed in range(50)]
+    assert all((each.verdict, each.method) == (Verdict.FASTER, Method.PLAIN) for each in found)
+
+
 def test_a_race_that_plain_runs_had_no_time_to_veto_is_not_a_gain():
     found = settle(machine(1, 3.0, pairs=7), Method.RACE, 24)
     assert found.verdict is Verdict.INCONCLUSIVE

@@ -4,7 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class OutOfTime(Exception):
@@ -38,6 +38,10 @@ class Budget:
             yield
         finally:
             self._held_back -= seconds
+
+    def at_most(self, seconds: float) -> AbstractContextManager[None]:
+        """Within the block, time runs out after this long at the latest, unless there is no limit at all."""
+        return self.holding_back(max(self.left - seconds, 0) if math.isfinite(self.left) else 0)
 
     @contextmanager
     def charging(self, activity: str) -> Iterator[None]:

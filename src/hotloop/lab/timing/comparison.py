@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -105,6 +106,12 @@ def settle(
         comparison = replace(comparison, verdict=Verdict.INCONCLUSIVE)
     elif raced and (verdict is Verdict.FASTER or (verdict is Verdict.SLOWER and not gain_only)):
         comparison = _face_veto(comparison, time_pair, margin)
+        if early and comparison.method is Method.PLAIN and comparison.verdict is Verdict.INCONCLUSIVE:
+            # The few plain pairs that overruled the race settle nothing, so new ones get the time that is left.
+            with suppress(OutOfTime):
+                again = settle(time_pair, Method.PLAIN, most, margin=margin, gain_only=gain_only)
+                if len(again.plain) >= FEWEST_PAIRS:
+                    return replace(again, raced=raced)
     if comparison.verdict is Verdict.INCONCLUSIVE:
         return replace(comparison, more_pairs=_pairs_to_settle(comparison, margin))
     return comparison
