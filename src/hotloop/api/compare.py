@@ -47,6 +47,8 @@ def compare(
 
             method, pair_seconds = duel.choice.method, 1.05 * sum(duel.seconds) + 0.01
             left = clock.left if budget is not None else _USUAL_BUDGET - clock.spent
+            if pairs is None and budget is None:
+                clock.seconds = max(_USUAL_BUDGET, clock.spent + 1.5 * fewest_pairs(method) * pair_seconds)
             most = pairs or max(affordable(method, int(left / pair_seconds)), FEWEST_PAIRS)
             found = settle(time_pair, method, most, early=pairs is None)
         except OutOfTime:

@@ -66,6 +66,14 @@ def test_an_overruled_race_is_settled_by_more_plain_runs():
     assert all((each.verdict, each.method) == (Verdict.FASTER, Method.PLAIN) for each in found)
 
 
+def test_a_gain_that_only_races_show_is_seldom_confirmed():
+    found = Counter(
+        settle(machine(seed, 1.15, plain=1.0, plain_noise=0.08), Method.RACE, 24).verdict
+        for seed in range(200)
+    )
+    assert found[Verdict.FASTER] <= 0.05 * 200
+
+
 def test_a_race_that_plain_runs_had_no_time_to_veto_is_not_a_gain():
     found = settle(machine(1, 3.0, pairs=7), Method.RACE, 24)
     assert found.verdict is Verdict.INCONCLUSIVE

@@ -16,6 +16,7 @@ MARGIN = 1.01
 _SAME = 1.03
 _RISK = 0.05
 _FIRST_LOOK = 6
+_VETO_LOOKS = 3
 
 
 class Verdict(StrEnum):
@@ -127,16 +128,19 @@ def _extend(pairs: list[Pair], count: int, time_pair: TimePair, method: Method) 
 
 
 def _face_veto(raced: Comparison, time_pair: TimePair, margin: float) -> Comparison:
-    """A race proposes. What plain runs contradict is reported as they show it."""
+    """A race proposes. What plain runs contradict is reported as they show it; doubt earns them more pairs."""
     pairs: list[Pair] = []
-    count = _veto_pairs(len(raced.raced))
-    _extend(pairs, count, time_pair, Method.PLAIN)
-    if len(pairs) < FEWEST_PAIRS:
-        return replace(raced, verdict=Verdict.INCONCLUSIVE, plain=tuple(pairs))
-    plain = speedup_of(pairs)
     is_faster = raced.verdict is Verdict.FASTER
-    if (plain.high < raced.speedup.low) if is_faster else (plain.low > raced.speedup.high):
-        return Comparison(verdict_of(plain, margin), plain, Method.PLAIN, raced.raced, tuple(pairs))
+    for doubling in range(_VETO_LOOKS):
+        has_time = _extend(pairs, _veto_pairs(len(raced.raced)) << doubling, time_pair, Method.PLAIN)
+        if len(pairs) < FEWEST_PAIRS:
+            return replace(raced, verdict=Verdict.INCONCLUSIVE, plain=tuple(pairs))
+        plain = speedup_of(pairs)
+        if (plain.high < raced.speedup.low) if is_faster else (plain.low > raced.speedup.high):
+            return Comparison(verdict_of(plain, margin), plain, Method.PLAIN, raced.raced, tuple(pairs))
+        shows_half = math.log(plain.estimate) / math.log(raced.speedup.estimate) >= 0.5
+        if shows_half or not has_time:
+            break
     return replace(raced, plain=tuple(pairs))
 
 
