@@ -15,10 +15,12 @@ from hotloop.source.nests import body_of
 from hotloop.source.printing.edits import Edit, UnfitError
 from hotloop.source.printing.files import dialect_of
 from hotloop.source.rewrites import barriers, clauses, plans
+from hotloop.source.rewrites.compositions import compositions
 from hotloop.source.rewrites.exclusion import exclusion
 from hotloop.source.rewrites.firstprivate import firstprivate
 from hotloop.source.rewrites.fusion import fuse
 from hotloop.source.rewrites.proposals import Proposal, refusal
+from hotloop.source.rewrites.restrict import restrict
 from hotloop.source.rewrites.sites import Allowances, Site
 from hotloop.source.rewrites.verdicts import Legality, refused, weakest
 
@@ -34,11 +36,14 @@ REWRITES: dict[str, Rewrite] = {
     "nowait": barriers.nowait,
     "merge": barriers.merge,
     "atomic": exclusion,
+    "restrict": restrict,
     "fuse": fuse,
     "interchange": plans.interchange,
     "tile": plans.tile,
-    "composition": plans.compositions,
+    "distribute": compositions,
 }
+
+FAULT = "hotloop failed on this loop, which is a fault to report"
 
 _NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize")}
 """Pairs of kinds, the outer first, beyond what their claims rule out."""
@@ -175,6 +180,8 @@ def _proposals(site: Site) -> Iterator[Proposal]:
             yield from rewrite(site) if site.loop.bounds else ()
         except UnfitError as unfit:
             yield refusal(kind, refused(str(unfit)))
+        except Exception as fault:  # one strange loop must not cost the user all the others
+            yield refusal(kind, refused(f"{FAULT}: {fault!r}"))
 
 
 def _agreed(targets: list[_Target]) -> tuple[list[Mutation], list[Refused]]:

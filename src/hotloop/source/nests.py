@@ -91,11 +91,11 @@ def loose_jumps(nodes: tuple[Node, ...]) -> Iterator[Jump]:
 
 
 def counted(loop: Loop, flow: Flow) -> bool:
-    """Only its header moves its index, which is an integer."""
+    """Only its header moves its index, which is an integer and is no part of its own bounds."""
     return (
         loop.bounds is not None
         and loop.bounds.index.type.kind is Kind.INTEGER
-        and loop.bounds.index.key not in flow.sequence(loop.body).changed
+        and loop.bounds.index.key not in flow.sequence(loop.body).changed | flow.header(loop).exposed
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from hotloop.source.loops import Block, Directive, Loop, Node, PlacedLoop, walk
 
+UNKNOWN_DEPTH = 99
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _LOOP_WORDS = {"for", "do", "simd", "loop", "taskloop", "distribute", "tile", "unroll"}
 _BRACKETS = {"scop", "endscop", "region", "endregion"}
@@ -50,7 +51,7 @@ def collapsed(directive: Directive) -> int:
     for clause in directive.clauses:
         text = clause.argument.strip("() ")
         if clause.name in ("collapse", "ordered") and text:
-            count = max(count, int(text) if text.isdigit() else 99)
+            count = max(count, int(text) if text.isdigit() else UNKNOWN_DEPTH)
         elif clause.name in ("sizes", "tile"):
             count = max(count, text.count(",") + 1)
     return count

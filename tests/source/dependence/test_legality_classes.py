@@ -186,3 +186,35 @@ def test_offloaded_loops_are_left_alone(tmp_path):
 def test_a_fact_names_its_arrays(tmp_path):
     (simd,) = c_kernel(tmp_path, EACH + "p[i] = q[i] + a[i];").offers("simd")
     assert [fact.sentence for fact in simd.facts] == ["p does not overlap a or q"]
+
+
+def test_firstprivate_of_what_a_callee_may_change(tmp_path):
+    text = """int puts(const char *); static int level; static double v[9];
+static void next(void) { puts(""); level++; }
+void f(void) {
+#pragma omp parallel for
+  for (int i = 0; i < 9; i++) { next(); v[i] = level; }
+}"""
+    assert kernel_in(tmp_path / "static.c", text, 5).legality("firstprivate") == "unproven"
+
+
+@pytest.mark.parametrize(
+    ("storage", "calls", "offered"),
+    [
+        ("static", "add(99, u, v); add(98, v + 1, u);", True),
+        ("static", "add(99, u, v); add(98, u + 1, u);", False),
+        ("static", "add(99, u, v); add(99, u, w);", False),
+        ("static", "add(99, u, v); hook = add;", False),
+        ("", "add(99, u, v);", False),
+    ],
+)
+def test_restrict_needs_every_call_to_pass_separate_arrays(tmp_path, storage, calls, offered):
+    text = f"""double u[99], v[99]; void (*hook)(int, double *, const double *);
+{storage} void add(int n, double *x, const double *y) {{
+  for (int i = 0; i < n; i++) x[i] += y[i];
+}}
+void f(double *w) {{ {calls} }}"""
+    kernel = kernel_in(tmp_path / "add.c", text, 3)
+    assert (
+        "double *restrict x, const double *restrict y" in kernel.after(*kernel.offers("restrict"))
+    ) == offered

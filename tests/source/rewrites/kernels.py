@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass
 
 from hotloop.source.loops import SourceFile
-from hotloop.source.mutations import Allowances, Findings, Legality, Reading, find_mutations
+from hotloop.source.mutations import FAULT, Allowances, Findings, Legality, Reading, find_mutations
 from hotloop.source.printing.files import rewritten
 from hotloop.source.unbuilt import read_unbuilt
 
@@ -84,7 +84,9 @@ class Kernel:
 def kernel_in(path, text, first_line=1, **allowances):
     path.write_bytes(text.encode())
     (source,) = read_unbuilt([path], path.parent)
-    return Kernel(source, find_mutations([Reading(source)], Allowances(**allowances)), first_line)
+    findings = find_mutations([Reading(source)], Allowances(**allowances))
+    assert not [it for it in findings.refused if FAULT in it.reason]
+    return Kernel(source, findings, first_line)
 
 
 def c_kernel(folder, body, **allowances):

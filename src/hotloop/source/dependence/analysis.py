@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 from hotloop.source import openmp
 from hotloop.source.dependence.claims import Claim, Claims
 from hotloop.source.dependence.directions import Vector, all_vectors, vectors, within
 from hotloop.source.dependence.flow import Flow
-from hotloop.source.dependence.places import Place, Shape, may_overlap, nested, types_may_alias
+from hotloop.source.dependence.places import Place, Shape, apart, may_overlap, nested, types_may_alias
+from hotloop.source.dependence.polynomials import Polynomial
 from hotloop.source.dependence.scratch import scratch_scope
-from hotloop.source.dependence.subscripts import meeting
+from hotloop.source.dependence.subscripts import Meeting, meeting
 from hotloop.source.dependence.uses import Counter, Use, walked
 from hotloop.source.expressions import Kind, Storage, Variable
 from hotloop.source.facts import Fact
@@ -127,6 +128,7 @@ class _Finder:
     typed_aliasing: bool
     found: dict[object, Dependence] = field(default_factory=dict)
     temporaries: list[Temporary] = field(default_factory=list)
+    _tests: dict[object, tuple[Meeting, frozenset[Vector]]] = field(default_factory=dict)
 
     def search(self, uses: list[Use]) -> None:
         by_shape: dict[Shape, list[Use]] = defaultdict(list)
@@ -191,17 +193,10 @@ class _Finder:
         fresh = min(len(ours), len(theirs))
         if fresh >= depth and first.run is second.run:
             return
-        if not first.place.wanders and not second.place.wanders and _apart(first.place, second.place):
-            return
-        meets = meeting(first, second)
+        meets, found = self._tested(first, second, depth)
         # A header is evaluated outside the inner loops, so nothing is known of their direction.
         unknown = all_vectors(shared_depth(first.run, second.run) - depth)
-        exact = frozenset(
-            vector + rest
-            for vector in vectors(first, second, meets.equations, depth)
-            if not any(vector[:fresh])
-            for rest in unknown
-        )
+        exact = frozenset(vector + rest for vector in found if not any(vector[:fresh]) for rest in unknown)
         vague = sorted(n for n in meets.vague if n < depth)
         repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
         self._add(first, second, exact - repeats, certain=meets.exact)
@@ -210,6 +205,20 @@ class _Finder:
         if meets.rows:
             rest = all_vectors(shared_depth(first.run, second.run)) - exact
             self._add(first, second, rest, False, self.claims.separate_rows(first, second, meets.rows))
+
+    def _tested(self, first: Use, second: Use, depth: int) -> tuple[Meeting, frozenset[Vector]]:
+        """Equal constant subscripts say nothing, so pairs that differ only in those share one test."""
+        pairs = zip(first.place.legs, second.place.legs, strict=False)
+        legs = tuple(
+            pair
+            for pair in pairs
+            if not (isinstance(pair[0], Polynomial) and pair[0].constant is not None and pair[0] == pair[1])
+        )
+        key = legs, *((use.counters[-1], use.guards, use.place.wanders) for use in (first, second)), depth
+        if key not in self._tests:
+            meets = meeting(first, second)
+            self._tests[key] = meets, vectors(first, second, meets.equations, depth)
+        return self._tests[key]
 
     def _alias(self, ours: list[Use], theirs: list[Use]) -> bool:
         a, b = (min(group, key=lambda use: (use.implied, not use.place.wanders)) for group in (ours, theirs))
@@ -269,20 +278,21 @@ def _distinct(uses: list[Use]) -> list[Use]:
 
 
 def _pairs(ours: list[Use], theirs: list[Use]) -> Iterator[tuple[Use, Use]]:
-    if ours is theirs:
-        writes = [use for use in ours if use.writes]
-        yield from ((use, use) for use in writes)
-        yield from combinations(writes, 2)
-        yield from ((write, read) for write in writes for read in ours if not read.writes)
-    else:
-        yield from ((a, b) for a in ours for b in theirs if a.writes or b.writes)
+    """Those with a write, unless their constant subscripts differ, as most do in an unrolled kernel."""
+    groups = [_by_constants(uses) for uses in (ours, theirs)]
+    for (a, left), (b, right) in product(*(enumerate(group.items()) for group in groups)):
+        if (ours is theirs and a > b) or apart(left[0], right[0]):
+            continue
+        same = ours is theirs and a == b
+        for first, second in (
+            combinations_with_replacement(left[1], 2) if same else product(left[1], right[1])
+        ):
+            if first.writes or second.writes:
+                yield (first, second) if first.writes or ours is not theirs else (second, first)
 
 
-def _apart(a: Place, b: Place) -> bool:
-    """Constant subscripts differ after the last pointer, as they do in most of an unrolled kernel."""
-    if a.shape.count("*") > 1 or "." in a.shape:
-        return False
-    for x, y in zip(a.subscripts, b.subscripts, strict=False):
-        if x.constant is not None and y.constant is not None and x != y:
-            return True
-    return False
+def _by_constants(uses: list[Use]) -> dict[tuple[int | None, ...], list[Use]]:
+    groups: dict[tuple[int | None, ...], list[Use]] = defaultdict(list)
+    for use in uses:
+        groups[use.place.constants].append(use)
+    return groups

@@ -83,8 +83,13 @@ class Flow:
         return Summary(frozenset(exposed), frozenset(killed), frozenset(changed), jumps)
 
     def set_before_use(self, variable: Variable, loop: Loop) -> bool:
-        """No iteration reads a value that it did not set itself."""
-        return not _both(variable) & self.sequence(loop.control + loop.body).exposed
+        """Neither the header nor an iteration reads a value that the same iteration did not set."""
+        return not _both(variable) & (
+            self.header(loop).exposed | self.sequence(loop.control + loop.body).exposed
+        )
+
+    def header(self, loop: Loop) -> Summary:
+        return self._own(loop)
 
     def read_after(self, variable: Variable, loop: Loop) -> bool:
         """The value that the loop leaves in the variable may be used."""

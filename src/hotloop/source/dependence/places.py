@@ -34,6 +34,14 @@ class Place:
         return tuple(leg for leg in self.legs if isinstance(leg, Polynomial))
 
     @property
+    def constants(self) -> tuple[int | None, ...]:
+        """The subscripts that are constant. Empty where different subscripts may still reach the same memory."""
+        shape = self.shape
+        if self.wanders or "." in shape or "[]" in shape[: (self.last_follow or 0) + 1]:
+            return ()
+        return tuple(subscript.constant for subscript in self.subscripts)
+
+    @property
     def last_follow(self) -> int | None:
         """None if it lies in the variable's own storage."""
         return max((n for n, leg in enumerate(self.legs) if isinstance(leg, Follow)), default=None)
@@ -61,6 +69,11 @@ def nested(a: Shape, b: Shape) -> bool:
         if x != y:
             return False
     return "*" not in a[len(b) :] + b[len(a) :]
+
+
+def apart(a: tuple[int | None, ...], b: tuple[int | None, ...]) -> bool:
+    """Of two places' `constants`: one subscript differs."""
+    return any(x != y and x is not None and y is not None for x, y in zip(a, b, strict=False))
 
 
 def types_may_alias(a: Type, b: Type) -> bool:

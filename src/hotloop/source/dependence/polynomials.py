@@ -55,7 +55,10 @@ class Polynomial:
 
     @property
     def constant(self) -> int | None:
-        return None if any(monomial for monomial, _ in self.terms) else sum(f for _, f in self.terms)
+        if not self.terms:
+            return 0
+        monomial, factor = self.terms[-1]
+        return None if monomial else factor
 
     def symbols(self) -> Iterator[Symbol]:
         return (symbol for monomial, _ in self.terms for symbol in monomial)

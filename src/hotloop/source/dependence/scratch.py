@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from hotloop.source.dependence.flow import Flow
 from hotloop.source.dependence.mentions import mentions
+from hotloop.source.dependence.places import apart
 from hotloop.source.dependence.polynomials import Monomial, Polynomial
 from hotloop.source.dependence.uses import Use
 from hotloop.source.expressions import Storage
@@ -31,8 +32,14 @@ def scratch_scope(uses: Sequence[Use], root: Loop, flow: Flow, private: bool) ->
     for use in uses:
         loops = tuple(a for a, b in zip(loops, use.run.loops, strict=False) if a is b)
     reads = [(n, use) for n, use in enumerate(uses) if not use.writes]
-    certain = [(n, use) for n, use in enumerate(uses) if use.writes and _always(use, len(loops))]
-    covered = all(_covered(read, [write for m, write in certain if m < n]) for n, read in reads)
+    certain = [
+        (n, it, it.place.constants) for n, it in enumerate(uses) if it.writes and _always(it, len(loops))
+    ]
+
+    def earlier(position: int, wanted: tuple[int | None, ...]) -> list[Use]:
+        return [write for n, write, constants in certain if n < position and not apart(constants, wanted)]
+
+    covered = all(_covered(read, earlier(n, read.place.constants)) for n, read in reads)
     return loops if reads and covered else ()
 
 

@@ -18,7 +18,7 @@ _SEMICOLON = re.compile(rf"(?:\s|{COMMENT})*;")
 _BRACE = re.compile(rf"(?:\s|{COMMENT})*\{{")
 _QUALIFIER = r"\b(?:const|static|extern|register)\b"
 _KEYWORD = re.compile(r"for\s*\(\s*")
-_BEFORE_C99 = re.compile(r"-ansi|-std=(c|gnu)(89|90)|-std=iso9899:199[04]\w*")
+BEFORE_C99 = re.compile(r"-ansi|-std=(c|gnu)(89|90)|-std=iso9899:199[04]\w*")
 
 
 class C(Dialect):
@@ -62,7 +62,7 @@ class C(Dialect):
         parts = self._parts(like)
         kind = parts["type"]
         if new_index:
-            if self.source.language is Language.C and any(map(_BEFORE_C99.fullmatch, self.options)):
+            if self.source.language is Language.C and any(map(BEFORE_C99.fullmatch, self.options)):
                 raise UnfitError("the build asks for C89, in which a loop cannot declare its index")
             narrow = (like.bounds.index.type.size or 4) < 4
             kind = "int " if narrow else kind or f"{like.bounds.index.type.spelling} "

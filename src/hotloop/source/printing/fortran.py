@@ -38,6 +38,12 @@ class Fortran(Dialect):
         # The build reads long lines, but how long is known only from those that it has.
         return max(_CARD_WIDTH, *(len(self._code(line)) for line in self.text.splitlines()))
 
+    @cached_property
+    def _shadowed(self) -> set[str]:
+        """Those of `min` and `max` that the file uses as names of its own."""
+        lines = (self._code(line) for line in self.text.lower().splitlines() if "intrinsic" not in line)
+        return {name for line in lines for name in re.findall(r"\b(min|max)\b(?!\s*[(:])", line)}
+
     def indent_at(self, offset: int) -> str:
         line = self.text[self.line_start(offset) : offset]
         margin = re.match(r"[ \t]*(?:\d+[ \t]*)?", line)
@@ -200,7 +206,7 @@ class Fortran(Dialect):
         texts = [value.text(self.gap(like)) for value in values]
         if len(texts) == 1:
             return texts[0]
-        if re.search(rf"\b{name}\b(?!\s*[(:])", "\n".join(map(self._code, self.text.lower().splitlines()))):
+        if name in self._shadowed:
             raise UnfitError(f"the file has a variable named {name}")
         return f"{self._cased(name, self.text_of(like.header)[:2])}({comma.join(texts)})"
 

@@ -10,6 +10,7 @@ from hotloop.source.nests import Level, stacked
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.sites import Site
 
+_NEAR_OVERFLOW = (1 << 31) - (1 << 12)
 _MOST_TERMS = 2
 """A bound that is the least or greatest of more values is no longer readable."""
 
@@ -49,11 +50,15 @@ def rearranged(site: Site, band: Sequence[Level], order: Sequence[int], sizes: S
 
 
 def can_count(site: Site, level: Level) -> bool:
-    """It counts up by one between integers."""
+    """It counts up by one between integers, and may safely count a little further."""
     bounds = level.loop.bounds
     assert bounds
     integers = all(it.type.kind is Kind.INTEGER for it in (bounds.first, bounds.limit))
-    return integers and site.analysis.counter(level.loop).step == 1
+    counter = site.analysis.counter(level.loop)
+    offset = dict(counter.limit.terms).get((), 0) if counter.limit else 0
+    # An unsigned constant close to the end of its range counts as negative.
+    wraps = not bounds.index.type.signed and counter.limit is not None and (counter.limit.constant or 0) < -1
+    return integers and counter.step == 1 and offset < _NEAR_OVERFLOW and not wraps
 
 
 def _tile_names(index: str, fortran: bool) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hotloop.source import openmp
 from hotloop.source.dependence.mentions import Mention, calls, mentions
 from hotloop.source.dependence.places import types_may_alias
-from hotloop.source.expressions import Follow, Kind, Pointee, Storage, Variable
+from hotloop.source.expressions import Follow, Kind, Opaque, Pointee, Storage, Variable
 from hotloop.source.loops import Block, Directive, Loop, walk
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, UnfitError, edit
@@ -99,9 +99,13 @@ def _copyable(variable: Variable, region: Loop | Block, found: list[Mention]) ->
         return refused(f"{name} is too large to copy to each thread's stack")
     if any(it.addressed and it.direct for it in own):
         return refused(f"the region takes the address of {name}")
+    reachable = not variable.constant and (
+        variable.escapes or variable.storage not in (Storage.LOCAL, Storage.ARGUMENT)
+    )
+    unknown = [call for call in calls((region,)) if call.effects is None]
+    if any(reachable or isinstance(call, Opaque) for call in unknown):
+        return unproven(f"code of unknown effects may change {name}")
     if variable.escapes and not variable.constant:
-        if any(call.effects is None for call in calls((region,))):
-            return unproven(f"a call of unknown effects may change {name}")
         for it in found:
             last = next((step for step in reversed(it.reference.path) if isinstance(step, Follow)), None)
             if (

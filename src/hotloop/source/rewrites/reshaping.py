@@ -41,6 +41,7 @@ def _verdicts(site: Site, forest: Forest) -> Iterator[Verdict]:
     yield obstacles(site)
     schedule = Schedule.of(forest)
     yield from temporaries_kept(site, schedule)
+    yield from _names_kept(schedule)
     for dependence in reversed_dependences(site, schedule):
         yield judged(site, dependence, commutes=True)
     yield from indices_die(site, [level.loop for level in levels(forest)])
@@ -65,6 +66,20 @@ def _verdicts(site: Site, forest: Forest) -> Iterator[Verdict]:
             and (forest[1:] or _shares_anew(site, site.worksharing, head))
         ):
             yield from _shared_anew(site, site.worksharing, schedule, head)
+
+
+def _names_kept(schedule: Schedule) -> Iterator[Verdict]:
+    """An index that its header declares must not come to hide another variable of the same name."""
+    for run in schedule.around:
+        bounds = [loop.bounds for loop in run.loops if loop.bounds]
+        declared = {(it.index.name, it.index.key) for it in bounds if it.declares}
+        read = (part for it in bounds for value in (it.first, it.limit, it.step) for part in parts(value))
+        for variable in (
+            *(it.index for it in bounds),
+            *(it.reference.variable for it in read if isinstance(it, Mention)),
+        ):
+            if any(name == variable.name and key != variable.key for name, key in declared):
+                yield refused(f"two variables in the nest's headers are both named {variable.name}")
 
 
 def _hoisted(forest: Forest) -> list[Loop]:

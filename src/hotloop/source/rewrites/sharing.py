@@ -21,9 +21,10 @@ def independent_loops(site: Site, dependence: Dependence) -> int:
     if dependence.certain or site.worksharing is None or not site.has_openmp or knows_its_thread(site):
         return 0
     written = [use for use in (dependence.first, dependence.second) if use.writes]
-    return (
-        openmp.collapsed(site.worksharing) if all(_same_for_all_threads(site, use) for use in written) else 0
-    )
+    depth = openmp.collapsed(site.worksharing)
+    if not all(_same_for_all_threads(site, use) for use in written):
+        return 0
+    return 1 if depth == openmp.UNKNOWN_DEPTH else depth
 
 
 def parallel_region(site: Site) -> Loop | Block | None:

@@ -13,7 +13,7 @@ from hotloop.source.expressions import Span
 from hotloop.source.loops import SourceFile
 from hotloop.source.mutations import Allowances, Legality, Mutation, Reading, find_mutations
 
-_RESHAPING = {"interchange", "tile", "distribute", "fuse", "unroll-and-jam", "scalar-replacement"}
+_RESHAPING = {"interchange", "tile", "distribute", "fuse", "unroll-and-jam", "scalar-replacement", "restrict"}
 _IN_BOTH = {"tile", "parallelize", "schedule", "nowait", "merge"}
 
 
