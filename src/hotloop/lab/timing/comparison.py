@@ -17,6 +17,7 @@ _SAME = 1.03
 _RISK = 0.05
 _FIRST_LOOK = 6
 _VETO_LOOKS = 3
+_AGREEMENT = 0.7
 
 
 class Verdict(StrEnum):
@@ -136,10 +137,12 @@ def _face_veto(raced: Comparison, time_pair: TimePair, margin: float) -> Compari
         if len(pairs) < FEWEST_PAIRS:
             return replace(raced, verdict=Verdict.INCONCLUSIVE, plain=tuple(pairs))
         plain = speedup_of(pairs)
-        if (plain.high < raced.speedup.low) if is_faster else (plain.low > raced.speedup.high):
+        # An early look leaves the race's interval wide, so lasting doubt is held against its estimate.
+        claim = raced.speedup if not doubling else Speedup(*[raced.speedup.estimate] * 3)
+        if (plain.high < claim.low) if is_faster else (plain.low > claim.high):
             return Comparison(verdict_of(plain, margin), plain, Method.PLAIN, raced.raced, tuple(pairs))
-        shows_half = math.log(plain.estimate) / math.log(raced.speedup.estimate) >= 0.5
-        if shows_half or not has_time:
+        agrees = math.log(plain.estimate) / math.log(raced.speedup.estimate) >= _AGREEMENT
+        if agrees or not has_time:
             break
     return replace(raced, plain=tuple(pairs))
 
