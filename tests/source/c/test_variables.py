@@ -85,6 +85,14 @@ def test_arrays_outside_routines(tmp_path, start, escapes, storage):
     assert (variable.escapes, variable.storage) == (escapes, storage)
 
 
+@pytest.mark.parametrize(
+    ("before", "escapes"), [("Two y = x; y = x; x = y;", False), ("Two &r = (x = Two());", True)]
+)
+def test_a_plain_copy_lets_no_record_escape(tmp_path, before, escapes):
+    code = f"struct Two {{ int a, b; }}; void f() {{ Two x; {before} for (int i = 0; i < 9; i++) x.a = i; }}"
+    assert target(tmp_path, code, "code.cpp").variable.escapes is escapes
+
+
 def test_types(tmp_path):
     code = """
     struct Plain { double x[3]; };

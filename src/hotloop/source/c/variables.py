@@ -11,7 +11,7 @@ from hotloop.source.c import kinds, library
 from hotloop.source.c.bindings import clang
 from hotloop.source.c.cursors import Cursor
 from hotloop.source.c.parsing import Unit
-from hotloop.source.c.types import ADDRESS, Types, decayed, is_reference
+from hotloop.source.c.types import ADDRESS, Types, decayed, is_reference, is_special
 from hotloop.source.expressions import Kind, Pointee, Storage, Type, Variable
 
 _EXTERNAL_LINKAGE = 4
@@ -190,6 +190,13 @@ def _use_by_call(call: Cursor | None) -> _Use:
     if library.is_mathematical(callee):
         # `std::max` returns one of its arguments, not a copy.
         return _use_of_place(call) if callee.name in ("min", "max", "clamp") else _Use.READ
+    if (
+        is_special(callee)
+        and clang.CXXMethod_isDefaulted(callee.raw)
+        and clang.isPODType(call.canonical_type)
+    ):
+        # A plain copy. An assignment gives back its left side.
+        return _Use.READ if callee.kind == kinds.CONSTRUCTOR else _use_of_place(call)
     if container := library.container(callee):
         if callee.name in library.ELEMENT_METHODS:
             return _use_of_part(call) if container == "array" else _Use.READ
