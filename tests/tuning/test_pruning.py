@@ -4,7 +4,7 @@ import pytest
 
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.pruning import prune
+from hotloop.tuning.pruning import Pruned, prune, weigh_rest
 
 
 def pruned(names, speed):
@@ -51,3 +51,11 @@ def test_out_of_time_keeps_everything():
         raise OutOfTime
 
     assert pruned("ab", speed)[0] == {"a": None, "b": None}
+
+
+def test_what_was_not_weighed_singly_stays_or_goes_together():
+    point = tuple(Choice(name, "on") for name in "abc")
+    partly = Pruned(point, {1: 1.5})
+    assert weigh_rest(partly, lambda *_: [1.2], 0.01) == Pruned(point, {1: 1.5}, 1.2)
+    assert weigh_rest(partly, lambda *_: [1.0], 0.01) == Pruned(point[1:2], {0: 1.5})
+    assert weigh_rest(partly, lambda *_: [None], 0.01) == partly

@@ -18,7 +18,11 @@ def interval(speedup: Speedup) -> str:
 
 
 def own_gain(change: Change) -> str:
-    return f"{change.speedup:.2f}×" if change.speedup else "not timed"
+    if not change.speedup:
+        return "not timed"
+    return f"{change.speedup:.2f}×" + (
+        f" with {_counted(change.shares_with, 'other')}" if change.shares_with else ""
+    )
 
 
 def grounds(change: Change) -> str:

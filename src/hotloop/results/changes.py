@@ -19,6 +19,8 @@ class Change:
     """What the user accepts with it: an assumed fact, changed rounding, a tie to this processor."""
     speedup: float | None = None
     """Its own share of a confirmed gain: the result's speed with it over that without it."""
+    shares_with: int = 0
+    """How many other changes `speedup` also stands for, when there was no time to weigh them apart."""
 
     @property
     def place(self) -> str:

@@ -171,8 +171,14 @@ def _with_result(
     project, handover, pruned = bench.project, confirmation.handover, confirmation.pruned
     recipe = handover.recipe
     worth = pruned.worth if len(pruned.point) > 1 else {0: tuning.speedup.estimate}
+    rest = pruned.rest if worth else tuning.speedup.estimate
+    others = len(pruned.point) - len(worth) - 1 if rest else 0
     changes = [
-        replace(_placed(project, change), speedup=worth.get(position))
+        replace(
+            _placed(project, change),
+            speedup=worth.get(position, rest),
+            shares_with=0 if position in worth else others,
+        )
         for position, change in enumerate(offers.union.describe(pruned.point))
     ]
     is_assumed = any(change.legality == "assumed" for change in changes)

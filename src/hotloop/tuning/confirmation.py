@@ -17,7 +17,7 @@ from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Point
 from hotloop.tuning.handover import Handover, as_received, hand_over
-from hotloop.tuning.pruning import Pruned, prune
+from hotloop.tuning.pruning import Pruned, prune, weigh_rest
 from hotloop.tuning.union import Union
 
 MOST_PAIRS = 48
@@ -67,14 +67,16 @@ class Confirmer:
 
     def confirm(self, candidates: Sequence[Point], expected: Callable[[Point], float]) -> Confirmation | None:
         """Time the best candidate that is right. Only that one is timed, so that chance has one try."""
-        candidates = list(candidates)
+        budget, candidates = self.bench.budget, list(candidates)
         for _ in range(_MOST_CANDIDATES):
             if not candidates:
                 break
-            with self.bench.budget.holding_back(self.reserve(candidates[0])):
+            with budget.holding_back(self.reserve(candidates[0])):
                 best = self._best_of(candidates[:_FINALISTS])
                 self.progress.step("dropping changes that do not pay")
-                pruned = prune(best, self._weigh, self.threshold)
+                with budget.holding_back(min(0.3 * budget.left, 5 * self.course.seconds)):
+                    pruned = prune(best, self._weigh, self.threshold)
+                pruned = weigh_rest(pruned, self._weigh, self.threshold)
             try:
                 return self._confirm(pruned, expected(best))
             except _Rejected as rejected:

@@ -57,7 +57,7 @@ class Costs:
 
     def pruning(self, budget: float, changes: int, build: float) -> float:
         """The time to keep for weighing the changes of a variant that takes `build` to make."""
-        return min(changes * (build + 4 * self.run), 0.15 * budget) if changes > 1 else 0.0
+        return min(changes * (build + 4 * self.run), 0.25 * budget) if changes > 1 else 0.0
 
     def sentence(self, budget: float, left: float, trials: int | None) -> str:
         fits = (left - self._total(0, _PAIRS_FOR_CLEAR_GAIN)) / (1.15 * self.trial)

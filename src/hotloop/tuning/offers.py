@@ -24,7 +24,7 @@ from hotloop.tuning.union import Union
 
 _NO_PROFILE = Profile(0, 0.0, (), ())
 _LEAST_SHARE = 0.004
-_FACTS_SHARE, _FACTS_SECONDS = 0.1, 15.0
+_FACTS_SHARE, _FACTS_SECONDS = 0.125, 15.0
 """Testing facts may take this share of the budget, or this long if that is more."""
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.tuning.domain import Point
@@ -18,6 +18,8 @@ class Pruned:
     point: Point
     worth: Mapping[int, float]
     """By position in the point: its speed over that without the choice. Absent if time ran out first."""
+    rest: float | None = None
+    """The same for all the absent choices together."""
 
 
 def _without(point: Point, positions: Sequence[int]) -> Point:
@@ -60,3 +62,19 @@ def prune(point: Point, weigh: Weigh, threshold: float) -> Pruned:
     except OutOfTime:
         pass
     return Pruned(point, worth)
+
+
+def weigh_rest(pruned: Pruned, weigh: Weigh, threshold: float) -> Pruned:
+    """Takes the choices that there was no time to weigh singly as one, which goes if it does not pay."""
+    rest = [position for position in range(len(pruned.point)) if position not in pruned.worth]
+    if not rest or not pruned.worth:
+        return pruned
+    try:
+        (slowdown,) = weigh(pruned.point, [_without(pruned.point, rest)])
+    except OutOfTime:
+        return pruned
+    if slowdown is not None and slowdown < 1 + threshold:
+        return Pruned(
+            _without(pruned.point, rest), dict(enumerate(worth for _, worth in sorted(pruned.worth.items())))
+        )
+    return replace(pruned, rest=slowdown)
