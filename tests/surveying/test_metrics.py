@@ -109,6 +109,11 @@ def test_features_of_a_matrix_product_and_of_a_time_step(nest):
     )
 
 
+def test_a_subscript_that_was_fetched_from_an_array_is_a_gather(nest):
+    loop = nest("k = p(j)\ns(j) = v(k)")
+    assert (loop.metrics.IAR[0], loop.features.gathers) == (0, 1)
+
+
 def test_c_has_the_same_metrics_with_its_last_subscript_contiguous(nest, tmp_path):
     (tmp_path / "t.c").write_text(
         "#include <math.h>\ndouble a[9][9], b[9][9]; int p[9];\nvoid t(int n, int i) {\n"

@@ -66,6 +66,8 @@ class Features(NamedTuple):
     """As `height`, without the loops of a fixed trip count under 16."""
     repeats: bool = False
     """No subscript depends on its index, as none does on a time step's."""
+    gathers: int = 0
+    """References that IAR misses: their subscript is a scalar which the same loop took from an array."""
 
 
 class DirectiveLine(NamedTuple):

@@ -31,7 +31,8 @@ def kernel_class(metrics: Metrics, features: Features, called_flops: float = 0) 
         return "branchy"
     if flops and features.bytes[0] <= _COMPUTE_BOUND * flops:
         return "compute-heavy"
-    if metrics.IAR[0] and 10 * metrics.IAR[0] >= references:
+    indirect = metrics.IAR[0] + features.gathers
+    if indirect and 10 * indirect >= references:
         return "indirect"
     # AR counts a store twice, and the same place is often loaded too.
     distinct = references - 2 * features.stored_arrays

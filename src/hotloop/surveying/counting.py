@@ -88,6 +88,7 @@ class Counter:
                     self._value(node.value)
                     if type(node) is Declare and node.variable.type.kind in (_INTEGER, Kind.POINTER):
                         tally.addressing.update(self._names)
+                        self._note_fetch(node.variable.name, node.value)
 
     def _branch(self, branch: Branch) -> None:
         self.tally.statements += len(branch.arms)
@@ -104,6 +105,8 @@ class Counter:
         value = self._value(node.value)
         if target.type.kind is _INTEGER or target.type.kind is Kind.POINTER:
             tally.addressing.update(self._names)
+            if not target.path:
+                self._note_fetch(target.variable.name, node.value)
         self._names.clear()
         place = self._reference(target, writes=True) if target.path else target.variable.name
         if node.operator:
@@ -112,6 +115,10 @@ class Counter:
         accumulates = node.operator or (place in value and (target.path or place in re.split(r"\W", value)))
         if accumulates and self._indices and self._indices[-1] not in self._names:
             tally.reductions += target.type.kind in (_REAL, _COMPLEX)
+
+    def _note_fetch(self, name: str, value: Expression) -> None:
+        if type(value) is Reference and any(type(step) is Index for step in value.path):
+            self.tally.fetched.add(name)
 
     def _header(self, loop: Loop) -> None:
         if loop.bounds:
@@ -252,6 +259,8 @@ class Counter:
         self._lookups += 1
         if self._loop is not None:
             self.tally.addressing |= use.names
+            if self.tally.fetched and not use.indirect and not use.names.isdisjoint(self.tally.fetched):
+                self.tally.gathered.add(use)
             if writes is not None:
                 self.references.append((reference, use, self._loop, writes))
                 if use.size:

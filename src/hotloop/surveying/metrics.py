@@ -75,6 +75,9 @@ class Tally:
     loads: set[ArrayUse] = field(default_factory=set)
     stores: set[ArrayUse] = field(default_factory=set)
     reused: set[ArrayUse] = field(default_factory=set)
+    gathered: set[ArrayUse] = field(default_factory=set)
+    fetched: set[str] = field(default_factory=set)
+    """The integers that this level alone sets to an array's element."""
     addressing: set[str] = field(default_factory=set)
     """The variables that subscripts, bounds and integers are computed from."""
     flops: int = 0
@@ -108,6 +111,7 @@ class Tally:
         self.loads |= inner.loads
         self.stores |= inner.stores
         self.reused |= inner.reused
+        self.gathered |= inner.gathered
         self.addressing |= inner.addressing
         self.flops += inner.flops
         self.costly_operations += inner.costly_operations
@@ -180,6 +184,7 @@ def measure(loop: Loop, tally: Tally, inner_loops: int) -> tuple[Metrics, Featur
         trips=_trips(loop),
         variable_height=tally.variable_height,
         repeats=not loop.bounds or loop.bounds.index.name not in tally.addressing,
+        gathers=len(tally.gathered),
     )
     return metrics, features
 
