@@ -1,1 +1,1 @@
-"""One typed function for each command: the only layer that chains tuning, modelling and surveying."""
+"""One typed function for each command: the only layer that chains tuning and surveying."""

@@ -109,7 +109,7 @@ def _placed(project: Project, change: Change) -> Change:
 
 
 def _with_offers(tuning: Tuning, project: Project, offers: Offers) -> Tuning:
-    hot = sorted(offers.source.loops if offers.source else (), key=lambda loop: -loop.share)
+    hot = sorted(offers.source.space.loops if offers.source else (), key=lambda loop: -loop.share)
     offered = [loop for loop in hot if loop.offered]
     offered_share = sum(
         stack.share
@@ -140,7 +140,7 @@ def _with_offers(tuning: Tuning, project: Project, offers: Offers) -> Tuning:
         loops=tuple(loops),
         offered_share=offered_share if offers.source and offers.profile.stacks else None,
         refused=tuple(refused),
-        notes=tuple(offers.notes),
+        notes=(*offers.notes, *dict.fromkeys(offers.source.notes if offers.source else ())),
     )
 
 

@@ -12,7 +12,7 @@ from hotloop.lab.course import Course
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison, affordable, settle
+from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison, affordable, fewest_pairs, settle
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Point
@@ -36,11 +36,11 @@ class Confirmation:
 
 
 class _Rejected(Exception):
-    """A candidate is not right after all. `is_right` tells the same of other points, if it can be told."""
+    """A candidate is not right after all."""
 
-    def __init__(self, reason: str, is_right: Callable[[Point], bool] | None = None) -> None:
+    def __init__(self, reason: str, faults: Point) -> None:
         self.reason = reason
-        self.is_right = is_right
+        self.faults = faults
 
 
 def _slowdown(log_ratios: Sequence[float]) -> float:
@@ -62,8 +62,16 @@ class Confirmer:
     threshold: float
     reserve: Callable[[Point], float]
     """The time that the clean build and the final timings of a point need."""
-    is_legal: Callable[[Point], bool]
+    unsupported: Callable[[Point], Point]
+    """The source changes of a point that are not shown to be legal."""
     rejections: list[str] = field(default_factory=list)
+
+    @property
+    def least_to_time(self) -> float:
+        course = self.full_course
+        return 2 * self.bench.original.build.seconds + 2.2 * course.seconds * fewest_pairs(
+            course.choice.method
+        )
 
     def confirm(self, candidates: Sequence[Point], expected: Callable[[Point], float]) -> Confirmation | None:
         """Time the best candidate that is right. Only that one is timed, so that chance has one try."""
@@ -80,7 +88,7 @@ class Confirmer:
             try:
                 return self._confirm(pruned, expected(best))
             except _Rejected as rejected:
-                faults = self._at_fault(pruned.point, rejected.is_right)
+                faults = rejected.faults
                 names = ", ".join(change.title for change in self.union.describe(faults))
                 self.rejections.append(f"Dropped {names}: {rejected.reason}")
                 rest = (tuple(choice for choice in point if choice not in faults) for point in candidates)
@@ -134,9 +142,13 @@ class Confirmer:
                         ratios[number].append(math.log(result.seconds / first.seconds))
         return [_slowdown(found) if found else None for found in ratios]
 
-    def _at_fault(self, point: Point, is_right: Callable[[Point], bool] | None) -> Point:
+    def _at_fault(self, point: Point, course: Course) -> Point:
         """The choices to give up: those that are wrong alone, or else one without which the rest is right."""
-        if is_right is None or len(point) == 1:
+
+        def is_right(part: Point) -> bool:
+            return self._complaint(course, self._variant(part)) is None
+
+        if len(point) == 1:
             return point
         alone = tuple(choice for choice in point if self.union.allows((choice,)) and not is_right((choice,)))
         rest = ((choice,) for choice in point if is_right(tuple(other for other in point if other != choice)))
@@ -150,23 +162,25 @@ class Confirmer:
             None if result.outcome is Outcome.TIMED else f"{course.place}: {result.outcome}: {result.detail}"
         )
 
-    def _rejection(self, reason: str, course: Course) -> _Rejected:
-        return _Rejected(reason, lambda point: self._complaint(course, self._variant(point)) is None)
-
     def _confirm(self, pruned: Pruned, expected: float) -> Confirmation:
         bench, course = self.bench, self.full_course
-        if not self.is_legal(pruned.point):
-            raise _Rejected("it is not legal with these knobs", self.is_legal)
+        # Whatever the test of facts leaves must still do for the timings.
+        with bench.budget.holding_back(self.least_to_time):
+            faults = self.unsupported(pruned.point)
+        if faults:
+            raise _Rejected(
+                "it was not shown to be legal over the whole run, with the result's knobs", faults
+            )
         self.progress.step("building the result afresh")
         handover = hand_over(bench, self.union.realise(pruned.point))
         try:
             variant = bench.build(as_received(bench, handover), clean=True)
         except ProgramError as error:
-            raise _Rejected(f"its clean build failed: {error}") from None
+            raise _Rejected(f"its clean build failed: {error}", pruned.point) from None
         for other in self.other_courses:
             self.progress.step(f"checking {other.place}")
             if complaint := self._complaint(other, variant):
-                raise self._rejection(complaint, other)
+                raise _Rejected(complaint, self._at_fault(pruned.point, other))
 
         ratios = [math.log(expected)]
 
@@ -175,7 +189,8 @@ class Confirmer:
             lengths = [math.exp(statistics.median(ratios)), 1.0]
             before, after = course.heat([bench.original, variant], by=by, careful=True, expected=lengths)
             if after.outcome is not Outcome.TIMED:
-                raise self._rejection(f"{course.place}: {after.outcome}: {after.detail}", course)
+                reason = f"{course.place}: {after.outcome}: {after.detail}"
+                raise _Rejected(reason, self._at_fault(pruned.point, course))
             assert before.usage and after.usage
             ratios.append(math.log(before.usage.seconds / after.usage.seconds))
             return Pair(before.seconds, after.seconds)

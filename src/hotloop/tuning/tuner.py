@@ -2,26 +2,24 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cache
 
 from hotloop.lab.bench import Bench
 from hotloop.lab.course import Course, FirstRun, first_run
 from hotloop.lab.progress import Progress
-from hotloop.lab.recipe import ORIGINAL
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.tuning.confirmation import Confirmation, Confirmer
 from hotloop.tuning.costs import Costs
 from hotloop.tuning.domain import Point
-from hotloop.tuning.offers import Offers, gather, offer_source_changes
+from hotloop.tuning.offers import Offers, gather
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.searches.protocol import Search
 from hotloop.tuning.searches.registry import SEARCHES
 from hotloop.tuning.searching import run_search
 from hotloop.tuning.trials import Trials
-from hotloop.tuning.union import Union
 
 _BATCH = 5
+_INSTRUMENTED_RUNS = 8
 _FEWEST_VARIANTS = 20
 
 
@@ -102,6 +100,8 @@ def _find(bench: Bench, options: TuneOptions, progress: Progress, findings: Find
             2 * costs.build + 3 * costs.run if union.realise(point).compiler.profile_guided else costs.build
         )
         checks = sum(other.seconds for other in other_courses)
+        if offers.source and offers.source.is_untested(point):
+            checks += costs.build + _INSTRUMENTED_RUNS * costs.run
         clean_build = max(builds, bench.seconds_to_build(union.realise(point)))
         return costs.confirmation(shared, trials.speedup(point), clean_build) + 1.2 * checks
 
@@ -120,24 +120,12 @@ def _find(bench: Bench, options: TuneOptions, progress: Progress, findings: Find
     )
     findings.candidates = search.ranked()
 
-    @cache
-    def source_offers(knobs: tuple[tuple[str, str], ...]) -> Union:
-        variant = bench.build(replace(ORIGINAL, knobs=dict(knobs)))
-        return Union([offer_source_changes(bench, variant, options, offers.profile, progress, [])])
-
-    def is_legal(point: Point) -> bool:
-        """A knob can change what the source means, and whether an assumed fact holds."""
-        recipe = union.realise(point)
-        if not (recipe.files and recipe.knobs and offers.source):
-            return True
-        names = {dimension.name for dimension in offers.source.dimensions}
-        changes = tuple(choice for choice in point if choice.dimension in names)
-        again = source_offers(tuple(sorted(recipe.knobs.items())))
-        return again.allows(changes) and again.realise(changes).files == recipe.files
+    def unsupported(point: Point) -> Point:
+        return offers.source.unsupported(point, union.realise(point).knobs) if offers.source else ()
 
     threshold = options.settings.threshold
     confirmer = Confirmer(
-        bench, union, course, full_course, other_courses, progress, threshold, to_confirm, is_legal
+        bench, union, course, full_course, other_courses, progress, threshold, to_confirm, unsupported
     )
     findings.rejections = confirmer.rejections
     findings.confirmation = confirmer.confirm(findings.candidates, trials.speedup)

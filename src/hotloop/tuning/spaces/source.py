@@ -130,6 +130,10 @@ class SourceSpace:
             if (facts := [fact for fact in self.facts if fact.file == file])
         }
 
+    def only(self, choices: Point) -> SourceSpace:
+        """With no other changes than these, and so with only their facts."""
+        return replace(self, _offers=replace(self._offers, mutations=tuple(self._chosen(choices))))
+
     def given(self, findings: Mapping[str, bool]) -> SourceSpace:
         """Without the changes whose facts, by id, were found false or are missing."""
         return replace(self, _offers=self._offers.given(findings))

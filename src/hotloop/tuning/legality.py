@@ -1,0 +1,121 @@
+"""Which source changes a build admits, and whether the facts that they assume hold when it runs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hotloop.errors import ProgramError
+from hotloop.lab.bench import Bench, Extras, Variant
+from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.profiling.profile import Profile
+from hotloop.lab.progress import Progress
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.timing.budget import OutOfTime
+from hotloop.source.c.instrument import COMPILER_FLAGS, FINDINGS_VARIABLE, read_findings
+from hotloop.tuning.domain import Point
+from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
+from hotloop.tuning.reading import read_sources
+from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, source_space
+from hotloop.tuning.union import Union
+
+_LEAST_SHARE = 0.004
+_SCREENING_SHARE, _SCREENING_SECONDS = 0.035, 10.0
+"""Testing all facts before the search may take this share of the budget, or this long if that is more."""
+
+
+@dataclass(frozen=True)
+class _Findings:
+    held: Mapping[str, bool]
+    is_complete: bool
+    """Every run reached its end."""
+
+
+class SourceChanges:
+    """An instrumented run is some ten times slower than a plain one. So before the search it may be cut
+    short, and the facts of a winner are then tested to the end before it is confirmed."""
+
+    def __init__(self, bench: Bench, options: TuneOptions, profile: Profile, progress: Progress) -> None:
+        self._bench = bench
+        self._options = options
+        self._profile = profile
+        self._progress = progress
+        self.notes: list[str] = []
+        self.space = self._offered(bench.original)
+        self._is_tested = True
+        if self.space.facts:
+            seconds = max(_SCREENING_SHARE * bench.budget.seconds, _SCREENING_SECONDS)
+            findings = self._test(self.space, {}, seconds)
+            self.space, self._is_tested = self.space.given(findings.held), findings.is_complete
+
+    def _offered(self, variant: Variant) -> SourceSpace:
+        self._progress.step("reading the hot loops")
+        options, profile = self._options, self._profile
+        shares: dict[str, float] = defaultdict(float)
+        for stack in profile.stacks:
+            for name in {name for name, _ in stack.lines}:
+                shares[name] += stack.share
+        hot = {name for name, share in shares.items() if share >= _LEAST_SHARE}
+        readings = read_sources(self._bench, variant, hot or None)
+        problems = (found for file in readings.files for found in file.diagnostics[:3])
+        self.notes += dict.fromkeys(f"{found.file}:{found.line}: {found.message}" for found in problems)
+        policy = SourcePolicy(
+            options.spaces & SOURCE_SPACES,
+            trust_tests=options.trust_tests,
+            proven_only=options.proven_only,
+            reorder=self._bench.project.check.states_tolerance,
+            allow_parallel=options.allow_parallel,
+        )
+        return source_space(readings.files, readings.compilations, policy, profile.within if hot else None)
+
+    def _test(self, space: SourceSpace, knobs: Mapping[str, str], seconds: float = math.inf) -> _Findings:
+        bench = self._bench
+        self._progress.step(f"testing {len(space.facts)} assumed facts on your inputs")
+        log = bench.workspace.scratch() / "facts"
+        log.touch()
+        try:
+            variant = bench.build(Recipe(space.instrumented(), CompilerSettings(COMPILER_FLAGS), knobs=knobs))
+            with bench.budget.at_most(seconds):
+                for command in (*bench.project.also_check, bench.project.run):
+                    done = bench.run(
+                        variant, command, Extras({FINDINGS_VARIABLE: str(log)}), bench.instrumented_limit
+                    )
+                    if done.crashed:
+                        raise done.error("the instrumented run")
+        except OutOfTime:
+            return _Findings(read_findings(log), False)
+        except ProgramError as error:
+            self.notes.append(
+                f"The assumed facts could not be tested, so the changes that need them are refused: {error}"
+            )
+            return _Findings({}, False)
+        return _Findings(read_findings(log), True)
+
+    def _own(self, point: Point) -> Point:
+        names = {dimension.name for dimension in self.space.dimensions}
+        return tuple(choice for choice in point if choice.dimension in names)
+
+    def is_untested(self, point: Point) -> bool:
+        """Whether `unsupported` has an instrumented run to make for it."""
+        return not self._is_tested and bool(self.space.only(self._own(point)).facts)
+
+    def unsupported(self, point: Point, knobs: Mapping[str, str]) -> Point:
+        """The point's source changes that may not be handed over. A knob can change what the source means."""
+        own, space = self._own(point), self.space
+        if own and knobs:
+            space = self._offered(self._bench.build(Recipe(knobs=knobs)))
+            again, before = Union([space]), Union([self.space])
+            if differing := tuple(
+                choice
+                for choice in own
+                if not again.allows((choice,)) or again.realise((choice,)) != before.realise((choice,))
+            ):
+                return differing
+        chosen = space.only(own)
+        if not chosen.facts or (self._is_tested and not knobs):
+            return ()
+        findings = self._test(chosen, knobs)
+        held = findings.held if findings.is_complete else {}
+        return tuple(
+            choice for choice in own if not all(held.get(fact.id) for fact in space.only((choice,)).facts)
+        )

@@ -1,0 +1,71 @@
+"""An assumed change is handed over only if its facts held in every execution of its loop."""
+
+import pytest
+
+from hotloop.lab.bench import open_bench
+from hotloop.lab.profiling.profile import Profile
+from hotloop.lab.progress import SILENT
+from hotloop.lab.timing.budget import Budget
+from hotloop.project.loading import load_project
+from hotloop.tuning import legality
+from hotloop.tuning.domain import Choice
+from hotloop.tuning.options import TuneOptions
+from tests.projects import write_project
+
+# The second call overlaps if the argument is 1. The file that LATE names holds that call back.
+PROGRAM = """
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+void add(int n, double (*to)[64], double (*from)[64]) {
+    for (int j = 0; j < 64; j++)
+        for (int i = 0; i < n; i++)
+            to[i][j] += from[i][63 - j];
+}
+double a[64][64], b[64][64];
+int main(int count, char **words) {
+    add(64, a, b);
+    while (access(getenv("LATE"), F_OK) == 0) usleep(1000);
+    add(64, a, atoi(words[1]) ? a : b);
+    printf("%g\\n", a[1][1]);
+}
+"""
+
+
+def changes_of(bench):
+    changes = legality.SourceChanges(bench, TuneOptions(), Profile(0, 0, (), ()), SILENT)
+    choices = [Choice(found.name, option) for found in changes.space.dimensions for option in found.options]
+    return changes, tuple(choice for choice in choices if changes.space.only((choice,)).facts)[:1]
+
+
+def project(folder, overlap):
+    knobs = {"OVERLAP": {"values": [0, 1], "default": overlap}}
+    env = {"LATE": str(folder / "late")}
+    settings = {"build": "gcc -O1 a.c", "run": "./a.out {OVERLAP}", "knobs": knobs, "env": env}
+    return load_project(write_project(folder / "p", {"a.c": PROGRAM}, **settings))
+
+
+def test_a_false_fact_refuses_the_change(tmp_path):
+    with open_bench(project(tmp_path, 1)) as bench:
+        changes, assumed = changes_of(bench)
+        assert assumed == ()
+        assert any("overlap" in refusal.reason for refusal in changes.space.refusals)
+
+
+def test_a_knob_can_make_a_fact_false(tmp_path):
+    with open_bench(project(tmp_path, 0)) as bench:
+        changes, assumed = changes_of(bench)
+        assert (len(assumed), changes.unsupported(assumed, {})) == (1, ())
+        assert changes.unsupported(assumed, {"OVERLAP": "1"}) == assumed
+
+
+@pytest.mark.parametrize("overlap", [0, 1])
+def test_a_test_that_was_cut_short_is_finished_for_the_winner(tmp_path, monkeypatch, overlap):
+    monkeypatch.setattr(legality, "_SCREENING_SECONDS", 3)
+    monkeypatch.setattr(legality, "_SCREENING_SHARE", 0)
+    (tmp_path / "late").touch()
+    with open_bench(project(tmp_path, overlap), Budget(1000)) as bench:
+        changes, assumed = changes_of(bench)
+        assert changes.is_untested(assumed)
+        (tmp_path / "late").unlink()
+        assert changes.unsupported(assumed, {}) == (assumed if overlap else ())
