@@ -1,1 +1,0 @@
-"""How run time grows with a program's parameters."""
