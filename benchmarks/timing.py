@@ -2,9 +2,9 @@
 
     python benchmarks/timing.py RESULTS.jsonl [same] [gain] [idle]
 
-same: 40 comparisons of a quarter-second program with itself, 6 s each.
+same: 40 comparisons of a fifth-of-a-second program with itself, 5 s each at most.
 gain: 10 comparisons of a one-second program with one that does 1/1.05 of the work, a minute each at most.
-idle: 20 runs of `tune` over 30 values of a knob that the program ignores, 15 s each.
+idle: 20 runs of `tune` over 30 values of a knob that a 60 ms program ignores.
 
 Finished rounds are kept in RESULTS.jsonl and not repeated.
 """
@@ -31,8 +31,8 @@ def sweeps_a_second(folder: Path) -> int:
 
 
 def same(folder: Path, sweeps: int, _seed: int) -> tuple[str, float]:
-    command = f"./stencil {sweeps // 4}"
-    found = hotloop.compare(command, command, budget=6, folder=folder)
+    command = f"./stencil {sweeps // 5}"
+    found = hotloop.compare(command, command, budget=5, folder=folder)
     return found.verdict, found.speedup.estimate
 
 
@@ -45,12 +45,12 @@ def gain(folder: Path, sweeps: int, _seed: int) -> tuple[str, float]:
 
 def idle(folder: Path, sweeps: int, seed: int) -> tuple[str, float]:
     knobs = {"IDLE": {"values": list(range(10, 41)), "default": 10}}
-    project = {"build": BUILD, "run": f"./stencil {sweeps // 10} {{IDLE}}", "knobs": knobs}
+    project = {"build": BUILD, "run": f"./stencil {sweeps // 16} {{IDLE}}", "knobs": knobs}
     (folder / "hotloop.yaml").write_text(json.dumps(project))
     found = hotloop.tune(
-        folder, space="knobs", search="random", trials=30, repetitions=1, budget=15, seed=seed, fresh=True
+        folder, space="knobs", search="random", trials=30, repetitions=1, seed=seed, fresh=True
     )
-    assert found.trials.distinct == 30, "the budget did not reach all variants"
+    assert found.trials.distinct == 30
     return found.verdict, found.speedup.estimate
 
 
