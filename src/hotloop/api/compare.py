@@ -41,21 +41,27 @@ def compare(
             progress.step("running each command once")
             duel = Duel((first, second), Path(folder).resolve(), Path(scratch), clock)
 
+            def pair_seconds() -> float:
+                return 1.05 * sum(duel.seconds) + 0.01
+
             def time_pair(by: Method, number: int) -> Pair:
+                is_optional = by is Method.RACE and number >= FEWEST_PAIRS and pairs is None
+                if is_optional and clock.left < (FEWEST_PAIRS + 2) * pair_seconds():
+                    raise OutOfTime  # what is left is for the plain runs' veto
                 progress.step(f"{'raced' if by is Method.RACE else 'plain'} pair {number + 1}")
                 return duel.time_pair(by, number)
 
-            method, pair_seconds = duel.choice.method, 1.05 * sum(duel.seconds) + 0.01
-            left = clock.left if budget is not None else _USUAL_BUDGET - clock.spent
+            method = duel.choice.method
             if pairs is None and budget is None:
-                clock.seconds = max(_USUAL_BUDGET, clock.spent + 1.5 * fewest_pairs(method) * pair_seconds)
-            most = pairs or max(affordable(method, int(left / pair_seconds)), FEWEST_PAIRS)
+                clock.seconds = max(_USUAL_BUDGET, clock.spent + 1.5 * fewest_pairs(method) * pair_seconds())
+            # The first runs may have met a busy moment, so the clock ends the pairs rather than this plan.
+            most = pairs or max(affordable(method, int(2 * clock.left / pair_seconds())), FEWEST_PAIRS)
             found = settle(time_pair, method, most, early=pairs is None)
         except OutOfTime:
             raise InputError(
                 f"--budget {format_duration(clock.seconds)} ended before two pairs of runs were timed: "
                 f"allow time for at least {fewest_pairs(Method.RACE) + 2} runs of each command"
             ) from None
-    needed = math.ceil(found.more_pairs * pair_seconds) if found.verdict is Verdict.INCONCLUSIVE else None
+    needed = math.ceil(found.more_pairs * pair_seconds()) if found.verdict is Verdict.INCONCLUSIVE else None
     reason = duel.choice.reason if found.method is method else "plain runs contradicted the race"
     return DuelResult(found.verdict, found.speedup, found.method, reason, found.raced, found.plain, needed)

@@ -95,6 +95,8 @@ def settle(
         out_of_time = not _extend(pairs, count, time_pair, method)
         if len(pairs) < 2:
             raise OutOfTime
+        if out_of_time:  # this look is the last, so it has the risk of those that will not come
+            risk = sum(later for planned, later in looks.items() if planned >= count)
         speedup = speedup_of(pairs, risk)
         verdict = verdict_of(speedup, margin)
         # "No gain" within 3% may still be a gain of 2%, which more pairs would confirm.
