@@ -45,7 +45,7 @@ REWRITES: dict[str, Rewrite] = {
 
 FAULT = "hotloop failed on this loop, which is a fault to report"
 
-_NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize")}
+_NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize"), ("fuse", "firstprivate")}
 """Pairs of kinds, the outer first, beyond what their claims rule out."""
 
 

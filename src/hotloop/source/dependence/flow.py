@@ -139,10 +139,15 @@ class Flow:
                 else:
                     exposed.add(part.reference.variable.key)
             elif isinstance(part, Opaque) and part.effects is None:
-                span = node.header if isinstance(node, Loop) else node.span
-                text = self.source.text[span.start : span.end].decode("latin-1")
-                exposed.update(map(_name, _WORD.findall(f"{text} {part.text}")))
+                exposed.update(map(_name, _WORD.findall(f"{self._text_of(node)} {part.text}")))
+        if self.fortran and isinstance(node, Jump) and node.kind != "label":
+            # The model keeps no value for a computed GO TO, a STOP or an alternate RETURN.
+            exposed.update(map(_name, _WORD.findall(self._text_of(node))))
         return Summary(frozenset(exposed), changed=frozenset(changed))
+
+    def _text_of(self, node: Node) -> str:
+        span = node.header if isinstance(node, Loop) else node.span
+        return self.source.text[span.start : span.end].decode("latin-1")
 
     @staticmethod
     def _named_by_clauses(node: Loop | Block) -> frozenset[str]:

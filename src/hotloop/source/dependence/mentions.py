@@ -91,6 +91,12 @@ def mentions(nodes: tuple[Node, ...]) -> Iterator[Mention]:
     return (part for node in walk(nodes) for part in parts_of(node) if isinstance(part, Mention))
 
 
+def read_by_name(nodes: tuple[Node, ...]) -> set[str]:
+    """The keys of the scalars that callees use without being handed them, as a statement function may."""
+    found = (it for it in calls(nodes) if isinstance(it, Call) and not it.intrinsic)
+    return {it.reference.variable.key for call in found for it in call.effects or () if not it.reference.path}
+
+
 def calls(nodes: tuple[Node, ...]) -> Iterator[Call | Opaque]:
     """At any depth."""
     return (part for node in walk(nodes) for part in parts_of(node) if not isinstance(part, Mention))

@@ -12,7 +12,7 @@ from hotloop.source.loops import Directive, Language, Loop, Node, Routine
 from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 
-COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/|//(?:\\\r?\n|[^\r\n])*"
+COMMENT = r"/\*(?:[^*]|\*(?!/))*\*/|//(?:\\\r?\n|[^\r\n])*(?![^\r\n])"
 _TRAILING = re.compile(rf"(?:[ \t]*(?:{COMMENT}))*")
 _SEMICOLON = re.compile(rf"(?:\s|{COMMENT})*;")
 _BRACE = re.compile(rf"(?:\s|{COMMENT})*\{{")

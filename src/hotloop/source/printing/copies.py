@@ -1,11 +1,12 @@
 """The copies of a run of statements that unroll-and-jam makes, and the scalars that stand in for elements."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from hotloop.source.dependence.mentions import mentions
+from hotloop.source.dependence.mentions import mentions, read_by_name
 from hotloop.source.expressions import Span
 from hotloop.source.nests import Held, Level, Run
 from hotloop.source.printing.c import COMMENT
@@ -13,6 +14,8 @@ from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import UnfitError
 
 _QUOTED = r"\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*'"
+_NO_VARIABLE = r"\.(?:eq|ne|lt|le|gt|ge|and|or|not|n?eqv|true|false)\.|%\s*\w+"
+"""Fortran's dotted operators and components."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def copied_text(text: str, copy: Copy, dialect: Dialect, run: Run, gap: str) -> 
         r"^ {0,4}\d|(?<!&)\r?\n[ \t]*\d+[ \t]+[a-z]", text, re.IGNORECASE | re.MULTILINE
     ):
         raise UnfitError("a statement in the loop has a label")
+    if fortran and re.search(r"^\s*\w+\s*:\s*(?:if|select|where)\b", text, re.IGNORECASE | re.MULTILINE):
+        raise UnfitError("a construct in the loop has a name")
     arrays = {mention.reference.variable.name for mention in mentions(run.nodes) if not mention.hidden}
     for name, new in copy.names.items():
         text = re.sub(_word(name), new, text, flags=flags)
@@ -70,7 +75,9 @@ def copied_text(text: str, copy: Copy, dialect: Dialect, run: Run, gap: str) -> 
             return found["name"] + (f"{gap}{'+' if total > 0 else '-'}{gap}{abs(total)}" if total else "")
 
         if offset:
-            pattern = rf"(?P<quoted>{_QUOTED})|(?P<name>{_word(name)})(?P<shift>\s*[-+]\s*[1-9]\d*(?![\w.]))?"
+            kept = f"{_QUOTED}|{_NO_VARIABLE}" if fortran else _QUOTED
+            word = rf"\b{re.escape(name)}\b" if fortran else _word(name)
+            pattern = rf"(?P<quoted>{kept})|(?P<name>{word})(?P<shift>\s*[-+]\s*[1-9]\d*(?![\w.]))?"
             text = re.sub(pattern, moved, text, flags=flags)
     return text
 
@@ -79,6 +86,19 @@ def require_spelled_out(run: Run, jammed: tuple[Level, ...], dialect: Dialect) -
     """Copies are made from the text, which must therefore show each use of what they rename."""
     variables = [level.loop.bounds.index for level in jammed if level.loop.bounds]
     keys = {variable.key for variable in (*variables, *(it for level in jammed for it in level.copied))}
+    if dialect.folds_case and keys & read_by_name(run.nodes):
+        raise UnfitError("a statement function uses the index")
+    uses = {id(it.reference): it.reference for it in mentions(run.nodes) if not it.hidden}.values()
+    renamed = {it.name for level in jammed for it in level.copied} | {it.name for it in variables}
+    for use in uses:
+        if use.variable.name in renamed and use.variable.key not in keys:
+            raise UnfitError(f"two variables in the nest are both named {use.variable.name}")
+    by_span = Counter((it.variable.name, it.span) for it in uses if it.variable.key in keys)
+    for (name, place), count in by_span.items():
+        if place and _macro_adds(name, dialect.text_of(place), count, dialect):
+            raise UnfitError(f"a macro hides a use of {name}")
+        if place and dialect.folds_case and dialect.text[place.start - 1].isalnum():
+            raise UnfitError(f"{name} touches a continuation mark")
     for node in run.nodes:
         for mention in mentions((node,)):
             variable, span = mention.reference.variable, mention.reference.span
@@ -87,6 +107,15 @@ def require_spelled_out(run: Run, jammed: tuple[Level, ...], dialect: Dialect) -
                 text = dialect.text_of(span if span and own and not mention.hidden else node.span)
                 if not re.search(_word(variable.name), text, re.IGNORECASE):
                     raise UnfitError(f"a macro hides a use of {variable.name}")
+
+
+def _macro_adds(name: str, text: str, count: int, dialect: Dialect) -> bool:
+    """This text yields `count` uses of the name. More than it shows are harmless if they repeat an argument."""
+    if text.lower() == name.lower() or count <= len(re.findall(_word(name), text)):
+        return False
+    macros = re.findall(r"#\s*define\s+(\w+)(\([^)]*\))?((?:\\\r?\n|.)*)", dialect.text)
+    free = any(re.search(_word(name), body) and not re.search(_word(name), own) for _, own, body in macros)
+    return free or not any(text.startswith(macro) for macro, _, _ in macros)
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,12 @@ class Dialect(ABC):
             return edit(start, start, text)
         return edit(offset, offset, self.newline + text + indent)
 
+    def require_room_for_directive(self, loop: Loop) -> None:
+        """A Fortran label must stay on its statement, and nothing may jump past a directive to it."""
+        labelled = self.text[self.line_start(loop.span.start) : loop.span.end].lstrip()[:1].isdigit()
+        if self.folds_case and labelled:
+            raise UnfitError("the DO statement has a label of its own")
+
     def settled(self, text: str) -> str:
         return re.sub(rf"[ \t]*{MARGIN}", "", text)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from hotloop.source.expressions import Span
 from hotloop.source.loops import Loop, Node, PlacedLoop
-from hotloop.source.nests import Forest, Level, Run, levels, loose_jumps, placed_runs
+from hotloop.source.nests import Forest, Level, Run, band_of, levels, loose_jumps, placed_runs
 from hotloop.source.openmp import directives_of
 from hotloop.source.printing.c import COMMENT, C
 from hotloop.source.printing.copies import Scalars, copied_text, copies, require_spelled_out
@@ -14,6 +14,8 @@ from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(?:if|el|endif|define|undef|include)", re.MULTILINE)
+_DECLARATION = re.compile(r"\b(?:static|extern|typedef|using|enum)\b|\b(?:struct|union|class)\s+\w+\s*\{")
+"""Those that are no statement of the model, which therefore cannot keep them with their uses."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,8 @@ def nest_edits(
         raise UnfitError("the loop ends at the same label as the loop around it")
     if dialect.folds_case and not printer.swaps_only and _cycles_by_label(nest, dialect):
         raise UnfitError("a jump in the nest names a loop's label")
+    if isinstance(forest[0], Level) and forest[0].hint:
+        dialect.require_room_for_directive(root)
     start = root.span.start
     if text.startswith(MARGIN):
         start = dialect.line_start(start) if dialect.starts_line(start) else start
@@ -100,6 +104,10 @@ class _Printer:
         whole = dialect.text[nest.loop.span.start : self.shells[id(nest.loop)].end]
         if not self.swaps_only and _CONDITIONAL.search(whole):
             raise UnfitError("the preprocessor chooses between lines of the nest")
+        inner = (self._leads[id(level.loop)] for level in band_of(nest))
+        moved = "\n".join(inner) if self._in_order else whole
+        if not dialect.folds_case and _DECLARATION.search(re.sub(COMMENT, "", moved)):
+            raise UnfitError("the nest declares a type or a static variable")
 
     def _measure(self, level: Level) -> None:
         extents = []

@@ -12,7 +12,7 @@ from hotloop.source.dependence.mentions import mentions
 from hotloop.source.dependence.updates import same_value
 from hotloop.source.expressions import Kind, Reference, Span
 from hotloop.source.facts import Fact
-from hotloop.source.loops import Assign, Declare, Loop, Node
+from hotloop.source.loops import Assign, Declare, Loop, Node, walk
 from hotloop.source.nests import body_of
 from hotloop.source.rewrites.legality import judged
 from hotloop.source.rewrites.sites import Site
@@ -75,7 +75,14 @@ def _store_of(site: Site, temporary: Temporary) -> Assign | None:
     addressed = any(
         it.addressed or it.hidden for it in mentions(body) if it.reference.variable.key == variable.key
     )
-    return None if picks & changed or addressed else store
+    hides = _declared_names(body).intersection(re.findall(r"\w+", site.dialect.text_of(store.target.span)))
+    return None if picks & changed or addressed or hides else store
+
+
+def _declared_names(body: tuple[Node, ...]) -> set[str]:
+    bounds = (it.bounds for it in walk(body) if isinstance(it, Loop))
+    indices = {it.index.name for it in bounds if it and it.declares}
+    return indices | {it.variable.name for it in walk(body) if isinstance(it, Declare)}
 
 
 def _uses(node: Node, key: str) -> bool:

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls
+from hotloop.source.dependence.mentions import Mention, calls, mentions
 from hotloop.source.expressions import Kind, Literal, Span, Type, Variable
 from hotloop.source.loops import Bounds, Directive, Loop, walk
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.printing.joining import merged_edit
 from hotloop.source.rewrites.legality import judged
 from hotloop.source.rewrites.proposals import LONG_SHOT, Proposal, refusal
-from hotloop.source.rewrites.sharing import follows_nowait, thread_private
+from hotloop.source.rewrites.sharing import follows_nowait, since_barrier, thread_private
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.substitution import with_loop
 from hotloop.source.rewrites.verdicts import PROVEN, Legality, Verdict, refused, unproven, weakest
@@ -42,12 +42,29 @@ def merge(site: Site) -> Iterator[Proposal]:
             return
     if any(call.effects is None for loop in (site.loop, second) for call in calls((replace(loop, body=()),))):
         raise UnfitError("every thread would repeat the calls in the loops' bounds")
+    if site.flow.fortran:
+        _require_own_indices(site, (site.loop, second))
     edits = (merged_edit(site.dialect, site.loop, second),)
     title, reason = (
         f"one parallel region with line {second.span.line}",
         "threads are started once for both loops",
     )
     yield Proposal("merge", title, PROVEN, reason, edits, LONG_SHOT, (_both(site.loop, second),))
+
+
+def _require_own_indices(site: Site, loops: tuple[Loop, Loop]) -> None:
+    """In Fortran, the index of an inner loop is private throughout the region."""
+    indices = [
+        {it.bounds.index for it in walk(loop.body) if isinstance(it, Loop) and it.bounds} for loop in loops
+    ]
+    for loop in loops:
+        directive = openmp.worksharing(loop)
+        assert directive
+        shared = site.names(directive, "firstprivate", "lastprivate", "reduction")
+        exposed = site.flow.summary(loop).exposed
+        for index in sorted(indices[0] | indices[1], key=lambda it: it.name):
+            if index.name in shared or index.key in exposed:
+                raise UnfitError(f"{index.name} is an inner loop's index, and would be private in both loops")
 
 
 def nowait(site: Site) -> Iterator[Proposal]:
@@ -78,14 +95,18 @@ def _independent(site: Site, directive: Directive, second: Loop) -> Iterator[Ver
         yield refused("the loops hold other directives")
     if any(call.effects is None for call in calls((site.loop, second))):
         yield unproven("the loops make calls of unknown effects")
+    yield from _earlier_work(site, second)
     # The test compares iterations of one nest, so both loops go into a loop that runs once.
     zero, one = (Literal(value, Type(Kind.INTEGER, 4)) for value in (0, 1))
     once = Bounds(Variable("", "once", one.type), zero, "<", one, one, declares=True)
     pair = with_loop(site, Loop(once, (site.loop, second), _both(site.loop, second), site.loop.header))
+    pair = replace(pair, apart=(second,))
     late = {id(node) for node in walk((second,))}
+    copied = site.names(directive, "firstprivate")
     for dependence in pair.analysis.dependences:
         ends = dependence.first, dependence.second
-        own = any(it.place.last_follow is None and thread_private(site, it.place.variable) for it in ends)
+        variables = (it.place.variable for it in ends if it.place.last_follow is None)
+        own = any(thread_private(site, it) and it.name not in copied for it in variables)
         if (id(ends[0].node) in late) != (id(ends[1].node) in late) and not own:
             verdict = judged(pair, dependence, commutes=False)
             if verdict.legality is Legality.ASSUMED:
@@ -104,3 +125,25 @@ def _independent(site: Site, directive: Directive, second: Loop) -> Iterator[Ver
         for it in pair.analysis.temporaries
     ):
         yield refused("both loops use a variable that the threads share")
+
+
+def _earlier_work(site: Site, second: Loop) -> Iterator[Verdict]:
+    """The barrier also stands between the second loop and whatever came before the first."""
+    earlier = since_barrier(site)
+    if earlier is None or any(call.effects is None for call in calls(earlier)):
+        yield unproven("the next loop may rely on this barrier to wait for work that comes before both")
+        return
+    # A clause on the first loop says nothing of the variable elsewhere.
+    outside = replace(site, placed=replace(site.placed, loop=replace(site.loop, directives=())))
+    later = list(mentions((second,)))
+    for ours in mentions(earlier):
+        variable = ours.reference.variable
+        if not (ours.direct and thread_private(outside, variable)) and any(_race(ours, it) for it in later):
+            yield unproven(f"the next loop may rely on this barrier to wait for a use of {variable.name}")
+            return
+
+
+def _race(a: Mention, b: Mention) -> bool:
+    named = [it.reference.variable for it in (a, b) if it.direct]
+    same = a.reference.variable.key == b.reference.variable.key
+    return (a.writes or b.writes) and (same or (len(named) < 2 and all(it.escapes for it in named)))

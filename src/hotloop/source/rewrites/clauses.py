@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls
-from hotloop.source.expressions import Call, Kind, Storage
+from hotloop.source.dependence.mentions import calls, expressions_of
+from hotloop.source.expressions import Call, Expression, Kind, Literal, Operation, Storage
+from hotloop.source.facts import Separation
 from hotloop.source.loops import Directive, Loop
 from hotloop.source.nests import Level, band_of, levels
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 from hotloop.source.rewrites.concurrency import Concurrency, concurrency
 from hotloop.source.rewrites.costs import TYPICAL_TRIPS, contiguous, iterations
-from hotloop.source.rewrites.legality import Schedule
+from hotloop.source.rewrites.legality import Schedule, carried_dependences
 from hotloop.source.rewrites.obstacles import indices_die, obstacles
 from hotloop.source.rewrites.proposals import IMPERFECT, LONG_SHOT, Proposal, assumption_comment, refusal
 from hotloop.source.rewrites.sharing import (
@@ -31,6 +32,10 @@ _SCHEDULES = {
     "guided": "a thread that finishes early takes more iterations, in shrinking chunks",
 }
 _ENDS_THE_RUN = {"exit", "abort", "_Exit", "__assert_fail", "MPI_Abort", "std::exit", "std::abort"}
+_PURE = re.compile(
+    r"(?:(?!\b(?:impure|subroutine|function|procedure|program)\b)[^\n&]|&\s*)*\b(?:pure|elemental)\b(?!\s+impure)",
+    re.IGNORECASE,
+)
 _WORTH_THREADS = 20_000
 """With fewer iterations than this in a nest, starting threads costs more than they save."""
 
@@ -80,10 +85,26 @@ def _collapsible(site: Site, directive: Directive, band: tuple[Level, ...]) -> I
 
 def hoisted_bounds(site: Site, loop: Loop) -> Iterator[Verdict]:
     """An inner loop's bounds will be evaluated even when an outer loop is empty."""
-    header = site.dialect.text_of(loop.header)
-    if re.search(r"(?<!\*)[/%](?![*/])\s*[a-z_(]", header) and not site.flow.fortran:
-        assert loop.bounds
+    assert loop.bounds
+    if any(map(_may_trap, expressions_of(loop))):
         yield unproven(f"the bounds of the {loop.bounds.index.name} loop divide by what may be zero")
+
+
+def _may_trap(value: Expression) -> bool:
+    if isinstance(value, Operation):
+        divides, operands = value.operator in ("/", "%"), value.operands
+    elif isinstance(value, Call):
+        divides, operands = value.name in ("mod", "modulo"), value.arguments
+    else:
+        return False
+    doubtful = divides and value.type.kind is Kind.INTEGER and not _constant(operands[-1])
+    return doubtful or any(map(_may_trap, operands))
+
+
+def _constant(value: Expression) -> bool:
+    return isinstance(value, Literal) or (
+        isinstance(value, Operation) and all(map(_constant, value.operands))
+    )
 
 
 def shared_out(site: Site, directive: Directive, found: Concurrency) -> Verdict:
@@ -204,6 +225,7 @@ def _new_directive(site: Site, text: str) -> Edit:
         isinstance(it, Loop) and it.span.end == site.loop.span.end for it in site.placed.ancestors
     ):
         raise UnfitError("the loop ends at the same label as the loop around it")
+    dialect.require_room_for_directive(site.loop)
     return dialect.lines_before(start, [dialect.directive(text)], dialect.indent_at(start))
 
 
@@ -253,6 +275,16 @@ def _reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
             )
             if not (temporary or fresh) and thread_private(site, variable):
                 yield unproven(f"each thread keeps {variable.name} from one iteration to the next")
+    # Iterations that meet in memory would race, unless each thread has that memory to itself.
+    for dependence in carried_dependences(site, Schedule.of((site.nest,)), site.nest):
+        place = dependence.first.place
+        rows = dependence.claim is not None and dependence.claim[0] is Separation.ROWS
+        judged_above = place.variable.name in reduced or (
+            place.last_follow is None and thread_private(site, place.variable)
+        )
+        if place.shape == dependence.second.place.shape and not (rows or judged_above):
+            yield unproven(f"each thread may keep its own {place.name} from one iteration to the next")
+            break
 
 
 _REORDERS = "it would reorder the floating-point reduction of {}, and the check states no tolerance"
@@ -298,6 +330,8 @@ def _parallelisable(site: Site) -> Iterator[Verdict]:
     yield obstacles(site)
     yield from canonical(site, site.nest)
     yield from indices_die(site, [site.loop])
+    if site.flow.fortran and _PURE.match(site.dialect.text, site.placed.routine.span.start):
+        yield refused("a pure procedure may not start threads")
     for use in site.analysis.uses:
         if use.place.variable.storage is Storage.THREAD:
             yield refused(f"{use.place.variable.name} is threadprivate")

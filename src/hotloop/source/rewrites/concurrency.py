@@ -1,12 +1,14 @@
 """Whether the iterations of one level may run at the same time, and which clauses that takes."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hotloop.source.dependence.analysis import Dependence
+from hotloop.source.dependence.mentions import mentions, read_by_name
 from hotloop.source.dependence.uses import Use
 from hotloop.source.expressions import Kind, Storage, Variable
-from hotloop.source.loops import Assign, Loop, walk
+from hotloop.source.loops import Assign, Language, Loop, walk
 from hotloop.source.nests import Level, placed_runs
 from hotloop.source.rewrites.legality import Schedule, carried_dependences, judged, reordered_update
 from hotloop.source.rewrites.sharing import thread_private
@@ -61,7 +63,31 @@ def concurrency(site: Site, schedule: Schedule, level: Level, lockstep: bool) ->
             verdicts.append(refused(f"{variable.name} cannot be made private"))
         elif _too_large(variable) and not (site.worksharing and thread_private(site, variable)):
             verdicts.append(refused(f"the scratch array {variable.name} may be too large to make private"))
+    verdicts += (verdict for it in private for verdict in _privatisable(site, it))
+    verdicts += (verdict for it in reductions for verdict in reducible(site, it))
     return Concurrency(weakest(verdicts), tuple(private), reductions)
+
+
+def _privatisable(site: Site, variable: Variable) -> Iterator[Verdict]:
+    if site.flow.fortran and variable.key in read_by_name(site.loop.body):
+        yield refused(f"a statement function uses {variable.name}")
+    if site.placed.source.language is Language.CXX and variable.type.kind is Kind.RECORD:
+        written = site.dialect.text_of(variable.declared) if variable.declared else ""
+        if variable.storage is Storage.ARGUMENT or not written.endswith(variable.name):
+            yield refused(f"a private {variable.name} needs a default constructor, which it may not have")
+
+
+def reducible(site: Site, variable: Variable) -> Iterator[Verdict]:
+    """A clause gives each thread its own variable only where the loop's text has that bare name."""
+    name = re.compile(rf"{re.escape(variable.name)}\b", re.IGNORECASE)
+    for mention in mentions(site.loop.body):
+        span = mention.reference.span
+        spelled = span and not mention.hidden and name.match(site.dialect.text_of(span))
+        if mention.reference.variable.key == variable.key and not spelled:
+            yield refused(f"the loop reaches {variable.name} under another name, which no clause can list")
+    dummy = site.flow.fortran and variable.storage is Storage.ARGUMENT
+    if dummy and "optional" in site.dialect.text_of(site.placed.routine.span).lower():
+        yield refused(f"{variable.name} may be an absent argument")
 
 
 def _too_large(variable: Variable) -> bool:

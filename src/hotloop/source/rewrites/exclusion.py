@@ -9,11 +9,12 @@ from hotloop.source.dependence.updates import update_of
 from hotloop.source.expressions import Follow, Index, Kind, Storage
 from hotloop.source.loops import Assign, Block, Directive, walk
 from hotloop.source.printing.edits import Edit, UnfitError, edit
+from hotloop.source.rewrites.concurrency import reducible
 from hotloop.source.rewrites.legality import reordered_update
 from hotloop.source.rewrites.proposals import Proposal, refusal
 from hotloop.source.rewrites.sharing import PRIVATE
 from hotloop.source.rewrites.sites import Site
-from hotloop.source.rewrites.verdicts import PROVEN
+from hotloop.source.rewrites.verdicts import PROVEN, weakest
 
 _ARRAY_REDUCTIONS = 201511
 _LARGEST_COPY = 64 << 10
@@ -33,7 +34,8 @@ def exclusion(site: Site) -> Iterator[Proposal]:
         return
     if len(statements) != 1 or not isinstance(update := statements[0], Assign) or not _alone(site, update):
         return
-    if any(openmp.around(site.placed)) or (guard.words[0] == "atomic" and guard.clauses):
+    nested = any(it.family == "omp" and it is not guard for it in openmp.inside(site.loop.body))
+    if nested or any(openmp.around(site.placed)) or (guard.words[0] == "atomic" and guard.clauses):
         return
     if guard.words[0] == "critical" and update.operator and not site.flow.fortran:
         edits = _without_guard(site, block, guard, update, "omp atomic")
@@ -81,7 +83,7 @@ def _reduction(
     ):
         return
     use = next(use for use in site.analysis.uses if use.reference is update.target)
-    verdict = reordered_update(site, use)
+    verdict = weakest([reordered_update(site, use), *reducible(site, variable)])
     if verdict.refused or (site.flow.fortran and use.update in "&|^"):
         yield from [refusal("reduction", verdict)] * verdict.refused
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from hotloop.source import openmp
 from hotloop.source.dependence.mentions import Mention, calls, mentions
 from hotloop.source.dependence.places import types_may_alias
-from hotloop.source.expressions import Follow, Kind, Opaque, Pointee, Storage, Variable
+from hotloop.source.expressions import Call, Follow, Kind, Opaque, Pointee, Reference, Storage, Variable
 from hotloop.source.loops import Block, Directive, Loop, walk
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, UnfitError, edit
@@ -17,6 +17,7 @@ _LARGEST = 256
 """Bytes. More would cost more to copy than it saves, and may overflow a thread's stack."""
 
 _FORTRAN_SCALARS = Kind.INTEGER, Kind.REAL, Kind.COMPLEX, Kind.LOGICAL
+_NAMELIST = re.compile(r"\bnamelist\s*/(?:&.*\n|\n {5}[^\s0]|.)*")
 
 
 def firstprivate(region: Loop | Block, dialect: Dialect) -> Iterator[Proposal]:
@@ -25,7 +26,10 @@ def firstprivate(region: Loop | Block, dialect: Dialect) -> Iterator[Proposal]:
     if directive is None or "simd" in directive.words:
         return
     found = list(mentions((region,)))
-    verdicts = {it: _copyable(it, region, found) for it in _read_only(region, directive, found, dialect)}
+    verdicts = {
+        it: _copyable(it, region, found, dialect.folds_case)
+        for it in _read_only(region, directive, found, dialect)
+    }
     for variable, verdict in verdicts.items():
         if verdict.refused:
             yield Proposal("firstprivate", f"firstprivate({variable.name})", verdict)
@@ -87,10 +91,13 @@ def _read_only(
         optional = "optional" in dialect.text.lower()
         variables = [it for it in variables if it.key not in arrays and it.type.kind in _FORTRAN_SCALARS]
         variables = [it for it in variables if not (optional and it.storage is Storage.ARGUMENT)]
+        # gfortran rejects a private copy of a member of a NAMELIST group.
+        groups = " ".join(_NAMELIST.findall(dialect.text.lower()))
+        variables = [it for it in variables if it.name not in re.findall(r"\w+", groups)]
     return [it for it in variables if it.name != "this" and it.storage is not Storage.THREAD]
 
 
-def _copyable(variable: Variable, region: Loop | Block, found: list[Mention]) -> Verdict:
+def _copyable(variable: Variable, region: Loop | Block, found: list[Mention], fortran: bool) -> Verdict:
     name, kind = variable.name, variable.type
     own = [it for it in found if it.reference.variable.key == variable.key]
     if not kind.copyable or kind.volatile or kind.kind is Kind.UNKNOWN:
@@ -103,6 +110,9 @@ def _copyable(variable: Variable, region: Loop | Block, found: list[Mention]) ->
         variable.escapes or variable.storage not in (Storage.LOCAL, Storage.ARGUMENT)
     )
     unknown = [call for call in calls((region,)) if call.effects is None]
+    # Fortran passes a variable itself, and so does its READ.
+    passed = (it for call in unknown if isinstance(call, Call) and fortran for it in call.arguments)
+    reachable |= any(isinstance(it, Reference) and it.variable.key == variable.key for it in passed)
     if any(reachable or isinstance(call, Opaque) for call in unknown):
         return unproven(f"code of unknown effects may change {name}")
     if variable.escapes and not variable.constant:

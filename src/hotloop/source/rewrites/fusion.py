@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from hotloop.source import openmp
 from hotloop.source.dependence.mentions import mentions
@@ -25,7 +26,7 @@ def fuse(site: Site) -> Iterator[Proposal]:
     second = next(iter(site.flow.following(site.loop)), None)
     if not isinstance(second, Loop) or not _alike_directives(site, second):
         return
-    pairs = list(_matching(site.loop, second))
+    pairs = list(takewhile(lambda pair: _same_names(site, *pair), _matching(site.loop, second)))
     ours, theirs = (
         {it.reference.variable.key for it in mentions(loop.body) if it.reference.path}
         for loop in (site.loop, second)
@@ -55,6 +56,15 @@ def _alike_directives(site: Site, second: Loop) -> bool:
         return False
     plain = not openmp.has_clause(first[0], "reduction", "lastprivate", "firstprivate", "ordered", "collapse")
     return plain and site.dialect.wording(first[0]) == site.dialect.wording(other[0])
+
+
+def _same_names(site: Site, first: Loop, second: Loop) -> bool:
+    """Two named constants may be equal in this build alone."""
+    headers = (site.dialect.text_of(loop.header) for loop in (first, second))
+    ours, theirs = (
+        set(re.findall(r"[A-Za-z_]\w*", text.lower() if site.flow.fortran else text)) for text in headers
+    )
+    return ours == theirs
 
 
 def _written(loop: Loop, depth: int) -> Loop:
@@ -100,6 +110,8 @@ def _verdicts(site: Site, second: Loop, pairs: list[tuple[Loop, Loop]]) -> Itera
             yield refused(f"both loops have a {node.variable.name}")
     if any(loose_jumps(ours.body)):
         yield refused("the first loop has a jump")
+    if any(jump.kind != "continue" for jump in loose_jumps(theirs.body)):
+        yield refused("a jump in the second loop would cut the first short")
     whole = replace(ours, body=body_of(ours) + body_of(theirs))
     fused = replace(
         with_loop(site, substituted(site.loop, lambda it: whole if it is ours else None)),

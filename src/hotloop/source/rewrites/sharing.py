@@ -1,18 +1,21 @@
 """What an existing `omp for` promises, and what relies on the way it shares out iterations."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from hotloop.source import openmp
 from hotloop.source.dependence.analysis import Dependence
 from hotloop.source.dependence.mentions import Mention, calls, parts_of
 from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Call, Opaque, Storage, Variable
-from hotloop.source.loops import Block, Loop, Node, children, walk
+from hotloop.source.expressions import Call, Follow, Kind, Opaque, Pointee, Storage, Variable
+from hotloop.source.loops import Block, Branch, Loop, Node, children, walk
+from hotloop.source.nests import loose_jumps
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven
 
 PRIVATE = "private", "firstprivate", "lastprivate", "reduction", "linear"
+_BARRIERS = ("barrier",), ("for",), ("do",), ("single",), ("sections",), ("workshare",)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -75,7 +78,7 @@ def _has_private_memory(site: Site) -> bool:
 @lru_cache(maxsize=8)
 def knows_its_thread(site: Site) -> bool:
     """The loop may use the number of its thread, or a value that the routine chose by it."""
-    tainted: set[str] = set()
+    tainted = _answers_to_each_thread(site)
 
     def depends(nodes: Iterable[Node]) -> bool:
         return any(
@@ -85,7 +88,7 @@ def knows_its_thread(site: Site) -> bool:
         )
 
     body = site.placed.routine.body
-    grows = any(map(_asks_for_thread, calls(body)))
+    grows = bool(tainted) or any(map(_asks_for_thread, calls(body)))
     while grows:
         size = len(tainted)
         for node in walk(body):
@@ -93,6 +96,18 @@ def knows_its_thread(site: Site) -> bool:
                 tainted |= site.flow.summary(node).changed
         grows = len(tainted) > size
     return bool(tainted or any(map(_asks_for_thread, calls((site.loop,))))) and depends(walk((site.loop,)))
+
+
+def _answers_to_each_thread(site: Site) -> set[str]:
+    """The variables that each thread sets, outside the loop, from a function that may return its number."""
+    region = parallel_region(site)
+    own = {id(node) for node in walk((site.loop,))}
+    found: set[str] = set()
+    for node in walk(site.placed.routine.body if region is None else (region,)):
+        asked = (it for it in parts_of(node) if isinstance(it, Call) and it.type.kind is Kind.INTEGER)
+        if id(node) not in own and any(it.effects is None and "num_threads" not in it.name for it in asked):
+            found |= site.flow.summary(node).changed
+    return found
 
 
 def _asks_for_thread(call: Call | Opaque) -> bool:
@@ -105,17 +120,76 @@ def redistribution(site: Site) -> Iterator[Verdict]:
     assert directive
     if openmp.has_clause(directive, "ordered", "lastprivate", "linear"):
         yield refused("an ordered, lastprivate or linear clause relies on the order of iterations")
-    if "parallel" in directive.words:
-        return
-    if openmp.has_nowait(site.loop) or follows_nowait(site):
+    combined = "parallel" in directive.words
+    if not combined and (openmp.has_nowait(site.loop) or follows_nowait(site)):
         yield unproven("nowait on this loop or the one before may rely on which thread runs which iteration")
     scratch = {temporary.variable.key for temporary in site.analysis.temporaries}
     for use in site.analysis.uses:
         variable = use.place.variable
-        own = use.place.legs and use.place.last_follow is None and variable.key not in site.analysis.declared
-        if use.writes and own and variable.key not in scratch and thread_private(site, variable):
+        if variable.key in scratch or variable.key in site.analysis.declared:
+            continue
+        if variable.storage is Storage.THREAD or (not combined and _in_own_part(site, use)):
             yield unproven(f"each thread keeps its own part of {variable.name}")
             return
+
+
+def _in_own_part(site: Site, use: Use) -> bool:
+    """It fills a thread's own array, or reads what an earlier loop with the same shares may have put there."""
+    variable = use.place.variable
+    # The front end counts a pointer to a fresh allocation as restricted too.
+    allocated = variable.storage is Storage.LOCAL and "restrict" not in variable.type.spelling
+    owners = (Pointee.OWNED, Pointee.RESTRICT) if allocated else (Pointee.OWNED,)
+    owned = all(leg.pointee in owners for leg in use.place.legs if isinstance(leg, Follow))
+    by_iteration = any(0 in subscript.varies for subscript in use.place.subscripts)
+    own = bool(use.place.legs) and owned and thread_private(site, variable)
+    return own and (use.writes or by_iteration)
+
+
+def _ends_at_barrier(site: Site, node: Node) -> bool:
+    if not any(it.family == "omp" and it.words[:1] in _BARRIERS for it in openmp.directives_of(node)):
+        return False
+    if isinstance(node, Loop):
+        return not openmp.has_nowait(node)
+    # Fortran puts the clause on an end directive, which a block does not keep.
+    spans = node.span, *(it.span for it in openmp.directives_of(node))
+    return not any("nowait" in site.dialect.text_of(span).lower() for span in spans)
+
+
+def since_barrier(site: Site) -> tuple[Node, ...] | None:
+    """What another thread may still be doing when this one starts the loop. None if that is out of sight."""
+    region = parallel_region(site)
+    whole = site.placed.routine.body if region is None else region.body
+    if any(jump.kind == "label" for jump in loose_jumps(whole)):
+        return None
+    found: list[Node] = []
+
+    def reaches_barrier(nodes: tuple[Node, ...]) -> bool:
+        for node in reversed(nodes):
+            if _ends_at_barrier(site, node):
+                return True
+            found.append(node)
+        return False
+
+    node: Node = site.loop
+    while node is not region:
+        parent = site.flow.parent(node)
+        if isinstance(parent, Branch):
+            siblings = next(arm.body for arm in parent.arms if any(it is node for it in arm.body))
+        else:
+            siblings = site.placed.routine.body if parent is None else children(parent)
+        if reaches_barrier(siblings[: next(n for n, it in enumerate(siblings) if it is node)]):
+            break
+        if parent is None:
+            return None
+        if isinstance(parent, Branch):
+            found.append(replace(parent, arms=tuple(replace(arm, body=()) for arm in parent.arms)))
+        elif isinstance(parent, Loop):
+            found.append(replace(parent, body=()))
+            if any(loose_jumps(siblings)):
+                return None
+            reaches_barrier(siblings)
+        node = parent
+    return tuple(found)
 
 
 def _ends_without_barrier(nodes: tuple[Node, ...]) -> bool | None:
