@@ -21,6 +21,7 @@ from hotloop.surveying.facts import FileFacts, count_lines, gather
 from hotloop.surveying.skimming import looping_macros, skim
 
 if TYPE_CHECKING:
+    from hotloop.source.c.abridging import Header
     from hotloop.source.fortran.reading import Reader
 
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n]+)[">]')
@@ -62,6 +63,7 @@ class FileReader:
     root: Path
     catalogue: Catalogue
     _scans: dict[str, _Scan] = field(default_factory=dict)
+    _parted: dict[str, Header] = field(default_factory=dict)
 
     def __call__(self, task: Task) -> Reading:
         sys.setrecursionlimit(_DEEPEST_RECURSION)
@@ -99,15 +101,19 @@ class FileReader:
             macros = frozenset().union(*(self._scanned(header).looping_macros for header in headers))
             if skimmed := skim(task.file, task.language, content, macros):
                 return gather(skimmed)
-        return gather(self._read_c(task, folders))
+        return gather(self._read_c(task, content, headers, folders))
 
-    def _read_c(self, task: Task, folders: list[Path]) -> SourceFile:
-        from hotloop.source.c.reading import read, read_without_build
+    def _read_c(self, task: Task, content: bytes, headers: list[str], folders: list[Path]) -> SourceFile:
+        from hotloop.source.c.abridging import Abridgement, Header
+        from hotloop.source.c.reading import read_abridged, read_without_build
 
+        for header in set(headers) - self._parted.keys():
+            self._parted[header] = Header((self.root / header).resolve(), self._content(header))
+        abridgement = Abridgement(content, [self._parted[header] for header in headers])
         if task.compilation:
-            source = read(task.compilation, self.root)[0]
+            source = read_abridged(task.compilation, self.root, abridgement)
         else:
-            source = read_without_build(self.root / task.file, self.root, folders)
+            source = read_without_build(self.root / task.file, self.root, folders, abridgement)
         own = (
             replace(each, file=task.file) if each.file == source.file else each for each in source.diagnostics
         )
@@ -127,12 +133,15 @@ class FileReader:
                     folders[header[: -len(name)]] = None
         return reached[1:], [self.root / folder for folder in folders]
 
+    def _content(self, file: str) -> bytes:
+        try:
+            return (self.root / file).read_bytes()
+        except OSError:
+            return b""
+
     def _scanned(self, file: str) -> _Scan:
         if file not in self._scans:
-            try:
-                content = (self.root / file).read_bytes()
-            except OSError:
-                content = b""
+            content = self._content(file)
             includes = [name.decode(errors="replace") for name in _INCLUDE.findall(content)]
             self._scans[file] = _Scan(includes, looping_macros(content))
         return self._scans[file]

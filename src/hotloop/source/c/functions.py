@@ -101,6 +101,18 @@ class Functions:
                     ):
                         self._add(definition, _is_generic(definition))
 
+    def undeclared(self) -> set[str]:
+        """The functions that C code calls with no declaration: clang then makes one at the call."""
+        return {
+            cursor.name
+            for function in self._found.values()
+            for cursor in function.cursor.descendants()
+            if cursor.kind == kinds.NAME
+            and (named := cursor.referenced)
+            and named.kind == kinds.FUNCTION
+            and named.place == cursor.place
+        }
+
     def _note_thread_private(self) -> None:
         for file in self._unit.user_files():
             if b"threadprivate" in self._unit.contents(file):

@@ -18,6 +18,10 @@ _SUBSCRIPTS = re.compile(rb"(?:\s*\[[^][]*\])+")
 _NO_PLAIN_NAME = re.compile(rb"\s*(?:::|\.|->|\()")
 
 
+def unknown_names(errors: Iterable[ParseError]) -> set[str]:
+    return {match[2] for error in errors if (match := _UNKNOWN_NAME.match(error.message))}
+
+
 def guessed_declarations(unit: Unit, errors: Iterable[ParseError]) -> bytes:
     guesses: dict[str, str] = {}
     for error in errors:

@@ -35,8 +35,16 @@ def _collect_file(file: int, _stack: int, _depth: int, found: list[int]) -> None
 class Unit:
     """A parsed translation unit. Its cursors die when it is closed. Files are known by clang's handles."""
 
-    def __init__(self, source: Path, arguments: Sequence[str], replaced: Mapping[Path, bytes]) -> None:
-        """`replaced` gives the parser other contents for some files, with all offsets unchanged."""
+    def __init__(
+        self,
+        source: Path,
+        arguments: Sequence[str],
+        replaced: Mapping[Path, bytes],
+        abridged: Mapping[Path, bytes],
+    ) -> None:
+        """`abridged` stands in for some files. `replaced` is for the parser alone, with all offsets unchanged."""
+        self._abridged = abridged
+        replaced = {**abridged, **replaced}
         words = (ctypes.c_char_p * len(arguments))(*map(os.fsencode, arguments))
         unsaved = (RawUnsavedFile * len(replaced))(
             *(RawUnsavedFile(os.fsencode(path), data, len(data)) for path, data in replaced.items())
@@ -104,7 +112,9 @@ class Unit:
     def contents(self, file: int) -> bytes:
         if file not in self._contents:
             path = self.path(file)
-            self._contents[file] = path.read_bytes() if file and path.is_file() else b""
+            self._contents[file] = self._abridged.get(path) or (
+                path.read_bytes() if file and path.is_file() else b""
+            )
         return self._contents[file]
 
     def line(self, file: int, offset: int) -> int:

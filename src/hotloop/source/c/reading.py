@@ -11,9 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.source.c.abridging import Abridgement
 from hotloop.source.c.doubts import is_missing_header
 from hotloop.source.c.functions import Functions
-from hotloop.source.c.guesses import guessed_declarations
+from hotloop.source.c.guesses import guessed_declarations, unknown_names
 from hotloop.source.c.impersonation import compiler_test, disguise_for
 from hotloop.source.c.options import OPENMP_4_5, clang_arguments, language_of, split_options
 from hotloop.source.c.parsing import Unit
@@ -45,15 +46,23 @@ def read(compilation: Compilation, root: Path) -> tuple[SourceFile, ...]:
         return tuple(files)
 
 
-def read_without_build(path: Path, root: Path, include_folders: Sequence[Path] = ()) -> SourceFile:
+def read_abridged(compilation: Compilation, root: Path, abridgement: Abridgement) -> SourceFile:
+    """The compiled file alone, for counting."""
+    with _parsed(compilation, abridgement) as (unit, functions):
+        return _main_file(compilation, root.resolve(), unit, functions, abridgement)
+
+
+def read_without_build(
+    path: Path, root: Path, include_folders: Sequence[Path] = (), abridgement: Abridgement | None = None
+) -> SourceFile:
     """One file, source or header, as gcc with OpenMP would see it. Missing headers lose no loop."""
     source = path.resolve()
     options = [f"-I{folder.resolve()}" for folder in include_folders]
     if source.suffix == ".h" and not _CXX_IN_HEADER.search(_contents(source)):
         options += ["-x", "c"]
     compilation = Compilation(source, source.parent, "gcc", tuple(options), openmp=OPENMP_4_5)
-    with _parsed(compilation) as (unit, functions):
-        file = _main_file(compilation, root.resolve(), unit, functions, guessing=True)
+    with _parsed(compilation, abridgement) as (unit, functions):
+        file = _main_file(compilation, root.resolve(), unit, functions, abridgement, guessing=True)
         if not functions.doubts.errors:
             return file
         return replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
@@ -67,29 +76,44 @@ def _contents(path: Path) -> bytes:
 
 
 @contextmanager
-def _parsed(compilation: Compilation, guesses: bytes = b"") -> Iterator[tuple[Unit, Functions]]:
+def _parsed(
+    compilation: Compilation, abridgement: Abridgement | None = None, guesses: bytes = b""
+) -> Iterator[tuple[Unit, Functions]]:
     _contents(compilation.source)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_RECURSION))
     disguise = disguise_for(compilation)
     arguments = clang_arguments(compilation) + (disguise.arguments if disguise else [])
-    replaced: dict[Path, bytes] = {}
+    guessed: dict[Path, bytes] = {}
     if guesses:
         header = compilation.source.with_name("hotloop-guesses.h")
-        replaced[header] = guesses
+        guessed[header] = guesses
         arguments += ["-include", str(header)]
+    # Renaming ahead saves a parse, but system headers must stay as they are.
+    ahead = disguise if "-isystem" not in arguments else None
+
+    def first_texts() -> tuple[dict[Path, bytes], dict[Path, bytes]]:
+        texts = abridgement.texts() if abridgement else {}
+        return texts, guessed | {path: ahead.renamed(text) for path, text in texts.items() if ahead}
+
+    abridged, replaced = first_texts()
     while True:
-        with closing(Unit(compilation.source, arguments, replaced)) as unit:
+        with closing(Unit(compilation.source, arguments, replaced, abridged)) as unit:
             texts = {unit.path(file): unit.contents(file) for file in unit.user_files()}
-            renamed = {path: disguise.renamed(text) for path, text in texts.items()} if disguise else {}
-            if fresh := {
-                path: text for path, text in renamed.items() if text != texts[path] and path not in replaced
-            }:
+            renamed = {path: disguise.renamed(texts[path]) for path in texts.keys() - replaced if disguise}
+            if fresh := {path: text for path, text in renamed.items() if text != texts[path]}:
                 replaced |= fresh
                 continue
             for name, value in split_options(compilation.options):
                 if name == "-D":
                     unit.macros.define_option(value)
             functions = Functions(unit)
+            if (
+                abridgement
+                and abridged
+                and abridgement.restore(functions.undeclared() | unknown_names(functions.doubts.errors))
+            ):
+                abridged, replaced = first_texts()
+                continue
             if not disguise and (macro := next(filter(None, map(compiler_test, texts.values())), None)):
                 functions.doubts.doubt_all(
                     f"code that tests {macro}, whose value under this compiler is unknown"
@@ -99,7 +123,12 @@ def _parsed(compilation: Compilation, guesses: bytes = b"") -> Iterator[tuple[Un
 
 
 def _main_file(
-    compilation: Compilation, root: Path, unit: Unit, functions: Functions, guessing: bool = False
+    compilation: Compilation,
+    root: Path,
+    unit: Unit,
+    functions: Functions,
+    abridgement: Abridgement | None = None,
+    guessing: bool = False,
 ) -> SourceFile:
     written = functions.by_file().get(unit.main, [])
     errors = functions.doubts.errors
@@ -107,7 +136,9 @@ def _main_file(
     guesses = guessed_declarations(unit, errors) if guessing and is_worth_it else b""
     if guesses:
         routines = [functions.routine(one) for one in written if not functions.doubt(one)]
-        routines += _guessed_routines(compilation, guesses, functions.doubts.first_reason(), routines)
+        routines += _guessed_routines(
+            compilation, abridgement, guesses, functions.doubts.first_reason(), routines
+        )
     else:
         routines = [functions.routine(one) for one in written]
     name = os.path.relpath(compilation.source, root)
@@ -116,10 +147,14 @@ def _main_file(
 
 
 def _guessed_routines(
-    compilation: Compilation, guesses: bytes, reason: str, sound: list[Routine]
+    compilation: Compilation,
+    abridgement: Abridgement | None,
+    guesses: bytes,
+    reason: str,
+    sound: list[Routine],
 ) -> list[Routine]:
     """The routines that are not among the sound ones."""
-    with _parsed(compilation, guesses) as (unit, functions):
+    with _parsed(compilation, abridgement, guesses) as (unit, functions):
         functions.doubts.doubt_all(reason)
         known = {routine.span.end for routine in sound}
         written = functions.by_file().get(unit.main, [])

@@ -12,16 +12,16 @@ from hotloop.source.c import kinds
 from hotloop.source.c.cursors import Cursor
 from hotloop.source.expressions import Span
 
-_COMMENT = rb"/\*[\s\S]*?(?:\*/|\Z)|//(?:\\\r?\n|[^\r\n])*"
-_QUOTED = rb""""(?:\\\r\n|\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+COMMENT = rb"/\*[\s\S]*?(?:\*/|\Z)|//(?:\\\r?\n|[^\r\n])*"
+QUOTED = rb""""(?:\\\r\n|\\[\s\S]|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _CODE = (
     rb"""(?:u8|[uUL])?R"(?P<fence>[^\s()\\]*)\([\s\S]*?\)(?P=fence)"|"""
-    + _QUOTED
+    + QUOTED
     + rb"|[A-Za-z_$\x80-\xff][\w$\x80-\xff]*|\.?\d(?:[eEpP][+-]|'\w|[\w.])*|\#\#|::|->|\.\.\.|\S"
 )
-_BLANK = rb"(?P<blank>" + _COMMENT + rb"|\\\r?\n|\A\xef\xbb\xbf)"
-_DIRECTIVE = rb"\#(?:\\[ \t]*\r?\n|" + _COMMENT + rb"|" + _QUOTED + rb"|[^\r\n])*"
-_FILE_TOKEN = re.compile(_BLANK + rb"|" + _DIRECTIVE + rb"|" + _CODE)
+_BLANK = rb"(?P<blank>" + COMMENT + rb"|\\\r?\n|\A\xef\xbb\xbf)"
+DIRECTIVE = rb"\#(?:\\[ \t]*\r?\n|" + COMMENT + rb"|" + QUOTED + rb"|[^\r\n])*"
+_FILE_TOKEN = re.compile(_BLANK + rb"|" + DIRECTIVE + rb"|" + _CODE)
 _LINE_TOKEN = re.compile(_BLANK + rb"|" + _CODE)
 _CLOSERS = {b"(": b")", b"[": b"]", b"{": b"}"}
 
