@@ -185,7 +185,7 @@ def _call(action: Action, span: Span, context: Context) -> Node:
     if not is_name(name):
         raise FortranSyntaxError("CALL needs the name of a subroutine")
     symbol = context.scope.find(name)
-    if tokens[1] == "%" or (type(symbol) is Data and symbol.rank and "%" in tokens):
+    if tokens[1] in ("%", "[") or (type(symbol) is Data and symbol.rank and "%" in tokens):
         value = parser.operand()
         parser.expect("")
         if isinstance(value, Call):

@@ -188,6 +188,9 @@ class Lowering:
                 name, _, selector = pair.partition("=>")
                 parser = Parser(selector or name, 0, context.scope, None, exact=False)
                 value = parser.operand()
+                if parser.tokens[parser.at]:
+                    parser.at = 0
+                    value = parser.expression()
                 element, record = value.type, parser.record
                 if guard and guard.keyword in ("typeis(", "classis("):
                     named = guard.statement.text[len(guard.keyword) : after_brackets(guard) - 1]

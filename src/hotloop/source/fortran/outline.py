@@ -83,6 +83,8 @@ class Outline(Nesting):
         if text[0] in "#!":
             self._take_marker(statement)
             return
+        if text.startswith("@process"):  # XL Fortran's compiler options
+            return
         keyword, start = classify(text)
         action = Action(keyword, start, statement)
         top = self._stack[-1] if self._stack else None

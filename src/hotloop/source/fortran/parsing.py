@@ -61,7 +61,8 @@ _BINARY = {
     for token, spelling in operators.items()
 }
 _FOLD: dict[str, Callable[[int, int], int]] = {"+": operator.add, "-": operator.sub, "*": operator.mul}
-_GOES_ON = frozenset({"(", "(/", "%", ".", "[", "''"})
+_RADIXES = frozenset("boxz")
+_GOES_ON = frozenset({"(", "(/", "%", ".", "[", "''", *_RADIXES})
 _ENDS_ARGUMENT = frozenset({",", ")"})
 _ENDS_BOUND = frozenset({",", ")", ":", "]"})
 _ANYWHERE = Opaque(":", INTEGER, None, ())
@@ -151,6 +152,8 @@ class Parser(Tokens):
             return self._group(self.items("/)" if token == "(/" else "]"), first)
         if token == ".":
             return self._defined(first)
+        if token == "%" and self.tokens[self.at] == "loc":
+            return self.operand()
         if token[:1].isdigit() or token.startswith("''") or (token[:1] == "." and token not in _BINARY):
             return self._literal(token, first)
         self.at = first
@@ -171,7 +174,9 @@ class Parser(Tokens):
         value: int | str = token
         if token[-1] == "'":
             result = CHARACTER
-            if self.take("("):
+            if self.tokens[self.at] in _RADIXES:  # As in DEC's '1F'X.
+                self.at, result = self.at + 1, INTEGER
+            elif self.take("("):
                 self.items(")")
         elif token[0] == "." and token[1].isalpha():
             result = LOGICAL

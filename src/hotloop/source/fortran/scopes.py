@@ -35,6 +35,9 @@ from hotloop.source.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.fortran.units import Unit
 
 _TYPE = re.compile(r"(integer|real|complex|logical)(?:\*(\d+)|\((?:kind=)?(.*)\))?")
+_INTRINSIC_IN_TYPE = re.compile(
+    r"type\(((?:integer|real|complex|logical|character|doubleprecision)(?:[*(].*)?)\)"
+)
 _DERIVED = re.compile(r"(?:type\(|class\(|record/)([\w$]*)")
 _KIND_MODULES = ("iso_fortran_env", "iso_c_binding")
 _DATALESS_MODULES = (
@@ -98,7 +101,7 @@ class Scope:
 
     def named_type(self, name: str) -> tuple[Type, Scope | None]:
         """As TYPE IS spells it."""
-        return self._type(name if _TYPE.fullmatch(name) else f"type({name})")
+        return self._type(f"type({name})")
 
     def lookup(self, name: str) -> Symbol:
         if name in self.symbols:
@@ -232,6 +235,8 @@ class Scope:
         return self._types[text]
 
     def _read_type(self, text: str) -> tuple[Type, Scope | None]:
+        if intrinsic := _INTRINSIC_IN_TYPE.fullmatch(text):
+            text = intrinsic[1]
         if found := _TYPE.fullmatch(text):
             base, size, kind = found.groups()
             if size:

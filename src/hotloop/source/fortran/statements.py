@@ -23,7 +23,9 @@ _VISIBLE = bytes(chr(code) not in _BLANKS for code in range(256))
 _NO_BLANKS = str.maketrans("", "", _BLANKS)
 _SPECIAL = re.compile(r"""['"!;]|(?:[(,/=.]|\d *\*) *(\d+) ?[hH]""")
 _MAYBE_SPECIAL = re.compile(r"""['"!;hH]""")
-_SENTINEL = re.compile(r"(?i)(\$omp|\$acc|\$cuf|\$pgi|ocl(?= )|dir\$|dec\$|gcc\$|ibm[*tp](?= )|\$(?=[\s&]))")
+_SENTINEL = re.compile(
+    r"(?i)(\$omp|\$acc|\$cuf|\$pgi|ocl(?= )|(?:dir|dec|gcc|pgi|smp)\$|ibm\*|ibm[tp](?= )|\$(?=[\s&]))"
+)
 _LABEL = re.compile(r"\d{1,5}(?=\s)")
 _FORMAT = re.compile(r"(?i)format *\(")
 _TAB_CARD = re.compile(r"([ \d]{0,5})\t([1-9]?)")
