@@ -47,6 +47,12 @@ def test_only_changed_files_and_their_dependents_are_parsed_again(tmp_path):
     assert sorted(os.listdir(tmp_path)) == sorted(FILES.keys() - {"grid.f90"})
 
 
+def test_folders_of_one_name_are_told_apart(tmp_path):
+    write(tmp_path, {"old/src/a.f90": SWEEP, "new/src/a.f90": SWEEP})
+    folders = [str(tmp_path / "old/src"), str(tmp_path / "new/src")]
+    assert [project.name for project in hotloop.survey(*folders).projects] == folders
+
+
 def test_a_damaged_cache_is_rebuilt(tmp_path, private_cache):
     write(tmp_path, FILES)
     first = hotloop.survey(tmp_path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,7 +70,12 @@ def find_trees(paths: Sequence[str | Path]) -> list[Tree]:
         else:
             why = "this is neither a file nor a folder" if path.exists() else "no such file or folder"
             raise InputError(f"{path}: {why}")
-    trees = [_folder_tree(folder) for folder in folders]
+    # Results name their project, so `old/src` and `new/src` must not both be `src`.
+    namesakes = Counter(folder.name for folder in folders)
+    trees = [
+        _folder_tree(folder, folder.name if folder.name and namesakes[folder.name] == 1 else str(folder))
+        for folder in folders
+    ]
     if singles:
         names = tuple(singles.values())
         beside = {os.path.dirname(name) for name in names}
@@ -86,7 +92,7 @@ def _listed(folder: str) -> list[str]:
         return []
 
 
-def _folder_tree(root: Path) -> Tree:
+def _folder_tree(root: Path, name: str) -> Tree:
     problems: list[Diagnostic] = []
     candidates: list[str] = []
     others: list[str] = []
@@ -94,7 +100,7 @@ def _folder_tree(root: Path) -> Tree:
         # A link to a file of the project would count that file's loops twice.
         is_copy = entry.is_symlink() and _is_surveyed(Path(entry.path).resolve(), root)
         (candidates if _may_be_source(file) and not is_copy else others).append(file)
-    return Tree(root.name or "/", root, tuple(sorted(candidates)), tuple(sorted(others)), tuple(problems))
+    return Tree(name, root, tuple(sorted(candidates)), tuple(sorted(others)), tuple(problems))
 
 
 def _is_surveyed(path: Path, root: Path) -> bool:
