@@ -120,7 +120,7 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     project = load_project(basin, build="true", run="true")
     save_profile(project, Profile(100, 1.0, (), stacks), lambda name: (basin / name).read_bytes())
     relax = next(loop for loop in survey(basin, jobs=1).loops if loop.function == "relax")
-    change = Change("simd", "omp simd", "Vectorises it.", relax.file, relax.line, relax.id, "proven", (), 1.3)
+    change = Change("simd", "omp simd", "Faster.", relax.file, relax.line, relax.id, "proven", (), 1.3, 2)
     tuning = Tuning(Verdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))
     save_tuning(new_result_folder(basin), tuning)
     page.goto(serve(basin).url)
@@ -128,7 +128,7 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     expect(page.locator(".gain")).to_have_text("1.30× faster")
     page.locator(".tuned-loop a").click()
     expect(page.locator(".line[data-line='5'] .remark")).to_contain_text("75%streamingtuned")
-    expect(page.locator(".inspector .change")).to_contain_text("omp simd1.30×proven")
+    expect(page.locator(".inspector .change")).to_contain_text("omp simd1.30× with 2 othersproven")
 
 
 def test_what_is_missing_or_damaged_is_said_and_the_rest_shown(page, serve, basin, tmp_path):

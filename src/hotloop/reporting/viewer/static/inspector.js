@@ -101,13 +101,18 @@ function loopFacts(loop) {
 }
 
 export function changeList(changes) {
-  const entry = ({ title, reason, legality, speedup, caveats }) =>
+  const gain = (speedup, others) =>
+    html(
+      "span.tag.tuned",
+      { title: others ? "The gain of changes that were weighed together" : "This change's own share of the gain" },
+      `${speedup.toFixed(2)}×${others ? ` with ${others} other${others === 1 ? "" : "s"}` : ""}`,
+    );
+  const entry = ({ title, reason, legality, speedup, shares_with, caveats }) =>
     html(
       "div.change",
       null,
       html("b", null, title),
-      speedup !== null &&
-        html("span.tag.tuned", { title: "This change's own share of the gain" }, `${speedup.toFixed(2)}×`),
+      speedup !== null && gain(speedup, shares_with),
       legality && html("span.tag", null, legality),
       [reason, ...caveats].map((text) => html("p.muted", null, text)),
     );
