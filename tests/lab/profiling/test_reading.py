@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -34,7 +35,11 @@ def share_at(profile, project, file, mark):
 
 
 def shares(profile):
-    return {function.name: function.share for function in profile.functions}
+    """By name. A sample in a library's call stubs can give a name a second entry, which has no file."""
+    found = Counter()
+    for function in profile.functions:
+        found[function.name] += function.share
+    return found
 
 
 @pytest.mark.parametrize(
