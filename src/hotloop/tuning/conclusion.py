@@ -157,11 +157,10 @@ def _with_trials(tuning: Tuning, project: Project, offers: Offers, trials: Trial
     outcomes = Counter(str(attempt.outcome) for attempt in history)
     counts = TrialCounts(len(trials.new), len(trials.reused), dict(outcomes.most_common()), trials.distinct)
     wrong = [attempt for attempt in history if attempt.outcome is Outcome.WRONG]
-    notes = (
-        [f"{len(wrong)} of the trials gave other output. {', '.join(wrong[0].changes)}: {wrong[0].detail}"]
-        if wrong
-        else []
-    )
+    notes = [
+        f"{len(wrong)} of the trials gave other output. In one, {simplest.detail} ({'; '.join(simplest.changes)})"
+        for simplest in sorted(wrong, key=lambda attempt: len(attempt.changes))[:1]
+    ]
     return replace(tuning, trials=counts, history=history, notes=(*tuning.notes, *notes))
 
 
