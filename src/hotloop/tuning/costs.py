@@ -10,6 +10,7 @@ from hotloop.project.durations import format_duration
 _USUAL_TRIALS = 40
 _FEWEST_TRIALS = 2
 _LEARNING_RUNS = 5
+_PRUNING_PASSES = 3
 _REPORT_SECONDS = 1.5
 _PAIRS_FOR_CLEAR_GAIN, _PAIRS_FOR_SMALL_GAIN = 11, 28
 _CLEAR_GAIN = 1.15
@@ -55,9 +56,13 @@ class Costs:
         pairs = max(min(wanted, 0.22 * budget), pair * (fewest_pairs(Method.RACE) + 1))
         return 1.2 * clean_build + pairs + _REPORT_SECONDS
 
-    def pruning(self, budget: float, changes: int, build: float) -> float:
-        """The time to keep for weighing the changes of a variant that takes `build` to make."""
-        return min(changes * (build + 4 * self.run), 0.25 * budget) if changes > 1 else 0.0
+    def pruning(self, budget: float, changes: int, build: float, variants: int) -> float:
+        """The time to keep for weighing the changes of a variant that takes `build` to make.
+
+        After the usual number of `variants`, a smaller result is worth more than a longer search.
+        """
+        share = 0.25 if variants < _USUAL_TRIALS else 0.5
+        return min(_PRUNING_PASSES * changes * (build + 4 * self.run), share * budget) if changes > 1 else 0.0
 
     def sentence(self, budget: float, left: float, trials: int | None) -> str:
         fits = (left - self._total(0, _PAIRS_FOR_CLEAR_GAIN)) / (1.15 * self.trial)

@@ -108,7 +108,9 @@ def _find(bench: Bench, options: TuneOptions, progress: Progress, findings: Find
     def to_finish(point: Point) -> float:
         if trials.distinct < _FEWEST_VARIANTS:  # a search that short is worth more than a thorough ending
             return to_confirm(point, 0)
-        return to_confirm(point) + costs.pruning(budget.seconds, len(point), 0.7 * costs.build)
+        return to_confirm(point) + costs.pruning(
+            budget.seconds, len(point), 0.7 * costs.build, trials.distinct
+        )
 
     expected = min(options.trials or 1e6, trials.count + 0.7 * min(budget.left, 1e9) / costs.trial)
     build_runs = 0.0 if options.trials else costs.build / (costs.run * trials.repetitions)
