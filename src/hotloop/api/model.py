@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hotloop.api.plan import planned
 from hotloop.errors import InputError
 from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
@@ -14,6 +13,7 @@ from hotloop.modelling.measuring.exporting import measurements_of
 from hotloop.modelling.measuring.sharing import open_runner
 from hotloop.modelling.modeller import forecast
 from hotloop.modelling.planning.planner import PlanOptions
+from hotloop.modelling.preparation import planned
 from hotloop.modelling.taint.counts.iterations import LoopCounter
 from hotloop.modelling.target import target_of
 from hotloop.project.loading import load_project

@@ -1,0 +1,52 @@
+"""From a project to its plan: taint analysis, the original's build, and the runs that test each deduction."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from hotloop.errors import MissingToolError, ProgramError
+from hotloop.lab.bench import open_bench
+from hotloop.lab.executors.crew import Crew
+from hotloop.lab.progress import Progress
+from hotloop.lab.provenance import require_guardable
+from hotloop.modelling.measuring.runner import Runner
+from hotloop.modelling.measuring.sharing import SharingRunner
+from hotloop.modelling.planning.grid import grid_of
+from hotloop.modelling.planning.planner import Experiment, Planner, PlanOptions
+from hotloop.modelling.taint.analysis import analyse
+from hotloop.project.model import Project
+from hotloop.results.plan import Plan
+from hotloop.results.screening import screened_out
+from hotloop.results.taint import Taint, current_taint
+
+
+def _taint(project: Project, method: str, fresh: bool, progress: Progress) -> tuple[Taint | None, list[str]]:
+    """With what the user should know of how it was found."""
+    stored = None if fresh else current_taint(project)
+    try:
+        found = (
+            stored
+            if stored and method in ("auto", stored.method)
+            else analyse(project, method=method, progress=progress)
+        )
+    except (ProgramError, MissingToolError) as error:
+        if method != "auto":
+            raise
+        return None, [f"Taint analysis failed, so nothing is deduced and any formula may fit: {error}"]
+    return found, list(found.notes)
+
+
+@contextmanager
+def planned(
+    project: Project, options: PlanOptions, method: str, fresh: bool, progress: Progress, crew: Crew
+) -> Iterator[tuple[Runner, Experiment, Plan]]:
+    """The project stays on the bench within the block."""
+    grid_of(project)  # refuses a project without parameters before anything is built
+    taint, notes = _taint(project, method.lower(), fresh, progress)
+    progress.step("building the original")
+    with open_bench(project) as bench:
+        require_guardable(bench, project.run, project.where("run"))
+        runner = SharingRunner(bench, crew, progress, fresh=fresh)
+        planner = Planner(runner, taint, options)
+        found = planner.plan(screened_out(project))
+        yield runner, planner.experiment, replace(found, notes=(*notes, *found.notes))
