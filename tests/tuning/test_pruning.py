@@ -4,10 +4,10 @@ import pytest
 
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.pruning import Pruned, prune, weigh_rest
+from hotloop.tuning.pruning import Pruned, prune, prune_around, weigh_rest
 
 
-def pruned(names, speed):
+def pruned(names, speed, costly=None):
     weighed = []
 
     def weigh(base, others):
@@ -15,8 +15,10 @@ def pruned(names, speed):
         speeds = [speed({choice.dimension for choice in point}) for point in (base, *others)]
         return [other and speeds[0] / other for other in speeds[1:]]
 
-    result = prune(tuple(Choice(name, "on") for name in names), weigh, 0.01)
-    return {choice.dimension: result.worth.get(n) for n, choice in enumerate(result.point)}, len(weighed)
+    point = tuple(Choice(name, "on") for name in names)
+    result = prune_around(point, Choice(costly, "on"), weigh, 0.01) if costly else prune(point, weigh, 0.01)
+    builds = sum(Choice(costly, "on") in each for each in weighed) if costly else len(weighed)
+    return {choice.dimension: result.worth.get(n) for n, choice in enumerate(result.point)}, builds
 
 
 def product(gains):
@@ -46,11 +48,31 @@ def test_many_idle_changes_cost_few_builds():
     assert builds < 30
 
 
+def test_a_costly_change_is_built_once_more_however_many_others_are_weighed():
+    kept, builds = pruned("abcdefgh", product({"a": 2, "d": 1.1, "g": 1.2}), costly="d")
+    assert kept == pytest.approx({"a": 2, "d": 1.1, "g": 1.2})
+    assert builds == 1
+
+
+def test_an_idle_costly_change_is_not_built_again():
+    kept, builds = pruned("abcd", product({"a": 2, "b": 1.1}), costly="d")
+    assert kept == pytest.approx({"a": 2, "b": 1.1})
+    assert builds == 0
+
+
+def test_a_change_that_pays_only_beside_the_costly_one_stays():
+    kept, _ = pruned(
+        "abcd", lambda chosen: product({"a": 2})(chosen) * (1.3 if {"b", "d"} <= chosen else 1), costly="d"
+    )
+    assert kept == pytest.approx({"a": 2, "b": 1.3, "d": 1.3})
+
+
 def test_out_of_time_keeps_everything():
     def speed(_):
         raise OutOfTime
 
     assert pruned("ab", speed)[0] == {"a": None, "b": None}
+    assert pruned("abc", speed, costly="b")[0] == dict.fromkeys("abc")
 
 
 def test_what_was_not_weighed_singly_stays_or_goes_together():

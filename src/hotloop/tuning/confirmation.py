@@ -18,7 +18,7 @@ from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Choice, Point
 from hotloop.tuning.finishing import shortened
 from hotloop.tuning.handover import Handover, as_received, hand_over
-from hotloop.tuning.pruning import Pruned, prune, weigh_rest
+from hotloop.tuning.pruning import Pruned, prune, prune_around, weigh_rest
 from hotloop.tuning.union import Union
 
 MOST_PAIRS = 48
@@ -85,7 +85,7 @@ class Confirmer:
             with budget.holding_back(self.reserve(candidates[0])):
                 best = self._best_of(candidates[:_FINALISTS])
                 with budget.holding_back(min(0.3 * budget.left, 5 * self.course.seconds)):
-                    pruned = prune(best, self._weigh_parts, self.threshold)
+                    pruned = self._pruned(best)
                 pruned = weigh_rest(pruned, self.weigh, self.threshold)
                 pruned = shortened(pruned, self.weigh, self.smaller, self.threshold)
             try:
@@ -108,6 +108,13 @@ class Confirmer:
         except _Rejected as rejected:
             self._note(rejected)
             return None
+
+    def _pruned(self, point: Point) -> Pruned:
+        costly = {dimension.name for dimension in self.union.domain.dimensions if dimension.build_cost > 1}
+        for choice in point if len(point) > 2 else ():
+            if choice.dimension in costly:
+                return prune_around(point, choice, self._weigh_parts, self.threshold)
+        return prune(point, self._weigh_parts, self.threshold)
 
     def _weigh_parts(self, whole: Point, parts: Sequence[Point]) -> list[float | None]:
         self.progress.step(f"dropping changes that do not pay: weighing {len(whole)}")

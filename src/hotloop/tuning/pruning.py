@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.tuning.domain import Point
+from hotloop.tuning.domain import Choice, Point
 
 _MOST_GROUPS = 6
 
@@ -62,6 +63,28 @@ def prune(point: Point, weigh: Weigh, threshold: float) -> Pruned:
     except OutOfTime:
         pass
     return Pruned(point, worth)
+
+
+def prune_around(point: Point, costly: Choice, weigh: Weigh, threshold: float) -> Pruned:
+    """Weighs the other choices without `costly`, which would make each of their builds several times as long."""
+    rest = tuple(choice for choice in point if choice != costly)
+    try:
+        (slowdown,) = weigh(point, [rest])
+    except OutOfTime:
+        return Pruned(point, {})
+    if slowdown is None:
+        return prune(point, weigh, threshold)
+    others = prune(rest, weigh, threshold)
+    if slowdown < 1 + threshold:
+        return others
+    kept = tuple(choice for choice in point if choice == costly or choice in others.point)
+    loss = None
+    with suppress(OutOfTime):
+        (loss,) = weigh(point, [kept]) if kept != point else [None]
+    if loss is not None and loss >= (1 + threshold) ** 2:  # a dropped choice pays only beside the costly one
+        return prune(point, weigh, threshold)
+    worth = {kept.index(others.point[position]): gain for position, gain in others.worth.items()}
+    return Pruned(kept, worth | {kept.index(costly): slowdown})
 
 
 def weigh_rest(pruned: Pruned, weigh: Weigh, threshold: float) -> Pruned:
