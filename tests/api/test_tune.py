@@ -71,6 +71,15 @@ def test_a_budget_that_cannot_cover_a_search_stops_at_once(tmp_path):
     assert "--budget" in tuning.summary
 
 
+def test_a_budget_too_short_for_the_full_size_says_so(tmp_path):
+    folder = write_project(
+        tmp_path, build="true", run="echo 42", confirm_run="sleep 3; echo 42", knobs={"A": SWITCH}
+    )
+    summary = hotloop.tune(folder, budget="30s").summary
+    assert "a full-size run" in summary
+    assert "A smaller input" not in summary
+
+
 def test_the_budget_also_ends_the_first_build(tmp_path):
     assert (
         hotloop.tune(write_project(tmp_path, build="sleep 300", run="true"), budget=0.5).verdict

@@ -25,6 +25,7 @@ from hotloop.tuning.tuner import Findings
 
 _PROMISING = 1.02
 _FEWEST_TRIALS = 5
+_FAR_LONGER = 2
 _UNTESTED_AT_FULL_SIZE = (
     "The assumed facts were tested on `run` and `also_check`. On `confirm_run`, only the output was checked."
 )
@@ -97,9 +98,10 @@ def _verdict(bench: Bench, findings: Findings) -> Tuning:
         reason = "The budget ended before the best variant could be confirmed."
         return too_short(project, budget, reason, 1.3 * budget.seconds + costs.least)
     if not trials or not (findings.search_ended or trials.count >= _FEWEST_TRIALS):
-        reason = (
-            f"The budget is too short to search, when a build takes {costs.build:.1f} s and a run {costs.run:.2f} s. "
-            "A smaller input as `run`, with the full one as `confirm_run`, would need less."
+        reason = f"The budget is too short to search, when {costs.durations}. " + (
+            "Most of the time would go to the runs of `confirm_run` that confirm a result."
+            if costs.full_run > _FAR_LONGER * costs.run
+            else "A smaller input as `run`, with the full one as `confirm_run`, would need less."
         )
         return too_short(project, budget, reason, max(costs.usual, 2 * budget.seconds))
     if not trials.count:

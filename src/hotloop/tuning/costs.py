@@ -64,6 +64,12 @@ class Costs:
         share = 0.25 if variants < _USUAL_TRIALS else 0.5
         return min(_PRUNING_PASSES * changes * (build + 4 * self.run), share * budget) if changes > 1 else 0.0
 
+    @property
+    def durations(self) -> str:
+        if self.full_run == self.run:
+            return f"a build takes {self.build:.1f} s and a run {self.run:.2f} s"
+        return f"a build takes {self.build:.1f} s, a run {self.run:.2f} s and a full-size run {self.full_run:.2f} s"
+
     def sentence(self, budget: float, left: float, trials: int | None) -> str:
         fits = (left - self._total(0, _PAIRS_FOR_CLEAR_GAIN)) / (1.15 * self.trial)
         count = min(trials or math.inf, max(fits, _FEWEST_TRIALS))
@@ -71,4 +77,4 @@ class Costs:
         more = " Weighing each change of the best variant may take as long again."
         if math.isfinite(budget):
             plan, more = f"the budget of {format_duration(budget)} allows about {int(count)} trials", ""
-        return f"A build takes {self.build:.1f} s and a run {self.run:.2f} s: {plan}, confirmation included.{more}"
+        return f"{self.durations.capitalize()}: {plan}, confirmation included.{more}"
