@@ -140,7 +140,7 @@ def _find(
     expected = min(
         options.trials or 1e6, trials.count + 0.7 * min(budget.left, 1e9) * trials.jobs / costs.trial
     )
-    build_runs = 0.0 if options.trials else costs.build / (costs.run * trials.repetitions)
+    build_runs = costs.build / (costs.run * trials.repetitions) if math.isfinite(budget.seconds) else 0.0
     settings = replace(options.settings, trials=max(int(expected), 1), build_runs=build_runs)
     domain = advise(offers)
     findings.search = search = SEARCHES[options.search](domain, settings)

@@ -82,6 +82,13 @@ def test_a_choice_that_costs_several_builds_is_kept_but_seldom_rebuilt():
     assert sum(Choice("guided0", "on") in each for each in points) <= len(points) / 3
 
 
+def test_a_choice_that_costs_several_builds_gets_one_first_try():
+    guided = switches(1, promise=0.045, build_cost=2.5, prefix="guided")
+    formula = Formula(switches(12, promise=0.02, build_cost=1.0) + guided, lambda _: 1.0)
+    _, points = run(formula, 1, build_runs=4)
+    assert sum(Choice("guided0", "on") in each for each in points) == 1
+
+
 def test_a_leader_that_one_slow_original_flattered_is_overtaken():
     speed = product_of({"env0": 1.7, "s1": 1.04, "s2": 1.04})
     formula = Formula(switches(12, build_cost=1.0) + switches(3, promise=0.2, prefix="env"), speed)

@@ -33,6 +33,8 @@ class Step:
     build_cost: float
     toll: float
     """What it must gain to be kept."""
+    is_new: bool
+    """Its first try is priced at one build at most, or the costliest changes would never get one."""
 
 
 def expected_gain(gap: Array, spread: Array) -> Array:
@@ -51,7 +53,7 @@ class Design:
         for index, step in enumerate(steps):
             self._weights[index] *= _SIBLING ** rivals[step.slots]
             rivals[step.slots] += 1
-        self._builds = np.array([step.build_cost for step in steps])
+        self._builds = np.array([min(it.build_cost, 1.0) if it.is_new else it.build_cost for it in steps])
         self._gaps = np.abs(means - [step.toll for step in steps])
         self._sizes = np.abs(means) + 0.3 * np.sqrt(np.maximum(covariance.diagonal()[:-1], 0))
 
@@ -88,6 +90,7 @@ class Design:
 
     def count_as_timed(self, chosen: Sequence[int]) -> None:
         self._weights[list(chosen)] *= _REUSE
+        self._builds[list(chosen)] = [self._steps[index].build_cost for index in chosen]
         rows = [*chosen, -1]
         column = self._covariance[rows].sum(axis=0)
         variance = column[rows].sum() + self._noise(chosen)

@@ -191,13 +191,13 @@ class AutoSearch:
             if to is None or to == base or not effects.covers(to):
                 continue
             changed = set(to) ^ set(base)
-            cost = max(moves.dimensions[each.dimension].build_cost for each in changed)
             steps[to] = Step(
                 to=to,
                 slots=frozenset([*map(moves.slot, changed), *([_GREAT] if spreads[index] > _GREAT else [])]),
                 risk=1 - math.prod(1 - risks.of(each) for each in to if each not in base),
-                build_cost=cost if choice in tried else min(1.0, cost),  # the costliest must get a first try
+                build_cost=max(moves.dimensions[each.dimension].build_cost for each in changed),
                 toll=_TOLL * (len(to) - len(base)),
+                is_new=choice not in tried,
             )
             if len(steps) == _MOST_STEPS:
                 break
