@@ -4,10 +4,10 @@ import pytest
 
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.pruning import Pruned, prune, prune_around, weigh_rest
+from hotloop.tuning.pruning import Pruned, prune_around, weigh_rest
 
 
-def pruned(names, speed, costly=None):
+def pruned(names, speed, costly=""):
     weighed = []
 
     def weigh(base, others):
@@ -16,8 +16,8 @@ def pruned(names, speed, costly=None):
         return [other and speeds[0] / other for other in speeds[1:]]
 
     point = tuple(Choice(name, "on") for name in names)
-    result = prune_around(point, Choice(costly, "on"), weigh, 0.01) if costly else prune(point, weigh, 0.01)
-    builds = sum(Choice(costly, "on") in each for each in weighed) if costly else len(weighed)
+    result = prune_around(point, [Choice(name, "on") for name in costly], weigh, 0.01)
+    builds = sum(Choice(costly[-1], "on") in each for each in weighed) if costly else len(weighed)
     return {choice.dimension: result.worth.get(n) for n, choice in enumerate(result.point)}, builds
 
 
@@ -52,6 +52,12 @@ def test_a_costly_change_is_built_once_more_however_many_others_are_weighed():
     kept, builds = pruned("abcdefgh", product({"a": 2, "d": 1.1, "g": 1.2}), costly="d")
     assert kept == pytest.approx({"a": 2, "d": 1.1, "g": 1.2})
     assert builds == 1
+
+
+def test_two_costly_changes_are_weighed_in_turn():
+    kept, builds = pruned("abcdefgh", product({"a": 2, "d": 1.1, "g": 1.2}), costly="bd")
+    assert kept == pytest.approx({"a": 2, "d": 1.1, "g": 1.2})
+    assert builds == 2
 
 
 def test_an_idle_costly_change_is_not_built_again():

@@ -18,7 +18,7 @@ from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Choice, Point
 from hotloop.tuning.finishing import shortened
 from hotloop.tuning.handover import Handover, as_received, hand_over
-from hotloop.tuning.pruning import Pruned, prune, prune_around, weigh_rest
+from hotloop.tuning.pruning import Pruned, prune_around, weigh_rest
 from hotloop.tuning.union import Union
 
 MOST_PAIRS = 48
@@ -110,11 +110,9 @@ class Confirmer:
             return None
 
     def _pruned(self, point: Point) -> Pruned:
-        costly = {dimension.name for dimension in self.union.domain.dimensions if dimension.build_cost > 1}
-        for choice in point if len(point) > 2 else ():
-            if choice.dimension in costly:
-                return prune_around(point, choice, self._weigh_parts, self.threshold)
-        return prune(point, self._weigh_parts, self.threshold)
+        costs = {dimension.name: dimension.build_cost for dimension in self.union.domain.dimensions}
+        costly = sorted((it for it in point if costs[it.dimension] > 1), key=lambda it: -costs[it.dimension])
+        return prune_around(point, costly, self._weigh_parts, self.threshold)
 
     def _weigh_parts(self, whole: Point, parts: Sequence[Point]) -> list[float | None]:
         self.progress.step(f"dropping changes that do not pay: weighing {len(whole)}")

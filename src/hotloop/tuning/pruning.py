@@ -65,26 +65,29 @@ def prune(point: Point, weigh: Weigh, threshold: float) -> Pruned:
     return Pruned(point, worth)
 
 
-def prune_around(point: Point, costly: Choice, weigh: Weigh, threshold: float) -> Pruned:
-    """Weighs the other choices without `costly`, which would make each of their builds several times as long."""
-    rest = tuple(choice for choice in point if choice != costly)
+def prune_around(point: Point, costly: Sequence[Choice], weigh: Weigh, threshold: float) -> Pruned:
+    """Weighs the `costly` choices in order, and the others without them: they would make every build slow."""
+    if not costly or len(point) <= 2:
+        return prune(point, weigh, threshold)
+    first, *further = costly
+    rest = tuple(choice for choice in point if choice != first)
     try:
         (slowdown,) = weigh(point, [rest])
     except OutOfTime:
         return Pruned(point, {})
     if slowdown is None:
         return prune(point, weigh, threshold)
-    others = prune(rest, weigh, threshold)
+    others = prune_around(rest, further, weigh, threshold)
     if slowdown < 1 + threshold:
         return others
-    kept = tuple(choice for choice in point if choice == costly or choice in others.point)
+    kept = tuple(choice for choice in point if choice == first or choice in others.point)
     loss = None
     with suppress(OutOfTime):
         (loss,) = weigh(point, [kept]) if kept != point else [None]
     if loss is not None and loss >= (1 + threshold) ** 2:  # a dropped choice pays only beside the costly one
         return prune(point, weigh, threshold)
     worth = {kept.index(others.point[position]): gain for position, gain in others.worth.items()}
-    return Pruned(kept, worth | {kept.index(costly): slowdown})
+    return Pruned(kept, worth | {kept.index(first): slowdown})
 
 
 def weigh_rest(pruned: Pruned, weigh: Weigh, threshold: float) -> Pruned:

@@ -27,6 +27,8 @@ from hotloop.tuning.spaces.hot_calls import (
 )
 from hotloop.tuning.spaces.offers import Offer, OfferSpace
 
+_LINK_TIME_COST = 1.2
+"""More than a build, since with it a change to one file has the whole program optimised again."""
 _SINGLE_FILES = 3
 _LONG_BUILD = 40.0
 _WITHHELD = {
@@ -159,7 +161,7 @@ def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
     promise = candidate.promise * share
     if candidate.row.links and len(build.sources) == 1:
         promise /= 4  # there is no other file to inline from
-    change, cost = _change(candidate, build), 1.0
+    change, cost = _change(candidate, build), _LINK_TIME_COST if candidate.row.links else 1.0
     focus = [source for source in build.focus if source.call.compiler not in refusing]
     if focus and not candidate.row.links:
         endings = [source.ending for source in focus]
