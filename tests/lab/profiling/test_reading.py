@@ -47,7 +47,7 @@ def shares(profile):
     [("g++", "addr2line"), ("g++ -no-pie", "llvm-symbolizer"), ("clang++-19", "llvm-symbolizer")],
 )
 def test_a_line_is_charged_for_what_it_calls(project, compiler, symboliser, monkeypatch):
-    commands = [command for command in symbols._symbolisers() if command[0].startswith(symboliser)]
+    commands = [command for command in symbols._symbolisers() if symboliser in Path(command[0]).name]
     monkeypatch.setattr(symbols, "_symbolisers", lambda: commands)
     profile = profile_of(project, f"{compiler} -O2 -g -fopenmp calls.cc")
     for mark, share in (("inlined", 0.2), ("libm", 0.2), ("region", 0.4), ("body", 0.4)):

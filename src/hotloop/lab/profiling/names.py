@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from collections.abc import Collection
 
+from hotloop.lab.toolchain.installed import newest_tool
+
 _OUTLINED = re.compile(r"\._omp_fn\.|\.omp_outlined|\.\.omp_par")
 _GFORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
@@ -22,7 +24,7 @@ def readable(symbols: Collection[str]) -> dict[str, str]:
 
 
 def _demangled(symbols: list[str]) -> dict[str, str]:
-    tool = shutil.which("c++filt") or shutil.which("llvm-cxxfilt")
+    tool = shutil.which("c++filt") or newest_tool("llvm-cxxfilt")
     if not symbols or not tool:
         return {}
     done = subprocess.run(

@@ -2,13 +2,14 @@
 
 import os
 import re
-import shutil
 import struct
 import subprocess
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from hotloop.lab.toolchain.installed import newest_tool
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,8 @@ def _function_at(functions: Sequence[tuple[int, int, str]], address: int) -> str
 
 def _symbolisers() -> list[list[str]]:
     """LLVM's first: it is faster, and reads whatever DWARF the clang beside it writes."""
-    commands = (["llvm-symbolizer", "--output-style=GNU", "--no-demangle"], ["addr2line"])
-    return [command for command in commands if shutil.which(command[0])]
+    options = {"llvm-symbolizer": ["--output-style=GNU", "--no-demangle"], "addr2line": []}
+    return [[tool, *options[name]] for name in options if (tool := newest_tool(name))]
 
 
 def _debug_frames(binary: str, addresses: Sequence[int]) -> dict[int, tuple[Frame, ...]]:

@@ -22,16 +22,28 @@ _ALLOCATORS = {
 }
 
 
+def on_path(name: str) -> list[Path]:
+    """The programs whose names match this pattern, with or without the release that distributions append."""
+    listed = (path for folder in os.get_exec_path() for path in _listing(folder))
+    return [path for path in listed if re.fullmatch(rf"{name}(-\d+)?", path.name) and shutil.which(path)]
+
+
+def newest_tool(name: str) -> str | None:
+    """Debian's llvm-19 has only `llvm-symbolizer-19`. A plain name is the user's choice, and comes first."""
+    return shutil.which(name) or max(
+        map(str, on_path(name)), key=lambda path: int(path.rpartition("-")[2]), default=None
+    )
+
+
 def other_compilers_for(used: Sequence[Compiler]) -> list[tuple[Compiler, ...]]:
     """From each suite on PATH that covers the build's languages, the newest compiler for each."""
-    programs = [path for folder in os.get_exec_path() for path in _listing(folder)]
     languages = sorted({compiler.language for compiler in used})
     releases = {(compiler.family, compiler.version) for compiler in used}
     found = []
     for suite in _SUITES.values():
         newest = []
         for language in languages:
-            named = (path for path in programs if re.fullmatch(rf"{suite[language]}(-\d+)?", path.name))
+            named = on_path(suite[language])
             if working := [compiler for path in named if (compiler := identify(str(path))).version]:
                 newest.append(max(working, key=lambda compiler: compiler.version))
         if len(newest) == len(languages) and {(c.family, c.version) for c in newest} - releases:

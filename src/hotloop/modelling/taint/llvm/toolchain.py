@@ -1,7 +1,5 @@
 """Finds an LLVM that can load the pass, and compiles the pass and its runtime with it."""
 
-import os
-import re
 import shlex
 import tempfile
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from pathlib import Path
 from hotloop.errors import MissingToolError
 from hotloop.lab import native
 from hotloop.lab.toolchain.identity import identify
+from hotloop.lab.toolchain.installed import on_path
 from hotloop.lab.toolchain.tools import ask
 
 HERE = Path(__file__).parent
@@ -82,11 +81,7 @@ class Llvm:
 
 
 def _clangs() -> list[str]:
-    folders = (Path(folder) for folder in os.get_exec_path() if os.path.isabs(folder))
-    named = (path for folder in folders for path in sorted(folder.glob("clang*")))
-    return list(
-        {path.resolve(): str(path) for path in named if re.fullmatch(r"clang(-\d+)?", path.name)}.values()
-    )
+    return list({path.resolve(): str(path) for path in on_path("clang")}.values())
 
 
 def _usable(clang: str) -> Llvm | str:
