@@ -24,7 +24,7 @@ int main(void) {
     sigemptyset(&none), sigfillset(&all), sigemptyset(&child), sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, 0);
     signal(SIGURG, catch), signal(SIGALRM, catch);
-    WORK(0.05);
+    WORK(0.25);
     EXPECT(caught == 0);
     EXPECT(nanosleep(&nap, 0) == 0);
     EXPECT(usleep(5000) == 0);
