@@ -3,17 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from hotloop.tuning.domain import Domain, Point
+from hotloop.tuning.domain import Domain, Point, Shape
 from hotloop.tuning.searches.protocol import SearchSettings
 from hotloop.tuning.searches.rounds import RoundSearch
 
-_LONGEST_NEWCOMER = 12
+_MOST_PATCHES = 12
+"""Of a newcomer, when only pipelines are searched. Elsewhere it may be any size, as crossover adds no length."""
 
 
 class GeneticSearch(RoundSearch):
     def __init__(self, domain: Domain, settings: SearchSettings) -> None:
         super().__init__(domain, settings)
         self._populations: list[list[Point]] = []
+        self._longest = _MOST_PATCHES if all(it.shape is Shape.SEQUENCE for it in domain.dimensions) else None
 
     def generations(self) -> Sequence[float]:
         """The best speedup in each generation so far, the unfinished one included. 0 where all failed."""
@@ -28,13 +30,13 @@ class GeneticSearch(RoundSearch):
         elite = round(self.settings.elite * size)
         # A resumed search starts from the best that its journal holds.
         population = sorted(self.ledger.timed, key=self.ledger.gain, reverse=True)[:size]
-        population += self.newcomers(size - len(population), True, _LONGEST_NEWCOMER)
+        population += self.newcomers(size - len(population), True, self._longest)
         while population and len(self._populations) < self.settings.generations:
             self._populations.append(population)
             yield population
             parents = sorted(dict.fromkeys(population), key=self.ledger.gain, reverse=True)
             population = parents[:elite]
-            newcomers = self.newcomers(min(elite, size - len(population)), True, _LONGEST_NEWCOMER)
+            newcomers = self.newcomers(min(elite, size - len(population)), True, self._longest)
             while len(population) + len(newcomers) < size:
                 population.append(self._child(parents))
             population += newcomers
