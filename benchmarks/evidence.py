@@ -4,7 +4,8 @@
 
 Each folder is a project that was tuned. Its journal is replayed, so nothing is built or timed, and neither the
 user's evidence nor the starting base is read. With an empty base, `auto` still opens with one variant of all that its
-spaces expect to pay, so that column shows how much is due to the opening alone.
+spaces expect to pay, so that column shows how much is due to the opening alone. With the program's own tuning as
+evidence, nothing has to carry over, so that column shows the most that any base could be expected to save.
 """
 
 import argparse
@@ -116,6 +117,7 @@ def print_table(programs: Sequence[Program], seeds: int, most: int) -> None:
     arms: dict[str, Callable[[Domain, Program], Domain]] = {
         "no evidence": lambda domain, _: domain,
         "an empty base": lambda domain, program: advised(domain, program.past.offered, []),
+        "its own tuning": lambda domain, program: advised(domain, program.past.offered, [program.case]),
         "the other suites": lambda domain, program: advised(
             domain, program.past.offered, [other.case for other in programs if other.suite != program.suite]
         ),

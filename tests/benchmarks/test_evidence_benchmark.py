@@ -33,6 +33,9 @@ def test_a_program_learns_from_other_suites_and_never_from_its_own(tmp_path, cap
     folders = [f"{suite}={tuned(tmp_path / name, paying, name)}" for name, (suite, paying) in suites.items()]
     assert evidence.main([*folders, "--seeds", "1", "--most", "10"]) == 0
     rows = [line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()]
-    needed = {row[1]: (float(row[-3]), float(row[-1])) for row in rows if row[0] in ("a", "b", "c")}
+    needed = {
+        row[1]: (float(row[-4]), float(row[-1]), float(row[-2])) for row in rows if row[0] in ("a", "b", "c")
+    }
     assert max(needed["a1"][1], needed["b1"][1]) <= 5 < needed["a1"][0]
     assert needed["c1"][1] == needed["c2"][1] == 10
+    assert needed["c1"][2] <= 5
