@@ -1,6 +1,7 @@
 """`status`, `report` and `clean`."""
 
 import json
+import tempfile
 
 import pytest
 
@@ -8,6 +9,13 @@ import hotloop
 from hotloop.lab.workspace.locking import locked
 from tests.projects import contents
 from tests.results.releases import copy_released
+
+
+@pytest.fixture(autouse=True)
+def _own_tmpdir(tmp_path_factory, monkeypatch):
+    """`clean` also removes what killed commands left there."""
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("tmp")))
+    monkeypatch.setattr(tempfile, "tempdir", None)
 
 
 @pytest.fixture

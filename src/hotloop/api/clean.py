@@ -9,6 +9,7 @@ from hotloop.lab.native import cache_folder
 from hotloop.lab.workspace.copies import remove
 from hotloop.lab.workspace.locking import locked
 from hotloop.lab.workspace.places import leftovers
+from hotloop.lab.workspace.temporary import abandoned
 from hotloop.results.runs import Cleaned, Removal, project_folder, result_folders, size_of
 
 _JOBS_MAY_LIVE = (
@@ -40,6 +41,7 @@ def clean(
         raise InputError(_JOBS_MAY_LIVE)
 
     def wanted() -> Iterator[tuple[Path, str]]:
+        yield from ((path, "private copies") for path in abandoned())
         if not jobs_may_live:
             yield from ((path, "private copies") for path in leftovers(folder))
             yield state / "jobs", "Slurm's logs"

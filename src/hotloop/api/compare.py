@@ -2,7 +2,6 @@
 
 import math
 import re
-import tempfile
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Verdict, afforda
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
 from hotloop.lab.toolchain.tools import ask
+from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
@@ -56,16 +56,16 @@ def compare(
     if git is None:
         git = bool(build or run) or _are_revisions((first, second), place)
     clock, margin = Budget(None if budget is None else parse_duration(budget)), max(MARGIN, 1 + threshold)
-    with tempfile.TemporaryDirectory(prefix="hotloop-") as scratch:
+    with temporary_folder() as scratch:
         try:
             if not git:
                 progress.step("running each command once")
-                duel = Duel((first, second), place, Path(scratch), clock)
+                duel = Duel((first, second), place, scratch, clock)
                 return _settled(duel, pairs, margin, clock, progress)
             project = load_project(folder, build=build, run=run)
             repository = Repository(project.folder)
             revisions = revision_of(repository, first), revision_of(repository, second)
-            with open_revisions(project, revisions, Path(scratch).resolve(), clock, progress) as contest:
+            with open_revisions(project, revisions, scratch, clock, progress) as contest:
                 result = _settled(contest, pairs, margin, clock, progress)
         except OutOfTime:
             raise InputError(

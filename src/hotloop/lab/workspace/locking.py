@@ -65,3 +65,10 @@ def is_locked(state: Path) -> bool:
             return False
     except InputError:
         return True
+
+
+def holder_died(state: Path) -> bool:
+    """Whether a process of this host took the lock and never gave it back. Another host's may not show."""
+    with (state / "lock").open("r+", errors="replace") as lock:
+        holder = lock.read(200)
+        return holder.split()[:1] == [socket.gethostname()] and not _is_taken(lock, holder)

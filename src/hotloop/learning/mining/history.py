@@ -1,14 +1,13 @@
 """Reads the commits of a history in worker processes, and makes a case of each that holds a known rewrite."""
 
 import hashlib
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from hotloop.lab.git import Commit, Repository
 from hotloop.lab.pool import Lost, run_all
 from hotloop.lab.progress import Progress
+from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.learning.harvest import source_of
 from hotloop.learning.mining.edits import CommitReader, EditedKernel, may_edit_a_loop
 from hotloop.results.evidence.cases import Case, Finding, Result, Subject, one_line
@@ -40,8 +39,8 @@ def mine(
             wanted.append(commit)
     edited: dict[Commit, list[EditedKernel]] = {}
     workers = min(jobs, 1 + len(wanted) // _COMMITS_FOR_A_WORKER)
-    with tempfile.TemporaryDirectory(prefix="hotloop-") as scratch:
-        reader = CommitReader(repository, Path(scratch).resolve())
+    with temporary_folder() as scratch:
+        reader = CommitReader(repository, scratch)
         outcomes = run_all(reader, wanted, workers, lambda commit: 120 + 30 * len(commit.edits))
         for number, (commit, outcome) in enumerate(outcomes):
             progress.step(f"reading {number + 1:,} of {len(wanted):,} commits that may edit a loop")
