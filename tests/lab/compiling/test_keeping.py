@@ -1,5 +1,7 @@
 from pathlib import Path
 
+import pytest
+
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.keeping import how_to_keep
 from hotloop.lab.compiling.settings import CompilerSettings
@@ -38,6 +40,26 @@ def test_a_build_command_that_names_the_compiler_is_rewritten(tmp_path):
     command = "gcc -O1 -DT='a;b' a.c -o a && strip a"
     assert "Build with: gcc -O1 -DT='a;b' a.c -o a -O3 && strip a" in advice(FLAGS, tmp_path, command)
     assert 'Build with: make CC="/p/wrap mpicc"' in advice(GUIDED, tmp_path, "make CC=mpicc")
+
+
+@pytest.mark.parametrize(
+    ("line", "edited"),
+    [
+        ("CC = $(shell which gcc || which cc)", "CC = /p/wrap $(shell which gcc || which cc)"),
+        ("CC = $(if $(MPI),mpicc,gcc)", "CC = $(if $(MPI),/p/wrap mpicc,/p/wrap gcc)"),
+        ("\tgcc a.c `gcc -print-file-name=m.a`", "/p/wrap gcc a.c `gcc -print-file-name=m.a`"),
+        ("RELEASE = $(shell gcc -dumpversion)", None),
+        ("ifeq ($(CC),gcc)", None),
+    ],
+)
+def test_only_calls_of_the_compiler_are_wrapped(tmp_path, line, edited):
+    (tmp_path / "Makefile").write_text(line + "\n")
+    told = advice(GUIDED, tmp_path, "make")
+    assert f"to `{edited}`" in told if edited else "Makefile:1" not in told
+
+
+def test_a_compiler_that_the_shell_looks_up(tmp_path):
+    assert 'Build with: make CC="/p/wrap $(which gcc)"' in advice(GUIDED, tmp_path, "make CC=$(which gcc)")
 
 
 def test_makes_default_compiler_and_cmake(tmp_path):

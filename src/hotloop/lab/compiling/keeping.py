@@ -17,6 +17,9 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _INCLUDE = re.compile(r"^[-s]?include\s+(.+)", re.M)
 _ASSIGNMENT = re.compile(r"\s*(?:export\s+|override\s+)?(\w+)\s*[:?+]?=")
 _FLAG_VARIABLE = re.compile(r"(C|CXX|F|FC|F77|F90|OPT|LD|C?LINK|FLINK)_?FLAGS")
+_SUBSTITUTION = r"\$\((?!(?:if|or|foreach)\s)(?:[^()]|\([^()]*\))*\)|`[^`]*`"
+_LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:shell\s+)?(?:which|command -v|type -[pP])\s")
+_CONDITION = re.compile(r"\s*(?:(?:else\s+)?ifn?eq\b|(?:el)?if\s+(?:!\s+)?(?:\[|test|which|command|type)\s*)")
 _VARIABLES = {"c": ("CC", "C"), "c++": ("CXX", "CXX"), "fortran": ("FC", "Fortran")}  # make's, CMake's
 _MOST_EDITS = 8
 _MOST_NESTING = 4
@@ -90,7 +93,9 @@ def _adding(flags: str, compiler: re.Pattern[str], command: str, lines: Sequence
         assigned = _ASSIGNMENT.match(line.text)
         if assigned and _FLAG_VARIABLE.fullmatch(assigned[1]) and assigned[1] not in given:
             last[assigned[1]] = f"{line.place}: add them at the end of {assigned[1]}."
-        elif not assigned and compiler.search(line.text) and "FLAGS" not in line.text:
+        elif not (assigned or _CONDITION.match(line.text) or "FLAGS" in line.text) and compiler.search(
+            line.text
+        ):
             edits.append(f"{line.place}: add them at the end of `{line.text.strip()}`.")
     return [*edits, *last.values()][:_MOST_EDITS]
 
@@ -98,17 +103,20 @@ def _adding(flags: str, compiler: re.Pattern[str], command: str, lines: Sequence
 def _wrapping(script: str, compiler: re.Pattern[str], command: str, lines: Sequence[_Line]) -> list[str]:
     def wrap(text: str, in_shell: bool) -> str:
         def one(found: re.Match[str]) -> str:
+            if not found["name"] and not (_LOOKUP.match(found[0]) and compiler.search(found[0])):
+                return found[0]  # it asks about the compiler, as `$(shell gcc -dumpversion)` does
             wrapped = f"{script} {found[0]}"
             return f'"{wrapped}"' if in_shell and text[: found.start()].endswith("=") else wrapped
 
-        return compiler.sub(one, text)
+        return re.sub(rf"{_SUBSTITUTION}|(?P<name>{compiler.pattern})", one, text)
 
-    if compiler.search(command):
-        return [f"Build with: {wrap(command, in_shell=True)}"]
+    if (edited := wrap(command, in_shell=True)) != command:
+        return [f"Build with: {edited}"]
+    texts = ((line.place, line.text.strip()) for line in lines if not _CONDITION.match(line.text))
     return [
-        f"{line.place}: change `{line.text.strip()}` to `{wrap(line.text.strip(), '.sh:' in line.place)}`"
-        for line in lines
-        if compiler.search(line.text)
+        f"{place}: change `{text}` to `{edited}`"
+        for place, text in texts
+        if (edited := wrap(text, ".sh:" in place)) != text
     ][:_MOST_EDITS]
 
 
