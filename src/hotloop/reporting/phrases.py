@@ -45,7 +45,7 @@ def counts(trials: TrialCounts) -> str:
 
 
 def compared(check: CheckSummary) -> str:
-    digits = f", to as many as {check.digits} digits" if check.digits else ""
+    digits = f", to as many as {counted(check.digits, 'digit')}" if check.digits else ""
     files = f" and {', '.join(check.files[:5])}" if check.files else ""
     numbers, lines = counted(check.numbers, "number"), counted(check.lines, "line")
     return f"The check compared {numbers}{digits}, in {lines} of output{files}."

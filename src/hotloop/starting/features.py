@@ -75,7 +75,8 @@ def _lab() -> str:
         )
         if run(launch, 60).status or not fence.read_activity(folder / "log").pids:
             raise MissingToolError(f"a preloaded library does not take effect:\n{launch.last_lines()}")
-    return f"{len(os.sched_getaffinity(0))} cores, glibc {'.'.join(map(str, installed.glibc_release()))}"
+    cores = len(os.sched_getaffinity(0))
+    return f"{cores} core{'s' * (cores > 1)}, glibc {'.'.join(map(str, installed.glibc_release()))}"
 
 
 def _language(language: str) -> str:
@@ -109,7 +110,7 @@ def _passes() -> str:
 
 def _allocators() -> str:
     if not (found := installed.allocators(os.environ)):
-        raise MissingToolError("none is installed, or on LD_LIBRARY_PATH")
+        raise MissingToolError("none in the system, the active conda environment or LD_LIBRARY_PATH")
     return ", ".join(found)
 
 

@@ -52,6 +52,13 @@ def test_time_in_the_allocator_raises_its_promise(tmp_path):
     assert max(busy.dimensions[0].promise) > 2 * max(space_for(tmp_path).dimensions[0].promise)
 
 
+def test_an_allocator_from_conda_is_found(tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libmimalloc.so.3").touch()
+    space = space_for(tmp_path, {"CONDA_PREFIX": str(tmp_path)})
+    assert {"LD_PRELOAD": f"{tmp_path}/lib/libmimalloc.so.3"} in environments(space)
+
+
 def test_an_installed_allocator_is_preloaded_after_the_users_own_library(tmp_path):
     (tmp_path / "libjemalloc.so.2").touch()
     space = space_for(tmp_path, {"LD_LIBRARY_PATH": str(tmp_path), "LD_PRELOAD": "mine.so"})

@@ -56,6 +56,8 @@ def allocators(env: Mapping[str, str]) -> dict[str, str]:
     ldconfig = shutil.which("ldconfig", path=f"{os.environ.get('PATH', '')}:/sbin:/usr/sbin")
     cached = re.findall(r"\((?:libc6,[^)]+)\) => (\S+)", ask([ldconfig, "-p"]).out) if ldconfig else []
     folders = env.get("LD_LIBRARY_PATH", "").split(":")
+    if conda := env.get("CONDA_PREFIX"):  # activating an environment leaves LD_LIBRARY_PATH alone
+        folders.append(f"{conda}/lib")
     libraries = [*(path for folder in folders for path in _listing(folder)), *map(Path, cached)]
     found: dict[str, str] = {}
     for name, stem in _ALLOCATORS.items():
