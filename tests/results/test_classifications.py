@@ -114,6 +114,7 @@ def test_simultaneous_saves_all_arrive(surveyed):
     [
         ('{"format": "hotloop-classifications",\n', "classifications.json:2: not valid JSON"),
         (json.dumps({"format": "hotloop-classifications", "version": 99}), "upgrade hotloop"),
+        (json.dumps({"format": "hotloop-classifications", "version": "1"}), "whole number"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_never_overwritten(surveyed, content, complaint):

@@ -38,7 +38,11 @@ def check_version(path: Path, header: object, name: str, version: int) -> None:
     if not isinstance(header, dict) or header.get("format") != f"hotloop-{name}":
         raise InputError(f"{path}: this is not a hotloop {name} file")
     found = header.get("version")
-    if not isinstance(found, int) or found > version:
+    if not isinstance(found, int):
+        raise InputError(
+            f"{path}: `version` must be a whole number with no quotes or point, such as {version}"
+        )
+    if found > version:
         raise InputError(
             f"{path}: format version {found} is not one that this hotloop reads; upgrade hotloop"
         )

@@ -14,7 +14,7 @@ def usual_machine(monkeypatch):
     monkeypatch.setattr(runtime, "glibc_release", lambda: (2, 36))
     monkeypatch.setattr(runtime, "huge_pages_on_request", lambda: True)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)))
-    for name in [name for name in os.environ if name.startswith(("OMP_", "MALLOC_", "GLIBC_"))]:
+    for name in [name for name in os.environ if name.startswith(("OMP_", "MALLOC_", "GLIBC_", "CONDA_"))]:
         monkeypatch.delenv(name)
 
 
