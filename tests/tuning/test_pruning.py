@@ -73,6 +73,16 @@ def test_a_change_that_pays_only_beside_the_costly_one_stays():
     assert kept == pytest.approx({"a": 2, "b": 1.3, "d": 1.3})
 
 
+def test_what_was_weighed_is_not_forgotten_when_dropped_changes_come_back():
+    def speed(chosen):
+        if "d" in chosen and len(chosen & set("bce")) == 2:
+            raise OutOfTime
+        return product({"a": 2, "d": 1.1})(chosen) * (1.3 if {"b", "d"} <= chosen else 1)
+
+    kept, _ = pruned("abcde", speed, costly="d")
+    assert kept == {"a": 2, "b": None, "c": None, "d": pytest.approx(1.43), "e": None}
+
+
 def test_out_of_time_keeps_everything():
     def speed(_):
         raise OutOfTime

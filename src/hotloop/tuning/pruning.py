@@ -80,13 +80,21 @@ def prune_around(point: Point, costly: Sequence[Choice], weigh: Weigh, threshold
     others = prune_around(rest, further, weigh, threshold)
     if slowdown < 1 + threshold:
         return others
-    kept = tuple(choice for choice in point if choice == first or choice in others.point)
-    loss = None
+
+    def with_those_kept(more: Point) -> Point:
+        return tuple(choice for choice in point if choice in (first, *others.point, *more))
+
+    def weigh_beside(base: Point, parts: Sequence[Point]) -> Sequence[float | None]:
+        return weigh(with_those_kept(base), [with_those_kept(part) for part in parts])
+
+    dropped = tuple(choice for choice in rest if choice not in others.point)
+    loss, restored = None, Pruned((), {})
     with suppress(OutOfTime):
-        (loss,) = weigh(point, [kept]) if kept != point else [None]
+        (loss,) = weigh_beside(dropped, [()]) if dropped else [None]
     if loss is not None and loss >= (1 + threshold) ** 2:  # a dropped choice pays only beside the costly one
-        return prune(point, weigh, threshold)
-    worth = {kept.index(others.point[position]): gain for position, gain in others.worth.items()}
+        restored = prune(dropped, weigh_beside, threshold)
+    kept = with_those_kept(restored.point)
+    worth = {kept.index(it.point[at]): gain for it in (others, restored) for at, gain in it.worth.items()}
     return Pruned(kept, worth | {kept.index(first): slowdown})
 
 
