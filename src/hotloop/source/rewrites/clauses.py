@@ -126,7 +126,11 @@ def falls_unsigned(site: Site, level: Level) -> Iterator[Verdict]:
 
 def simd(site: Site) -> Iterator[Proposal]:
     directive = site.worksharing
-    if openmp.directives_of(site.loop) not in ((), (directive,)) or not site.honours_simd:
+    if openmp.directives_of(site.loop) not in ((), (directive,)):
+        return
+    if not site.honours_simd:
+        if site.nest.innermost:
+            yield refusal("simd", refused("the build has neither -fopenmp nor -fopenmp-simd"))
         return
     verdict = weakest(_vectorisable(site))
     if not verdict.refused:
