@@ -127,7 +127,12 @@ def print_table(programs: Sequence[Program], seeds: int, most: int) -> None:
     means, flat = [], []
     for program in programs:
         past = program.past
-        if (landscape := Smoothed(past)).best < _LEAST_GAIN:
+        try:
+            landscape = Smoothed(past)
+        except InputError as error:
+            print(f"{error}. It only gives evidence.", file=sys.stderr)
+            continue
+        if landscape.best < _LEAST_GAIN:
             flat.append(past.folder.name)
             continue
         domains = [arm(landscape.domain, program) for arm in arms.values()]

@@ -12,10 +12,10 @@ from tests.learning.made_up import SETTING, trial
 FLAGS = [(f"flags: {number}", f"-f{number}") for number in range(24)]
 
 
-def tuned(folder, paying, seed):
+def tuned(folder, paying, seed, others=60):
     """Four flags gain a tenth each, and the others lose a little. The spaces expect the same of all."""
     draw = random.Random(seed)
-    points = (draw.sample(FLAGS, 5) for _ in range(60))
+    points = (draw.sample(FLAGS, 5) for _ in range(others))
     points = [*points, [FLAGS[number] for number in paying]]
     speedups = [math.prod(1.1 if FLAGS.index(flag) in paying else 0.98 for flag in point) for point in points]
     result = new_result_folder(folder)
@@ -39,3 +39,11 @@ def test_a_program_learns_from_other_suites_and_never_from_its_own(tmp_path, cap
     assert max(needed["a1"][1], needed["b1"][1]) <= 5 < needed["a1"][0]
     assert needed["c1"][1] == needed["c2"][1] == 10
     assert needed["c1"][2] <= 5
+
+
+def test_a_tuning_too_short_to_replay_does_not_end_the_table(tmp_path, capsys):
+    short, full = tuned(tmp_path / "short", (1, 2), 0, others=0), tuned(tmp_path / "full", (1, 2), 0)
+    assert evidence.main([f"a={short}", f"b={full}", "--seeds", "1", "--most", "5"]) == 0
+    printed = capsys.readouterr()
+    assert "short: fewer than two variants were timed" in printed.err
+    assert "| b | full |" in printed.out
