@@ -48,16 +48,24 @@ def test_many_idle_changes_cost_few_builds():
     assert builds < 30
 
 
-def test_a_costly_change_is_built_once_more_however_many_others_are_weighed():
+def test_a_costly_change_is_built_twice_more_however_many_others_are_weighed():
     kept, builds = pruned("abcdefgh", product({"a": 2, "d": 1.1, "g": 1.2}), costly="d")
     assert kept == pytest.approx({"a": 2, "d": 1.1, "g": 1.2})
-    assert builds == 1
+    assert builds == 2
+
+
+@pytest.mark.parametrize("alone", [1.3, 1.5])
+def test_a_change_whose_gain_the_costly_one_brings_too_goes(alone):
+    def speed(chosen):
+        return {"": 1, "a": 1.2, "d": alone, "ad": 1.3}["".join(sorted(chosen & set("ad")))]
+
+    assert set(pruned("abcd", speed, costly="d")[0]) == {"d"}
 
 
 def test_two_costly_changes_are_weighed_in_turn():
     kept, builds = pruned("abcdefgh", product({"a": 2, "d": 1.1, "g": 1.2}), costly="bd")
     assert kept == pytest.approx({"a": 2, "d": 1.1, "g": 1.2})
-    assert builds == 2
+    assert builds == 3
 
 
 def test_an_idle_costly_change_is_not_built_again():

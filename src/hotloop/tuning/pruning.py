@@ -94,8 +94,21 @@ def prune_around(point: Point, costly: Sequence[Choice], weigh: Weigh, threshold
     if loss is not None and loss >= (1 + threshold) ** 2:  # a dropped choice pays only beside the costly one
         restored = prune(dropped, weigh_beside, threshold)
     kept = with_those_kept(restored.point)
+    if _is_subsumed(others, with_those_kept(()), first, weigh):
+        return prune(kept, weigh, threshold)
     worth = {kept.index(it.point[at]): gain for it in (others, restored) for at, gain in it.worth.items()}
     return Pruned(kept, worth | {kept.index(first): slowdown})
+
+
+def _is_subsumed(others: Pruned, both: Point, costly: Choice, weigh: Weigh) -> bool:
+    """Whether less than half of what the others gained without the costly choice is left beside it."""
+    if not others.worth:
+        return False
+    try:
+        (together,) = weigh(both, [(costly,)])
+    except OutOfTime:
+        return False
+    return together is not None and together**2 < math.prod(others.worth.values())
 
 
 def weigh_rest(pruned: Pruned, weigh: Weigh, threshold: float) -> Pruned:
