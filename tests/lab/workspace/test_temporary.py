@@ -44,6 +44,16 @@ def test_a_folder_goes_once_its_command_is_killed_and_no_sooner(held, tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
+def test_clean_works_when_no_file_can_be_written(held, tmp_path):
+    holder, folder = held
+    holder.kill()
+    holder.wait()
+    command = ["sh", "-c", 'ulimit -f 0; exec "$0" -m hotloop clean', sys.executable]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not folder.exists()
+
+
 def test_the_folder_of_another_host_stays(held, tmp_path, monkeypatch):
     holder, folder = held
     holder.kill()

@@ -14,8 +14,12 @@ _PREFIX = "hotloop-tmp-"
 
 def abandoned() -> list[Path]:
     """This user's folders whose command was killed on this host."""
+    try:
+        parent = tempfile.gettempdir()
+    except OSError:  # it writes a file to find out, which a full disk refuses
+        parent = os.environ.get("TMPDIR") or "/tmp"
     found = []
-    for folder in sorted(Path(tempfile.gettempdir()).glob(f"{_PREFIX}*")):
+    for folder in sorted(Path(parent).glob(f"{_PREFIX}*")):
         with suppress(OSError):  # its command may be removing it
             if folder.lstat().st_uid == os.getuid() and not folder.is_symlink() and holder_died(folder):
                 found.append(folder)
