@@ -50,6 +50,10 @@ def test_a_build_command_that_names_the_compiler_is_rewritten(tmp_path):
         ("\tgcc a.c `gcc -print-file-name=m.a`", "/p/wrap gcc a.c `gcc -print-file-name=m.a`"),
         ("RELEASE = $(shell gcc -dumpversion)", None),
         ("ifeq ($(CC),gcc)", None),
+        ("CC := $(strip gcc)", "CC := $(strip /p/wrap gcc)"),
+        ("CC := $(firstword gcc cc)", "CC := /p/wrap $(firstword gcc cc)"),
+        ("\tif which gcc; then gcc a.c; fi", "if which gcc; then /p/wrap gcc a.c; fi"),
+        ("\tif [ $(CC) = gcc ]; then", None),
     ],
 )
 def test_only_calls_of_the_compiler_are_wrapped(tmp_path, line, edited):

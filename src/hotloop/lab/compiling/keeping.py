@@ -17,9 +17,12 @@ _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _INCLUDE = re.compile(r"^[-s]?include\s+(.+)", re.M)
 _ASSIGNMENT = re.compile(r"\s*(?:export\s+|override\s+)?(\w+)\s*[:?+]?=")
 _FLAG_VARIABLE = re.compile(r"(C|CXX|F|FC|F77|F90|OPT|LD|C?LINK|FLINK)_?FLAGS")
-_SUBSTITUTION = r"\$\((?!(?:if|or|foreach)\s)(?:[^()]|\([^()]*\))*\)|`[^`]*`"
-_LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:shell\s+)?(?:which|command -v|type -[pP])\s")
-_CONDITION = re.compile(r"\s*(?:(?:else\s+)?ifn?eq\b|(?:el)?if\s+(?:!\s+)?(?:\[|test|which|command|type)\s*)")
+_PASSING_ON = "if|or|foreach|strip"  # make's functions that can yield an argument
+_SUBSTITUTION = rf"\$\((?!(?:{_PASSING_ON})\s)(?:[^()]|\([^()]*\))*\)|`[^`]*`"
+_LOOKUP = re.compile(r"(?:\$\(|`)\s*(?:shell\s+)?(?:which|command -v|type -[pP]|firstword|lastword)\s")
+_CONDITION = (
+    r"^\s*(?:else\s+)?ifn?eq\b.*|\b(?:el)?if\s+(?:!\s+)?(?:\[|(?:test|which|command|type)\b).*?(?:\bthen\b|$)"
+)
 _VARIABLES = {"c": ("CC", "C"), "c++": ("CXX", "CXX"), "fortran": ("FC", "Fortran")}  # make's, CMake's
 _MOST_EDITS = 8
 _MOST_NESTING = 4
@@ -93,9 +96,7 @@ def _adding(flags: str, compiler: re.Pattern[str], command: str, lines: Sequence
         assigned = _ASSIGNMENT.match(line.text)
         if assigned and _FLAG_VARIABLE.fullmatch(assigned[1]) and assigned[1] not in given:
             last[assigned[1]] = f"{line.place}: add them at the end of {assigned[1]}."
-        elif not (assigned or _CONDITION.match(line.text) or "FLAGS" in line.text) and compiler.search(
-            line.text
-        ):
+        elif not (assigned or "FLAGS" in line.text) and compiler.search(re.sub(_CONDITION, "", line.text)):
             edits.append(f"{line.place}: add them at the end of `{line.text.strip()}`.")
     return [*edits, *last.values()][:_MOST_EDITS]
 
@@ -108,11 +109,11 @@ def _wrapping(script: str, compiler: re.Pattern[str], command: str, lines: Seque
             wrapped = f"{script} {found[0]}"
             return f'"{wrapped}"' if in_shell and text[: found.start()].endswith("=") else wrapped
 
-        return re.sub(rf"{_SUBSTITUTION}|(?P<name>{compiler.pattern})", one, text)
+        return re.sub(rf"{_CONDITION}|{_SUBSTITUTION}|(?P<name>{compiler.pattern})", one, text)
 
     if (edited := wrap(command, in_shell=True)) != command:
         return [f"Build with: {edited}"]
-    texts = ((line.place, line.text.strip()) for line in lines if not _CONDITION.match(line.text))
+    texts = ((line.place, line.text.strip()) for line in lines)
     return [
         f"{place}: change `{text}` to `{edited}`"
         for place, text in texts
