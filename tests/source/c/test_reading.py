@@ -65,6 +65,37 @@ def test_a_template_is_trusted_only_as_instantiated(tmp_path, use, trusted):
     assert sorted(map(is_trusted, loops_of(source))) == trusted
 
 
+GRID = f"""namespace sea {{ template <class T> class Grid {{ T *a; void hidden(); public:
+    void fill(); void twice(int); void twice(long) {{}} }};
+template <class T> void Grid<T>::fill() {{ {LOOP} a[i] = 0; }}
+template <class T> void Grid<T>::hidden() {{ {LOOP} a[i] = 1; }}
+template <class T> void Grid<T>::twice(int) {{ {LOOP} a[i] = 2; }} }}
+struct Odd {{ void operator=(int); }};
+#define MAKE(T) template class sea::Grid<T>;
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "trusted"),
+    [
+        ("template class sea::Grid<float>; // no line end", [True]),
+        ("namespace sea { template class Grid<float>; }\nMAKE(double)", [True, True]),
+        ("template class sea::Grid<float>;\nMAKE(Odd)", [False, True]),
+        ("template class sea::Grid<float>;\ntemplate void sea::Grid<Odd>::fill();", [False, True]),
+        ("extern template class sea::Grid<float>;", [False]),
+    ],
+)
+def test_the_methods_of_an_explicit_instantiation_are_read_with_its_types(tmp_path, use, trusted):
+    (source,) = read(compiled(tmp_path, GRID + use, name="grid.cpp", compiler="g++"), tmp_path)
+    found = {}
+    for placed in placed_loops(source):
+        is_plain = is_trusted(placed.loop) and "operator" not in statements(placed.loop.body)
+        found.setdefault(placed.routine.name.rpartition("::")[2], []).append(is_plain)
+    assert sorted(found["fill"]) == sorted(found["hidden"]) == trusted
+    assert found["twice"] == [False]
+    assert not source.diagnostics
+
+
 def test_loops_in_lambdas_and_methods_are_found_once(tmp_path):
     text = f"""namespace physics {{ struct Grid {{ double a[9]; void clear(); }};
     void Grid::clear() {{ auto work = [&] {{

@@ -13,6 +13,7 @@ from hotloop.source.c.bindings import clang
 from hotloop.source.c.calls import convert_call, qualified_name
 from hotloop.source.c.cursors import Cursor
 from hotloop.source.c.doubts import Doubts, distrusted, is_missing_header
+from hotloop.source.c.instantiations import ExplicitInstantiations
 from hotloop.source.c.parsing import Unit
 from hotloop.source.c.pragmas import read_directives
 from hotloop.source.c.statements import Statements
@@ -23,7 +24,6 @@ from hotloop.source.expressions import Variable
 from hotloop.source.loops import Directive, Evaluate, Node, Routine
 
 _LOOP_KEYWORD = re.compile(rb"\b(?:for|while)\b")
-_EXPLICIT_INSTANTIATION = re.compile(rb"^[ \t]*template\s+[^<\s][^;{]*;", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -133,14 +133,15 @@ class Functions:
         """In the order of the text. A template stands for itself unless all its instantiations were seen."""
         functions = [one for one in (*self._found.values(), *self._lambdas) if one.cursor.body]
         instantiated = {_body_place(one) for one in functions if not one.is_pattern}
-        explicit = b" ".join(_EXPLICIT_INSTANTIATION.findall(self._unit.contents(self._unit.main)))
-        unseen = set(re.findall(r"\w+", explicit.decode(errors="replace")))
+        explicit = ExplicitInstantiations(self._unit)
         result: dict[int, list[Function]] = {}
         for function in sorted(functions, key=lambda one: _body_place(one)[1]):
-            is_covered = _body_place(function) in instantiated and unseen.isdisjoint(
-                function.name.split("::")
+            is_covered = (
+                function.is_pattern
+                and _body_place(function) in instantiated
+                and explicit.all_seen((function.enclosing or function).cursor, function.name)
             )
-            if not (function.is_pattern and is_covered):
+            if not is_covered:
                 result.setdefault(_body_place(function)[0], []).append(function)
         return result
 

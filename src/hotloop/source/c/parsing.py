@@ -141,6 +141,8 @@ class Unit:
                 location = clang.getDiagnosticLocation(diagnostic)
                 message = string(clang.getDiagnosticSpelling(diagnostic))
                 in_system_header = bool(clang.Location_isInSystemHeader(location))
-                errors.append(ParseError(*position(location), message, in_system_header))
+                file, offset = position(location)
+                if file != self.main or offset <= len(self.contents(file)):  # not in text that we appended
+                    errors.append(ParseError(file, offset, message, in_system_header))
             clang.disposeDiagnostic(diagnostic)
         return errors

@@ -16,6 +16,7 @@ from hotloop.source.c.doubts import is_missing_header
 from hotloop.source.c.functions import Functions
 from hotloop.source.c.guesses import guessed_declarations, unknown_names
 from hotloop.source.c.impersonation import compiler_test, disguise_for
+from hotloop.source.c.instantiations import mentions
 from hotloop.source.c.options import OPENMP_4_5, clang_arguments, language_of, split_options
 from hotloop.source.c.parsing import Unit
 from hotloop.source.c.salvage import with_lost_loops
@@ -96,12 +97,17 @@ def _parsed(
         return texts, guessed | {path: ahead.renamed(text) for path, text in texts.items() if ahead}
 
     abridged, replaced = first_texts()
+    appended = b""
     while True:
         with closing(Unit(compilation.source, arguments, replaced, abridged)) as unit:
             texts = {unit.path(file): unit.contents(file) for file in unit.user_files()}
             renamed = {path: disguise.renamed(texts[path]) for path in texts.keys() - replaced if disguise}
             if fresh := {path: text for path, text in renamed.items() if text != texts[path]}:
                 replaced |= fresh
+                continue
+            if not abridgement and not appended and (appended := mentions(unit)):
+                main = unit.path(unit.main)
+                replaced[main] = replaced.get(main, unit.contents(unit.main)) + appended
                 continue
             for name, value in split_options(compilation.options):
                 if name == "-D":
