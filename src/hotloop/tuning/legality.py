@@ -96,7 +96,7 @@ class SourceChanges:
 
     def _test(self, space: SourceSpace, knobs: Mapping[str, str], seconds: float = math.inf) -> _Findings:
         """By address ranges first. Arrays whose ranges meet, as rows from `malloc` may, get a run byte by byte."""
-        self._progress.step(f"testing {len(space.facts)} assumed facts on your inputs")
+        self._progress.step(f"testing assumed facts on your inputs: {len(space.facts)}")
         first = self._run(space.instrumented(quick=True), knobs, seconds)
         left = [it for it in space.facts if it.id in first.unsettled and it.separation is Separation.ARRAYS]
         if not (left and first.is_complete):
