@@ -131,6 +131,8 @@ class Routine:
     """What calls know it by, where that is not its name."""
     kind: str = "function"
     """Or `program`, `subroutine` or `fragment`."""
+    hosted: frozenset[str] = frozenset()
+    """The keys of its variables that escape only to its internal procedures."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,6 +108,47 @@ def test_an_index_that_is_read_after_the_loop(tmp_path):
         assert "the index j may be read after" in kernel.reasons(kind, 1)
 
 
+HOST = """program host
+  real :: a(99, 99)
+  integer{attributes} :: i, j
+  do i = 1, 99
+    do j = 1, 99
+      a(i, j) = i + j
+    end do
+  end do
+  call inner
+contains
+  subroutine inner
+    {inner}
+  end subroutine
+end program
+"""
+
+
+@pytest.mark.parametrize(
+    ("inner", "attributes", "legality"),
+    [
+        ("print *, a", "", "proven"),
+        ("do j = 1, 9; print *, a(1, j); end do", "", "proven"),
+        ("print *, a", ", target", "refused"),
+        ("print *, J", "", "refused"),
+        ("do j = j, 9; print *, a(1, j); end do", "", "refused"),
+        ("real :: b(j); print *, size(b)", "", "refused"),
+        ("include 'more.inc'", "", "refused"),
+    ],
+)
+def test_an_index_that_an_internal_procedure_can_see(tmp_path, inner, attributes, legality):
+    (tmp_path / "more.inc").write_text("real :: b(j)\n")
+    kernel = kernel_in(tmp_path / "host.f90", HOST.format(inner=inner, attributes=attributes))
+    assert kernel.legality("interchange", 3) == legality
+
+
+def test_an_internal_procedure_leaves_its_hosts_index_to_the_host(tmp_path):
+    nest = "do i = 1, 99\n do j = 1, 99\n a(i, j) = 0\n end do\n end do"
+    kernel = kernel_in(tmp_path / "host.f90", HOST.format(inner=nest, attributes=""))
+    assert "may be read after" in kernel.reasons("interchange", 11)
+
+
 @pytest.mark.parametrize(
     ("nest", "legality"),
     [

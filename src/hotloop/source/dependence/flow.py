@@ -23,6 +23,7 @@ from hotloop.source.loops import (
 )
 
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_OTHER_TEXT = re.compile(r"^[ \t]*(?:#\s*)?(?:include|define)\b", re.IGNORECASE | re.MULTILINE)
 _LOC = re.compile(r"\bloc[\s&]*\([\s&]*(\w+)", re.IGNORECASE)
 
 
@@ -104,9 +105,35 @@ class Flow:
     def read_after(self, variable: Variable, loop: Loop) -> bool:
         """The value that the loop leaves in the variable may be used."""
         own = variable.storage is Storage.LOCAL or (variable.storage is Storage.ARGUMENT and not self.fortran)
-        if variable.escapes or not own or _both(variable) & (self._located | self._read_unseen(loop)):
+        escapes = variable.escapes and not self._is_unread_inside(variable)
+        if escapes or not own or _both(variable) & (self._located | self._read_unseen(loop)):
             return True
         return any(_both(variable) & self._live_after(node) for node in [loop, *self._labels])
+
+    def _is_unread_inside(self, variable: Variable) -> bool:
+        """Only internal procedures can reach it, and they name it only in loops that count with it."""
+        if variable.key not in self.routine.hosted or self._internal is None:
+            return False
+        return not _both(variable) & self._internal
+
+    @cached_property
+    def _internal(self) -> frozenset[str] | None:
+        """What the internal procedures may read of their host's. None if some of their text is elsewhere."""
+        whole, text = self.routine.span, self.source.text.decode("latin-1")
+        inner = [it for it in self.source.routines if whole.start < it.span.start < whole.end]
+        if not inner or _OTHER_TEXT.search(text):
+            return None
+        read: set[str] = set()
+        for routine in inner:
+            read |= self.sequence(routine.body).exposed
+            loops = [it for it in walk(routine.body) if isinstance(it, Loop)]
+            counting = [(it.bounds.index.name.lower(), it.span) for it in loops if it.bounds]
+            # The model leaves out declarations, whose bounds may read a variable too.
+            for word in _WORD.finditer(text, routine.span.start, routine.span.end):
+                at, name = word.start(), word[0].lower()
+                if not any(name == index and span.start <= at < span.end for index, span in counting):
+                    read.add(_name(name))
+        return frozenset(read)
 
     @cached_property
     def _located(self) -> frozenset[str]:

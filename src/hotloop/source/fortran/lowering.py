@@ -67,6 +67,7 @@ class Lowering:
                 tuple(dummy.variable for dummy in dummies if isinstance(dummy, Data)),
                 symbols=tuple((host.prefix if host else "") + name for name in (unit.name, *unit.entries)),
                 kind="function" if unit.result else "subroutine" if is_procedure else unit.kind,
+                hosted=frozenset(scope.hosted),
             )
         for units in unit.contained.values():
             for contained in units:

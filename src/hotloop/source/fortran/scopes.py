@@ -50,6 +50,7 @@ _DATALESS_MODULES = (
 )
 _ACCESS = frozenset({"public", "private"})
 _POINTER = Type(Kind.POINTER, 8)
+_READ_UNSEEN = frozenset({"target", "result", "namelist"})
 _DUMMY_ARRAY = (Follow(Pointee.RESTRICT),)
 _UNDECLARED = Entity()
 _SIMPLE_BOUND = re.compile(r"-?\w+(?:[-+*]\w+)*")
@@ -72,6 +73,8 @@ class Scope:
         self.scalars: dict[str, Expression] = {}
         self.subscripts: dict[tuple[str, ...], tuple[Index, ...]] = {}
         self.symbols: dict[str, Symbol] = {}
+        self.hosted: set[str] = set()
+        """The keys of the variables that only its internal procedures can also reach."""
         self._found: dict[str, Symbol | None] = {}
         self._types: dict[str, tuple[Type, Scope | None]] = {}
         self._blocks: dict[str, str] = {} if unit or not host else host._blocks
@@ -284,7 +287,10 @@ class Scope:
         elif rank and storage is Storage.ARGUMENT:
             path = _DUMMY_ARRAY
         constant = "parameter" in attributes
-        escapes = storage is not Storage.LOCAL or "target" in attributes or self._is_shared(entity)
+        escapes = storage is not Storage.LOCAL or not _READ_UNSEEN.isdisjoint(attributes)
+        if not escapes and self.unit and self.unit.contained:
+            escapes = True
+            self.hosted.add(self.prefix + name)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
         if rank and self.around.exact and "parameter" not in attributes:
             whole = replace(whole, elements=self._elements(entity.shape))
@@ -313,13 +319,6 @@ class Scope:
             first, last = [1, *(it or 0 for it in bounds)][-2:]
             count *= max(last - first + 1, 0)
         return count
-
-    def _is_shared(self, entity: Entity) -> bool:
-        """A local variable that is read where the routine's own statements do not show it."""
-        unit = self.unit
-        return (
-            "result" in entity.attributes or "namelist" in entity.attributes or bool(unit and unit.contained)
-        )
 
     def _storage(self, entity: Entity) -> Storage:
         attributes = entity.attributes
