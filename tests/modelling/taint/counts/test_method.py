@@ -342,3 +342,38 @@ def test_a_run_that_counts_nothing_is_an_error(tmp_path):
     write_project(tmp_path, build="true", run="echo {n}", parameters={"n": [1, 2]})
     with pytest.raises(hotloop.ProgramError, match="no loop was counted"):
         hotloop.taint(tmp_path, method="counts")
+
+
+IDLE_THREAD = r"""
+#include <omp.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+pthread_barrier_t both;
+sem_t done;
+int main(int argc, char **argv) {
+    int late = atoi(argv[1]) != 1;
+    pthread_barrier_init(&both, 0, 2 - late);
+    sem_init(&done, 0, 1 - late);
+#pragma omp parallel num_threads(2)
+    {
+        if (omp_get_thread_num()) sem_wait(&done);
+#pragma omp for schedule(dynamic) nowait
+        for (int i = 0; i < 2; i++)
+            pthread_barrier_wait(&both);
+        sem_post(&done);
+        if (atoi(argv[2]) > 1) {
+#pragma omp for schedule(dynamic)
+            for (int i = 0; i < 9; i++) omp_get_wtime();
+        }
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_thread_that_gets_no_trip_of_a_dynamic_loop_takes_no_branch(tmp_path, compiler):
+    build, parameters = f"{compiler} -O2 -fopenmp a.c -o a", {"late": [1, 2], "more": [1, 2]}
+    write_project(tmp_path, {"a.c": IDLE_THREAD}, build=build, run="./a {late} {more}", parameters=parameters)
+    branches = hotloop.taint(tmp_path, method="counts", at={"late": 1, "more": 1}).branches
+    assert [branch.parameters for branch in branches] == [("more",)]

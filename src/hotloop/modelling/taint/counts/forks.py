@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from hotloop.lab.counting.contexts import Context, Jump
 from hotloop.lab.profiling.names import is_outlined
 from hotloop.lab.profiling.samples import Address
-from hotloop.modelling.taint.counts.code import Code
+from hotloop.modelling.taint.counts.code import Code, Placed
 from hotloop.modelling.taint.observation import Fork, LoopSite, Routine
 
 _Choices = Iterator[tuple[Address, list[list[Routine | LoopSite]]]]
@@ -81,12 +81,25 @@ def _shifts(one: Context, other: Context, code: Code) -> _Choices:
             yield block, [_side(one, side, code) or _side(other, side, code) for side in sides]
 
 
+def _is_chance(sides: list[list[Routine | LoopSite]], one: Context, other: Context, code: Code) -> bool:
+    """Dynamically shared loops made the same trips, and only the threads that got any of them differ."""
+    assert isinstance(one.function, Address)
+
+    def trips(context: Context, placed: Placed) -> int:
+        return sum(context.jumps.get(edge, Jump()).count for edge in placed.cycle.trips)
+
+    same = [
+        it.site for it in code.loops(one.function) if not it.steady and trips(one, it) == trips(other, it)
+    ]
+    return all(site in same for side in sides for site in side)
+
+
 def _found(
     choices: Callable[[Context, Context, Code], _Choices], one: Context, other: Context, code: Code
 ) -> Iterator[Fork]:
     if isinstance(one.function, Address) and (routine := code.routine(one.function)):
         for block, sides in choices(one, other, code):
-            if any(sides):
+            if any(sides) and not _is_chance(sides, one, other, code):
                 file, line = code.branch_place(one.function, block) or (routine.file, routine.line)
                 yield Fork(routine, file, line, frozenset(), sides)
     for call in one.calls.keys() & other.calls.keys():
