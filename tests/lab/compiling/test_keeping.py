@@ -1,3 +1,4 @@
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,19 @@ def test_only_calls_of_the_compiler_are_wrapped(tmp_path, line, edited):
 
 def test_a_compiler_that_the_shell_looks_up(tmp_path):
     assert 'Build with: make CC="/p/wrap $(which gcc)"' in advice(GUIDED, tmp_path, "make CC=$(which gcc)")
+
+
+def test_cmake_compiles_and_links_fortran_through_the_wrapper(tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text("project(a Fortran)\nadd_executable(a a.f90)\n")
+    (tmp_path / "a.f90").write_text("end\n")
+    wrapper = tmp_path / "wrap"
+    wrapper.write_text(f'#!/bin/sh\necho "$*" >> {tmp_path}/calls\nexec "$@"\n')
+    wrapper.chmod(0o755)
+    calls = [CompilerCall("/usr/bin/gfortran", ("-c", "a.f90", "-o", "CMakeFiles/a.dir/a.o"), tmp_path)]
+    variables = how_to_keep(GUIDED, calls, "./go", root=tmp_path, wrapper=wrapper)[1].partition(": ")[2]
+    command = f"{variables} cmake -B build && : > calls && cmake --build build"
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True, capture_output=True)
+    assert [" -c " in call for call in (tmp_path / "calls").read_text().splitlines()] == [True, False]
 
 
 def test_makes_default_compiler_and_cmake(tmp_path):

@@ -61,7 +61,11 @@ def how_to_keep(
         return (opening, *_adding(flags, compiler, build_command, _build_lines(calls, build_command, root)))
     script = quote(str(wrapper))
     lines = [f"Put {wrapper} before the compiler in every compile and link. It adds the flags itself."]
-    if cmake:
+    used = {driven_language(call.compiler): os.path.basename(call.compiler) for call in calls}
+    variables = " ".join(f"{_VARIABLES[name][0]}={quote(f'{script} {used[name]}')}" for name in languages)
+    if cmake and "fortran" in languages:  # CMake 3 ignores a launcher for its linker
+        lines.append(f"Configure a new build folder with this in the environment: {variables}")
+    elif cmake:
         steps = ("COMPILER", "LINKER")
         options = (
             f"-DCMAKE_{_VARIABLES[name][1]}_{step}_LAUNCHER={script}" for name in languages for step in steps
@@ -70,9 +74,7 @@ def how_to_keep(
     elif edits := _wrapping(script, compiler, build_command, _build_lines(calls, build_command, root)):
         lines += edits
     else:
-        used = {driven_language(call.compiler): os.path.basename(call.compiler) for call in calls}
-        variables = (f"{_VARIABLES[name][0]}={quote(f'{script} {used[name]}')}" for name in languages)
-        lines.append(f"Give the build {' '.join(variables)}")
+        lines.append(f"Give the build {variables}")
     if settings.profile_guided:
         lines.append(
             "Build twice, from clean: first with HOTLOOP_PROFILE=generate in the environment, then"
