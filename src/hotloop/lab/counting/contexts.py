@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -50,6 +50,12 @@ class Context:
             self.jumps.setdefault(blocks, Jump()).add(jump)
         for call, callee in other.calls.items():
             self.calls.setdefault(call, Context(callee.function)).add(callee)
+
+    def total(self, edges: Iterable[tuple[Address, Address]]) -> Jump:
+        total = Jump()
+        for edge in edges:
+            total.add(self.jumps.get(edge, Jump()))
+        return total
 
     def walk(self) -> Iterator["Context"]:
         waiting = [self]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from hotloop.lab.counting.contexts import Context, Jump
 from hotloop.lab.profiling.names import is_outlined
 from hotloop.lab.profiling.samples import Address
-from hotloop.modelling.taint.counts.code import Code, Placed
+from hotloop.modelling.taint.counts.code import Code
 from hotloop.modelling.taint.observation import Fork, LoopSite, Routine
 
 _Choices = Iterator[tuple[Address, list[list[Routine | LoopSite]]]]
@@ -84,12 +84,10 @@ def _shifts(one: Context, other: Context, code: Code) -> _Choices:
 def _is_chance(sides: list[list[Routine | LoopSite]], one: Context, other: Context, code: Code) -> bool:
     """Dynamically shared loops made the same trips, and only the threads that got any of them differ."""
     assert isinstance(one.function, Address)
-
-    def trips(context: Context, placed: Placed) -> int:
-        return sum(context.jumps.get(edge, Jump()).count for edge in placed.cycle.trips)
-
     same = [
-        it.site for it in code.loops(one.function) if not it.steady and trips(one, it) == trips(other, it)
+        it.site
+        for it in code.loops(one.function)
+        if not it.steady and one.total(it.cycle.trips).count == other.total(it.cycle.trips).count
     ]
     return all(site in same for side in sides for site in side)
 

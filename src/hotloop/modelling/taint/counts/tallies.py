@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from hotloop.lab.counting.contexts import NOWHERE, Context, Jump
+from hotloop.lab.counting.contexts import NOWHERE, Context
 from hotloop.lab.profiling.names import is_outlined
 from hotloop.lab.profiling.samples import Address
 from hotloop.modelling.taint.counts.code import Code, Placed
-from hotloop.modelling.taint.counts.flow import Edge
 from hotloop.modelling.taint.observation import LoopSite, MessageSite, Routine
 
 
@@ -55,18 +54,11 @@ def place_workers(root: Context, code: Code) -> None:
             found[0].add(share)
 
 
-def _total(context: Context, edges: Iterable[Edge]) -> Jump:
-    total = Jump()
-    for edge in edges:
-        total.add(context.jumps.get(edge, Jump()))
-    return total
-
-
 def _loop(context: Context, placed: Placed, library: LoopSite | None) -> Tally:
     cycle = placed.cycle
-    entries, stays = _total(context, cycle.entries).count, _total(context, cycle.stays)
+    entries, stays = context.total(cycle.entries).count, context.total(cycle.stays)
     lengths = stays.lengths | (stays.streaks < entries) if len(cycle.stays) == 1 and placed.steady else None
-    return Tally(placed.site or library, entries, _total(context, cycle.trips).count, lengths)
+    return Tally(placed.site or library, entries, context.total(cycle.trips).count, lengths)
 
 
 def tally(context: Context, code: Code, caller: Routine | None = None) -> Tally:
