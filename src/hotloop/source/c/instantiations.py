@@ -43,7 +43,7 @@ class ExplicitInstantiations:
         for is_class, rest in _STATEMENT.findall(unit.contents(unit.main)):
             words = self._class_words if is_class else self._function_words
             words.update(re.findall(r"\w+", rest.decode(errors="replace")))
-        mentioned = {it.name: it for it in unit.declarations if it.name.startswith(_PREFIX)}
+        mentioned = {it.name: it for it in unit.declarations if it.kind == kinds.VARIABLE}
         self._seen: dict[int, bool] = {}
         for number, (_, method) in enumerate(_methods(unit.declarations)):
             is_seen = _names_a_body(mentioned.get(f"{_PREFIX}{number}"))
