@@ -10,7 +10,9 @@ from tests.lab.check.runs import Program
 
 
 def date(m, form):
-    return (datetime.now() + timedelta(days=400 * m.jumping, seconds=-m.number)).strftime(form)
+    """Runs are a second apart, and the jumping clock shifts every piece of the date, as the real one does."""
+    shift = timedelta(days=400, hours=1, minutes=1, seconds=1) * m.jumping
+    return (datetime.now() + timedelta(seconds=m.number - 30) + shift).strftime(form)
 
 
 def suggested_block(error):
