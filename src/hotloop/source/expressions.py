@@ -59,6 +59,8 @@ class Type:
     """A C++ reference: a pointer that the text follows without saying so."""
     elements: int | None = None
     """Of a Fortran array with constant bounds, which may be a dummy argument."""
+    bounded: bool = True
+    """False for a Fortran array that may be used past its declared bounds, as an argument `a(*)` or `a(1)` is."""
 
 
 class Storage(Enum):
@@ -85,6 +87,8 @@ class Variable:
     constant: bool = False
     home: tuple[str, int] | None = None
     """The file and line of a declaration in another file."""
+    target: bool = True
+    """False for a Fortran variable that is no TARGET, so that no pointer leads into its own storage."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,10 @@ class Language(Enum):
     FORTRAN = "fortran"
     FIXED_FORTRAN = "fixed-form fortran"
 
+    @property
+    def is_fortran(self) -> bool:
+        return self in (Language.FORTRAN, Language.FIXED_FORTRAN)
+
 
 @dataclass(frozen=True, slots=True)
 class Clause:

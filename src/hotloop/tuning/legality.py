@@ -13,8 +13,8 @@ from hotloop.lab.progress import Progress
 from hotloop.lab.reading import read_sources
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.source.c.instrument import COMPILER_FLAGS, FINDINGS_VARIABLE, read_findings, read_unsettled
-from hotloop.source.facts import Separation
+from hotloop.source.findings import FINDINGS_VARIABLE, read_findings, read_unsettled
+from hotloop.source.instrumenting import compiler_flags, has_exact_test
 from hotloop.source.loops import SourceFile
 from hotloop.tuning.domain import Point
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
@@ -81,39 +81,42 @@ class SourceChanges:
         )
         return source_space(readings.files, readings.compilations, policy, profile.within if hot else None)
 
-    def _instrumented(self, files: Mapping[str, bytes], knobs: Mapping[str, str]) -> Recipe:
+    def _instrumented(
+        self, space: SourceSpace, files: Mapping[str, bytes], knobs: Mapping[str, str]
+    ) -> Recipe:
         """Only the calls that read a changed file get new flags, so that a large code is not built again."""
+        flags = {str(self._bench.root / name): compiler_flags(space.text_of(name)) for name in files}
         if knobs:  # other calls may then read them
-            return Recipe(files, CompilerSettings(COMPILER_FLAGS), knobs=knobs)
-        changed = {str(self._bench.root / name) for name in files}
-        calls = self._bench.original.build.calls
-        sources = sorted(
-            {str(source) for call, read in calls.items() if read & changed for source in call.sources}
-        )
-        return Recipe(
-            files, CompilerSettings(file_flags=tuple((source, COMPILER_FLAGS) for source in sources))
-        )
+            return Recipe(files, CompilerSettings(max(flags.values(), key=len, default=())), knobs=knobs)
+        by_source = {
+            str(source): flags[changed]
+            for call, read in self._bench.original.build.calls.items()
+            for changed in read & flags.keys()
+            for source in call.sources
+        }
+        return Recipe(files, CompilerSettings(file_flags=tuple(sorted(by_source.items()))))
 
     def _test(self, space: SourceSpace, knobs: Mapping[str, str], seconds: float = math.inf) -> _Findings:
         """By address ranges first. Arrays whose ranges meet, as rows from `malloc` may, get a run byte by byte."""
         self._progress.step(f"testing assumed facts on your inputs: {len(space.facts)}")
-        first = self._run(space.instrumented(quick=True), knobs, seconds)
-        left = [it for it in space.facts if it.id in first.unsettled and it.separation is Separation.ARRAYS]
+        first = self._run(self._instrumented(space, space.instrumented(quick=True), knobs), seconds)
+        unsettled = (it for it in space.facts if it.id in first.unsettled)
+        left = [it for it in unsettled if has_exact_test(space.text_of(it.file), it)]
         if not (left and first.is_complete):
             return first
-        second = self._run(space.instrumented(left), knobs, seconds)
+        second = self._run(self._instrumented(space, space.instrumented(left), knobs), seconds)
         return (
             replace(second, held={**first.held, **second.held})
             if second.is_complete or second.was_cut_short
             else first
         )
 
-    def _run(self, files: Mapping[str, bytes], knobs: Mapping[str, str], seconds: float) -> _Findings:
+    def _run(self, recipe: Recipe, seconds: float) -> _Findings:
         bench = self._bench
         log = bench.workspace.scratch() / "facts"
         log.touch()
         try:
-            variant = bench.build(self._instrumented(files, knobs))
+            variant = bench.build(recipe)
             with bench.budget.at_most(seconds):
                 for command in (*bench.project.also_check, bench.project.run):
                     done = bench.run(

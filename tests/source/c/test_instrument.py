@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 
-from hotloop.source.c.instrument import COMPILER_FLAGS, FINDINGS_VARIABLE, instrument, read_findings
+from hotloop.source.c.instrument import COMPILER_FLAGS, instrument
 from hotloop.source.c.reading import read
 from hotloop.source.compilation import Compilation
 from hotloop.source.dependence.mentions import Mention, parts_of
 from hotloop.source.expressions import Kind, Literal, Reference
 from hotloop.source.facts import Fact, Separation, Touch
+from hotloop.source.findings import FINDINGS_VARIABLE, read_findings
 from hotloop.source.loops import walk
 from hotloop.source.mutations import Allowances, Reading, find_mutations
 from tests.source.c.notation import loops_of

@@ -1,11 +1,14 @@
 """Generates loop nests in Fortran, in free or fixed form, with the same aims as `nests.py`."""
 
+import re
 import textwrap
 from itertools import count
 
 from tests.source.legality.idioms import Idioms, Index
 
 _ODD_SUBSCRIPTS = ("2 * {}", "{} + {}", "3", "40 - {}", "{} / 2", "mod(int({}), 4)", "{} + n", "order({})")
+_APART = ("B => B0", "B(0:, 0:) => B0(83:0:-1, :)")
+_OVERLAPPING = ("B => A0", "B(0:, 0:) => A0(1:, 1:)", "B(0:, 0:) => A0(83:0:-1, :)", "W(0:) => A0(2, :)")
 
 
 class _Nest(Idioms):
@@ -15,6 +18,7 @@ class _Nest(Idioms):
         self.scale = "3" if integers else "0.3d0"
         self.parallel = self.chance(0.25)
         self.labels = count(10, 10)
+        self.has_pointers = seed % 3 == 1
 
     def at(self, array, *subscripts):
         return f"{array}({', '.join(reversed(subscripts))})"
@@ -106,6 +110,20 @@ class _Nest(Idioms):
             around[-1].name, first, last, body, self.chance(0.2), self.choose((1,) * 6 + (2, 3))
         )
 
+    def arrays(self, kind, lines):
+        """Their names as arguments, and the lines that declare them and point at them."""
+        directives = " ".join(line for line in lines if "!$omp" in line)
+        if not self.has_pointers or re.search(r"\b[ABVW]\b", directives):
+            return "A, B, V, W", [f"{kind} A(0:83, 0:83), B(0:83, 0:83), V(0:83), W(0:83)"]
+        return "A0, B0, V, W0", [
+            f"{kind}, target :: A0(0:83, 0:83), B0(0:83, 0:83)",
+            f"{kind}, target :: W0(0:83)",
+            f"{kind} V(0:83)",
+            f"{kind}, pointer :: A(:, :), B(:, :), W(:)",
+            *(f"{it} => {it}0" for it in "ABW"),
+            self.choose(_APART if directives else _APART * 2 + _OVERLAPPING),
+        ]
+
     def subroutine(self, name):
         if idiom := self.idiom():
             lines, results = idiom(), ["s", "c", "most", "t"]
@@ -115,18 +133,19 @@ class _Nest(Idioms):
                 lines, results = self.shared(lines, " private(t)"), []
         kept = [it for it in results if it in ("s", "c", "most") or self.chance(0.25)]
         kind = "integer" if self.integers else "real(8)"
+        arguments, arrays = self.arrays(kind, lines)
         body = [
             "implicit none",
             "integer n, m, order(0:83), c, most, bins(0:4)",
             f"{self.choose(('integer', 'integer', 'integer(8)'))} i, j, k",
-            f"{kind} A(0:83, 0:83), B(0:83, 0:83), V(0:83), W(0:83)",
             f"{kind} p(0:7000), kept(0:7), s, t, u, scratch(0:1)",
+            *arrays,
             *(f"{it} = 7" for it in ("s", "t", "u", "c", "most", "bins", "scratch", "j")),
             *lines,
             *(f"kept({number}) = {it}" for number, it in enumerate(kept)),
             "kept(7) = bins(0) + 3 * bins(1) + 5 * bins(2) + 7 * bins(3)",
         ]
-        return [f"subroutine {name}(n, m, A, B, V, W, p, order, kept)", *_indented(body), "end"]
+        return [f"subroutine {name}(n, m, {arguments}, p, order, kept)", *_indented(body), "end"]
 
 
 def _indented(lines):

@@ -32,7 +32,7 @@ def test_a_sample_in_c(tmp_path):
 
 
 def test_a_sample_in_fortran(tmp_path):
-    assert set(sample(tmp_path, FortranBatch)) >= STEPS
+    assert {*STEPS, "assumed", "true facts"} <= set(sample(tmp_path, FortranBatch))
 
 
 @pytest.mark.long

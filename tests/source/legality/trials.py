@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
 
-from hotloop.source.c.instrument import FINDINGS_VARIABLE, instrument, read_findings
 from hotloop.source.compilation import Compilation
+from hotloop.source.findings import FINDINGS_VARIABLE, read_findings
+from hotloop.source.instrumenting import instrument
 from hotloop.source.mutations import FAULT, Allowances, Legality, Reading, find_mutations
 from hotloop.source.printing.files import rewritten
 from hotloop.source.unbuilt import read_unbuilt
@@ -120,16 +121,20 @@ class Batch:
         for name, text in files.items():
             (self.folder / (name + suffix)).write_text(text)
 
-    def compiled(self, named):
-        """Returns the command that links them. Adds to `named` the copies that test the facts."""
-        self.write(named, self.start, ".c")
+    def write_tested(self, named, suffix):
+        """Adds to `named` the copies that test the facts."""
         facts = [fact for it in named.values() for fact in it.facts]
-        (self.folder / "tested.c").write_text(
+        (self.folder / f"tested{suffix}").write_text(
             instrument(self.source, facts).decode().replace("nest_", "tested_")
         )
         named |= {
             f"tested_{it.seed}": Variant(it.seed, "instrumented", "") for it in named.values() if it.facts
         }
+
+    def compiled(self, named):
+        """Returns the command that links them."""
+        self.write(named, self.start, ".c")
+        self.write_tested(named, ".c")
         self.run("gcc", "-fopenmp", "-w", *_VECTORISING, "-c", "vector.c")
         return "gcc", "-fopenmp", "-w", "nests.c", "plain.c", "tested.c", "vector.o"
 
@@ -171,11 +176,12 @@ class FortranBatch(Batch):
 
     def compiled(self, named):
         self.write(named, "", self.suffix)
+        self.write_tested(named, self.suffix)
         gnu = self.compiler == "gfortran"
         strict = ("-fwrapv", "-Werror=line-truncation") * gnu
         command = self.compiler, "-fopenmp", "-ffp-contract=off", *strict
         self.run(*command, *(_VECTORISING if gnu else ["-O2"]), "-c", f"vector{self.suffix}")
-        return *command, f"nests{self.suffix}", f"plain{self.suffix}", "vector.o"
+        return *command, *(it + self.suffix for it in ("nests", "plain", "tested")), "vector.o"
 
     def declared(self, names):
         call = "(&n, &m, A, B, V, W, p, order, kept)"

@@ -97,8 +97,3 @@ def test_arrays_are_never_firstprivate(tmp_path):
 def test_lines_with_sequence_numbers_are_not_moved(tmp_path):
     cards = "".join(f"{line:72}KERN{n:04}\n" for n, line in enumerate(FIXED.splitlines()))
     assert "sequence numbers" in kernel_in(tmp_path / "kernel.f", cards, 10).reasons("interchange")
-
-
-def test_pointers_are_not_proven(tmp_path):
-    text = "subroutine f(p, q)\nreal, pointer :: p(:), q(:)\ndo i = 1, 9\np(i) = q(i)\nend do\nend\n"
-    assert kernel_in(tmp_path / "kernel.f90", text, 3).legality("simd") == "unproven"

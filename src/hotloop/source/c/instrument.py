@@ -1,27 +1,23 @@
-"""Makes a scratch copy of a file that tests facts whenever their loops run, and reads what it found.
-
-The copy appends to the file that the environment variable HOTLOOP_FACTS names. A fact that cannot be
-tested gets no finding, like one whose loop never ran.
-"""
+"""Makes a scratch copy of a C or C++ file that tests facts whenever their loops run."""
 
 from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import quote, unquote
 
-from hotloop.source.c.probes import Chain, chains, probes, tied_to
+from hotloop.source.c.probes import probes
 from hotloop.source.c.spelling import Speller, UnspellableError
+from hotloop.source.chains import Chain, chains, tied_to
 from hotloop.source.expressions import Field
 from hotloop.source.facts import Fact, Separation
+from hotloop.source.findings import identifiers
 from hotloop.source.loops import Block, Directive, Loop, Node, SourceFile, walk
 
-FINDINGS_VARIABLE = "HOTLOOP_FACTS"
 COMPILER_FLAGS = ("-w", "-fno-access-control")
 """For a build of the copies. A probe names the private array behind an accessor; C compilers ignore that."""
 
@@ -79,31 +75,10 @@ def _name(fact: Fact) -> str:
 
 def _declaration(group: Sequence[Fact]) -> str:
     name = _name(group[0])
-    identifiers = ",".join(quote(fact.id, errors="surrogateescape") for fact in group)
     return (
         f"#ifndef {name}_given\n#define {name}_given\n"
-        f'HL_SHARED hl_fact {name}_fact = {{"{identifiers}", 0, 0, 0}};\n#endif\n'
+        f'HL_SHARED hl_fact {name}_fact = {{"{identifiers(group)}", 0, 0, 0}};\n#endif\n'
     )
-
-
-def _verdicts(path: Path) -> dict[str, set[str]]:
-    text = path.read_text(errors="replace") if path.exists() else ""
-    verdicts: dict[str, set[str]] = {}
-    for verdict, identifiers in re.findall(r"^(holds|fails|unsettled) (\S+) \.$", text, re.MULTILINE):
-        for identifier in identifiers.split(","):
-            verdicts.setdefault(unquote(identifier, errors="surrogateescape"), set()).add(verdict)
-    return verdicts
-
-
-def read_findings(path: Path) -> Mapping[str, bool]:
-    """Whether each fact held, by its id. One that was never reached, or is unsettled, is absent."""
-    verdicts = _verdicts(path).items()
-    return {fact: "fails" not in seen for fact, seen in verdicts if "fails" in seen or seen == {"holds"}}
-
-
-def read_unsettled(path: Path) -> set[str]:
-    """The facts that were too large to test, or whose address ranges met."""
-    return {fact for fact, seen in _verdicts(path).items() if "unsettled" in seen and "fails" not in seen}
 
 
 def _edits(source: SourceFile, fact: Fact, name: str, quick: bool) -> list[_Edit]:

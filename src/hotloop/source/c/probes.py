@@ -8,16 +8,14 @@ from dataclasses import dataclass
 from hotloop.source.c import effects
 from hotloop.source.c.places import address
 from hotloop.source.c.spelling import Speller, UnspellableError
+from hotloop.source.chains import Chain, chains, tied_to
 from hotloop.source.expressions import Call, Expression, Index, Operation, Reference
 from hotloop.source.facts import Touch
 from hotloop.source.loops import Assign, Block, Branch, Declare, Jump, Loop, Node, children, walk
 
-Chain = tuple[Node, ...]
-"""A statement, after all that hold it."""
 Guards = tuple[Expression, ...]
 
 _LABEL_MIXER = "((hl_word)0x9E3779B9UL << 32 | 0x7F4A7C15UL)"
-_TIES_LOOPS = ("collapse", "ordered", "sizes", "tile")
 
 
 @dataclass(frozen=True)
@@ -26,36 +24,6 @@ class Probe:
     after: bool
     """It follows a declaration, whose own variables it may need. Otherwise it comes first."""
     code: str
-
-
-def chains(nodes: tuple[Node, ...], around: Chain = ()) -> Iterator[Chain]:
-    for node in nodes:
-        yield (*around, node)
-        yield from chains(children(node), (*around, node))
-
-
-def tied_to(chain: Chain) -> int:
-    """The place in the chain of the loop whose `collapse` allows no code before its last statement."""
-    loops = 0
-    for number in range(len(chain) - 2, -1, -1) if isinstance(chain[-1], Loop) else ():
-        node = chain[number]
-        if isinstance(node, Loop):
-            loops += 1
-            if loops < _tied_loops(node):
-                return number
-    return len(chain) - 1
-
-
-def _tied_loops(loop: Loop) -> int:
-    depth = 1
-    for clause in (clause for directive in loop.directives for clause in directive.clauses):
-        if clause.name in _TIES_LOOPS and clause.argument:
-            listed = clause.argument.count(",") + 1
-            is_count = clause.name in ("collapse", "ordered")
-            depth = max(
-                depth, (int(clause.argument) if clause.argument.isdigit() else 9) if is_count else listed
-            )
-    return depth
 
 
 def probes(touch: Touch, scope: Loop, speller: Speller, handle: str) -> list[Probe]:

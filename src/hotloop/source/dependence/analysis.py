@@ -68,7 +68,7 @@ def analyse(placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool) -
     """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
     outer = frozenset(it.bounds.index.key for it in placed.ancestors if isinstance(it, Loop) and it.bounds)
     walk = walked(nest, flow, outer)
-    finder = _Finder(placed.loop, flow, walk.declared, Claims(placed), typed_aliasing)
+    finder = _Finder(placed.loop, flow, walk.declared, Claims(placed, flow), typed_aliasing)
     uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
     finder.search([*uses, *_index_writes(uses, walk.counters)])
     return Analysis(
@@ -200,7 +200,8 @@ class _Finder:
         )
 
     def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
-        twins = are_twins([*ours, *theirs])
+        # Fortran pointers that start at one address may still differ in their bounds and strides.
+        twins = not self.flow.fortran and are_twins([*ours, *theirs])
         claim = self.claims.separate_arrays(ours, theirs, APART if twins else "")
         weaker = self.claims.separate_arrays(ours, theirs, SAME_OR_APART) if twins else None
         a, b = ({(use.run, use.writes): use for use in group}.values() for group in (ours, theirs))

@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from hotloop.source.dependence.directions import Equation
+from hotloop.source.dependence.entry import Entry
+from hotloop.source.dependence.flow import Flow
 from hotloop.source.dependence.uses import Use
 from hotloop.source.expressions import Expression, Kind, Literal, Reference, Type
 from hotloop.source.facts import Fact, Separation, Touch
-from hotloop.source.loops import Language, PlacedLoop
+from hotloop.source.loops import PlacedLoop
 
 Claim = tuple[Separation, str, str]
 """A fact that is still gathering its touches: its kind, its array, and what else tells it from others."""
@@ -29,11 +31,14 @@ def sentences(facts: Sequence[Fact]) -> list[str]:
 
 
 class Claims:
-    """Each method answers None where a run cannot test the fact, in Fortran, or inside a callee."""
+    """Each method answers None where a run cannot test the fact.
 
-    def __init__(self, placed: PlacedLoop) -> None:
+    None is tested inside a callee, and in Fortran only that whole arrays lie apart.
+    """
+
+    def __init__(self, placed: PlacedLoop, flow: Flow) -> None:
         self._placed = placed
-        self._testable = placed.source.language in (Language.C, Language.CXX)
+        self._entry = Entry(placed, flow) if flow.fortran else None
         self._touches: dict[Claim, dict[tuple[int, bool, str], Touch]] = defaultdict(dict)
         self._others: dict[Claim, set[str]] = defaultdict(set)
 
@@ -42,9 +47,7 @@ class Claims:
         if not any(use.writes for use in ours):
             ours, theirs = theirs, ours
         sides = [[use for use in side if not use.implied] for side in (ours, theirs)]
-        if not (self._testable and all(sides)) or any(
-            use.reference is None for side in sides for use in side
-        ):
+        if not all(sides) or not all(self._is_locatable(use) for side in sides for use in side):
             return None
         claim = Separation.ARRAYS, ours[0].place.name, "/".join(ours[0].place.shape[1:]) + twins
         self._others[claim].add(theirs[0].place.name)
@@ -57,9 +60,7 @@ class Claims:
 
     def separate_rows(self, first: Use, second: Use, rows: list[Equation]) -> Claim | None:
         labels = [[pair[side].expression() for pair in rows] for side in (0, 1)]
-        if not (self._testable and first.reference and second.reference) or any(
-            it is None for row in labels for it in row
-        ):
+        if not self._is_recordable(first, second) or any(it is None for row in labels for it in row):
             return None
         claim = Separation.ROWS, first.place.name, str(len(rows))
         for use, label in zip((first, second), labels, strict=True):
@@ -67,7 +68,7 @@ class Claims:
         return claim
 
     def no_repeats(self, first: Use, second: Use, depths: list[int]) -> Claim | None:
-        if not (self._testable and first.reference and second.reference):
+        if not self._is_recordable(first, second):
             return None
         counters = [first.counters[depth] for depth in depths]
         names = [counter.loop.bounds.index.name for counter in counters if counter.loop.bounds]
@@ -83,6 +84,16 @@ class Claims:
             for claim, touches in self._touches.items()
         }
 
+    def _is_locatable(self, use: Use) -> bool:
+        if use.reference is None or self._entry is None:
+            return use.reference is not None
+        # The condition may be what keeps the program from a pointer on the way that leads nowhere.
+        guarded = use.conditional and use.place.shape.count("*") > 1
+        return not guarded and self._entry.whole(use.reference) is not None
+
+    def _is_recordable(self, first: Use, second: Use) -> bool:
+        return not (self._entry or first.reference is None or second.reference is None)
+
     def _touch(self, claim: Claim, use: Use, label: tuple[Expression, ...], side: str = "") -> None:
         assert use.reference
         touch = Touch(use.reference, use.writes, use.statement, label)
@@ -92,7 +103,8 @@ class Claims:
         separation, name, detail = claim
         if separation is Separation.ARRAYS:
             unless = UNLESS_THE_SAME * detail.endswith(SAME_OR_APART)
-            return f"{name} does not overlap {listed(sorted(self._others[claim]), 'or')}{unless}"
+            sentence = f"{name} does not overlap {listed(sorted(self._others[claim]), 'or')}{unless}"
+            return sentence.replace(".", "%") if self._entry else sentence
         if separation is Separation.ROWS:
             return f"the {'rows' if detail == '1' else 'planes and rows'} of {name} do not overlap"
         return f"no element of {name} that is written for one {detail} is used for another"

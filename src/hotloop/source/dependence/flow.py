@@ -13,7 +13,6 @@ from hotloop.source.loops import (
     Declare,
     Evaluate,
     Jump,
-    Language,
     Loop,
     Node,
     Routine,
@@ -61,7 +60,7 @@ class Flow:
     def __init__(self, source: SourceFile, routine: Routine) -> None:
         self.source = source
         self.routine = routine
-        self.fortran = source.language in (Language.FORTRAN, Language.FIXED_FORTRAN)
+        self.fortran = source.language.is_fortran
         self._summaries: dict[int, tuple[Node, Summary]] = {}
         self._live: dict[int, frozenset[str]] = {}
         nodes = list(walk(routine.body))

@@ -47,6 +47,11 @@ class Place:
         return max((n for n, leg in enumerate(self.legs) if isinstance(leg, Follow)), default=None)
 
     @property
+    def is_target(self) -> bool:
+        """The language lets a pointer lead to it."""
+        return self.variable.target or Follow(Pointee.ANY) in self.legs
+
+    @property
     def name(self) -> str:
         fields = [leg.name for leg in self.legs if isinstance(leg, Field) and not leg.name.startswith("_")]
         return ".".join(fields if fields and self.variable.name == "this" else [self.variable.name, *fields])
@@ -92,11 +97,13 @@ def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
         return may_overlap(b, a, reassigned)
     ours = _pointee(a, x)
     if y is None:
-        return ours is Pointee.ANY and b.variable.escapes and not b.variable.constant
+        return ours is Pointee.ANY and b.variable.escapes and not b.variable.constant and _may_reach(a, b)
     theirs = _pointee(b, y)
     if Pointee.ANY not in (ours, theirs):
         holders = a.prefix(x), b.prefix(y)
         return nested(holders[0].shape, holders[1].shape) or may_overlap(*holders, reassigned)
+    if not _may_reach(a, b):
+        return False
     for one, at, other in ((a, x, b), (b, y, a)):
         # A local pointer may have been made from the restricted one, which the language allows.
         foreign = other.variable.storage is Storage.ARGUMENT and other.variable.key not in reassigned
@@ -110,6 +117,12 @@ def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
                     other.shape[: (other.last_follow or 0) + 2] != one.shape[: (other.last_follow or 0) + 2]
                 )
     return True
+
+
+def _may_reach(a: Place, b: Place) -> bool:
+    """Fortran's rule, except that programs do point into an object's own arrays and pass it on without TARGET."""
+    within_one = a.variable.key == b.variable.key and bool(a.subscripts and b.subscripts)
+    return within_one or (a.is_target and b.is_target)
 
 
 def _pointee(place: Place, at: int) -> Pointee:

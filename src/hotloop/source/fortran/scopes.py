@@ -293,9 +293,14 @@ class Scope:
             self.hosted.add(self.prefix + name)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
         if rank and self.around.exact and "parameter" not in attributes:
-            whole = replace(whole, elements=self._elements(entity.shape))
+            lent = "dummy" in attributes or entity.common is not None
+            bounded = not lent or entity.shape.endswith(":")
+            whole = replace(whole, elements=self._elements(entity.shape), bounded=bounded)
         home = (entity.file, entity.line) if entity.line else None
-        variable = new_variable(name, self.prefix + name, whole, storage, None, escapes, constant, home=home)
+        target = "target" in attributes
+        variable = new_variable(
+            name, self.prefix + name, whole, storage, None, escapes, constant, home, target
+        )
         data = Data(variable, element, rank, path, record, dummy="dummy" in attributes)
         if constant and not rank and element.kind is Kind.INTEGER and entity.value:
             data.value = constant_value(entity.value, self)

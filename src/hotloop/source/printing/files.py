@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hotloop.source.loops import Language, SourceFile
+from hotloop.source.loops import SourceFile
 from hotloop.source.printing.c import C
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, apply_edits
@@ -10,7 +10,7 @@ from hotloop.source.printing.fortran import Fortran
 
 
 def dialect_of(source: SourceFile, options: Sequence[str] = ()) -> Dialect:
-    return (C if source.language in (Language.C, Language.CXX) else Fortran)(source, options)
+    return (Fortran if source.language.is_fortran else C)(source, options)
 
 
 def rewritten(source: SourceFile, edits: Iterable[Edit]) -> bytes:

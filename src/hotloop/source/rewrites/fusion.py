@@ -137,8 +137,11 @@ def _verdicts(site: Site, second: Loop, pairs: list[tuple[Loop, Loop]]) -> Itera
 
 
 def _across_both(site: Site, verdict: Verdict) -> Verdict:
-    """A run tests a fact over one loop, so one that spans two needs a loop around them."""
-    if verdict.legality is not Legality.ASSUMED:
+    """A run tests a fact over one loop, so one that spans two needs a loop around them.
+
+    Fortran's are about whole arrays, which the test before the first loop covers.
+    """
+    if verdict.legality is not Legality.ASSUMED or site.flow.fortran:
         return verdict
     (fact,) = verdict.facts
     outer = next((it for it in reversed(site.placed.ancestors) if isinstance(it, Loop)), None)

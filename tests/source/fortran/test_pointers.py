@@ -1,0 +1,143 @@
+"""Loops over Fortran pointers: what is proven, what is assumed, and what an instrumented copy finds."""
+
+import os
+import subprocess
+import textwrap
+
+import pytest
+
+from hotloop.source.findings import FINDINGS_VARIABLE, read_findings, read_unsettled
+from hotloop.source.instrumenting import compiler_flags, instrument
+from tests.source.rewrites.kernels import kernel_in
+
+TYPES = """\
+type field
+real, pointer :: u(:), v(:)
+real, allocatable :: own(:)
+real :: dt
+end type
+"""
+
+
+@pytest.mark.parametrize(
+    ("declarations", "body", "legality"),
+    [
+        ("real, pointer :: p(:), q(:)", "p(i) = q(i)", "assumed"),
+        ("real, pointer :: p(:)\nreal :: q(9), s", "p(i) = s * q(i + 1)", "proven"),
+        ("real, pointer :: p(:)\nreal, save :: w(9)", "p(i) = w(i + 1)", "proven"),
+        ("real, pointer :: p(:)\nreal, allocatable :: w(:)", "w(i) = p(i + 1)", "proven"),
+        ("real, pointer :: p(:)\nreal, target :: w(9)", "p(i) = w(i)", "assumed"),
+        ("real, pointer :: p(:)\nreal w(9)\ntarget w", "p(i) = w(i)", "assumed"),
+        ("real, pointer :: p(:)\nreal, target :: s", "p(i) = s", "assumed"),
+        ("real, pointer :: p(:)\nreal, target :: q(0:)", "p(i) = q(i)", "assumed"),
+        ("real, pointer :: p(:)\nreal, target :: q(*)", "p(i) = q(i)", "unproven"),
+        ("real, pointer :: p(:)\nreal, target :: q(1)", "p(i) = q(i)", "unproven"),
+        ("real, pointer :: p(:)\nreal w(9)\npointer (at, w)", "p(i) = w(i)", "unproven"),
+        ("real, pointer :: p(:), q(:), r(:)", "r => q\np(i) = r(i)", "unproven"),
+        ("real, pointer :: p(:), max(:)", "p(i) = max(i)", "unproven"),
+        (TYPES + "type(field) :: p", "p%u(i) = p%dt", "proven"),
+        (TYPES + "type(field) :: p", "p%u(i) = p%v(i)", "assumed"),
+        (TYPES + "type(field) :: p", "p%u(i) = p%own(i)", "unproven"),
+        (TYPES + "type(field) :: p, q", "p%u(i) = q%own(i)", "proven"),
+        (TYPES + "type(field), pointer :: p, q", "p%own(i) = q%own(i)", "assumed"),
+        (TYPES + "type(field), pointer :: p, q", "if (i > 3) p%u(i) = q%v(i)", "unproven"),
+        (TYPES + "type(field) :: p(:)", "p(k)%u(i) = p(2)%v(i)", "assumed"),
+        (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "q(i) = p(i)%v(1)", "unproven"),
+        (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "k = 2\nq(i) = p(k)%v(i)", "unproven"),
+    ],
+)
+def test_a_pointer_may_overlap_only_pointers_and_targets(tmp_path, declarations, body, legality):
+    text = f"subroutine f(p, q)\n{declarations}\ndo i = 1, 8\n{body}\nend do\nend\n"
+    assert kernel_in(tmp_path / "kernel.f90", text, declarations.count("\n") + 3).legality("simd") == legality
+
+
+@pytest.mark.parametrize("prefix", ["pure", "recursive &\nPURE"])
+def test_nothing_is_assumed_in_a_routine_that_may_not_write(tmp_path, prefix):
+    text = (
+        f"{prefix} subroutine f(p, q)\nreal, pointer :: p(:), q(:)\ndo i = 1, 9\np(i) = q(i)\nend do\nend\n"
+    )
+    assert kernel_in(tmp_path / "kernel.f90", text, 3 + prefix.count("\n")).legality("simd") == "unproven"
+
+
+PROGRAM = """\
+program main
+implicit none
+type state
+real(8), pointer :: old(:, :)
+end type
+type(state) :: s
+real(8), pointer :: new(:, :)
+real(8), target :: pool(8, 16)
+character :: layout
+integer :: i, j, round
+call get_command_argument(1, layout)
+pool = reshape([(i, i = 1, 128)], [8, 16])
+do round = 1, 2
+new => pool(:, 1:8)
+s%old => pool(:, 9:16)
+if (layout == 'r') s%old => pool(8:1:-1, 16:9:-1)
+if (layout == 's') s%old => pool(:, 1:8)
+if (layout == 'o') s%old => pool(8:1:-1, 15:8:-1)
+if (layout == 'l' .and. round == 2) s%old => pool(:, 8:15)
+{directive}
+rows: do i = 1, 8
+do j = 1, 8
+new(i, j) = s % old(j, i) + 1
+end do
+end do rows
+{ending}
+end do
+print *, sum(pool)
+end
+"""
+DIRECTIVES = {
+    "serial": ("", ""),
+    "threads": ("!$omp parallel default(none) shared(new, s) private(i, j)\n!$omp do", "!$omp end parallel"),
+}
+
+
+def built(folder, name, text, compiler, *options):
+    (folder / name).write_bytes(text)
+    subprocess.run([compiler, "-O2", "-fopenmp", *options, name, "-o", f"{name}.x"], cwd=folder, check=True)
+
+    def run(layout):
+        (folder / "findings").write_text("")
+        env = os.environ | {FINDINGS_VARIABLE: "findings", "OMP_NUM_THREADS": "1"}
+        return subprocess.check_output([f"./{name}.x", layout], cwd=folder, env=env)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("compiler", "options", "suffix", "threads"),
+    [
+        ("gfortran", ("-std=f2008", "-fcheck=all"), ".f90", "serial"),
+        ("gfortran", (), ".F90", "threads"),
+        ("gfortran", ("-ffixed-line-length-132",), ".f", "serial"),
+        ("flang-new-19", (), ".f90", "serial"),
+    ],
+)
+def test_a_run_finds_whether_the_arrays_lie_apart(tmp_path, compiler, options, suffix, threads):
+    directive, ending = DIRECTIVES[threads]
+    text = PROGRAM.format(directive=directive, ending=ending)
+    text = textwrap.indent(text, " " * 6 * (suffix == ".f"))
+    kernel = kernel_in(tmp_path / f"a b{suffix}", text.replace("\n", "\r\n") if suffix == ".F90" else text)
+    facts = list({fact for it in kernel.findings.mutations for fact in it.facts})
+    assert {fact.sentence for fact in facts} == {"new does not overlap s%old"}
+    copy, flags = instrument(kernel.source, facts), compiler_flags(kernel.source)
+    tested = built(tmp_path, f"tested{suffix}", copy, compiler, *options, *flags)
+    original = built(tmp_path, f"original{suffix}", kernel.source.text, compiler, *options)
+    every = {fact.id for fact in facts}
+    for adjacent in "a", "r":
+        assert original(adjacent) == tested(adjacent)
+        assert read_findings(tmp_path / "findings") == dict.fromkeys(every, True)
+    for overlapping in "s", "o", "l":
+        tested(overlapping)
+        assert read_findings(tmp_path / "findings") == {}
+        assert read_unsettled(tmp_path / "findings") == every
+
+
+def test_the_patch_states_what_it_assumes(tmp_path):
+    kernel = kernel_in(tmp_path / "main.f90", PROGRAM.format(directive="", ending=""), 21)
+    (change,) = [it for it in kernel.offers("interchange") if it.title.count("+") == 0]
+    assert "! Assumes that new does not overlap s%old.\n" in kernel.after(change)
