@@ -1,11 +1,9 @@
 """Describes what a `tune` is about to search: its hot loops, compiler and processor."""
 
-import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
 
 from hotloop.lab.bench import Bench
+from hotloop.lab.processor import this_processor
 from hotloop.lab.toolchain.identity import identify, source_language
 from hotloop.learning.traits import loop_traits, program_traits
 from hotloop.results.evidence.cases import LONGEST_TEXT
@@ -17,15 +15,6 @@ from hotloop.tuning.domain import Shape
 from hotloop.tuning.offers import Offers, own_time_by_file
 from hotloop.tuning.spaces.flag_table import level_of
 from hotloop.tuning.spaces.hot_calls import hot_sources, real_calls
-
-
-def this_processor() -> str:
-    try:
-        listing = Path("/proc/cpuinfo").read_text(errors="replace")
-    except OSError:
-        listing = ""
-    named = re.search(r"^(?:model name|cpu|CPU part)\s*:(.*)", listing, re.M)
-    return " ".join([os.uname().machine, *(named[1].split() if named else ())])
 
 
 def situation_of(bench: Bench, offers: Offers) -> Offered:

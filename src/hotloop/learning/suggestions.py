@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from hotloop.lab.processor import this_processor
 from hotloop.learning.changes import OTHER, steps_of
 from hotloop.learning.neighbours import Neighbours, Precedent, one_vote_a_case
-from hotloop.learning.situation import this_processor
 from hotloop.learning.traits import loop_traits
 from hotloop.results.evidence.cases import GAINS, Case, Result
 from hotloop.results.offered import Setting

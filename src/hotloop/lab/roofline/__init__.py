@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hotloop.errors import MissingToolError
 from hotloop.lab import native
+from hotloop.lab.processor import processor_facts
 
 _VERSION = 1
 _ARRAY_MIB = 192
@@ -36,13 +37,7 @@ class Roofline:
 
 def _processor() -> tuple[str, str]:
     """Its name, and a key for its kind: the nodes of a cluster share a cache but not an instruction set."""
-    try:
-        first = Path("/proc/cpuinfo").read_text(errors="replace").partition("\n\n")[0]
-    except OSError:
-        first = ""
-    facts = {
-        key.strip(): value.strip() for key, _, value in (row.partition(":") for row in first.split("\n"))
-    }
+    facts = processor_facts()
     name = facts.get("model name") or facts.get("cpu") or platform.machine()
     kind = (name, *(facts.get(key) for key in ("flags", "Features", "CPU part")))
     return name, hashlib.sha256(repr(kind).encode()).hexdigest()[:16]
