@@ -80,3 +80,41 @@ def test_arrays_whose_ranges_meet_are_tested_byte_by_byte(tmp_path, given, holds
     write_project(tmp_path, {"a.c": program}, build="gcc -O1 a.c", run="./a.out")
     with open_bench(load_project(tmp_path)) as bench:
         assert bool(changes_of(bench)[1]) == holds
+
+
+FORTRAN = """\
+subroutine {name}(p, q)
+real, pointer :: p(:, :), q(:, :)
+do i = 1, 64
+do j = 1, 64
+p(i, j) = q(i, j) + 1
+end do
+end do
+end
+"""
+MAIN = """\
+real, pointer :: p(:, :), q(:, :)
+interface
+subroutine {}(p, q)
+real, pointer :: p(:, :), q(:, :)
+end
+subroutine {}(p, q)
+real, pointer :: p(:, :), q(:, :)
+end
+end interface
+allocate(p(64, 64), q(64, 64), source=1.)
+call newer(p, q)
+call older(p, q)
+print *, p(1, 1)
+end
+"""
+
+
+def test_a_copy_that_does_not_compile_costs_only_its_own_changes(tmp_path):
+    files = {f"{name}.f90": FORTRAN.format(name=name) for name in ("older", "newer")}
+    files["main.f90"] = MAIN.format("older", "newer")
+    build = "gfortran -std=f95 -c older.f90 && gfortran newer.f90 main.f90 older.o"
+    with open_bench(load_project(write_project(tmp_path, files, build=build, run="./a.out"))) as bench:
+        changes, _ = changes_of(bench)
+    assert {fact.file for fact in changes.space.facts} == {"newer.f90"}
+    assert any(note.startswith("The facts assumed in older.f90 could not") for note in changes.notes)

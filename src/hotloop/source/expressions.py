@@ -59,8 +59,6 @@ class Type:
     """A C++ reference: a pointer that the text follows without saying so."""
     elements: int | None = None
     """Of a Fortran array with constant bounds, which may be a dummy argument."""
-    bounded: bool = True
-    """False for a Fortran array that may be used past its declared bounds, as an argument `a(*)` or `a(1)` is."""
 
 
 class Storage(Enum):
@@ -88,7 +86,9 @@ class Variable:
     home: tuple[str, int] | None = None
     """The file and line of a declaration in another file."""
     target: bool = True
-    """False for a Fortran variable that is no TARGET, so that no pointer leads into its own storage."""
+    """False for a Fortran variable without TARGET."""
+    measurable: bool = True
+    """False for a Fortran variable that may be absent, or used past its declared bounds as an argument `a(1)` is."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,6 +115,8 @@ class Follow:
     pointee: Pointee = Pointee.ANY
     getter: str = field(default="", compare=False)
     """What gives the plain pointer, if the holder is none: `get` for `std::unique_ptr`, `&` for a reference."""
+    inquiry: str = field(default="", compare=False)
+    """Fortran's intrinsic that tells whether there is such memory: `associated` or `allocated`."""
 
 
 Step = Index | Field | Follow

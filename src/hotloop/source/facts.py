@@ -42,9 +42,11 @@ class Fact:
     sentence: str
     """For people, as a clause: `c does not overlap a or b`."""
     touches: tuple[Touch, ...] = field(default=(), compare=False)
+    fused: int = 0
+    """For a fact about two loops that are to be one, where the second starts."""
 
     @property
     def id(self) -> str:
         """The same in every reading of the file, and in every run on the same text."""
-        digest = hashlib.sha256(f"{self.scope.start}:{self.sentence}".encode()).hexdigest()[:8]
+        digest = hashlib.sha256(f"{self.scope.start}:{self.fused}:{self.sentence}".encode()).hexdigest()[:8]
         return f"{self.file}:{self.scope.line}:{self.separation.value}:{digest}"

@@ -137,6 +137,8 @@ class Routine:
     """Or `program`, `subroutine` or `fragment`."""
     hosted: frozenset[str] = frozenset()
     """The keys of its variables that escape only to its internal procedures."""
+    pure: bool = False
+    """Fortran's PURE, which allows no output. A separate module procedure may be so without saying it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,11 @@
 """Which source changes a build admits, and whether the facts that they assume hold when it runs."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, Variant
@@ -99,24 +101,37 @@ class SourceChanges:
     def _test(self, space: SourceSpace, knobs: Mapping[str, str], seconds: float = math.inf) -> _Findings:
         """By address ranges first. Arrays whose ranges meet, as rows from `malloc` may, get a run byte by byte."""
         self._progress.step(f"testing assumed facts on your inputs: {len(space.facts)}")
-        first = self._run(self._instrumented(space, space.instrumented(quick=True), knobs), seconds)
+        first = self._run(space, space.instrumented(quick=True), knobs, seconds)
         unsettled = (it for it in space.facts if it.id in first.unsettled)
         left = [it for it in unsettled if has_exact_test(space.text_of(it.file), it)]
         if not (left and first.is_complete):
             return first
-        second = self._run(self._instrumented(space, space.instrumented(left), knobs), seconds)
+        second = self._run(space, space.instrumented(left), knobs, seconds)
         return (
             replace(second, held={**first.held, **second.held})
             if second.is_complete or second.was_cut_short
             else first
         )
 
-    def _run(self, recipe: Recipe, seconds: float) -> _Findings:
+    def _built(self, space: SourceSpace, files: Mapping[str, bytes], knobs: Mapping[str, str]) -> Variant:
+        """A copy that the compiler rejects costs only the facts of its own file."""
+        try:
+            return self._bench.build(self._instrumented(space, files, knobs))
+        except ProgramError as error:
+            blamed = [it for it in files if re.search(rf"\b{re.escape(PurePath(it).name)}:\d+", str(error))]
+            if not 0 < len(blamed) < len(files):
+                raise
+            self.notes.append(f"The facts assumed in {', '.join(blamed)} could not be tested: {error}")
+        return self._built(space, {it: text for it, text in files.items() if it not in blamed}, knobs)
+
+    def _run(
+        self, space: SourceSpace, files: Mapping[str, bytes], knobs: Mapping[str, str], seconds: float
+    ) -> _Findings:
         bench = self._bench
         log = bench.workspace.scratch() / "facts"
         log.touch()
         try:
-            variant = bench.build(recipe)
+            variant = self._built(space, files, knobs)
             with bench.budget.at_most(seconds):
                 for command in (*bench.project.also_check, bench.project.run):
                     done = bench.run(

@@ -8,6 +8,7 @@ import pytest
 
 from hotloop.source.findings import FINDINGS_VARIABLE, read_findings, read_unsettled
 from hotloop.source.instrumenting import compiler_flags, instrument
+from hotloop.source.mutations import Legality
 from tests.source.rewrites.kernels import kernel_in
 
 TYPES = """\
@@ -24,8 +25,8 @@ end type
     [
         ("real, pointer :: p(:), q(:)", "p(i) = q(i)", "assumed"),
         ("real, pointer :: p(:)\nreal :: q(9), s", "p(i) = s * q(i + 1)", "proven"),
-        ("real, pointer :: p(:)\nreal, save :: w(9)", "p(i) = w(i + 1)", "proven"),
-        ("real, pointer :: p(:)\nreal, allocatable :: w(:)", "w(i) = p(i + 1)", "proven"),
+        ("real, pointer :: p(:)\nreal, save :: w(9)", "p(i) = w(i + 1)", "assumed"),
+        ("real, pointer :: p(:)\nreal, allocatable :: w(:)", "w(i) = p(i + 1)", "assumed"),
         ("real, pointer :: p(:)\nreal, target :: w(9)", "p(i) = w(i)", "assumed"),
         ("real, pointer :: p(:)\nreal w(9)\ntarget w", "p(i) = w(i)", "assumed"),
         ("real, pointer :: p(:)\nreal, target :: s", "p(i) = s", "assumed"),
@@ -34,24 +35,24 @@ end type
         ("real, pointer :: p(:)\nreal, target :: q(1)", "p(i) = q(i)", "unproven"),
         ("real, pointer :: p(:)\nreal w(9)\npointer (at, w)", "p(i) = w(i)", "unproven"),
         ("real, pointer :: p(:), q(:), r(:)", "r => q\np(i) = r(i)", "unproven"),
-        ("real, pointer :: p(:), max(:)", "p(i) = max(i)", "unproven"),
+        ("real, pointer :: p(:), huge(:)", "p(i) = huge(i)", "unproven"),
         (TYPES + "type(field) :: p", "p%u(i) = p%dt", "proven"),
         (TYPES + "type(field) :: p", "p%u(i) = p%v(i)", "assumed"),
-        (TYPES + "type(field) :: p", "p%u(i) = p%own(i)", "unproven"),
+        (TYPES + "type(field) :: p", "p%u(i) = p%own(i)", "assumed"),
         (TYPES + "type(field) :: p, q", "p%u(i) = q%own(i)", "proven"),
         (TYPES + "type(field), pointer :: p, q", "p%own(i) = q%own(i)", "assumed"),
-        (TYPES + "type(field), pointer :: p, q", "if (i > 3) p%u(i) = q%v(i)", "unproven"),
+        ("real, pointer :: p(:)\nreal, pointer, optional :: q(:)", "if (k > 3) p(i) = q(i)", "unproven"),
         (TYPES + "type(field) :: p(:)", "p(k)%u(i) = p(2)%v(i)", "assumed"),
         (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "q(i) = p(i)%v(1)", "unproven"),
         (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "k = 2\nq(i) = p(k)%v(i)", "unproven"),
     ],
 )
-def test_a_pointer_may_overlap_only_pointers_and_targets(tmp_path, declarations, body, legality):
+def test_a_pointer_may_overlap_any_array_but_a_separate_argument(tmp_path, declarations, body, legality):
     text = f"subroutine f(p, q)\n{declarations}\ndo i = 1, 8\n{body}\nend do\nend\n"
     assert kernel_in(tmp_path / "kernel.f90", text, declarations.count("\n") + 3).legality("simd") == legality
 
 
-@pytest.mark.parametrize("prefix", ["pure", "recursive &\nPURE"])
+@pytest.mark.parametrize("prefix", ["pure", "recursive &\n! and\nPURE"])
 def test_nothing_is_assumed_in_a_routine_that_may_not_write(tmp_path, prefix):
     text = (
         f"{prefix} subroutine f(p, q)\nreal, pointer :: p(:), q(:)\ndo i = 1, 9\np(i) = q(i)\nend do\nend\n"
@@ -135,6 +136,62 @@ def test_a_run_finds_whether_the_arrays_lie_apart(tmp_path, compiler, options, s
         tested(overlapping)
         assert read_findings(tmp_path / "findings") == {}
         assert read_unsettled(tmp_path / "findings") == every
+
+
+SETTING = """\
+module data
+type field
+real, pointer :: u(:) => null()
+end type
+type(field), pointer :: g => null()
+type(field) :: x(2)
+real, pointer :: p(:), q(:)
+real, target :: w(9), o(9)
+real :: v(9)
+integer :: n = 8, m = 0
+contains
+subroutine keep(array)
+real, target :: array(:)
+q => array
+end subroutine
+end module
+use data
+use iso_c_binding
+p => w
+{setup}
+{loops}
+end
+"""
+
+
+def verdicts(folder, setup, loops, kind="simd"):
+    """For each such change, whether the run found its facts to hold."""
+    kernel = kernel_in(folder / "main.f90", SETTING.format(setup=setup, loops=loops))
+    facts = list(dict.fromkeys(fact for it in kernel.findings.mutations for fact in it.facts))
+    built(folder, "tested.f90", instrument(kernel.source, facts), "gfortran", "-fcheck=all")("")
+    held, changes = read_findings(folder / "findings"), kernel.findings.mutations
+    assumed = (it for it in changes if it.kind == kind and it.legality is Legality.ASSUMED)
+    return [all(held.get(fact.id, False) for fact in it.facts) for it in assumed]
+
+
+@pytest.mark.parametrize(
+    ("setup", "body", "holds"),
+    [
+        ("n = 0", "p(i) = g%u(i)", True),
+        ("", "if (m > 0) p(i) = x(m)%u(i)", True),
+        ("", "p(i) = v(i + 1)", True),
+        ("call keep(v)", "q(i + 1) = v(i)", False),
+        ("call c_f_pointer(c_loc(w(1)), q, [1]); p => w(2:); n = 0", "p(i) = q(i)", False),
+    ],
+)
+def test_a_run_follows_only_pointers_that_lead_somewhere(tmp_path, setup, body, holds):
+    assert verdicts(tmp_path, setup, f"do i = 1, n\n{body}\nend do") == [holds]
+
+
+@pytest.mark.parametrize(("second", "holds"), [("o", True), ("w", False)])
+def test_a_fusion_has_the_arrays_of_both_loops_tested(tmp_path, second, holds):
+    loops = "do i = 1, 8\np(i) = 5 * x(1)%u(i)\nend do\ndo i = 1, 8\nv(i) = x(2)%u(i + 1)\nend do"
+    assert verdicts(tmp_path, f"x(1)%u => o; x(2)%u => {second}", loops, "fuse") == [holds]
 
 
 def test_the_patch_states_what_it_assumes(tmp_path):

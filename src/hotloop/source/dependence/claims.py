@@ -85,11 +85,7 @@ class Claims:
         }
 
     def _is_locatable(self, use: Use) -> bool:
-        if use.reference is None or self._entry is None:
-            return use.reference is not None
-        # The condition may be what keeps the program from a pointer on the way that leads nowhere.
-        guarded = use.conditional and use.place.shape.count("*") > 1
-        return not guarded and self._entry.whole(use.reference) is not None
+        return use.reference is not None and (not self._entry or self._entry.whole(use.reference) is not None)
 
     def _is_recordable(self, first: Use, second: Use) -> bool:
         return not (self._entry or first.reference is None or second.reference is None)

@@ -47,11 +47,6 @@ class Place:
         return max((n for n, leg in enumerate(self.legs) if isinstance(leg, Follow)), default=None)
 
     @property
-    def is_target(self) -> bool:
-        """The language lets a pointer lead to it."""
-        return self.variable.target or Follow(Pointee.ANY) in self.legs
-
-    @property
     def name(self) -> str:
         fields = [leg.name for leg in self.legs if isinstance(leg, Field) and not leg.name.startswith("_")]
         return ".".join(fields if fields and self.variable.name == "this" else [self.variable.name, *fields])
@@ -120,9 +115,19 @@ def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
 
 
 def _may_reach(a: Place, b: Place) -> bool:
-    """Fortran's rule, except that programs do point into an object's own arrays and pass it on without TARGET."""
-    within_one = a.variable.key == b.variable.key and bool(a.subscripts and b.subscripts)
-    return within_one or (a.is_target and b.is_target)
+    """Fortran's pointers lead only to targets. That is trusted for scalars and for separate arguments.
+
+    Programs do keep a pointer to an array that was a target only in the routine that set it.
+    """
+    return all(
+        it.variable.target
+        or Follow(Pointee.ANY) in it.legs
+        or (
+            it.subscripts
+            and (it.variable.storage is not Storage.ARGUMENT or a.variable.key == b.variable.key)
+        )
+        for it in (a, b)
+    )
 
 
 def _pointee(place: Place, at: int) -> Pointee:

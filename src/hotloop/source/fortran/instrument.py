@@ -26,27 +26,35 @@ use, intrinsic :: iso_c_binding, only: hl_loc => c_loc, hl_word => c_intptr_t, h
 use, intrinsic :: iso_c_binding, only: hl_line => c_new_line
 intrinsic :: {", ".join(INQUIRIES)}
 interface
-integer(hl_word) function hl_getenv(name) bind(c, name='getenv')
+integer(hl_word) function hl_getenv(hl_name) bind(c, name='getenv')
 import :: hl_word
-character :: name(*)
+character :: hl_name(*)
 end function
-integer(hl_word) function hl_fopen(path, mode) bind(c, name='fopen')
+integer(hl_word) function hl_fopen(hl_path, hl_mode) bind(c, name='fopen')
 import :: hl_word
-integer(hl_word), value :: path
-character :: mode(*)
+integer(hl_word), value :: hl_path
+character :: hl_mode(*)
 end function
-subroutine hl_fputs(text, file) bind(c, name='fputs')
+subroutine hl_fputs(hl_text, hl_out) bind(c, name='fputs')
 import :: hl_word
-character :: text(*)
-integer(hl_word), value :: file
+character :: hl_text(*)
+integer(hl_word), value :: hl_out
 end subroutine
-subroutine hl_fclose(file) bind(c, name='fclose')
+subroutine hl_fclose(hl_out) bind(c, name='fclose')
 import :: hl_word
-integer(hl_word), value :: file
+integer(hl_word), value :: hl_out
 end subroutine
 end interface
 integer(hl_word) :: hl_first, hl_step, hl_file
 logical :: hl_apart""".splitlines()
+# C_LOC takes only targets. `labs` hands back the address that it is given, but TYPE(*) is newer Fortran.
+_FOR_OTHER_VARIABLES = """\
+interface
+integer(hl_word) function hl_place(hl_object) bind(c, name='labs')
+import :: hl_word
+type(*) :: hl_object
+end function
+end interface""".splitlines()
 
 
 def instrument(source: SourceFile, facts: Sequence[Fact]) -> bytes:
@@ -84,6 +92,8 @@ def _block(tests: Mapping[Fact, Pairs]) -> Iterator[str]:
     yield "continue"  # A BLOCK right after a directive would be the whole of its construct.
     yield "block"
     yield from _DECLARATIONS
+    if not all(whole.is_target for whole in wholes):
+        yield from _FOR_OTHER_VARIABLES
     yield f"integer(hl_word) :: hl_low({len(numbers)}), hl_high({len(numbers)})"
     yield f"logical, save :: hl_told(2, {len(tests)}) = .false."
     for whole, number in numbers.items():
@@ -103,21 +113,23 @@ def _range(whole: Whole, low: str, high: str) -> Iterator[str]:
 
     def address(last_in: int) -> str:
         corner = ", ".join(f"{'u' if it == last_in else 'l'}bound({name}, {it})" for it in dimensions)
-        return f"transfer(hl_loc({f'{name}({corner})' if corner else name}), hl_first)"
+        element = f"{name}({corner})" if corner else name
+        return f"transfer(hl_loc({element}), hl_first)" if whole.is_target else f"hl_place({element})"
 
+    guards = [*whole.guards, *(f"ubound({name}, {it}) >= lbound({name}, {it})" for it in dimensions)]
     yield f"{low} = 0"
     yield f"{high} = 0"
-    if whole.rank:
-        yield f"if (all(ubound({name}) >= lbound({name}))) then"
+    yield from (f"if ({guard}) then" for guard in guards)
     yield f"hl_first = {address(0)}"
     yield f"{low} = hl_first"
     yield f"{high} = hl_first + storage_size({name}) / 8"
     for dimension in dimensions:
         yield f"hl_step = {address(dimension)} - hl_first"
-        yield f"{low} = {low} + min(hl_step, 0_hl_word)"
-        yield f"{high} = {high} + max(hl_step, 0_hl_word)"
-    if whole.rank:
-        yield "end if"
+        yield f"if (hl_step < 0) {low} = {low} + hl_step"
+        yield f"if (hl_step > 0) {high} = {high} + hl_step"
+    if whole.rank:  # An array of one element is how older code says that it does not know the length.
+        yield f"if ({high} - {low} == storage_size({name}) / 8) {high} = huge(hl_first)"
+    yield from ["end if"] * len(guards)
 
 
 def _telling(condition: str, told: str, finding: str) -> Iterator[str]:

@@ -68,6 +68,7 @@ class Lowering:
                 symbols=tuple((host.prefix if host else "") + name for name in (unit.name, *unit.entries)),
                 kind="function" if unit.result else "subroutine" if is_procedure else unit.kind,
                 hosted=frozenset(scope.hosted),
+                pure=context.exact and is_procedure and unit.may_be_pure,
             )
         for units in unit.contained.values():
             for contained in units:

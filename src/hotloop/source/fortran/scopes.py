@@ -279,11 +279,13 @@ class Scope:
         rank = _rank(entity.shape)
         storage = self._storage(entity)
         path: tuple[Step, ...] = ()
-        if "pointer" in attributes or "cray" in attributes or attributes >= {"target", "dummy"}:
-            path = (Follow(Pointee.ANY),)
+        if "pointer" in attributes:
+            path = (Follow(Pointee.ANY, inquiry="associated"),)
         elif "allocatable" in attributes:
             # A pointer may lead into an allocatable that is a TARGET.
-            path = (Follow(Pointee.ANY if "target" in attributes else Pointee.OWNED),)
+            path = (Follow(Pointee.ANY if "target" in attributes else Pointee.OWNED, inquiry="allocated"),)
+        elif "cray" in attributes or attributes >= {"target", "dummy"}:
+            path = (Follow(Pointee.ANY),)
         elif rank and storage is Storage.ARGUMENT:
             path = _DUMMY_ARRAY
         constant = "parameter" in attributes
@@ -293,13 +295,12 @@ class Scope:
             self.hosted.add(self.prefix + name)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
         if rank and self.around.exact and "parameter" not in attributes:
-            lent = "dummy" in attributes or entity.common is not None
-            bounded = not lent or entity.shape.endswith(":")
-            whole = replace(whole, elements=self._elements(entity.shape), bounded=bounded)
+            whole = replace(whole, elements=self._elements(entity.shape))
         home = (entity.file, entity.line) if entity.line else None
-        target = "target" in attributes
+        is_lent = "dummy" in attributes and rank and not entity.shape.endswith(":")
+        reach = "target" in attributes, not (is_lent or "optional" in attributes)
         variable = new_variable(
-            name, self.prefix + name, whole, storage, None, escapes, constant, home, target
+            name, self.prefix + name, whole, storage, None, escapes, constant, home, *reach
         )
         data = Data(variable, element, rank, path, record, dummy="dummy" in attributes)
         if constant and not rank and element.kind is Kind.INTEGER and entity.value:

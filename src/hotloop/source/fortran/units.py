@@ -84,6 +84,13 @@ class Unit:
     separate: bool = False
     """Declared in a module and defined in a submodule."""
 
+    @property
+    def may_be_pure(self) -> bool:
+        """Of a procedure. One that begins with MODULE PROCEDURE has its prefixes elsewhere."""
+        heading = procedure_heading(self.construct.opening.statement.text)
+        prefixes = set(heading.prefixes) if heading else {"pure"}
+        return "impure" not in prefixes and bool(prefixes & {"pure", "elemental"})
+
     def specification(self) -> Unit:
         """Drop all that a USE statement cannot see, since modules are kept for a whole survey."""
         self.construct.body.clear()

@@ -132,18 +132,20 @@ def _verdicts(site: Site, second: Loop, pairs: list[tuple[Loop, Loop]]) -> Itera
         for vector in dependence.vectors if order else ():
             forward = next((sign for sign in vector[: len(pairs)] if sign), order)
             if forward != order or (site.worksharing and vector[0]):
-                yield _across_both(site, judged(fused, dependence, commutes=site.worksharing is None))
+                yield _across_both(site, theirs, judged(fused, dependence, commutes=site.worksharing is None))
                 break
 
 
-def _across_both(site: Site, verdict: Verdict) -> Verdict:
+def _across_both(site: Site, second: Loop, verdict: Verdict) -> Verdict:
     """A run tests a fact over one loop, so one that spans two needs a loop around them.
 
     Fortran's are about whole arrays, which the test before the first loop covers.
     """
-    if verdict.legality is not Legality.ASSUMED or site.flow.fortran:
+    if verdict.legality is not Legality.ASSUMED:
         return verdict
-    (fact,) = verdict.facts
+    (fact,) = (replace(it, fused=second.span.start) for it in verdict.facts)
+    if site.flow.fortran:
+        return replace(verdict, facts=(fact,))
     outer = next((it for it in reversed(site.placed.ancestors) if isinstance(it, Loop)), None)
     if outer is None or fact.separation is not Separation.ARRAYS:
         return unproven(f"it needs that {fact.sentence}, which no run can test across two loops")
