@@ -126,3 +126,33 @@ def test_a_static_program_is_not_tried_on_arguments_that_lead_to_the_users_files
     files = {"a.c": source, "state.dat": "mine", "README": f"    ./app {tmp_path}/state.dat\n"}
     hotloop.init(write(tmp_path, files), build="cc -static a.c -o app")
     assert (tmp_path / "state.dat").read_text() == "mine"
+
+
+# It works for as many thousandths of a second as its deck has steps, and prints what PRINTED says.
+DECK_READER = r"""
+#include <stdio.h>
+#include <time.h>
+int main(void) {
+    int cells, steps;
+    if (fscanf(fopen("case [1].nml", "r"), "&run nx = %d, nsteps = %d", &cells, &steps) != 2) return 1;
+    while (clock() < steps * (CLOCKS_PER_SEC / 1000) || cells > 500) {}
+    PRINTED;
+}
+"""
+
+
+@pytest.mark.parametrize(("printed", "numbers"), [('printf("sum = %d\\n", cells + steps)', 1), ("", 0)])
+def test_a_run_whose_size_is_in_its_input_file_is_shortened_in_the_copy(
+    tmp_path, monkeypatch, printed, numbers
+):
+    monkeypatch.setattr(attempts, "_LIMIT", 0.5)
+    monkeypatch.setattr(attempts, "LONGEST", 0.4)
+    deck = "&run nx = 1000, nsteps = 800, output_steps = 100 /\r\n"
+    folder = write(tmp_path, {"a.c": DECK_READER.replace("PRINTED", printed), "case [1].nml": deck})
+    before = contents(folder)
+    draft = hotloop.init(folder, build="cc a.c -o a")
+
+    assert "nx = 500" in draft.run and "output_steps" not in draft.run and draft.full_run == "./a"
+    assert (draft.check.numbers if draft.check else 0) == numbers
+    assert load_project(folder).check.ignore_files == ("case [[]1].nml",)
+    assert {name: file for name, file in contents(folder).items() if name != "hotloop.yaml"} == before

@@ -7,7 +7,7 @@ import pytest
 
 from hotloop.project.loading import load_project
 from hotloop.project.model import Pattern
-from hotloop.starting import mentions, repairs
+from hotloop.starting import decks, mentions, repairs
 from hotloop.starting.builds import likely_builds
 from hotloop.starting.draft import Draft, as_yaml
 from hotloop.starting.folder import Folder
@@ -126,6 +126,22 @@ def test_only_a_programs_own_arguments_are_taken_from_a_document(text, arguments
 def test_options_that_set_a_size_are_found_in_help():
     text = " -i <iterations>  steps\n -b, --block=N  block size\n -s, --cells=N  cells a side\n -v  talk"
     assert list(mentions.small_sizes(text)) == [("--cells=16",), ("-i", "16")]
+
+
+@pytest.mark.parametrize(
+    ("text", "shortest"),
+    [
+        ("x_cells=960\nend_step=87\ntl_max_iters=1000\nxmax=10", ["x_cells=120", "end_step=2"]),
+        ("&GRID NX = 64, NY = 4, NSTEP=6400, NSTEP_OUT=10 /", ["NX = 8", "NSTEP=100"]),
+        ("timestep 5\nrun\t640  # nx = 100", ["run\t10"]),
+        ("max_step: 128\nnx = 32.5\nnt = 1e6\nstart_step = 100", ["max_step: 2"]),
+        ("POINTS 300\n0 0 1\n0 1 1\n1 1 1", []),
+    ],
+)
+def test_only_sizes_and_steps_are_shortened_in_a_file_of_settings(tmp_path, text, shortest):
+    folder = Folder(write(tmp_path, {"deck": text, "unread": "nx = 100"}))
+    series = decks.shortenings(folder, frozenset({PurePosixPath("deck"), PurePosixPath("../elsewhere")}))
+    assert [new for each in series[-1:] for _, new in each.edits] == shortest
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """Tries commands until one runs for long enough to time and briefly enough to search with."""
 
 import math
+import os
 import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 import psutil
 
@@ -28,7 +30,7 @@ _MOST_SECONDS = 300
 _MOST_TRIES = 20
 _MOST_OVERRUNS = 3
 _MOST_RESIZINGS = 32
-_NO_WORK = 0.02
+_NO_WORK, _ENDLESS = 0.02, 100.0
 _USAGE = re.compile(r"^\W*(usage|syntax)\b|\b(could ?n.t|can ?n.t|unable to) (open|read|find)", re.I | re.M)
 _FAILED = re.compile(r"(?<!\d )\b(FAILED|UNSUCCESSFUL)\b(?!\W*0)")
 _NO_SIZE = re.compile(r"-+(t|j|np|.*(thread|seed|proc|rank|verbos).*)")
@@ -41,6 +43,8 @@ class Attempt:
     """Infinite if it had not ended at the limit."""
     failure: str | None = None
     last_lines: str = ""
+    read: frozenset[PurePosixPath] = frozenset()
+    """The files that it read and did not write, if it had not ended."""
 
     @property
     def worked(self) -> bool:
@@ -54,7 +58,7 @@ class Attempt:
     @property
     def misfit(self) -> tuple[bool, float]:
         """Smaller is better. A run that does some work but overran is better than one that does none."""
-        return bool(self.failure), abs(math.log(min(max(self.seconds, _NO_WORK), 10 * _LIMIT) / 1.5))
+        return bool(self.failure), abs(math.log(min(max(self.seconds, _NO_WORK), _ENDLESS) / 1.5))
 
 
 def _is_usable(attempt: Attempt) -> bool:
@@ -96,7 +100,7 @@ def _work_so_far() -> float:
 def _cautious_run(bench: Bench, command: str) -> Run:
     """A guess may be the project's largest input, so it is also ended once half the free memory has gone."""
     require_guardable(bench, command, "the run")
-    launch = bench.prepare(1, bench.original, command, Extras())
+    launch = bench.prepare(1, bench.original, command, Extras(trace=True))
     floor = psutil.virtual_memory().available / 2
     with Process(launch) as process:
         while (usage := process.advance(_LOOK)).state is State.PAUSED:
@@ -104,6 +108,11 @@ def _cautious_run(bench: Bench, command: str) -> Run:
             if is_late or psutil.virtual_memory().available < floor:
                 break
     return bench.finish(1, launch, usage)
+
+
+def _inputs_of(done: Run) -> frozenset[PurePosixPath]:
+    read, written = ({*map(os.path.realpath, paths)} for paths in (done.activity.read, done.activity.written))
+    return frozenset(PurePosixPath(os.path.relpath(path, done.lane.folder)) for path in read - written)
 
 
 class Attempts:
@@ -125,7 +134,7 @@ class Attempts:
             return self._made.setdefault(command.text, Attempt(command, 0, str(error)))
         self._outputs[command.text] = output = done.launch.last_lines(200)
         if done.usage.state is State.PAUSED:
-            attempt = Attempt(command, math.inf)
+            attempt = Attempt(command, math.inf, read=_inputs_of(done))
         else:
             # Many programs print their usage, or say that they found no input, and still exit with 0.
             complains = done.usage.cpu_seconds < 0.1 and _USAGE.search(output)
@@ -191,10 +200,18 @@ class Attempts:
         short = (attempt for attempt in tried if not attempt.failure and attempt.seconds < SHORTEST)
         return any(self._resize(attempt).suits for attempt in short)
 
+    def _shorten(self, slow: Attempt) -> None:
+        for command in self._commands.shortened(slow.command, slow.read):
+            if self._bench.budget.spent > self._deadline or self._attempt(command).seconds <= LONGEST:
+                break
+
     def best_first(self, programs: Sequence[Program]) -> list[Attempt]:
         for program in programs[:_MOST_PROGRAMS]:
             if self._try_program(program) or any(map(_is_usable, self._made.values())):
                 break
+        slow = [attempt for attempt in self._made.values() if math.isinf(attempt.seconds)]
+        if slow and not any(map(_is_usable, self._made.values())):
+            self._shorten(slow[0])
         made = list(self._made.values())
         if any(not attempt.failure for attempt in made):
             return sorted(made, key=lambda attempt: attempt.misfit)

@@ -14,6 +14,7 @@ from pathlib import Path, PurePosixPath
 
 from hotloop.lab.bench import Bench
 from hotloop.starting import mentions
+from hotloop.starting.decks import Shortening, shortenings
 from hotloop.starting.folder import Folder
 from hotloop.starting.inputs import Inputs
 from hotloop.starting.plan import within
@@ -39,11 +40,14 @@ class Command:
     arguments: tuple[str, ...] = ()
     input: str | None = None
     origin: str = ""
+    shortening: Shortening | None = None
 
     @property
     def text(self) -> str:
         path = os.path.relpath(self.program.path, self.folder)
         words = shlex.join([path if "/" in path else f"./{path}", *self.arguments])
+        if self.shortening:
+            words = f"{self.shortening.command(self.folder)} && {words}"
         return within(self.folder, words + (f" < {shlex.quote(self.input)}" if self.input else ""))
 
 
@@ -158,6 +162,10 @@ class Commands:
             if sizes := list(mentions.small_sizes(done.launch.last_lines(200)))[:_MOST_SIZES]:
                 yield from (replace(bare, arguments=size, origin=f"its {flag}") for size in sizes)
                 return
+
+    def shortened(self, slow: Command, read: frozenset[PurePosixPath]) -> list[Command]:
+        """What to try when no argument makes a run short enough: smaller settings in a file that it read."""
+        return [replace(slow, shortening=each) for each in shortenings(self._folder, read)]
 
     def answering(self, failed: Command, output: str) -> Iterator[Command]:
         """What to try after a run without arguments has complained."""

@@ -36,6 +36,9 @@ class Draft:
     problem: str | None = None
     """What the user must settle before `tune` can work."""
     file: str = ""
+    full_run: str | None = None
+    """The run that `run` is a short stand-in for."""
+    ignore_files: tuple[str, ...] = ()
 
 
 def _scalar(text: str) -> str:
@@ -57,11 +60,13 @@ def _comment(*sentences: str) -> list[str]:
 
 def _check(draft: Draft) -> list[str]:
     lines = _comment("All output must match the original's, apart from timings and dates.")
-    if draft.accept_spread:
-        lines += ["check:", "  accept_spread: true  # last digits vary between runs of the original"]
+    keys = ["  accept_spread: true  # last digits vary between runs of the original"] * draft.accept_spread
+    if draft.ignore_files:
+        keys.append(f"  ignore_files: {json.dumps(draft.ignore_files, ensure_ascii=False)}  # an input")
+    lines += ["check:", *keys] if keys else []
     if draft.values:
         lines += _comment("A tolerance also admits changes that alter rounding, which often gain more:")
-        lines += [] if draft.accept_spread else ["#check:"]
+        lines += [] if keys else ["#check:"]
         lines += ["#  values:", *(f"#    - {{{_entries(value)}, rtol: 1.0e-9}}" for value in draft.values)]
     return lines
 
@@ -81,7 +86,8 @@ def as_yaml(draft: Draft) -> str:
     lines.append(f"run: {_scalar(draft.run)}")
     if draft.env:
         lines.append(f"env: {json.dumps(draft.env)}".replace('"OMP_NUM_THREADS"', "OMP_NUM_THREADS"))
-    lines += ["#confirm_run: ...  # the full-size input, if `run` is a short stand-in", ""]
+    full_run = _scalar(draft.full_run) if draft.full_run else "..."
+    lines += [f"#confirm_run: {full_run}  # the full-size input, if `run` is a short stand-in", ""]
     if draft.time:
         timer = (
             f"{{{_entries(draft.time)}}}" if draft.time.file else _entries(draft.time).removeprefix("match: ")

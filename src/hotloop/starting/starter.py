@@ -1,5 +1,6 @@
 """The steps of `init`, in order: build, find a run, learn its output."""
 
+import glob
 import math
 import os
 import re
@@ -12,6 +13,7 @@ from hotloop.lab.bench import Bench
 from hotloop.lab.course import Course, first_run
 from hotloop.lab.outputs import output_of
 from hotloop.lab.progress import Progress
+from hotloop.project.model import Check
 from hotloop.starting import proposals
 from hotloop.starting.attempts import Attempt, Attempts
 from hotloop.starting.building import Built, NotBuilt, building, first_build
@@ -29,6 +31,7 @@ _MOST_OTHERS = 5
 def _learnt(bench: Bench, draft: Draft, progress: Progress) -> Draft:
     """With the timer and the check, or with what stands in their way."""
     progress.step(f"learning the output of {draft.run}")
+    bench.project = replace(bench.project, check=Check(ignore_files=draft.ignore_files))
     try:
         first = first_run(bench, draft.run, "the run")
         draft = replace(draft, run_seconds=first.done.usage.seconds)
@@ -61,6 +64,16 @@ def _with_attempt(built: Built, draft: Draft, attempt: Attempt, progress: Progre
         )
     if command.program.uses_mpi:
         notes.append("This is one MPI rank; put `mpiexec -n N` before the program for more.")
+    if short := command.shortening:
+        notes.append(
+            f"The sed shortens it, by editing {short.file} in hotloop's private copy. Do not run it in your own."
+        )
+        # The edited file's numbers are no results, and would make a program that prints none seem checked.
+        draft = replace(
+            draft,
+            full_run=replace(command, shortening=None).text,
+            ignore_files=(glob.escape(str(short.file)),),
+        )
     draft = replace(draft, run=command.text, run_notes=tuple(notes))
     if attempt.failure and attempt.worked and "status" in attempt.failure:
         problem = (
