@@ -120,6 +120,7 @@ int main(int count, char **words) {
         (["--build", "echo oops; false", "--run", "true"], 1, "oops"),
         (["--build", "true", "--run", "./missing"], 1, "status 127"),
         (["--build", "true", "--run", "true"], 1, "check"),
+        (["--build", "true", "--run", "echo 42; exit 10"], 1, "check: {expect:"),
         (["--build", "true"], 2, "run"),
         (["--build", "true", "--run", "true", "--space", "loop"], 2, "must be one of"),
         (["--build", "true", "--run", "true", "--budget", "soon"], 2, "soon"),
@@ -142,3 +143,15 @@ def test_users_text_stays_text(tmp_path, hotloop_command):
     page = Path(tmp_path, done.stdout.split("Report: ")[1].strip()).read_text()
     assert "&lt;/pre&gt;&lt;script&gt;" in page
     assert "<script" not in page
+
+
+def test_with_nothing_to_try_each_refusal_has_its_place(tmp_path, hotloop_command):
+    (tmp_path / "a.c").write_text(
+        "#include <stdio.h>\nint main(void) {\n  double x = 1;\n"
+        "  for (int i = 0; i < 30000000; i++) x = x * 0.5 + i;\n"
+        '  printf("x = %.17g\\n", x);\n}\n'
+    )
+    done = hotloop_command(
+        "tune", tmp_path, "--build", "cc -O1 a.c -o a", "--run", "./a", "--space", "openmp"
+    )
+    assert " at a.c:4: " in done.stdout

@@ -25,6 +25,7 @@ from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, ending, was_disturbed
 from hotloop.lab.workspace.copies import remove
 
+IF_STATUS_IS_NORMAL = "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
 _SHORT_RUN = 5
 _PATIENCE = 3
 _SAMPLES = "samples"
@@ -65,7 +66,9 @@ def first_run(bench: Bench, command: str, place: str) -> FirstRun:
     says_what_is_right = bool(check.expect or check.values or check.files or check.command)
     if done.crashed or (done.failure and not says_what_is_right):
         done.activity.require_no_escape("the run", failed=True)
-        raise done.error(place)
+        raise (
+            done.error(place) if done.crashed else ProgramError(f"{done.error(place)}\n{IF_STATUS_IS_NORMAL}")
+        )
     provenance.require_own_binaries(bench, done, place)
     rewrites = frozenset(done.lane.copy.written()) & bench.original.build.tree.keys()
     return FirstRun(command, place, done, bench.in_tree(done.activity.read, done.lane), rewrites)

@@ -24,8 +24,7 @@ def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:
     """(place, kinds, reason), one row for all that one reason refuses at one place."""
     kinds: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for refusal in sorted(refused, key=lambda refusal: (refusal.file or "", refusal.line or 0)):
-        place = ":".join(str(part) for part in (refusal.file, refusal.line) if part)
-        kinds[place, refusal.reason][refusal.kind] = None
+        kinds[refusal.place, refusal.reason][refusal.kind] = None
     return [(place, ", ".join(names), reason) for (place, reason), names in kinds.items()]
 
 

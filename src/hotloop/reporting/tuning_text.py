@@ -36,8 +36,11 @@ def print_tuning(tuning: Tuning) -> None:
         out.print(phrases.compared(tuning.check))
     if tuning.offered_share is not None:
         out.print(f"{tuning.offered_share:.0%} of the time is in loops that were offered a change.")
-    reasons = () if tuning.history else dict.fromkeys(refusal.reason for refusal in tuning.refused)
-    for note in (*tuning.notes, *reasons)[:_MOST_NOTES]:
+    refused = () if tuning.history else tuning.refused
+    reasons = {
+        it.reason: f"Not offered: {it.kind}{it.place and f' at {it.place}'}: {it.reason}" for it in refused
+    }
+    for note in (*tuning.notes, *reasons.values())[:_MOST_NOTES]:
         out.print(note, style="dim")
     out.print()
     if tuning.patch:

@@ -37,3 +37,8 @@ class Refusal:
     reason: str
     file: str | None = None
     line: int | None = None
+
+    @property
+    def place(self) -> str:
+        """Empty if it concerns the whole program."""
+        return ":".join(str(part) for part in (self.file, self.line) if part)

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from hotloop.errors import HotloopError, ProgramError
 from hotloop.lab.bench import Bench
-from hotloop.lab.course import Course, first_run
+from hotloop.lab.course import IF_STATUS_IS_NORMAL, Course, first_run
 from hotloop.lab.outputs import output_of
 from hotloop.lab.progress import Progress
 from hotloop.project.model import Check
@@ -78,7 +78,7 @@ def _with_attempt(built: Built, draft: Draft, attempt: Attempt, progress: Progre
     if attempt.failure and attempt.worked and "status" in attempt.failure:
         problem = (
             f"`{command.text}` {attempt.failure}. Its last lines were:\n{attempt.last_lines}\n"
-            "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
+            + IF_STATUS_IS_NORMAL
         )
         return replace(draft, problem=problem)
     if attempt.failure:
