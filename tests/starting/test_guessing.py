@@ -9,8 +9,10 @@ from hotloop.project.loading import load_project
 from hotloop.project.model import Pattern
 from hotloop.starting import decks, mentions, repairs
 from hotloop.starting.builds import likely_builds
+from hotloop.starting.commands import Command, Commands
 from hotloop.starting.draft import Draft, as_yaml
 from hotloop.starting.folder import Folder
+from hotloop.starting.programs import Program
 from tests.surveying.projects import write
 
 MAIN = "int main(void) { return 0; }\n"
@@ -165,3 +167,17 @@ def test_the_written_file_reads_back_as_what_was_found(tmp_path, command):
 def test_other_peoples_code_is_left_out(tmp_path):
     folder = Folder(write(tmp_path, {"third_party/a.c": MAIN, ".git/b.c": "", "c.c": ""}))
     assert folder.sources == [PurePosixPath("c.c")]
+
+
+@pytest.mark.parametrize(
+    ("usage", "run"),
+    [
+        ("Old Usage: <program> <# iterations> <matrix order> [<tile_size>]", "./app 16 16"),
+        ("usage: <executable> steps=<# steps> --deck=<input file> [tile=<n>]", "./app steps=16 --deck=a.in"),
+        ("Usage: app <mesh file> <mesh size>", "./app a.in 16"),
+    ],
+)
+def test_a_usage_message_is_answered(tmp_path, usage, run):
+    bare = Command(Program(PurePosixPath("app"), uses_mpi=False), PurePosixPath())
+    commands = Commands(Folder(write(tmp_path, {"a.in": "x"})), None)
+    assert next(commands.answering(bare, f"A solver\n{usage}\n")).text == run

@@ -31,7 +31,9 @@ _MOST_TRIES = 20
 _MOST_OVERRUNS = 3
 _MOST_RESIZINGS = 32
 _NO_WORK, _ENDLESS = 0.02, 100.0
-_USAGE = re.compile(r"^\W*(usage|syntax)\b|\b(could ?n.t|can ?n.t|unable to) (open|read|find)", re.I | re.M)
+_USAGE = re.compile(
+    r"^\W*(usage|syntax)\b|\busage\s*:.*[<\[]|\b(could ?n.t|can ?n.t|unable to) (open|read|find)", re.I | re.M
+)
 _FAILED = re.compile(r"(?<!\d )\b(FAILED|UNSUCCESSFUL)\b(?!\W*0)")
 _NO_SIZE = re.compile(r"-+(t|j|np|.*(thread|seed|proc|rank|verbos).*)")
 

@@ -25,11 +25,10 @@ _MOST_INPUTS = 4
 _MOST_SIZES = 2
 _OTHER_INPUT = ", with another input"
 _SCRIPT = re.compile(r".*\.(sh|bash|csh|slurm|sbatch|pbs|job|mk)|.*(run|script).*|makefile", re.IGNORECASE)
-_WORD = re.compile(r"""\[[^]]*\]\S*|<[^\s<>][^<>]*>\S*|'[^']*'|"[^"]*"|\S+""")
+_WORD = re.compile(r"""\[[^]]*\]\S*|(?:[-\w]+=)?<[^\s<>][^<>]*>\S*|'[^']*'|"[^"]*"|\S+""")
 _FILE = re.compile(r"file|input|deck|config|mesh|data|matrix|graph|path|^in\b|\.[a-z]\w*$", re.IGNORECASE)
-_SIZE = re.compile(
-    r"[nm][a-z]?|[xyz]|(num|n)[ _]?\w+|.*(size|steps|iter\w*|order|length|count|dim\w*)", re.IGNORECASE
-)
+_AMOUNT = re.compile(r"(size|steps|iter\w*|order|length|count|dim\w*)$", re.IGNORECASE)
+_SIZE = re.compile(rf"[nm][a-z]?|[xyz]|(num|n)[ _]?\w+|.*{_AMOUNT.pattern}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -59,6 +58,8 @@ class Commands:
 
     def _filled(self, word: str, previous: str, place: PurePosixPath) -> Sequence[str | None]:
         """What may stand for one word of a documented command. None leaves it out; no choice rules the line out."""
+        if keyed := re.fullmatch(r"([-\w]+=)(<.*)", word):
+            return [value and keyed[1] + value for value in self._filled(keyed[2], keyed[1][:-1], place)]
         is_open = word[0] in "<[" or (word.isupper() and bool(_FILE.search(word)))
         name = word.strip("<>[]'\"")
         if re.search(r"[$*{}]", word):
@@ -67,7 +68,8 @@ class Commands:
             return (name,)
         if previous in ("-o", "--output") or (_FILE.search(name) and re.search(r"(^|[/_])out", name, re.I)):
             return ("output.txt",)
-        if _FILE.search(name) and not name.startswith("-") and (is_open or "." in name or "file" in name):
+        is_file = _FILE.search(name) and not name.startswith("-") and not (is_open and _AMOUNT.search(name))
+        if is_file and (is_open or "." in name or "file" in name):
             files = self._inputs.like(name, is_named=not is_open)[:_MOST_INPUTS]
             return [os.path.relpath(file, place) for file in files] or ([None] if word[0] == "[" else [])
         if word[0] == "[":
