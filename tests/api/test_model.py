@@ -88,6 +88,27 @@ def test_iterations_that_grow_are_not_taken_for_repetitions(tmp_path):
     assert any("differ in time" in note for note in plan.notes)
 
 
+@pytest.mark.parametrize(("trips", "is_struck_out"), [("atoms[cell]", True), ("atoms[cell] + steps", False)])
+def test_a_loop_over_evolving_state_keeps_steps_in_the_design_only_if_it_grows(
+    tmp_path, trips, is_struck_out
+):
+    source = f"""
+    int atoms[2] = {{300, 300}};
+    void force(int n, int steps) {{
+        for (int cell = 0; cell < 2; cell++)
+            for (int atom = 0; atom < {trips}; atom++) MILLISECONDS(n);
+    }}
+    int main(int argc, char **argv) {{
+        int n = atoi(argv[1]), steps = atoi(argv[2]);
+        for (int step = 0; step < steps; step++) force(n, steps), atoms[0] += steps % 3, atoms[1] -= steps % 3;
+        REPORT(0);
+    }}
+    """
+    plan = hotloop.plan(clocked_project(tmp_path, source, {"n": FIVE, "steps": FIVE}), method="llvm")
+    assert ("main-loop" in kinds(plan)) == is_struck_out
+    assert any("it also decides the loop at a.c:" in note for note in plan.notes) != is_struck_out
+
+
 def test_a_main_loop_that_calls_no_function_is_struck_out(tmp_path):
     source = """
     int main(int argc, char **argv) {

@@ -1,4 +1,4 @@
-"""Finds out whether a parameter only repeats the main loop, and whether a few iterations stand for all."""
+"""Times the main loop's iterations, to see whether a few of them stand for all."""
 
 import math
 import statistics
@@ -44,17 +44,6 @@ class MainLoop:
 
     def iterations(self, value: float) -> float:
         return self.slope * value + self.offset
-
-
-def repeating_parameter(taint: Taint, grid: Grid) -> str | None:
-    """A parameter that decides the main loop's trips, and no other loop that matters."""
-    main = taint.main_loop
-    others = {
-        n for loop in taint.loops if loop is not main and loop.share > _SLIGHT for n in loop.parameters or ()
-    }
-    others.update(name for message in taint.messages for name in message.parameters)
-    names = (main and main.parameters) or ()
-    return next((n for n in names if n not in others and n in grid.levels and grid.is_numeric(n)), None)
 
 
 def _place(loop: Loop) -> str:

@@ -13,7 +13,8 @@ from hotloop.modelling.planning import designs
 from hotloop.modelling.planning.dependencies import region_terms, widened
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import Grid, grid_of, number
-from hotloop.modelling.planning.main_loop import MainLoop, repeating_parameter, study_main_loop
+from hotloop.modelling.planning.main_loop import MainLoop, study_main_loop
+from hotloop.modelling.planning.repeating import repeating_parameter, without_labels_of_state
 from hotloop.modelling.planning.together import groups_of, regions_that_feel
 from hotloop.results.models import Setting
 from hotloop.results.plan import Deduction, Plan
@@ -78,7 +79,7 @@ class Planner:
         self._runner, self._taint, self._options = runner, taint, options
         grid = grid_of(runner.bench.project)
         self._full_grid = grid
-        self._repeating = repeating_parameter(taint, grid) if taint and options.design == "planned" else None
+        self._repeating: str | None = None
         self._full_runs_each = options.repetitions or REPETITIONS
         self._deductions: list[Deduction] = []
         self._notes: list[str] = []
@@ -91,11 +92,16 @@ class Planner:
             name: project.parameters[name].default for name in experiment.grid.levels if name in screened_out
         }:
             experiment.grid = experiment.grid.holding(left)
-            self._repeating = None if self._repeating in left else self._repeating
             self._deduce(
                 "screened",
                 f"Screening found that {_listed(left)} do not matter, so they keep their defaults.",
             )
+        if self._options.design == "planned" and self._taint:
+            self._taint = experiment.taint = without_labels_of_state(
+                self._runner, self._taint, experiment.grid
+            )
+            self._repeating, notes = repeating_parameter(self._taint, experiment.grid)
+            self._notes += notes
         self._instrument()
         if self._options.design == "planned" and self._taint:
             self._reduce(self._taint)
