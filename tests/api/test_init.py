@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import pytest
 
@@ -141,18 +142,27 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize(("printed", "numbers"), [('printf("sum = %d\\n", cells + steps)', 1), ("", 0)])
+@pytest.mark.parametrize(
+    ("printed", "numbers", "ignored"),
+    [
+        ('printf("sum = %d\\n", cells + steps)', 1, ("case [[]1].nml",)),
+        ("", 0, ("case [[]1].nml",)),
+        ('fputs("state = 7\\n", fopen("case [1].nml", "w"))', 1, ()),
+    ],
+)
 def test_a_run_whose_size_is_in_its_input_file_is_shortened_in_the_copy(
-    tmp_path, monkeypatch, printed, numbers
+    tmp_path, monkeypatch, printed, numbers, ignored
 ):
     monkeypatch.setattr(attempts, "_LIMIT", 0.5)
     monkeypatch.setattr(attempts, "LONGEST", 0.4)
+    monkeypatch.setattr(attempts, "_BUSY", 100)
     deck = "&run nx = 1000, nsteps = 800, output_steps = 100 /\r\n"
     folder = write(tmp_path, {"a.c": DECK_READER.replace("PRINTED", printed), "case [1].nml": deck})
     before = contents(folder)
     draft = hotloop.init(folder, build="cc a.c -o a")
 
-    assert "nx = 500" in draft.run and "output_steps" not in draft.run and draft.full_run == "./a"
+    assert "nx = 1000" in draft.run and "output_steps" not in draft.run and draft.full_run == "./a"
     assert (draft.check.numbers if draft.check else 0) == numbers
-    assert load_project(folder).check.ignore_files == ("case [[]1].nml",)
+    assert load_project(folder).check.ignore_files == ignored
+    assert subprocess.run(["bash", "-c", draft.run], cwd=folder, capture_output=True).returncode
     assert {name: file for name, file in contents(folder).items() if name != "hotloop.yaml"} == before

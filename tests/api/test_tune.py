@@ -145,7 +145,7 @@ def test_users_text_stays_text(tmp_path, hotloop_command):
     assert "<script" not in page
 
 
-def test_with_nothing_to_try_each_refusal_has_its_place(tmp_path, hotloop_command):
+def test_with_nothing_to_try_a_refusal_has_its_place(tmp_path, hotloop_command):
     (tmp_path / "a.c").write_text(
         "#include <stdio.h>\nint main(void) {\n  double x = 1;\n"
         "  for (int i = 0; i < 30000000; i++) x = x * 0.5 + i;\n"

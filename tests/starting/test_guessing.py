@@ -133,10 +133,11 @@ def test_options_that_set_a_size_are_found_in_help():
 @pytest.mark.parametrize(
     ("text", "shortest"),
     [
-        ("x_cells=960\nend_step=87\ntl_max_iters=1000\nxmax=10", ["x_cells=120", "end_step=2"]),
+        ("x_cells=960\nend_step=87\ntl_max_iters=1000\nxmax=10", ["end_step=2", "x_cells=120"]),
         ("&GRID NX = 64, NY = 4, NSTEP=6400, NSTEP_OUT=10 /", ["NX = 8", "NSTEP=100"]),
         ("timestep 5\nrun\t640  # nx = 100", ["run\t10"]),
         ("max_step: 128\nnx = 32.5\nnt = 1e6\nstart_step = 100", ["max_step: 2"]),
+        ("run 6400\nrun 100\nntimestep 640\ncheckpoint_steps 50", ["run 2", "ntimestep 10", "run 100"]),
         ("POINTS 300\n0 0 1\n0 1 1\n1 1 1", []),
     ],
 )
@@ -175,6 +176,8 @@ def test_other_peoples_code_is_left_out(tmp_path):
         ("Old Usage: <program> <# iterations> <matrix order> [<tile_size>]", "./app 16 16"),
         ("usage: <executable> steps=<# steps> --deck=<input file> [tile=<n>]", "./app steps=16 --deck=a.in"),
         ("Usage: app <mesh file> <mesh size>", "./app a.in 16"),
+        ("Usage: app <dims_file>", "./app a.in"),
+        ("Usage: app <program> <steps>", "./app a.in"),  # no answer to it, so a guess
     ],
 )
 def test_a_usage_message_is_answered(tmp_path, usage, run):

@@ -37,10 +37,8 @@ def print_tuning(tuning: Tuning) -> None:
     if tuning.offered_share is not None:
         out.print(f"{tuning.offered_share:.0%} of the time is in loops that were offered a change.")
     refused = () if tuning.history else tuning.refused
-    reasons = {
-        it.reason: f"Not offered: {it.kind}{it.place and f' at {it.place}'}: {it.reason}" for it in refused
-    }
-    for note in (*tuning.notes, *reasons.values())[:_MOST_NOTES]:
+    reasons = dict.fromkeys(f"Refused{it.place and f' at {it.place}'}: {it.reason}" for it in refused)
+    for note in (*tuning.notes, *reasons)[:_MOST_NOTES]:
         out.print(note, style="dim")
     out.print()
     if tuning.patch:

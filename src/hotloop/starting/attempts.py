@@ -32,7 +32,8 @@ _MOST_OVERRUNS = 3
 _MOST_RESIZINGS = 32
 _NO_WORK, _ENDLESS = 0.02, 100.0
 _USAGE = re.compile(
-    r"^\W*(usage|syntax)\b|\busage\s*:.*[<\[]|\b(could ?n.t|can ?n.t|unable to) (open|read|find)", re.I | re.M
+    r"^\W*(usage|syntax)\b|\busage\s*:[^\d\n]*<[a-z#]|\b(could ?n.t|can ?n.t|unable to) (open|read|find)",
+    re.I | re.M,
 )
 _FAILED = re.compile(r"(?<!\d )\b(FAILED|UNSUCCESSFUL)\b(?!\W*0)")
 _NO_SIZE = re.compile(r"-+(t|j|np|.*(thread|seed|proc|rank|verbos).*)")
@@ -47,6 +48,8 @@ class Attempt:
     last_lines: str = ""
     read: frozenset[PurePosixPath] = frozenset()
     """The files that it read and did not write, if it had not ended."""
+    keeps_input: bool = False
+    """The file that was shortened holds no result: the program itself left it alone."""
 
     @property
     def worked(self) -> bool:
@@ -144,7 +147,9 @@ class Attempts:
             failure = failure or ("says that it failed" if _FAILED.search(output[-1000:]) else None)
             # On a busy machine the wall time says little of the work, and with threads the processor time does.
             seconds = min(done.usage.seconds, done.usage.cpu_seconds)
-            attempt = Attempt(command, seconds, failure, done.launch.last_lines(12))
+            short = command.shortening
+            keeps_input = bool(short and short.alone_changed(self._bench.project.folder, done.lane.folder))
+            attempt = Attempt(command, seconds, failure, done.launch.last_lines(12), keeps_input=keeps_input)
         return self._made.setdefault(command.text, attempt)
 
     @property

@@ -27,8 +27,10 @@ _OTHER_INPUT = ", with another input"
 _SCRIPT = re.compile(r".*\.(sh|bash|csh|slurm|sbatch|pbs|job|mk)|.*(run|script).*|makefile", re.IGNORECASE)
 _WORD = re.compile(r"""\[[^]]*\]\S*|(?:[-\w]+=)?<[^\s<>][^<>]*>\S*|'[^']*'|"[^"]*"|\S+""")
 _FILE = re.compile(r"file|input|deck|config|mesh|data|matrix|graph|path|^in\b|\.[a-z]\w*$", re.IGNORECASE)
-_AMOUNT = re.compile(r"(size|steps|iter\w*|order|length|count|dim\w*)$", re.IGNORECASE)
-_SIZE = re.compile(rf"[nm][a-z]?|[xyz]|(num|n)[ _]?\w+|.*{_AMOUNT.pattern}", re.IGNORECASE)
+_AMOUNT = re.compile(r"(?<![a-z.])(size|steps|iterations|order|length|count|dimensions?)$", re.IGNORECASE)
+_SIZE = re.compile(
+    r"[nm][a-z]?|[xyz]|(num|n)[ _]?\w+|.*(size|steps|iter\w*|order|length|count|dim\w*)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Command:
         path = os.path.relpath(self.program.path, self.folder)
         words = shlex.join([path if "/" in path else f"./{path}", *self.arguments])
         if self.shortening:
-            words = f"{self.shortening.command(self.folder)} && {words}"
+            words = f"{self.shortening.command} && {words}"
         return within(self.folder, words + (f" < {shlex.quote(self.input)}" if self.input else ""))
 
 

@@ -1,11 +1,10 @@
 """Shortens a run whose size stands in a file of settings, such as a namelist."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from hotloop.starting.folder import Folder
 
@@ -17,7 +16,8 @@ _SIZE = re.compile(
     r"\w*(cells?|points|particles|atoms|zones|elements)(_?[xyz])?|n_?[xyz](_?glob\w*)?|[ijk]max"
 )
 _NO_WORK = re.compile(
-    r"out|print|write|dump|save|plot|log|freq|every|per_|start|first|init|ghost|halo|time_?step$"
+    r"out|print|write|dump|save|plot|log|check|report|freq|every|per_|start|first|init|ghost|halo"
+    r"|^((min|max)_?)?time_?step$"
 )
 _CUTS = ((8, 1), (16, 2), (32, 4), (64, 8))
 """What the steps and the sizes are divided by. Steps go first, since fewer of them leave the caches as full."""
@@ -30,13 +30,26 @@ class Shortening:
     edits: tuple[tuple[str, str], ...]
     """Each setting as it stands, and as it shall be."""
 
-    def command(self, place: PurePosixPath) -> str:
-        script = "; ".join(rf"s/\b{old}\b/{new}/" for old, new in self.edits)
-        return shlex.join(["sed", "-i", script, os.path.join(".", os.path.relpath(self.file, place))])
+    @property
+    def command(self) -> str:
+        """Outside a private copy the variable is unset, so the command fails and the user's file is safe."""
+        script = "; ".join(rf"s/\b{old}\b/{new}/g" for old, new in self.edits)
+        return f'sed -i {shlex.quote(script)} "${{HOTLOOP_COPY:?}}"/{shlex.quote(str(self.file))}'
+
+    def alone_changed(self, original: Path, copy: Path) -> bool:
+        """Whether these edits are all that the file has undergone in the copy."""
+        try:
+            before, after = ((folder / self.file).read_bytes() for folder in (original, copy))
+        except OSError:
+            return False
+        for old, new in self.edits:
+            before = re.sub(rf"\b{old}\b".encode(), new.encode(), before)
+        return before == after
 
 
 def _edits(text: str, cuts: tuple[int, int]) -> Iterator[tuple[str, str]]:
-    for found in _SETTING.finditer(_COMMENT.sub("", text)):
+    """The smallest values first, so that no edit meets the result of another."""
+    for found in sorted(_SETTING.finditer(_COMMENT.sub("", text)), key=lambda found: int(found[3])):
         name, value = found[2].lower(), int(found[3])
         for kind, cut, least in zip((_STEPS, _SIZE), cuts, (_FEWEST_STEPS, _LEAST_SIZE), strict=True):
             if kind.fullmatch(name) and not _NO_WORK.search(name) and max(value // cut, least) < value:

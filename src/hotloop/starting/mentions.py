@@ -14,7 +14,7 @@ _SIZE = re.compile(r"\b(size|elements|cells|points|particles|atoms|dimension|len
 _REPEATS = re.compile(r"steps|iterations|\btimes\b|cycles|trials|repe(at|tition)", re.IGNORECASE)
 _NO_SIZE = re.compile(r"block|tile|cache|buffer|group|chunk|batch|word|vector size", re.IGNORECASE)
 _NO_WORK = re.compile(r"\s(-h|-V|--?(help|version|usage|license|list\S*))(\s|$)")
-_ANY_PROGRAM = re.compile(r"<(prog(ram)?|exe(cutable)?|binary|app|command)([ _-]?name)?>", re.IGNORECASE)
+_ANY_PROGRAM = re.compile(r"(usage\s*:\s*)<(prog(ram)?|exe(cutable)?|binary|app)([ _-]?name)?>", re.I)
 FIRST_SIZE = "16"
 
 
@@ -40,7 +40,7 @@ def expanded(text: str) -> str:
 def usage_lines(program: str, output: str) -> Iterator[str]:
     """Usage messages put a word before the program, and often call it by another name."""
     name = re.escape(program)
-    text = _ANY_PROGRAM.sub(lambda _: program, output[:20_000])
+    text = _ANY_PROGRAM.sub(lambda found: found[1] + program, output[:20_000])
     text = re.sub(rf"(?m)^[^\n:]{{0,20}}:[ \t]*(?=\S*{name})", "", text)
     text = re.sub(rf"(?im)^(\s*usage\s*:\s*)(?!\S*{name})[^\s<\[]+", lambda found: found[1] + program, text)
     return argument_lines(program, text)

@@ -65,14 +65,12 @@ def _with_attempt(built: Built, draft: Draft, attempt: Attempt, progress: Progre
     if command.program.uses_mpi:
         notes.append("This is one MPI rank; put `mpiexec -n N` before the program for more.")
     if short := command.shortening:
-        notes.append(
-            f"The sed shortens it, by editing {short.file} in hotloop's private copy. Do not run it in your own."
-        )
+        notes.append(f"The sed shortens it, by editing {short.file} in hotloop's private copy only.")
         # The edited file's numbers are no results, and would make a program that prints none seem checked.
         draft = replace(
             draft,
             full_run=replace(command, shortening=None).text,
-            ignore_files=(glob.escape(str(short.file)),),
+            ignore_files=(glob.escape(str(short.file)),) * attempt.keeps_input,
         )
     draft = replace(draft, run=command.text, run_notes=tuple(notes))
     if attempt.failure and attempt.worked and "status" in attempt.failure:

@@ -105,9 +105,7 @@ def _verdict(bench: Bench, findings: Findings) -> Tuning:
         )
         return too_short(project, budget, reason, max(costs.usual, 2 * budget.seconds))
     if not trials.count:
-        return Tuning(
-            Verdict.NO_GAIN, "There was no change to try. `hotloop mutations` says why for each loop."
-        )
+        return Tuning(Verdict.NO_GAIN, "There was no change to try. The report lists any that were refused.")
     if findings.rejections:
         return Tuning(Verdict.NO_GAIN, "The variants that were faster were not right on all of your inputs.")
     return Tuning(Verdict.NO_GAIN, "No variant was both right and faster.")

@@ -115,7 +115,7 @@ def file_advice(names: Sequence[str], problem: str) -> str:
 
 NOTHING_LEFT = (
     "Without a result to compare, a wrong variant would pass. Have the program print one, such as a checksum, "
-    "or say in hotloop.yaml what shows that a run is right:\n\n"
+    "or say under `check` in hotloop.yaml what shows that a run is right:\n\n"
     "check:\n  expect: ['PASSED']        # text that a right run prints\n"
     "  command: ./validate.sh    # or a script that exits with 0 if the run was right\n"
 )

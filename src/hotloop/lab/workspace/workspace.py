@@ -33,7 +33,12 @@ class Lane:
     def launch(
         self, command: str, env: dict[str, str], preload: Sequence[Path] = (), *, trace: bool = False
     ) -> Launch:
-        env = {**env, **self.rules, **fence.logging(self.streams / "log", trace=trace)}
+        env = {
+            **env,
+            "HOTLOOP_COPY": str(self.folder),
+            **self.rules,
+            **fence.logging(self.streams / "log", trace=trace),
+        }
         return Launch(command, self.folder, self.streams, env, (fence.library(), *preload))
 
     def activity(self) -> fence.Activity:
