@@ -7,6 +7,7 @@ import pytest
 
 import hotloop
 from hotloop.lab.progress import Progress
+from hotloop.reporting.phrases import precedents
 from hotloop.results.evidence import store
 from hotloop.results.evidence.store import Shelf, Store, data_folder, read_cases, write_cases
 from tests.learning.made_up import STREAM, case
@@ -85,6 +86,13 @@ def test_a_like_loop_gets_the_suggestion_everywhere(tmp_path, no_starting_base):
     assert "secret" not in hotloop.query("facts", other).turtle
     with pytest.raises(hotloop.InputError, match="no loop here"):
         hotloop.evidence().suggest(f"{other}/heat.c:2")
+
+
+@pytest.mark.parametrize(("speedup", "shown"), [(1.25, "about"), (50.0, "10× or more")])
+def test_a_suggestion_at_the_cap_is_shown_as_a_bound(no_starting_base, speedup, shown):
+    own(case(1, "interchange", speedup))
+    (loop,) = hotloop.evidence().suggest(f"{EXAMPLES}/matmul/matmul.c:21").loops
+    assert f"faster in 1 of 1 tuning, {shown}" in precedents(loop.suggestions[0])
 
 
 def test_an_export_holds_no_name_unless_asked(tmp_path):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotloop.results.evidence.cases import FAILURES, Case, Finding, Result, Subject
+from hotloop.results.evidence.cases import FAILURES, MOST_LOOP_SPEEDUP, Case, Finding, Result, Subject
 from hotloop.results.offered import Setting
 
 # How much a difference in each trait counts. Counts are compared by their logarithms.
@@ -74,7 +74,7 @@ def _precedent(case: Case, subject: Subject, finding: Finding) -> Precedent | No
     # A large effect is known well enough with a large error.
     spread = math.hypot(_SPREAD[subject.kind], 0.3 * min(abs(gain), 1.0))
     trust = spread**2 / (spread**2 + error**2)
-    return Precedent(case.id, finding, min(max(gain, -0.5), 0.9), expected, trust)
+    return Precedent(case.id, finding, min(max(gain, -0.5), 1 - 1 / MOST_LOOP_SPEEDUP), expected, trust)
 
 
 def _vector(traits: Mapping[str, float]) -> list[float]:

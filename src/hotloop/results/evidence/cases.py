@@ -52,6 +52,8 @@ class Result(StrEnum):
 
 GAINS = frozenset({Result.CONFIRMED, Result.FASTER})
 FAILURES = frozenset({Result.NOT_BUILT, Result.CRASHED, Result.TIMED_OUT, Result.WRONG})
+MOST_LOOP_SPEEDUP = 10.0
+"""Worked out from a whole run and a sampled share of it, one loop's speed-up is too vague beyond this."""
 
 
 @dataclass(frozen=True)
