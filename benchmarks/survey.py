@@ -19,7 +19,7 @@ from pathlib import Path
 
 import psutil
 
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 from hotloop.surveying.discovery import find_trees, language_of
 
 _SMALL_INCLUDE = 100_000

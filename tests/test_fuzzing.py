@@ -15,7 +15,7 @@ from hotloop.results import documents
 from hotloop.results.factbase.questions import question, ready_made
 from hotloop.results.journal import Trial, read_trials
 from hotloop.source.compilation import Compilation
-from hotloop.source.fortran.reading import read
+from hotloop.source.frontends.fortran.reading import read
 from hotloop.starting import mentions
 from tests.project.test_faros import CONFIG
 from tests.project.test_loading import FULL

@@ -4,8 +4,8 @@ import textwrap
 from pathlib import Path
 
 from hotloop.results.survey import SurveyedProject
-from hotloop.source.fortran.library import Catalogue, modules_in
-from hotloop.source.fortran.reading import Reader
+from hotloop.source.frontends.fortran.library import Catalogue, modules_in
+from hotloop.source.frontends.fortran.reading import Reader
 from hotloop.surveying.facts import gather
 from hotloop.surveying.linking import link
 

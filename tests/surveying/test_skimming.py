@@ -1,4 +1,4 @@
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 from hotloop.surveying.skimming import looping_macros, skim
 from tests.surveying.projects import surveyed
 

@@ -11,7 +11,7 @@ from hotloop.lab.reading import read_sources
 from hotloop.project.loading import load_project
 from hotloop.results.mutations import Mutations
 from hotloop.source.compilation import Compilation
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.loops import SourceFile
 from hotloop.source.unbuilt import is_source, read_unbuilt
 from hotloop.tuning.options import SOURCE_SPACES
 from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for

@@ -10,7 +10,7 @@ from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall
 from hotloop.lab.toolchain.compilations import compilations
 from hotloop.source.compilation import Compilation
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.loops import SourceFile
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ def _compiling(calls: Sequence[CompilerCall], suffixes: Collection[str]) -> list
 
 def _read_c(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:
     for compilation in found:
-        from hotloop.source.c.reading import read
+        from hotloop.source.frontends.c.reading import read
 
         yield from ((source, compilation) for source in read(compilation, root))
 
 
 def _read_fortran(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:
-    from hotloop.source.fortran.reading import read
+    from hotloop.source.frontends.fortran.reading import read
 
     return zip(read(found, root), found, strict=True)

@@ -11,7 +11,7 @@ from rich.console import Console
 from hotloop.reporting.phrases import counted, precedents
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.survey import Survey, SurveyedLoop, SurveyedProject
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 from hotloop.surveying.classes import REMEDIES
 
 _DIAGNOSTICS_SHOWN = 5

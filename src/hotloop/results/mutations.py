@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from hotloop.results.changes import Change, Refusal
-from hotloop.source.loops import Diagnostic
+from hotloop.source.ir.loops import Diagnostic
 
 
 @dataclass(frozen=True)

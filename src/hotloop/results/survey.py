@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from hotloop.source.loops import Diagnostic, Language
+from hotloop.source.ir.loops import Diagnostic, Language
 
 
 class Metrics(NamedTuple):

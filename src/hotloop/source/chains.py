@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hotloop.source.loops import Loop, Node, children
+from hotloop.source.ir.loops import Loop, Node, children
 
 Chain = tuple[Node, ...]
 """A statement, after all that hold it."""

@@ -8,7 +8,7 @@ import hashlib
 from dataclasses import dataclass, field
 from enum import Enum
 
-from hotloop.source.expressions import Expression, Reference, Span
+from hotloop.source.ir.expressions import Expression, Reference, Span
 
 
 class Separation(Enum):

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hotloop.source.c import instrument as c
 from hotloop.source.facts import Fact, Separation
-from hotloop.source.fortran import instrument as fortran
-from hotloop.source.loops import SourceFile
+from hotloop.source.frontends.c import instrument as c
+from hotloop.source.frontends.fortran import instrument as fortran
+from hotloop.source.ir.loops import SourceFile
 
 
 def instrument(source: SourceFile, facts: Sequence[Fact], quick: bool = False) -> bytes:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from hotloop.source import openmp
+from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.compilation import Compilation
-from hotloop.source.dependence.flow import Flow
-from hotloop.source.expressions import Span
 from hotloop.source.facts import Fact
-from hotloop.source.loops import Block, Loop, PlacedLoop, Routine, SourceFile, placed_loops, walk
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, SourceFile, placed_loops, walk
 from hotloop.source.nests import body_of
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, UnfitError

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from itertools import count, groupby
 
 from hotloop.source import openmp
-from hotloop.source.dependence.flow import Flow
-from hotloop.source.expressions import Kind, Span, Variable
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.ir.expressions import Kind, Span, Variable
+from hotloop.source.ir.loops import Block, Jump, Loop, Node, children
 from hotloop.source.linear import Range
-from hotloop.source.loops import Block, Jump, Loop, Node, children
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from hotloop.source.loops import Block, Directive, Loop, Node, PlacedLoop, walk
+from hotloop.source.ir.loops import Block, Directive, Loop, Node, PlacedLoop, walk
 
 UNKNOWN_DEPTH = 99
 _NAME = re.compile(r"[A-Za-z_]\w*")

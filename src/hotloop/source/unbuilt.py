@@ -5,12 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.source.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES, OPENMP_4_5
-from hotloop.source.c.reading import read_without_build
 from hotloop.source.compilation import Compilation
-from hotloop.source.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, guess_form, normalised
-from hotloop.source.fortran.reading import read as read_fortran
-from hotloop.source.loops import SourceFile
+from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES, OPENMP_4_5
+from hotloop.source.frontends.c.reading import read_without_build
+from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, guess_form, normalised
+from hotloop.source.frontends.fortran.reading import read as read_fortran
+from hotloop.source.ir.loops import SourceFile
 
 
 def _is_fortran(path: Path) -> bool:

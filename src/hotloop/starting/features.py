@@ -14,7 +14,7 @@ from hotloop.lab.keeper.process import Launch, run
 from hotloop.lab.progress import Progress
 from hotloop.lab.toolchain import installed, probes
 from hotloop.lab.toolchain.identity import Compiler, identify
-from hotloop.source.c.bindings import Library
+from hotloop.source.frontends.c.bindings import Library
 from hotloop.starting.plan import compiler_for
 
 

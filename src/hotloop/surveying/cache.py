@@ -18,7 +18,7 @@ from pathlib import Path
 from hotloop.errors import HotloopError
 from hotloop.lab.native import cache_folder
 from hotloop.results.documents import write_whole
-from hotloop.source.fortran.library import Catalogue
+from hotloop.source.frontends.fortran.library import Catalogue
 from hotloop.surveying.discovery import Tree
 from hotloop.surveying.reading import Reading, Task
 
@@ -63,8 +63,9 @@ def _version() -> bytes:
     digest = hashlib.sha256()
     for pattern in (
         "source/*.py",
-        "source/c/*.py",
-        "source/fortran/*.py",
+        "source/ir/*.py",
+        "source/frontends/c/*.py",
+        "source/frontends/fortran/*.py",
         "surveying/*.py",
         "results/survey.py",
     ):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from hotloop.source.expressions import Call, Expression, Field, Index, Kind, Literal, Operation, Reference
-from hotloop.source.loops import Assign, Block, Branch, Declare, Directive, Evaluate, Jump, Loop, Node
+from hotloop.source.ir.expressions import Call, Expression, Field, Index, Kind, Literal, Operation, Reference
+from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Directive, Evaluate, Jump, Loop, Node
 from hotloop.surveying.metrics import ArrayUse, Tally, is_transfer, weight
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})

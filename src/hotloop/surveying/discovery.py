@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.source.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
-from hotloop.source.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
-from hotloop.source.loops import Diagnostic, Language
+from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
+from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
+from hotloop.source.ir.loops import Diagnostic, Language
 
 _EITHER = frozenset({".h", ".inc", ".fi", ".fh", ".h90", ".i90", ".cmn", ".usr", ".i"})
 """Fortran if they look like it."""

@@ -12,8 +12,8 @@ from hotloop.results.survey import (
     SurveyedFile,
     pack_details,
 )
-from hotloop.source.expressions import Reference
-from hotloop.source.loops import Directive, Language, PlacedLoop, Routine, SourceFile
+from hotloop.source.ir.expressions import Reference
+from hotloop.source.ir.loops import Directive, Language, PlacedLoop, Routine, SourceFile
 from hotloop.surveying.counting import CountedLoop, CountedReference, Counter
 from hotloop.surveying.metrics import ArrayUse, measure
 

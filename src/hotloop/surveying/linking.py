@@ -15,8 +15,8 @@ from hotloop.results.survey import (
     SurveyedLoop,
     SurveyedRoutine,
 )
-from hotloop.source.fortran.library import Nearest
-from hotloop.source.loops import Language
+from hotloop.source.frontends.fortran.library import Nearest
+from hotloop.source.ir.loops import Language
 from hotloop.surveying.call_tree import Edge, Place, place_routines
 from hotloop.surveying.facts import FileFacts
 

@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from hotloop.results.survey import Features, Metrics
-from hotloop.source.expressions import Call, Kind, Literal
-from hotloop.source.loops import Loop
+from hotloop.source.ir.expressions import Call, Kind, Literal
+from hotloop.source.ir.loops import Loop
 
 _WEIGHTS = {
     "sqrt": (11, 21),

@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from hotloop.errors import HotloopError
 from hotloop.results.survey import SurveyedFile
 from hotloop.source.compilation import Compilation
-from hotloop.source.fortran.library import Catalogue, Lookup
-from hotloop.source.loops import Diagnostic, Language, SourceFile
+from hotloop.source.frontends.fortran.library import Catalogue, Lookup
+from hotloop.source.ir.loops import Diagnostic, Language, SourceFile
 from hotloop.surveying.facts import FileFacts, count_lines, gather
 from hotloop.surveying.skimming import looping_macros, skim
 
 if TYPE_CHECKING:
-    from hotloop.source.c.abridging import Header
-    from hotloop.source.fortran.reading import Reader
+    from hotloop.source.frontends.c.abridging import Header
+    from hotloop.source.frontends.fortran.reading import Reader
 
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n]+)[">]')
 _DEEPEST_RECURSION = 20_000
@@ -86,7 +86,7 @@ class FileReader:
 
     @cached_property
     def _fortran(self) -> Reader:
-        from hotloop.source.fortran.reading import Reader
+        from hotloop.source.frontends.fortran.reading import Reader
 
         return Reader(self.root, self.catalogue)
 
@@ -105,8 +105,8 @@ class FileReader:
         return self._read_c(task, content, headers, folders)
 
     def _read_c(self, task: Task, content: bytes, headers: list[str], folders: list[Path]) -> SourceFile:
-        from hotloop.source.c.abridging import Abridgement, Header
-        from hotloop.source.c.reading import read_abridged, read_without_build
+        from hotloop.source.frontends.c.abridging import Abridgement, Header
+        from hotloop.source.frontends.c.reading import read_abridged, read_without_build
 
         for header in set(headers) - self._parted.keys():
             self._parted[header] = Header((self.root / header).resolve(), self._content(header))

@@ -6,8 +6,8 @@ Parsing such a file with all its headers takes a thousand times longer, and a la
 import re
 from collections.abc import Iterator, Set
 
-from hotloop.source.expressions import Call, Opaque, Span
-from hotloop.source.loops import Evaluate, Language, Node, Routine, SourceFile
+from hotloop.source.ir.expressions import Call, Opaque, Span
+from hotloop.source.ir.loops import Evaluate, Language, Node, Routine, SourceFile
 
 _NOT_CODE = re.compile(rb"""//[^\n]*|/\*.*?\*/|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'""", re.DOTALL)
 _DIRECTIVE = re.compile(rb"#[ \t]*(?:define[ \t]+(\w+))?(?:[^\n\\]|\\\r?.)*", re.DOTALL)

@@ -11,10 +11,10 @@ from hotloop.errors import InputError
 from hotloop.lab.pool import Lost, run_all
 from hotloop.lab.progress import Progress
 from hotloop.results.survey import SurveyedProject
-from hotloop.source.c.database import read_database
 from hotloop.source.compilation import Compilation
-from hotloop.source.fortran.library import Catalogue, modules_in
-from hotloop.source.loops import Diagnostic, Language
+from hotloop.source.frontends.c.database import read_database
+from hotloop.source.frontends.fortran.library import Catalogue, modules_in
+from hotloop.source.ir.loops import Diagnostic, Language
 from hotloop.surveying.cache import Cache, load_cache, save_cache
 from hotloop.surveying.discovery import Tree, language_of
 from hotloop.surveying.facts import FileFacts

@@ -17,7 +17,7 @@ from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.source.findings import FINDINGS_VARIABLE, read_findings, read_unsettled
 from hotloop.source.instrumenting import compiler_flags, has_exact_test
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.loops import SourceFile
 from hotloop.tuning.domain import Point
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
 from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, source_space

@@ -5,7 +5,7 @@ import os
 import subprocess
 from dataclasses import dataclass
 
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.loops import SourceFile
 from hotloop.source.mutations import FAULT, Allowances, Findings, Legality, Reading, find_mutations
 from hotloop.source.printing.files import rewritten
 from hotloop.source.unbuilt import read_unbuilt

@@ -3,8 +3,8 @@
 import pytest
 
 from hotloop import mutations
-from hotloop.source.c.instrument import instrument
 from hotloop.source.findings import FINDINGS_VARIABLE, read_findings
+from hotloop.source.frontends.c.instrument import instrument
 from tests.source.rewrites.kernels import c_kernel, differing, kernel_in, run
 
 SHARED = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) {\n"

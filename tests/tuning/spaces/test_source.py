@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from hotloop.lab.recipe import ORIGINAL
-from hotloop.source.c.reading import read
 from hotloop.source.compilation import Compilation
+from hotloop.source.frontends.c.reading import read
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.source import SourcePolicy, source_space
 

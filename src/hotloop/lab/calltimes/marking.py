@@ -6,7 +6,7 @@ import re
 from hotloop.lab.bench import Bench
 from hotloop.lab.calltimes.paths import MARK, Mark
 from hotloop.lab.reading import read_sources
-from hotloop.source.loops import Language, placed_loops
+from hotloop.source.ir.loops import Language, placed_loops
 
 _BOM = b"\xef\xbb\xbf"
 # Weak, so that a header may hold it and no compiler looks inside.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hotloop.learning.mining.statements import Statement
 from hotloop.source import openmp
-from hotloop.source.loops import Directive, Loop, Node
+from hotloop.source.ir.loops import Directive, Loop, Node
 
 _HINTS = {
     **dict.fromkeys(("simd", "ivdep", "vector", "vectorize"), "simd"),

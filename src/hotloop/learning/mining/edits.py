@@ -12,8 +12,8 @@ from hotloop.learning.mining.recognition import rewrites
 from hotloop.learning.mining.statements import Statement, statements_of
 from hotloop.learning.situation import described
 from hotloop.results.offered import DescribedLoop
-from hotloop.source.fortran.library import Catalogue, modules_in
-from hotloop.source.loops import Language, SourceFile
+from hotloop.source.frontends.fortran.library import Catalogue, modules_in
+from hotloop.source.ir.loops import Language, SourceFile
 from hotloop.surveying.discovery import language_of, may_be_source
 from hotloop.surveying.facts import gather
 from hotloop.surveying.linking import link

@@ -8,9 +8,9 @@ from itertools import combinations
 
 from hotloop.learning.mining.directives import directives_added, under
 from hotloop.learning.mining.statements import Role, Statement, descents, scalars_in, stepping_of
-from hotloop.source.dependence.mentions import expressions_of
-from hotloop.source.expressions import Kind, Pointee
-from hotloop.source.loops import Loop
+from hotloop.source.analysis.dependence.mentions import expressions_of
+from hotloop.source.ir.expressions import Kind, Pointee
+from hotloop.source.ir.loops import Loop
 
 RESHAPINGS = (
     "accumulate in place",

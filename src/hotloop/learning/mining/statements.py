@@ -7,9 +7,15 @@ from difflib import SequenceMatcher
 from functools import cached_property
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import Mention, expressions_of, parts, parts_of, subscripts_of
-from hotloop.source.expressions import Expression, Field, Literal, Operation, Reference, Span
-from hotloop.source.loops import Assign, Declare, Directive, Evaluate, Loop, Node, Routine, children
+from hotloop.source.analysis.dependence.mentions import (
+    Mention,
+    expressions_of,
+    parts,
+    parts_of,
+    subscripts_of,
+)
+from hotloop.source.ir.expressions import Expression, Field, Literal, Operation, Reference, Span
+from hotloop.source.ir.loops import Assign, Declare, Directive, Evaluate, Loop, Node, Routine, children
 
 Role = frozenset[tuple[str, int, bool]]
 """Where an index is used: the array, the subscript's position, and whether it is multiplied there."""

@@ -14,7 +14,7 @@ from hotloop.results.modelled import Modelled
 from hotloop.results.survey import SurveyedProject, SurveyedRoutine
 from hotloop.results.tainted import Tainted
 from hotloop.results.tuning import Tuning
-from hotloop.source.loops import Diagnostic
+from hotloop.source.ir.loops import Diagnostic
 
 _LARGEST_FILE = 20 * 2**20
 

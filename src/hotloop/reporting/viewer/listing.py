@@ -14,7 +14,7 @@ from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
 from hotloop.results.survey import Definition, FileDetails, Mention
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 
 Piece = tuple[str, str, int | None]
 """Text, its CSS classes, and the index of the definition that it refers to."""

@@ -16,7 +16,7 @@ from hotloop.results.factbase.ontology import Description
 from hotloop.results.factbase.parameters import described_parameters
 from hotloop.results.factbase.scope import Scope
 from hotloop.results.survey import Suggestion, Survey, SurveyedFile, SurveyedLoop, SurveyedProject
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 
 _FILE_CLASSES = {
     Language.C: "CFile",

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from hotloop.source.expressions import Storage, Type, Variable
+from hotloop.source.ir.expressions import Storage, Type, Variable
+from hotloop.source.ir.loops import Directive, Language, Loop, Node, Routine
 from hotloop.source.linear import Linear, Range
-from hotloop.source.loops import Directive, Language, Loop, Node, Routine
 from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import product
 
-from hotloop.source.dependence.mentions import mentions, read_by_name
-from hotloop.source.expressions import Span
+from hotloop.source.analysis.dependence.mentions import mentions, read_by_name
+from hotloop.source.ir.expressions import Span
 from hotloop.source.linear import Linear
 from hotloop.source.nests import Held, Level, Run, levels
 from hotloop.source.printing.c import COMMENT

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hotloop.source.expressions import Span, Type, Variable
+from hotloop.source.ir.expressions import Span, Type, Variable
+from hotloop.source.ir.loops import Directive, Language, Loop, Node, Routine, SourceFile
 from hotloop.source.linear import Range
-from hotloop.source.loops import Directive, Language, Loop, Node, Routine, SourceFile
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 
 MARGIN = "\0"

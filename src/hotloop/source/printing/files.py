@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.loops import SourceFile
 from hotloop.source.printing.c import C
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, apply_edits

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 
-from hotloop.source.expressions import Kind, Type, Variable
-from hotloop.source.fortran.forms import guess_form, normalised
+from hotloop.source.frontends.fortran.forms import guess_form, normalised
+from hotloop.source.ir.expressions import Kind, Type, Variable
+from hotloop.source.ir.loops import Directive, Language, Loop, Node, Routine
 from hotloop.source.linear import Linear, Range
-from hotloop.source.loops import Directive, Language, Loop, Node, Routine
 from hotloop.source.printing.dialect import MARGIN, Dialect, Shell
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 

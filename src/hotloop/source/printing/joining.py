@@ -2,7 +2,7 @@
 
 import re
 
-from hotloop.source.loops import Loop
+from hotloop.source.ir.loops import Loop
 from hotloop.source.nests import body_of
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, UnfitError, edit

@@ -2,7 +2,7 @@
 
 import re
 
-from hotloop.source.loops import Loop, Node
+from hotloop.source.ir.loops import Loop, Node
 from hotloop.source.nests import Level, Run, levels
 from hotloop.source.printing.dialect import Dialect, Shell
 from hotloop.source.printing.edits import UnfitError

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hotloop.source.expressions import Span
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Assign
 from hotloop.source.linear import Range
-from hotloop.source.loops import Assign
 from hotloop.source.nests import Forest, Level, Run, band_of, levels
 from hotloop.source.printing.c import COMMENT, C
 from hotloop.source.printing.copies import Copy, Scalars, copied_text, copies, require_spelled_out

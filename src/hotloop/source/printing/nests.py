@@ -2,8 +2,8 @@
 
 import re
 
-from hotloop.source.expressions import Span
-from hotloop.source.loops import Loop, PlacedLoop
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Loop, PlacedLoop
 from hotloop.source.nests import Forest, Level, levels, loose_jumps, placed_runs
 from hotloop.source.openmp import directives_of
 from hotloop.source.printing.c import COMMENT, C

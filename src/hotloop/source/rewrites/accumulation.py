@@ -7,12 +7,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from hotloop.source.dependence.mentions import mentions
-from hotloop.source.dependence.temporaries import Temporary
-from hotloop.source.dependence.updates import same_value
-from hotloop.source.expressions import Kind, Reference, Span
+from hotloop.source.analysis.dependence.mentions import mentions
+from hotloop.source.analysis.dependence.temporaries import Temporary
+from hotloop.source.analysis.dependence.updates import same_value
 from hotloop.source.facts import Fact
-from hotloop.source.loops import Assign, Declare, Loop, Node, walk
+from hotloop.source.ir.expressions import Kind, Reference, Span
+from hotloop.source.ir.loops import Assign, Declare, Loop, Node, walk
 from hotloop.source.nests import body_of
 from hotloop.source.rewrites.legality import judged
 from hotloop.source.rewrites.scalars import declarator, spellings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from hotloop.source.expressions import Kind
+from hotloop.source.ir.expressions import Kind
 from hotloop.source.linear import Linear, Range
 from hotloop.source.nests import Level, stacked
 from hotloop.source.printing.edits import UnfitError

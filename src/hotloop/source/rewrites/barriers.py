@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import Mention, calls, mentions
-from hotloop.source.expressions import Kind, Literal, Span, Type, Variable
-from hotloop.source.loops import Bounds, Directive, Loop, walk
+from hotloop.source.analysis.dependence.mentions import Mention, calls, mentions
+from hotloop.source.ir.expressions import Kind, Literal, Span, Type, Variable
+from hotloop.source.ir.loops import Bounds, Directive, Loop, walk
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.printing.joining import merged_edit
 from hotloop.source.rewrites.legality import judged

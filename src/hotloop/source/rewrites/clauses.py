@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import expressions_of
-from hotloop.source.expressions import Call, Expression, Kind, Literal, Operation, Storage
-from hotloop.source.loops import Directive, Loop
+from hotloop.source.analysis.dependence.mentions import expressions_of
+from hotloop.source.ir.expressions import Call, Expression, Kind, Literal, Operation, Storage
+from hotloop.source.ir.loops import Directive, Loop
 from hotloop.source.nests import Level, band_of
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 from hotloop.source.rewrites.concurrency import Concurrency, concurrency

@@ -7,10 +7,10 @@
 import re
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls
-from hotloop.source.expressions import Call, Follow, Pointee, Reference, Span, Storage
+from hotloop.source.analysis.dependence.mentions import calls
 from hotloop.source.facts import Fact, Separation
-from hotloop.source.loops import walk
+from hotloop.source.ir.expressions import Call, Follow, Pointee, Reference, Span, Storage
+from hotloop.source.ir.loops import walk
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import PROVEN, Verdict, assumed, unproven
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hotloop.source.dependence.analysis import Dependence
-from hotloop.source.dependence.mentions import mentions, read_by_name
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Kind, Storage, Variable
-from hotloop.source.loops import Assign, Language, Loop, walk
+from hotloop.source.analysis.dependence.analysis import Dependence
+from hotloop.source.analysis.dependence.mentions import mentions, read_by_name
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Kind, Storage, Variable
+from hotloop.source.ir.loops import Assign, Language, Loop, walk
 from hotloop.source.nests import Level, placed_runs
 from hotloop.source.rewrites.legality import Schedule, carried_dependences, judged, reordered_update
 from hotloop.source.rewrites.sharing import thread_private

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 
-from hotloop.source.dependence.mentions import expressions_of
-from hotloop.source.dependence.places import Place
-from hotloop.source.dependence.polynomials import Polynomial
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Expression, Kind, Operation
+from hotloop.source.analysis.dependence.mentions import expressions_of
+from hotloop.source.analysis.dependence.places import Place
+from hotloop.source.analysis.dependence.polynomials import Polynomial
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Expression, Kind, Operation
 from hotloop.source.nests import Forest, Level, Run, placed_runs
 from hotloop.source.rewrites.legality import Schedule, carried_dependences, depth_of
 from hotloop.source.rewrites.sites import Site

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from hotloop.source import openmp
-from hotloop.source.dependence.analysis import Dependence
+from hotloop.source.analysis.dependence.analysis import Dependence
 from hotloop.source.nests import Forest, Level, Run, placed_runs
 from hotloop.source.rewrites.sites import Site
 

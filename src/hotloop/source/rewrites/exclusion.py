@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls, mentions
-from hotloop.source.dependence.updates import extreme_of, update_of
-from hotloop.source.expressions import Call, Kind, Operation, Reference, Storage
-from hotloop.source.loops import Assign, Block, Branch, Directive, Node, walk
+from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.analysis.dependence.updates import extreme_of, update_of
+from hotloop.source.ir.expressions import Call, Kind, Operation, Reference, Storage
+from hotloop.source.ir.loops import Assign, Block, Branch, Directive, Node, walk
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 from hotloop.source.rewrites.company import one_team
 from hotloop.source.rewrites.concurrency import reducible, reduction_clause

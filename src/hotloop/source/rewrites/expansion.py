@@ -6,9 +6,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hotloop.source.dependence.claims import listed
-from hotloop.source.expressions import Kind, Variable
-from hotloop.source.loops import Loop
+from hotloop.source.analysis.dependence.claims import listed
+from hotloop.source.ir.expressions import Kind, Variable
+from hotloop.source.ir.loops import Loop
 from hotloop.source.nests import Expanded, Level, Run, levels
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import can_count, rearranged

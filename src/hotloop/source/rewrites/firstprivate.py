@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import Mention, calls, mentions
-from hotloop.source.dependence.places import types_may_alias
-from hotloop.source.expressions import Call, Follow, Kind, Opaque, Pointee, Reference, Storage, Variable
-from hotloop.source.loops import Block, Directive, Loop, walk
+from hotloop.source.analysis.dependence.mentions import Mention, calls, mentions
+from hotloop.source.analysis.dependence.places import types_may_alias
+from hotloop.source.ir.expressions import Call, Follow, Kind, Opaque, Pointee, Reference, Storage, Variable
+from hotloop.source.ir.loops import Block, Directive, Loop, walk
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import Edit, UnfitError, edit
 from hotloop.source.rewrites.proposals import LONG_SHOT, Proposal, refusal

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import takewhile
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import mentions
-from hotloop.source.dependence.updates import same_value
-from hotloop.source.expressions import Reference, Span
+from hotloop.source.analysis.dependence.mentions import mentions
+from hotloop.source.analysis.dependence.updates import same_value
 from hotloop.source.facts import Separation
-from hotloop.source.loops import Declare, Loop, walk
+from hotloop.source.ir.expressions import Reference, Span
+from hotloop.source.ir.loops import Declare, Loop, walk
 from hotloop.source.nests import body_of, loose_jumps
 from hotloop.source.printing.joining import fused_edit
 from hotloop.source.rewrites.legality import judged

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hotloop.source.expressions import Kind
+from hotloop.source.ir.expressions import Kind
 from hotloop.source.nests import Level
 from hotloop.source.rewrites.clauses import canonical, simd_directive
 from hotloop.source.rewrites.concurrency import concurrency

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from hotloop.source.dependence.directions import Equation, vectors
-from hotloop.source.dependence.mentions import calls, expressions_of, subscripts_of
-from hotloop.source.dependence.places import Place, nested
-from hotloop.source.dependence.subscripts import meeting
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Call, Expression, Kind, Operation, Reference, Span
-from hotloop.source.loops import Assign, Declare, Loop, walk
+from hotloop.source.analysis.dependence.directions import Equation, vectors
+from hotloop.source.analysis.dependence.mentions import calls, expressions_of, subscripts_of
+from hotloop.source.analysis.dependence.places import Place, nested
+from hotloop.source.analysis.dependence.subscripts import meeting
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Call, Expression, Kind, Operation, Reference, Span
+from hotloop.source.ir.loops import Assign, Declare, Loop, walk
 from hotloop.source.nests import Held, Level, Run, levels, loose_jumps, placed_runs
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import can_count

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from hotloop.source.dependence.analysis import Dependence, shared_depth
-from hotloop.source.dependence.directions import Vector
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Kind
-from hotloop.source.loops import Loop
+from hotloop.source.analysis.dependence.analysis import Dependence, shared_depth
+from hotloop.source.analysis.dependence.directions import Vector
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Kind
+from hotloop.source.ir.loops import Loop
 from hotloop.source.nests import Forest, Level, Run, placed_runs
 from hotloop.source.rewrites.sharing import independent_loops
 from hotloop.source.rewrites.sites import Site

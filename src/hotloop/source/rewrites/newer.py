@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from hotloop.source import openmp
-from hotloop.source.expressions import Span
-from hotloop.source.loops import Block, Loop
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Block, Loop
 from hotloop.source.printing.dialect import Dialect
 from hotloop.source.printing.edits import edit
 from hotloop.source.rewrites.clauses import canonical, new_directive

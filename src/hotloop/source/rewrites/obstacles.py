@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls, mentions
-from hotloop.source.expressions import Call
-from hotloop.source.loops import Loop, walk
+from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.ir.expressions import Call
+from hotloop.source.ir.loops import Loop, walk
 from hotloop.source.nests import counted, loose_jumps
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven, weakest

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls
-from hotloop.source.expressions import Call, Storage
-from hotloop.source.loops import Directive, Loop
+from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.ir.expressions import Call, Storage
+from hotloop.source.ir.loops import Directive, Loop
 from hotloop.source.nests import levels
 from hotloop.source.rewrites.clauses import canonical, new_directive
 from hotloop.source.rewrites.concurrency import concurrency

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from hotloop.source import openmp
-from hotloop.source.loops import Loop
+from hotloop.source.ir.loops import Loop
 from hotloop.source.nests import Forest, band_of, levels
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import rearranged

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from hotloop.source import openmp
-from hotloop.source.dependence.claims import listed, sentences
-from hotloop.source.expressions import Span
+from hotloop.source.analysis.dependence.claims import listed, sentences
+from hotloop.source.ir.expressions import Span
 from hotloop.source.printing.edits import Edit
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused

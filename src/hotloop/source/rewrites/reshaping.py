@@ -5,11 +5,11 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from hotloop.source import openmp
-from hotloop.source.dependence.claims import listed
-from hotloop.source.dependence.mentions import Mention, parts
-from hotloop.source.expressions import Index
+from hotloop.source.analysis.dependence.claims import listed
+from hotloop.source.analysis.dependence.mentions import Mention, parts
 from hotloop.source.facts import Fact, Separation
-from hotloop.source.loops import Directive, Loop
+from hotloop.source.ir.expressions import Index
+from hotloop.source.ir.loops import Directive, Loop
 from hotloop.source.nests import Forest, Level, band_of, levels, placed_runs
 from hotloop.source.printing.nests import nest_edits
 from hotloop.source.rewrites.clauses import canonical, hoisted_bounds, shared_out

@@ -4,10 +4,19 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from hotloop.source.c.options import C_SUFFIXES, CXX_SUFFIXES
-from hotloop.source.dependence.mentions import calls, mentions
-from hotloop.source.expressions import Call, Expression, Follow, Kind, Operation, Pointee, Reference, Variable
-from hotloop.source.loops import Language
+from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES
+from hotloop.source.ir.expressions import (
+    Call,
+    Expression,
+    Follow,
+    Kind,
+    Operation,
+    Pointee,
+    Reference,
+    Variable,
+)
+from hotloop.source.ir.loops import Language
 from hotloop.source.printing.c import BEFORE_C99, COMMENT
 from hotloop.source.printing.edits import edit
 from hotloop.source.rewrites.costs import contiguous

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from hotloop.source.dependence.mentions import mentions
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Span, Variable
-from hotloop.source.loops import Declare, Node, walk
+from hotloop.source.analysis.dependence.mentions import mentions
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Span, Variable
+from hotloop.source.ir.loops import Declare, Node, walk
 from hotloop.source.rewrites.sites import Site
 
 _NAME = re.compile(r"\b[A-Za-z_]\w*")

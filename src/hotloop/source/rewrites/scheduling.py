@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hotloop.source import openmp
-from hotloop.source.dependence.mentions import calls
-from hotloop.source.expressions import Call, Kind
+from hotloop.source.analysis.dependence.mentions import calls
 from hotloop.source.facts import Separation
-from hotloop.source.loops import Directive
+from hotloop.source.ir.expressions import Call, Kind
+from hotloop.source.ir.loops import Directive
 from hotloop.source.rewrites.clauses import falls_unsigned
 from hotloop.source.rewrites.legality import Schedule, carried_dependences
 from hotloop.source.rewrites.proposals import LONG_SHOT, Proposal, refusal

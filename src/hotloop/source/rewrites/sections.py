@@ -5,10 +5,19 @@ Each thread's copy lies on its stack, so the length must be a small constant.
 
 import re
 
-from hotloop.source.dependence.polynomials import ZERO, Polynomial
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Call, Expression, Follow, Index, Literal, Operation, Storage, Variable
-from hotloop.source.loops import Declare, children, walk
+from hotloop.source.analysis.dependence.polynomials import ZERO, Polynomial
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import (
+    Call,
+    Expression,
+    Follow,
+    Index,
+    Literal,
+    Operation,
+    Storage,
+    Variable,
+)
+from hotloop.source.ir.loops import Declare, children, walk
 from hotloop.source.rewrites.sites import Site
 
 _LARGEST_COPY = 64 << 10

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from hotloop.source import openmp
-from hotloop.source.dependence.analysis import Dependence
-from hotloop.source.dependence.mentions import Mention, calls, parts_of
-from hotloop.source.dependence.uses import Use
-from hotloop.source.expressions import Call, Follow, Kind, Opaque, Pointee, Storage, Variable
-from hotloop.source.loops import Block, Branch, Loop, Node, children, walk
+from hotloop.source.analysis.dependence.analysis import Dependence
+from hotloop.source.analysis.dependence.mentions import Mention, calls, parts_of
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Call, Follow, Kind, Opaque, Pointee, Storage, Variable
+from hotloop.source.ir.loops import Block, Branch, Loop, Node, children, walk
 from hotloop.source.nests import loose_jumps
 from hotloop.source.rewrites.sites import Site
 from hotloop.source.rewrites.verdicts import Verdict, refused, unproven

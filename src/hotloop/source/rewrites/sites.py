@@ -6,11 +6,11 @@ from functools import cached_property
 from pathlib import PurePath
 
 from hotloop.source import openmp
+from hotloop.source.analysis.dependence.analysis import Analysis, analyse
+from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.compilation import Compilation
-from hotloop.source.dependence.analysis import Analysis, analyse
-from hotloop.source.dependence.flow import Flow
-from hotloop.source.expressions import Span
-from hotloop.source.loops import Directive, Loop, Node, PlacedLoop
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Directive, Loop, Node, PlacedLoop
 from hotloop.source.nests import Level, nest_of, without
 from hotloop.source.printing.dialect import Dialect
 

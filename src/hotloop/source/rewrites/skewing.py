@@ -6,10 +6,10 @@ Each jammed row runs a few elements behind the one before it, so their chains of
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hotloop.source.dependence.directions import vectors
-from hotloop.source.dependence.places import nested
-from hotloop.source.dependence.polynomials import ONE, Polynomial
-from hotloop.source.dependence.subscripts import meeting
+from hotloop.source.analysis.dependence.directions import vectors
+from hotloop.source.analysis.dependence.places import nested
+from hotloop.source.analysis.dependence.polynomials import ONE, Polynomial
+from hotloop.source.analysis.dependence.subscripts import meeting
 from hotloop.source.nests import Level, band_of
 from hotloop.source.printing.edits import UnfitError
 from hotloop.source.rewrites.bands import can_count

@@ -6,10 +6,10 @@ In `for (j) a[i][j] -= a[i][k] * a[k][j]`, only `j == k` keeps the loop from bei
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hotloop.source.dependence.mentions import subscripts_of
-from hotloop.source.dependence.polynomials import Polynomial
-from hotloop.source.expressions import Expression, Kind, Literal, Operation, Reference
+from hotloop.source.analysis.dependence.mentions import subscripts_of
+from hotloop.source.analysis.dependence.polynomials import Polynomial
 from hotloop.source.facts import Separation
+from hotloop.source.ir.expressions import Expression, Kind, Literal, Operation, Reference
 from hotloop.source.linear import Linear
 from hotloop.source.nests import loose_jumps
 from hotloop.source.rewrites.bands import can_count

@@ -6,11 +6,11 @@ the statements after the inner loop.
 
 from collections.abc import Iterator
 
-from hotloop.source.dependence.directions import Equation, vectors
-from hotloop.source.dependence.places import nested
-from hotloop.source.dependence.polynomials import Polynomial
-from hotloop.source.dependence.subscripts import meeting
-from hotloop.source.dependence.uses import Use
+from hotloop.source.analysis.dependence.directions import Equation, vectors
+from hotloop.source.analysis.dependence.places import nested
+from hotloop.source.analysis.dependence.polynomials import Polynomial
+from hotloop.source.analysis.dependence.subscripts import meeting
+from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.nests import Level, Run, placed_runs
 from hotloop.source.rewrites.bands import can_count
 from hotloop.source.rewrites.legality import judged

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from hotloop.source.dependence.flow import Flow
-from hotloop.source.expressions import Access, Call, Index, Opaque, Operation, Reference
-from hotloop.source.loops import (
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.ir.expressions import Access, Call, Index, Opaque, Operation, Reference
+from hotloop.source.ir.loops import (
     Arm,
     Assign,
     Block,

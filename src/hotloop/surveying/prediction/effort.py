@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hotloop.results.survey import RoutineKey, SurveyedFile, SurveyedLoop, SurveyedProject, SurveyedRoutine
-from hotloop.source.loops import Language
+from hotloop.source.ir.loops import Language
 from hotloop.surveying.prediction.names import is_bookkeeping
 from hotloop.surveying.prediction.nests import Nest
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.profiling.stretches import Stretch
-from hotloop.source.expressions import Span
+from hotloop.source.ir.expressions import Span
 from hotloop.source.printing.edits import Edit, apply_edits
 from hotloop.source.printing.files import dialect_of
 from hotloop.tuning.domain import Choice, Domain, Point

@@ -12,10 +12,10 @@ from hotloop.lab.recipe import Recipe
 from hotloop.results.changes import Change, Refusal
 from hotloop.results.tuning import LoopShare
 from hotloop.source.compilation import Compilation
-from hotloop.source.expressions import Span
 from hotloop.source.facts import Fact
 from hotloop.source.instrumenting import instrument
-from hotloop.source.loops import SourceFile, placed_loops
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import SourceFile, placed_loops
 from hotloop.source.mutations import Mutation
 from hotloop.source.printing.files import rewritten
 from hotloop.tuning.domain import Choice, Dimension, Point, Shape

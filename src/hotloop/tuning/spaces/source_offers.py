@@ -9,10 +9,10 @@ from functools import cache, partial
 
 from hotloop.lab.toolchain.constructs import honours
 from hotloop.results.changes import Change, Refusal
+from hotloop.source.analysis.dependence.claims import sentences
 from hotloop.source.compilation import Compilation
-from hotloop.source.dependence.claims import sentences
-from hotloop.source.expressions import Span
-from hotloop.source.loops import SourceFile
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import SourceFile
 from hotloop.source.mutations import Allowances, Legality, Mutation, Reading, find_mutations
 
 _RESHAPING = {

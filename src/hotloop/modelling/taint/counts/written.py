@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 from hotloop.modelling.taint.observation import LoopSite, Routine
-from hotloop.source.loops import Branch, Loop, PlacedLoop, SourceFile, placed_loops, walk
+from hotloop.source.ir.loops import Branch, Loop, PlacedLoop, SourceFile, placed_loops, walk
 
 _CONCURRENT = re.compile(rb"(\w+\s*:\s*)?(do[\s\d,]*concurrent|forall)\s*\(", re.IGNORECASE)
 

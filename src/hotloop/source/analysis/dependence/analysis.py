@@ -1,0 +1,225 @@
+"""All dependences of one nest, each with what would excuse it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations_with_replacement
+
+from hotloop.source.analysis.dependence.claims import APART, SAME_OR_APART, Claim, Claims
+from hotloop.source.analysis.dependence.directions import Vector, all_vectors, vectors, within
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.analysis.dependence.pairs import are_twins, candidate_pairs, distinct_uses
+from hotloop.source.analysis.dependence.places import Place, Shape, may_overlap, nested, types_may_alias
+from hotloop.source.analysis.dependence.polynomials import Polynomial
+from hotloop.source.analysis.dependence.subscripts import Meeting, meeting
+from hotloop.source.analysis.dependence.temporaries import Temporary, temporaries_of
+from hotloop.source.analysis.dependence.uses import Counter, Use, walked
+from hotloop.source.facts import Fact
+from hotloop.source.ir.expressions import Kind, Storage
+from hotloop.source.ir.loops import Loop, PlacedLoop
+from hotloop.source.nests import Level, Run
+
+
+@dataclass(frozen=True, eq=False)
+class Dependence:
+    first: Use
+    second: Use
+    vectors: frozenset[Vector]
+    """Over the loops of the nest's tree that are around both."""
+    certain: bool = True
+    """False if it exists only where pointers overlap or subscripts repeat."""
+    claim: Claim | None = None
+    """What rules it out, where a run can test that."""
+
+    @property
+    def update(self) -> str:
+        """The operator, if both uses only accumulate with it."""
+        alike = self.first.update == self.second.update and self.first.place.shape == self.second.place.shape
+        return self.first.update if alike else ""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    placed: PlacedLoop
+    flow: Flow
+    nest: Level
+    uses: tuple[Use, ...]
+    counters: dict[int, Counter]
+    """By the identity of their loops."""
+    declared: frozenset[str]
+    dependences: tuple[Dependence, ...]
+    temporaries: tuple[Temporary, ...]
+    facts: dict[Claim, Fact]
+
+    @cached_property
+    def starting_in(self) -> dict[Run, list[Dependence]]:
+        """The dependences by the run of their first use."""
+        found: dict[Run, list[Dependence]] = defaultdict(list)
+        for dependence in self.dependences:
+            found[dependence.first.run].append(dependence)
+        return found
+
+    def counter(self, loop: Loop) -> Counter:
+        return self.counters[id(loop)]
+
+
+def analyse(placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool) -> Analysis:
+    """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
+    outer = frozenset(it.bounds.index.key for it in placed.ancestors if isinstance(it, Loop) and it.bounds)
+    walk = walked(nest, flow, outer)
+    finder = _Finder(placed.loop, flow, walk.declared, Claims(placed, flow), typed_aliasing)
+    uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
+    finder.search([*uses, *_index_writes(uses, walk.counters)])
+    return Analysis(
+        placed,
+        flow,
+        nest,
+        tuple(uses),
+        walk.counters,
+        frozenset(walk.declared),
+        tuple(finder.found.values()),
+        tuple(finder.temporaries),
+        finder.claims.facts(),
+    )
+
+
+def _stays_in_its_rows(use: Use) -> bool:
+    return all(within(use, value, length) for value, length in use.place.loose)
+
+
+def _astray(use: Use) -> Use:
+    return replace(use, place=replace(use.place, wanders=True))
+
+
+def _index_writes(uses: list[Use], counters: dict[int, Counter]) -> Iterator[Use]:
+    """A header sets its index, which matters where the variable is also used outside that loop."""
+    loose = {use.place.variable.key for use in uses if not use.place.legs}
+    for counter in counters.values():
+        if (bounds := counter.loop.bounds) and bounds.index.key in loose:
+            inside = next((use for use in uses if counter in use.counters), None)
+            if inside:
+                around = inside.counters[: counter.depth + 1]
+                index = bounds.index
+                yield Use(Place(index), index.type, True, inside.run, around, (), False, counter.loop, None)
+
+
+def shared_depth(a: Run, b: Run) -> int:
+    return sum(x is y for x, y in zip(a.loops, b.loops, strict=False))
+
+
+@dataclass
+class _Finder:
+    root: Loop
+    flow: Flow
+    declared: dict[str, int]
+    claims: Claims
+    typed_aliasing: bool
+    found: dict[object, Dependence] = field(default_factory=dict)
+    temporaries: list[Temporary] = field(default_factory=list)
+    _tests: dict[object, tuple[Meeting, frozenset[Vector]]] = field(default_factory=dict)
+
+    def search(self, uses: list[Use]) -> None:
+        by_shape: dict[Shape, list[Use]] = defaultdict(list)
+        for use in uses:
+            by_shape[use.place.shape].append(use)
+        written = {shape for shape, group in by_shape.items() if any(use.writes for use in group)}
+        changed = {shape[0] for shape in written if "*" not in shape}
+        scopes, self.temporaries = temporaries_of(uses, changed, self.root, self.flow, self.declared)
+        distinct = {shape: distinct_uses(group) for shape, group in by_shape.items()}
+        for a, b in combinations_with_replacement(by_shape, 2):
+            if a not in written and b not in written:
+                continue
+            if a[0] == b[0] and nested(a, b):
+                for first, second in candidate_pairs(distinct[a], distinct[b]):
+                    self._compare(first, second, scopes)
+            elif self._alias(by_shape[a], by_shape[b]):
+                self._overlap(by_shape[a], by_shape[b])
+
+    def _compare(self, first: Use, second: Use, scopes: dict[Use, tuple[Loop, ...]]) -> None:
+        depth = min(shared_depth(first.run, second.run), len(first.counters), len(second.counters))
+        ours, theirs = scopes.get(first, ()), scopes.get(second, ())
+        if ours and theirs and ours[-1] is not theirs[-1] and not (first.place.legs or second.place.legs):
+            return
+        fresh = min(len(ours), len(theirs))
+        if fresh >= depth and first.run is second.run:
+            return
+        meets, found = self._tested(first, second, depth)
+        # A header is evaluated outside the inner loops, so nothing is known of their direction.
+        unknown = all_vectors(shared_depth(first.run, second.run) - depth)
+        exact = frozenset(vector + rest for vector in found if not any(vector[:fresh]) for rest in unknown)
+        vague = sorted(n for n in meets.vague if n < depth)
+        repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
+        self._add(first, second, exact - repeats, certain=meets.exact)
+        if repeats:
+            self._add(first, second, repeats, False, self.claims.no_repeats(first, second, vague))
+        if meets.rows:
+            rest = all_vectors(shared_depth(first.run, second.run)) - exact
+            self._add(first, second, rest, False, self.claims.separate_rows(first, second, meets.rows))
+
+    def _tested(self, first: Use, second: Use, depth: int) -> tuple[Meeting, frozenset[Vector]]:
+        """Equal constant subscripts say nothing, so pairs that differ only in those share one test."""
+        pairs = zip(first.place.legs, second.place.legs, strict=False)
+        legs = tuple(
+            pair
+            for pair in pairs
+            if not (isinstance(pair[0], Polynomial) and pair[0].constant is not None and pair[0] == pair[1])
+        )
+        key = legs, *((use.counters[-1], use.guards, use.place.wanders) for use in (first, second)), depth
+        if key not in self._tests:
+            meets = meeting(first, second)
+            self._tests[key] = meets, vectors(first, second, meets.equations, depth)
+        return self._tests[key]
+
+    def _alias(self, ours: list[Use], theirs: list[Use]) -> bool:
+        a, b = (min(group, key=lambda use: (use.implied, not use.place.wanders)) for group in (ours, theirs))
+        for one, other in ((a, b), (b, a)):
+            if (
+                one.place.last_follow is None
+                and not other.place.wanders
+                and self._newer(one.place, other.place)
+            ):
+                return False
+            if one.implied and other.type.kind is not Kind.POINTER:
+                return False
+            named_scalar = not one.place.legs and one.type.kind not in (Kind.RECORD, Kind.ARRAY, Kind.UNKNOWN)
+            if self.typed_aliasing and named_scalar and other.type.kind is Kind.RECORD:
+                return False
+        if self.typed_aliasing and not types_may_alias(a.type, b.type):
+            return False
+        return may_overlap(a.place, b.place, self.flow.changed)
+
+    def _newer(self, own: Place, pointed: Place) -> bool:
+        """The variable came into being after the pointer got its value."""
+        if own.variable.key in self.declared:
+            return True
+        argument = pointed.variable.storage is Storage.ARGUMENT and pointed.shape.count("*") == 1
+        unchanged = pointed.variable.key not in self.flow.changed
+        return (
+            own.variable.storage is Storage.LOCAL and argument and unchanged and not pointed.variable.escapes
+        )
+
+    def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
+        # Fortran pointers that start at one address may still differ in their bounds and strides.
+        twins = not self.flow.fortran and are_twins([*ours, *theirs])
+        claim = self.claims.separate_arrays(ours, theirs, APART if twins else "")
+        weaker = self.claims.separate_arrays(ours, theirs, SAME_OR_APART) if twins else None
+        a, b = ({(use.run, use.writes): use for use in group}.values() for group in (ours, theirs))
+        for first in a:
+            for second in b:
+                if first.writes or second.writes:
+                    depth = shared_depth(first.run, second.run)
+                    every = all_vectors(depth)
+                    alike = self._tested(first, second, depth)[1] if weaker else every
+                    self._add(first, second, alike, False, claim)
+                    self._add(first, second, every - alike, False, weaker)
+
+    def _add(
+        self, first: Use, second: Use, found: frozenset[Vector], certain: bool, claim: Claim | None = None
+    ) -> None:
+        if found:
+            dependence = Dependence(first, second, found, certain, claim)
+            ends = tuple((use.run, use.place.variable.key, use.writes) for use in (first, second))
+            statement = id(first.node) if first.node is second.node else 0
+            key = ends, found, certain, claim, dependence.update, bool(statement)
+            self.found.setdefault(key, dependence)

@@ -1,0 +1,104 @@
+"""Finds scratch arrays: those that every iteration fills before it reads them."""
+
+from collections.abc import Sequence
+
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.analysis.dependence.mentions import mentions
+from hotloop.source.analysis.dependence.places import apart
+from hotloop.source.analysis.dependence.polynomials import Monomial, Polynomial
+from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.ir.expressions import Storage
+from hotloop.source.ir.loops import Loop
+from hotloop.source.nests import loose_jumps
+
+_MOST_USES = 200
+
+
+def scratch_scope(uses: Sequence[Use], root: Loop, flow: Flow, private: bool) -> tuple[Loop, ...]:
+    """The loops in each of whose iterations the array of these uses starts afresh, if there are any.
+
+    `private` says that the root's directive ends the array's life with the loop.
+    """
+    variable = uses[0].place.variable
+    if len(uses) > _MOST_USES or not all(
+        _plain(use) and use.place.shape == uses[0].place.shape for use in uses
+    ):
+        return ()
+    if not private and (
+        variable.escapes or variable.storage is not Storage.LOCAL or _used_elsewhere(uses, root, flow)
+    ):
+        return ()
+    loops = uses[0].run.loops
+    for use in uses:
+        loops = tuple(a for a, b in zip(loops, use.run.loops, strict=False) if a is b)
+    reads = [(n, use) for n, use in enumerate(uses) if not use.writes]
+    certain = [
+        (n, it, it.place.constants) for n, it in enumerate(uses) if it.writes and _always(it, len(loops))
+    ]
+
+    def earlier(position: int, wanted: tuple[int | None, ...]) -> list[Use]:
+        return [write for n, write, constants in certain if n < position and not apart(constants, wanted)]
+
+    covered = all(_covered(read, earlier(n, read.place.constants)) for n, read in reads)
+    return loops if reads and covered else ()
+
+
+def _plain(use: Use) -> bool:
+    subscripts = use.place.subscripts
+    return (
+        bool(use.reference and subscripts) and not use.place.wanders and all(it.affine for it in subscripts)
+    )
+
+
+def _used_elsewhere(uses: Sequence[Use], root: Loop, flow: Flow) -> bool:
+    key = uses[0].place.variable.key
+    everywhere, here = (
+        sum(it.reference.variable.key == key for it in mentions(nodes))
+        for nodes in (flow.routine.body, (root,))
+    )
+    return everywhere > here or flow.named_in_unread_code(uses[0].place.variable)
+
+
+def _always(write: Use, depth: int) -> bool:
+    """It happens in every iteration that the bounds describe."""
+    exact = all(len(it.conditions) == 2 and it.step in (1, -1) for it in write.counters[depth:])
+    return exact and not write.conditional and not any(loose_jumps(write.run.nodes))
+
+
+def _covered(read: Use, writes: list[Use]) -> bool:
+    """Each element that is read was written earlier in the same iteration of the loops around both."""
+    import islpy as isl
+
+    names: dict[tuple[int, Monomial], str] = {}
+
+    def elements(use: Use, shared: int) -> tuple[list[str], str]:
+        own: list[str] = []
+
+        def text(value: Polynomial) -> str:
+            terms = ["0"]
+            for monomial, factor in value.terms:
+                apart = any(symbol.depth is not None and symbol.depth >= shared for symbol in monomial)
+                name = names.setdefault((id(use) * apart, monomial), f"x{len(names)}") if monomial else ""
+                own.extend([name] * (apart and name not in own))
+                terms.append(f"{factor:+}{name}")
+            return " ".join(terms)
+
+        limits = [it for counter in use.counters[0 if use is read else shared :] for it in counter.conditions]
+        constraints = [f"{text(it)} >= 0" for it in (*limits, *use.guards)]
+        constraints += [f"e{n} = {text(subscript)}" for n, subscript in enumerate(use.place.subscripts)]
+        return own, " and ".join(constraints)
+
+    wanted = elements(read, len(read.counters))[1]
+    given = [
+        elements(it, sum(a is b for a, b in zip(it.counters, read.counters, strict=False))) for it in writes
+    ]
+    private = {name for own, _ in given for name in own}
+    axes = [
+        *(name for name in names.values() if name not in private),
+        *(f"e{n}" for n in range(len(read.place.subscripts))),
+    ]
+    parts = [f"(exists {', '.join(own)} : {text})" if own else f"({text})" for own, text in given]
+    space = f"[{', '.join(axes)}]"
+    return bool(parts) and bool(
+        isl.Set(f"{{ {space} : {wanted} }}").is_subset(isl.Set(f"{{ {space} : {' or '.join(parts)} }}"))
+    )

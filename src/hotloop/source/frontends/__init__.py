@@ -1,0 +1,1 @@
+"""From the text of C, C++ and Fortran to the IR."""

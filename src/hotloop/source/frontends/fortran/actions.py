@@ -1,0 +1,214 @@
+"""Single statements to nodes of the loop model."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from hotloop.source.frontends.fortran.datatypes import CHARACTER, INTEGER, UNKNOWN, is_derived
+from hotloop.source.frontends.fortran.effects import reads
+from hotloop.source.frontends.fortran.glancing import NO_CALL, glance
+from hotloop.source.frontends.fortran.keywords import NAME, FortranSyntaxError, closing
+from hotloop.source.frontends.fortran.making import new_assign, new_call
+from hotloop.source.frontends.fortran.parsing import SWEEPS, Parser
+from hotloop.source.frontends.fortran.scopes import Scope
+from hotloop.source.frontends.fortran.statements import Statement, Text
+from hotloop.source.frontends.fortran.symbols import Data, Procedure, Symbol
+from hotloop.source.frontends.fortran.tokens import is_name
+from hotloop.source.frontends.fortran.units import Action
+from hotloop.source.ir.expressions import (
+    Call,
+    Expression,
+    Follow,
+    Literal,
+    Opaque,
+    Operation,
+    Pointee,
+    Reference,
+    Span,
+)
+from hotloop.source.ir.loops import Bounds, Evaluate, Jump, Loop, Node
+
+_TRANSFERS = frozenset({"read", "write", "print", "accept", "type", "encode(", "decode(", "rewrite("})
+_FILE_ACTIONS = frozenset({"open(", "close(", "inquire(", "rewind", "backspace", "endfile", "flush"})
+_JUMPS = {"goto": "goto", "return": "return", "stop": "stop", "errorstop": "stop"}
+_STATEMENT_FUNCTION = re.compile(rf"({NAME})\(((?:{NAME},?)*)\)=")
+_CALL = re.compile(rf"call({NAME})(?:\((.*)\))?")
+_TRANSFER = re.compile(r"[a-z]+(\([^()]*\)),?(.*)")
+ZERO, ONE = Literal(0, INTEGER), Literal(1, INTEGER)
+
+
+class Context(NamedTuple):
+    """Where a statement stands."""
+
+    text: Text
+    scope: Scope
+    exact: bool
+    loop: str | None = None
+    """The name of the innermost DO around it, empty if that has none."""
+    weighed: bool = True
+    """Its assignments are parsed even outside loops: those of a routine without loops are its callers' work."""
+
+    @property
+    def glancing(self) -> bool:
+        return self.loop is None and not self.exact
+
+    def parser(self, statement: Statement, start: int) -> Parser:
+        place = (self.text, statement) if self.exact or self.loop is not None else None
+        return Parser(statement.text, start, self.scope, place, self.exact)
+
+    def vouched(self, parser: Parser, value: Expression, span: Span) -> Expression:
+        """The value, unless a rewrite must not trust it."""
+        return value if parser.sure or not self.exact else unknown("not modelled", span).value
+
+
+def unknown(text: str, span: Span) -> Evaluate:
+    return Evaluate(Opaque(text, UNKNOWN, span, None), span)
+
+
+def lower_action(action: Action, span: Span, context: Context) -> Node | None:
+    keyword, start, text = action.keyword, action.start, action.statement.text
+    if keyword == "=":
+        if not context.weighed and (calls := glance(text[start:], context.scope)):
+            return Evaluate(calls, span)
+        return _assignment(action, span, context)
+    if keyword == "call":
+        return (context.glancing and _glanced_call(text, start, span, context)) or _call(
+            action, span, context
+        )
+    if keyword == "continue":
+        # It counts as a statement, but would only hide a perfect nest from a rewrite.
+        return None if context.exact else Evaluate(Opaque("continue", UNKNOWN, None, ()), span)
+    if keyword in _JUMPS:
+        return Jump(_JUMPS[keyword], span)
+    if keyword in ("exit", "cycle"):
+        own = text[start + len(keyword) :] in ("", context.loop)
+        return Jump("goto" if not own else "break" if keyword == "exit" else "continue", span)
+    if keyword in _TRANSFERS or keyword in _FILE_ACTIONS:
+        listed = _TRANSFER.match(text, start) if context.glancing else None
+        if listed and (calls := glance(f"{listed[1]}{',' * bool(listed[2])}{listed[2]}", context.scope)):
+            return Evaluate(calls, span)
+        return _transfer(action, span, context)
+    if keyword == "include":
+        return Evaluate(new_call(text, (), UNKNOWN, span), span)
+    if keyword.endswith("("):
+        closing(text, start + len(keyword) - 1)
+    return unknown(keyword.rstrip("("), span)
+
+
+def define_statement_function(action: Action, context: Context) -> bool:
+    """Whether this, ahead of all executable statements, only looks like an assignment to an array."""
+    found = _STATEMENT_FUNCTION.match(action.statement.text) if action.keyword == "=" else None
+    if not found:
+        return False
+    scope = context.scope
+    symbol = scope.lookup(found[1])
+    if type(symbol) is not Data or symbol.rank or (not symbol.declared and scope.incomplete):
+        return False
+    parser = context.parser(action.statement, found.end())
+    accesses = reads([parser.expression()])
+    parser.expect("")
+    dummies = found[2].split(",")
+    effects = None
+    # A subscript in the body would be in the dummies' terms, not the caller's.
+    if parser.sure and accesses is not None and not any(access.reference.path for access in accesses):
+        effects = tuple(access for access in accesses if access.reference.variable.name not in dummies)
+    scope.define(found[1], Procedure((symbol.variable.key,), symbol.type, effects))
+    return True
+
+
+def _assignment(action: Action, span: Span, context: Context) -> Node:
+    parser = context.parser(action.statement, action.start)
+    name, following = parser.tokens[:2]
+    symbol = context.scope.lookup(name)
+    if type(symbol) is not Data:
+        return unknown("assignment", span)
+    if following == "(" and not symbol.rank and symbol.type is not CHARACTER:
+        symbol = context.scope.assume_array(name, 1)
+    parser.sweep = len(SWEEPS)
+    if following == "=" and not symbol.rank:
+        target = parser.operand()
+    else:
+        parser.at = 1
+        target = parser.reference(symbol, 0)
+    parser.sweep = rank = min(parser.rank, len(SWEEPS))
+    parser.expect("=")
+    value = parser.expression()
+    parser.expect("")
+    if not isinstance(target, Reference):
+        return unknown("assignment", span)
+    if context.exact and (not parser.sure or _may_do_more(target, rank, action.statement.text)):
+        return unknown("assignment", span)
+    if context.exact and value.type.kind is not target.type.kind:
+        value = Operation("cast", (value,), target.type, value.span)
+    node: Node = new_assign(target, value, span)
+    for index in SWEEPS[:rank]:
+        limit = Opaque("extent", INTEGER, None, reads(parser.upper_bounds))
+        node = Loop(Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True)
+    return node
+
+
+def _may_do_more(target: Reference, rank: int, text: str) -> bool:
+    """A derived type's assignment may be a procedure, and a whole allocatable's may allocate it anew."""
+    if is_derived(target.type):
+        return True
+    whole = not text.partition("=")[0].endswith(")")
+    last_pointer = target.path[-rank - 1] if len(target.path) > rank else None
+    return (
+        whole
+        and isinstance(last_pointer, Follow)
+        and last_pointer.pointee is not Pointee.RESTRICT
+        and rank > 0
+    )
+
+
+def _glanced_call(text: str, start: int, span: Span, context: Context) -> Node | None:
+    found = _CALL.fullmatch(text, start)
+    inner = found and (glance(found[2], context.scope) if found[2] else NO_CALL)
+    if not found or not inner:
+        return None
+    return Evaluate(
+        new_call(found[1], (inner,), UNKNOWN, span, symbols=_callees(context.scope.find(found[1]))), span
+    )
+
+
+def _callees(symbol: Symbol | None) -> tuple[str, ...]:
+    if isinstance(symbol, Data):
+        return (symbol.variable.key,) if symbol.dummy else ()
+    return symbol.symbols if symbol else ()
+
+
+def _call(action: Action, span: Span, context: Context) -> Node:
+    parser = context.parser(action.statement, action.start + len("call"))
+    tokens = parser.tokens
+    name = tokens[0]
+    if not is_name(name):
+        raise FortranSyntaxError("CALL needs the name of a subroutine")
+    symbol = context.scope.find(name)
+    if tokens[1] in ("%", "[") or (type(symbol) is Data and symbol.rank and "%" in tokens):
+        value = parser.operand()
+        parser.expect("")
+        if isinstance(value, Call):
+            return Evaluate(value, span)
+        last = len(tokens) - tokens[::-1].index("%")
+        return Evaluate(new_call(f"%{tokens[last]}", (), UNKNOWN, span), span)
+    parser.at = 1
+    if tokens[1] == "<":  # CUDA Fortran's <<<grid, block>>>
+        parser.at = max(at for at, token in enumerate(tokens) if token in ("<", ">")) + 1
+    arguments = parser.arguments(whole_arrays=True)[0] if tokens[parser.at] == "(" else ()
+    if tokens[parser.at] == "%":
+        return unknown("call", span)
+    parser.expect("")
+    return Evaluate(new_call(name, arguments, UNKNOWN, span, symbols=_callees(symbol)), span)
+
+
+def _transfer(action: Action, span: Span, context: Context) -> Node:
+    """Input and output is a call of `<write>` and the like, a name that no routine can have."""
+    keyword = action.keyword.rstrip("(")
+    parser = context.parser(action.statement, action.start + len(keyword))
+    items = []
+    if keyword != "print" and parser.take("("):
+        items = parser.items(")")
+        parser.take(",")
+    items += parser.items("")
+    return Evaluate(new_call(f"<{keyword}>", tuple(items), UNKNOWN, span), span)

@@ -1,0 +1,1 @@
+"""The intermediate representation: the same for every language."""
