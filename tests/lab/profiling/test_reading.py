@@ -72,6 +72,44 @@ def test_threads_children_and_late_libraries_are_all_sampled(project):
     assert len(list((project.parent / "samples").iterdir())) < 10
 
 
+def test_a_closed_library_is_not_charged_for_the_next_one_at_its_addresses(project):
+    for name, seconds in (("heavy", 0.12), ("light", 0.04)):
+        (project / f"{name}.c").write_text(f'#include "work.h"\nvoid {name}(void) {{ WORK({seconds}); }}\n')
+    build = (
+        "gcc -O2 -g plugins.c -ldl && for n in heavy light; do gcc -O2 -g -shared -fPIC $n.c -o $n.so; done"
+    )
+    profile = profile_of(project, build)
+    assert shares(profile)["heavy"] == approx(0.75, abs=0.08)
+    assert shares(profile)["light"] == approx(0.25, abs=0.08)
+    assert profile.within("light.c", 2, 2) == approx(0.25, abs=0.08)
+
+
+def test_a_worker_thread_notices_that_another_thread_swapped_a_fortran_library(project):
+    kernel = """
+        subroutine {name}() bind(c)
+          real :: start, now
+          real, volatile :: total
+          call cpu_time(start)
+          do
+            do i = 1, 100000
+              total = i
+            end do
+            call cpu_time(now)
+            if (now - start > 0.05) exit
+          end do
+        end subroutine
+    """
+    for name in ("first", "other"):
+        (project / f"{name}.f90").write_text(kernel.format(name=name))
+    build = (
+        "g++ -O2 -g -fopenmp swaps.cc -ldl && "
+        "for n in first other; do gfortran -O2 -g -shared -fPIC $n.f90 -o $n.so; done"
+    )
+    found = shares(profile_of(project, build))
+    assert found["first"] == approx(2 * found["other"], rel=0.3)
+    assert found["other"] > 0.2
+
+
 def test_waits_are_neither_interrupted_nor_charged(project):
     profile = profile_of(project, "gcc -O2 -g -pthread waits.c")
     assert shares(profile)["main"] > 0.7

@@ -190,6 +190,12 @@ WRAPPER(pthread_create) {
     return failure;
 }
 
+WRAPPER(dlclose) {
+    long result = NEXT(dlclose)(a, b, c, d, e, f, g);
+    __atomic_add_fetch(&libraries_closed, 1, __ATOMIC_RELEASE);
+    return result;
+}
+
 __attribute__((constructor)) static void start_process(void) {
     static int started;
     if (__atomic_exchange_n(&started, 1, __ATOMIC_SEQ_CST)) return;

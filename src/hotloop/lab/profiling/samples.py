@@ -76,6 +76,7 @@ def _sheet(content: bytes) -> Iterator[tuple[Stack, int]]:
             span, _, offset, _, _, *name = os.fsdecode(words.tobytes().rstrip(b"\0")).split(maxsplit=5)
             start, end = (int(bound, 16) for bound in span.split("-"))
             mappings.append((range(start, end), int(offset, 16), name[0] if name else "[generated code]"))
+            locate.cache_clear()
         elif kind == _SAMPLE:
             # A return address is past its call, and may belong to the next line.
             yield (locate(words[1]), *(locate(address - 1) for address in words[2:])), words[0]

@@ -4,7 +4,7 @@
  *
  * A sheet is 64-bit words: SHEET_MAGIC, then records, then zeros. A record's first word is its kind
  * in the high half and the number of words that follow in the low half.
- *   MAPPING  a line of /proc/self/maps, padded with zero bytes
+ *   MAPPING  a line of /proc/self/maps, padded with zero bytes. It overrides earlier ones from there on
  *   SAMPLE   nanoseconds of processor time, the interrupted address, return addresses
  */
 #define SHEET_MAGIC 0x31304c504d534c48ULL /* "HLSMPL01" */
@@ -13,6 +13,7 @@ enum { SHEET_WORDS = 16384, MAX_SHEETS = 2048, MAX_RANGES = 64, LINE_BYTES = 204
 
 struct sheet {
     int taken, ever_taken, range_count;
+    unsigned closings; /* `libraries_closed` when the ranges were noted */
     uint64_t *words;
     size_t used;
     struct { uintptr_t start, end; } ranges[MAX_RANGES];
@@ -21,6 +22,7 @@ struct sheet {
 
 static struct sheet sheets[MAX_SHEETS];
 static char folder[LINE_BYTES - 64];
+static unsigned libraries_closed;
 
 /* A finished thread's sheet passes to the next, so short threads do not leave a file each. */
 static struct sheet *take_sheet(void) {
@@ -84,8 +86,10 @@ static const char *get_hex(const char *text, uintptr_t *value) {
 }
 
 /* Makes sure that the sheet says which file `address` lies in. Looking when an address is first
- * seen covers libraries that are opened late. */
+ * seen covers libraries that are opened late. One that is closed leaves its addresses to the next. */
 static int note_mapping(struct sheet *sheet, uintptr_t address) {
+    unsigned closings = __atomic_load_n(&libraries_closed, __ATOMIC_ACQUIRE);
+    if (sheet->closings != closings) sheet->closings = closings, sheet->range_count = 0;
     for (int i = 0; i < sheet->range_count; i++)
         if (sheet->ranges[i].start <= address && address < sheet->ranges[i].end) return 1;
     if (sheet->range_count == MAX_RANGES) sheet->range_count = 0;
