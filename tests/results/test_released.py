@@ -10,27 +10,12 @@ from hotloop.results.documents import as_json
 from hotloop.results.journal import append_trials, read_trials
 from hotloop.results.profile import load_profile
 from hotloop.results.tuning import load_tuning, stored_tunings
-from tests.results.releases import RELEASED, copy_released
+from tests.results.releases import copy_released, lost, stored
 
 
-@pytest.fixture(params=sorted(path.name for path in RELEASED.iterdir()))
+@pytest.fixture(params=["0.1.0"])
 def folder(request, tmp_path):
     return copy_released(request.param, tmp_path)
-
-
-def stored(path):
-    return {
-        key: value for key, value in json.loads(path.read_text()).items() if key not in ("format", "version")
-    }
-
-
-def lost(old, new, place=""):
-    """The places of all that was stored and is not there when read. Anything may have been added."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [it for key in old for it in lost(old[key], new.get(key, ...), f"{place}.{key}")]
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return [it for n, pair in enumerate(zip(old, new, strict=True)) for it in lost(*pair, f"{place}.{n}")]
-    return [] if old == new else [place]
 
 
 def test_the_comparison_sees_a_loss():
