@@ -2,6 +2,7 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -95,8 +96,15 @@ def test_a_suggestion_at_the_cap_is_shown_as_a_bound(no_starting_base, speedup, 
     assert f"faster in 1 of 1 tuning, {shown}" in precedents(loop.suggestions[0])
 
 
+@pytest.mark.parametrize("asked", [False, True])
+def test_the_store_holds_source_text_only_when_asked(tmp_path, asked):
+    hotloop.evidence().add(copy_released("0.1.0", tmp_path), with_source=asked)
+    (case,) = Path(hotloop.evidence().listing().folder).rglob("*.json")
+    assert ("grid[i][j]" in case.read_text()) == asked
+
+
 def test_an_export_holds_no_name_unless_asked(tmp_path):
-    hotloop.evidence().add(copy_released("0.1.0", tmp_path))
+    hotloop.evidence().add(copy_released("0.1.0", tmp_path), with_source=True)
     base = hotloop.evidence()
     base.export(tmp_path / "plain.json")
     base.export(tmp_path / "whole.json", with_source=True)

@@ -56,12 +56,12 @@ class Evidence:
         cases = merged(case for path in paths for case in self._cases_in(Path(path)))
         return _written(Path(output), cases, with_source)
 
-    def add(self, *paths: str | Path) -> Exchange:
+    def add(self, *paths: str | Path, with_source: bool = False) -> Exchange:
         """`import`: exports, or projects' folders that were tuned. If one cannot be read, none is added."""
         found = [(Path(path).is_dir(), self._cases_in(Path(path))) for path in paths]
         added: list[Case] = []
         for is_folder, cases in found:
-            added += self._store.add(Shelf.OWN if is_folder else Shelf.IMPORTED, cases)
+            added += self._store.add(Shelf.OWN if is_folder else Shelf.IMPORTED, cases, with_text=with_source)
         return Exchange(len(added), _findings(added), sum(len(cases) for _, cases in found) - len(added))
 
     def forget(self, case: str) -> Exchange:
@@ -69,7 +69,13 @@ class Evidence:
         return Exchange(self._store.remove(case), removed=True)
 
     def mine(
-        self, repository: str | Path, *, revisions: str = "HEAD", limit: int = 1000, jobs: int | None = None
+        self,
+        repository: str | Path,
+        *,
+        revisions: str = "HEAD",
+        limit: int = 1000,
+        jobs: int | None = None,
+        with_source: bool = False,
     ) -> Mined:
         """Reads the newest `limit` commits, and stores those in which a known rewrite was made to a kernel."""
         for name, value in (("limit", limit), ("jobs", jobs)):
@@ -79,7 +85,7 @@ class Evidence:
             raise InputError(f"{repository}: no such folder. To mine a remote repository, clone it first.")
         jobs = jobs or min(usable_processors(), MOST_JOBS)
         mined, cases = mine(Repository(Path(repository).resolve()), revisions, limit, jobs, self._progress)
-        return replace(mined, stored=len(self._store.add(Shelf.OWN, cases)))
+        return replace(mined, stored=len(self._store.add(Shelf.OWN, cases, with_text=with_source)))
 
     def suggest(self, *places: str | Path, top: int = 5) -> Advice:
         """For the loop at each `FILE:LINE`, and for the ten leading kernels of each file or folder."""

@@ -22,6 +22,7 @@ _WithSource = Annotated[
     bool,
     Option("--with-source", help="Include the names of projects, files and routines, and the loops' text."),
 ]
+_KeepSource = Annotated[bool, Option("--with-source", help="Also store the loops' text in your evidence.")]
 
 
 def _run(action: "Callable[[Evidence], object]", json: bool) -> None:
@@ -79,9 +80,9 @@ def _export(
 
 
 @command.command("import")
-def _import(paths: _Sources, json: options.Json = False) -> None:
+def _import(paths: _Sources, with_source: _KeepSource = False, json: options.Json = False) -> None:
     """Add exported evidence, or that of projects which were tuned."""
-    _run(lambda base: base.add(*paths), json)
+    _run(lambda base: base.add(*paths, with_source=with_source), json)
 
 
 @command.command("merge")
@@ -114,7 +115,13 @@ def _mine(
     jobs: Annotated[
         int | None, Option("--jobs", "-j", metavar="N", help="Worker processes; default: up to 8.")
     ] = None,
+    with_source: _KeepSource = False,
     json: options.Json = False,
 ) -> None:
     """Find the commits that changed a kernel, and store the rewrites among them."""
-    _run(lambda base: base.mine(repository, revisions=revisions, limit=limit, jobs=jobs), json)
+    _run(
+        lambda base: base.mine(
+            repository, revisions=revisions, limit=limit, jobs=jobs, with_source=with_source
+        ),
+        json,
+    )

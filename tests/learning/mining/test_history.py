@@ -48,8 +48,9 @@ def test_a_commit_in_a_bare_clone_is_stored_once(history, tmp_path, hotloop_comm
     assert hotloop.evidence().mine(history, revisions=f"main~{back + 1}..main~{back}").stored == 0
     (record,) = hotloop.evidence().listing().records
     assert (record.change, record.result, record.language) == ("interchange", "committed", "fortran")
-    assert record.source.text.startswith("do i = 1, n\ndo j")
-    assert record.features["strided_references"] == 2
+    assert (record.source.text, record.features["strided_references"]) == ("", 2)
+    hotloop.evidence().mine(history, revisions=f"main~{back}", limit=1, with_source=True)
+    assert hotloop.evidence().listing().records[0].source.text.startswith("do i = 1, n\ndo j")
 
 
 def test_what_is_no_history_is_refused(tmp_path, history, monkeypatch):

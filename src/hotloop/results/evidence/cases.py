@@ -107,6 +107,11 @@ class Case:
     def without_source(self) -> "Case":
         return replace(self, name="", subjects=tuple(replace(each, source=None) for each in self.subjects))
 
+    def without_text(self) -> "Case":
+        """It still says where each loop is."""
+        subjects = (replace(it, source=it.source and replace(it.source, text="")) for it in self.subjects)
+        return replace(self, subjects=tuple(subjects))
+
     def outweighs(self, other: "Case") -> bool:
         """Of two with one id: it rests on more trials, or on as many and has its source."""
         return (self.trials, bool(self.name)) > (other.trials, bool(other.name))

@@ -89,13 +89,14 @@ class Store:
 
     def _files(self, shelf: Shelf) -> list[Path]:
         try:
-            return sorted((self.folder / shelf).glob("*.json"))
+            return sorted((self.folder / shelf).glob("[0-9a-f]" * 16 + ".json"))
         except OSError:
             return []
 
-    def add(self, shelf: Shelf, cases: Sequence[Case]) -> list[Case]:
+    def add(self, shelf: Shelf, cases: Sequence[Case], *, with_text: bool = False) -> list[Case]:
         """Those that were new, or better than what was known. Nothing imported replaces a case of the user's own."""
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds source
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it names the user's files
+        cases = cases if with_text else [case.without_text() for case in cases]
         added = [case for case in cases if self._is_news(shelf, case)]
         for case in added:
             write_cases(self._path(shelf, case.id), [case])
