@@ -70,6 +70,12 @@ class Features(NamedTuple):
     """References that IAR misses: their subscript is a scalar which the same loop took from an array."""
     strided_references: int = 0
     """References that their innermost loop moves across rows, rather than along one."""
+    library_calls: int = 0
+    """Powers and other mathematical functions that FOP counts as 1, though each is a slow call."""
+    guarded_flops: int = 0
+    """The part of FOP that stands only under branches, within its own loop."""
+    tiled: bool = False
+    """It holds a loop whose index only picks the range of the loops inside it."""
 
 
 class DirectiveLine(NamedTuple):
@@ -146,7 +152,8 @@ class SurveyedRoutine:
     """Index in that caller's `calls`."""
     FOP: int = 0
     St: int = 0
-    """These two count its whole body, except that FOP leaves out what lies between a Fortran routine's loops."""
+    library_calls: int = 0
+    """These three count its whole body, except that FOP leaves out what lies between a Fortran routine's loops."""
 
 
 class Definition(NamedTuple):

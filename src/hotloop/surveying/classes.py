@@ -1,6 +1,7 @@
 """Names a kernel's class from its static counts, and what usually speeds that class up."""
 
 from hotloop.results.survey import Features, Metrics
+from hotloop.surveying.metrics import LIBRARY_CALL_FLOPS
 
 REMEDIES = {
     "streaming": "Limited by memory bandwidth. Fuse loops over the same arrays, drop temporary arrays, "
@@ -27,6 +28,9 @@ def kernel_class(metrics: Metrics, features: Features, called_flops: float = 0) 
     `called_flops` is the arithmetic of the routines that would be inlined into it.
     """
     references, flops = metrics.AR[0], metrics.FOP + called_flops
+    # While the library works, neighbouring elements come from the cache, as ES2 has it.
+    if features.library_calls and features.bytes[2] <= flops + LIBRARY_CALL_FLOPS * features.library_calls:
+        return "compute-heavy"
     if metrics.Br >= 2 and 4 * metrics.Br >= metrics.St and 8 * metrics.Br > flops:
         return "branchy"
     if flops and features.bytes[0] <= _COMPUTE_BOUND * flops:

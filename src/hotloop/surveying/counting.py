@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hotloop.source.ir.expressions import Call, Expression, Field, Index, Kind, Literal, Operation, Reference
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Directive, Evaluate, Jump, Loop, Node
-from hotloop.surveying.metrics import ArrayUse, Tally, is_transfer, weight
+from hotloop.surveying.metrics import ArrayUse, Tally, calls_library, is_multiplied_out, is_transfer, weight
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})
 _OFFSETS = re.compile(r"[-+]\d+(?![*/])|[()]")
@@ -125,6 +125,7 @@ class Counter:
             for bound in (loop.bounds.first, loop.bounds.limit, loop.bounds.step):
                 self._value(bound)
             self.tally.addressing.update(self._names)
+            self.tally.bounding.update(self._names)
         statements = self.tally.statements
         self._nodes(loop.control)
         self.tally.statements = statements
@@ -193,11 +194,18 @@ class Counter:
     def _count(self, text: str, operator: str, left: Expression, right: Expression) -> None:
         kinds = (left.type.kind, right.type.kind)
         if (_REAL in kinds or _COMPLEX in kinds) and operator in _ARITHMETIC:
-            self.tally.operations[text] = 1
+            self._note_operation(text, 1)
             if operator == "/" or (operator == "**" and right.type.kind is not _INTEGER):
                 self.tally.costly.add(text)
+                if operator == "**" and not is_multiplied_out(right):
+                    self.tally.library.add(text)
         else:
             self.tally.integer_operations += 1
+
+    def _note_operation(self, text: str, cost: int) -> None:
+        self.tally.operations[text] = cost
+        if not self._guards:
+            self.tally.unguarded.add(text)
 
     def _call(self, call: Call) -> str:
         self._lookups += 1
@@ -205,9 +213,11 @@ class Counter:
         tally = self.tally
         if call.intrinsic:
             if cost := weight(call):
-                tally.operations[text] = cost
+                self._note_operation(text, cost)
                 if cost > len(call.arguments) + 1:
                     tally.costly.add(text)
+                elif calls_library(call):
+                    tally.library.add(text)
         elif is_transfer(call.name):
             tally.io += 1
         else:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from hotloop.results.survey import (
@@ -12,7 +14,7 @@ from hotloop.results.survey import (
     SurveyedFile,
     pack_details,
 )
-from hotloop.source.ir.expressions import Reference
+from hotloop.source.ir.expressions import Field, Reference
 from hotloop.source.ir.loops import Directive, Language, PlacedLoop, Routine, SourceFile
 from hotloop.surveying.counting import CountedLoop, CountedReference, Counter
 from hotloop.surveying.metrics import ArrayUse, measure
@@ -25,8 +27,8 @@ _CONTINUATION = re.compile(rb"(?:&\s*)?(?:![^\n]*)?\n(?:\s*![^\n]*\n)*(?: {5}[^\
 # Plain tuples, since these are pickled, and records would cost several times as much.
 CallRow = tuple[str, int, int | None, int, tuple[str, ...]]
 """Name, line, loop, guards, and what the callee may be known as."""
-RoutineRow = tuple[str, str, int, int, int, int, tuple[str, ...], list[CallRow]]
-"""Name, kind, line, end line, FOP, St, what it is known as, and its calls."""
+RoutineRow = tuple[str, str, int, int, tuple[int, int, int], tuple[str, ...], list[CallRow]]
+"""Name, kind, line, end line, its FOP, St and library calls, what it is known as, and its calls."""
 LoopRow = tuple[
     str, int, int, int, int, int | None, str, tuple[Any, ...], tuple[Any, ...], tuple[DirectiveLine, ...], int
 ]
@@ -44,10 +46,11 @@ def count_lines(content: bytes) -> int:
     return (content.count(b"\n") or content.count(b"\r")) + (content[-1:] not in b"\r\n")
 
 
-def gather(source: SourceFile) -> FileFacts:
+def gather(source: SourceFile, root: Path | None = None) -> FileFacts:
+    """With `root`, the files that declare its arrays are named from there."""
     routines: list[RoutineRow] = []
     loops: list[LoopRow] = []
-    details = _Details(source)
+    details = _Details(source, root)
     ids: dict[str, int] = {}
     for routine, counter, known_as in _counted_routines(source):
         first = len(loops)
@@ -64,9 +67,8 @@ def gather(source: SourceFile) -> FileFacts:
         ]
         span, tally = routine.span, counter.tally
         kind = "program" if routine.name == "main" and source.language not in _FORTRAN else routine.kind
-        routines.append(
-            (routine.name, kind, span.line, span.end_line, tally.flops, tally.statements, known_as, calls)
-        )
+        counts = tally.flops, tally.statements, tally.library_calls
+        routines.append((routine.name, kind, span.line, span.end_line, counts, known_as, calls))
     lines = count_lines(source.text)
     file = SurveyedFile(source.file, source.language, lines, (), (), source.diagnostics, details.packed())
     return FileFacts(file, routines, loops)
@@ -118,8 +120,9 @@ def _directive(directive: Directive) -> DirectiveLine:
 
 
 class _Details:
-    def __init__(self, source: SourceFile) -> None:
+    def __init__(self, source: SourceFile, root: Path | None) -> None:
         self._source = source
+        self._root = root
         self._definitions: dict[Definition, int] = {}
         self._mentions: list[tuple[int, int, int, int, int, bool, bool]] = []
 
@@ -148,11 +151,21 @@ class _Details:
             self._mentions.append(mention)
 
     def _define(self, reference: Reference, use: ArrayUse) -> int:
-        source, variable = self._source, reference.variable
-        home = variable.home or ((source.file, variable.declared.line) if variable.declared else (None, None))
-        name = use.array if source.language in _FORTRAN else use.array.replace("%", ".")
-        definition = Definition(name, reference.type.spelling, use.rank, *home)
+        source = self._source
+        file, line = self._home(reference) or (None, None)
+        if file and self._root and os.path.isabs(file):
+            # Where a header is missing, the front end declares what it guesses in a file that is not there.
+            file, line = (os.path.relpath(file, self._root), line) if os.path.exists(file) else (None, None)
+        name = use.array if source.language in _FORTRAN else use.array.removeprefix("this%").replace("%", ".")
+        definition = Definition(name, reference.type.spelling, use.rank, file, line)
         return self._definitions.setdefault(definition, len(self._definitions))
+
+    def _home(self, reference: Reference) -> tuple[str, int] | None:
+        """Of the last name in the reference: for `domain.p(i)`, the member that the accessor returns."""
+        fields = (step.home for step in reversed(reference.path) if type(step) is Field and step.home)
+        variable = reference.variable
+        here = (self._source.file, variable.declared.line) if variable.declared else None
+        return next(fields, variable.home or here)
 
     def packed(self) -> bytes:
         return pack_details(list(self._definitions), self._mentions) if self._mentions else b""

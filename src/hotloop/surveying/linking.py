@@ -107,12 +107,10 @@ def _with_records(
 ) -> SurveyedFile:
     """Takes as many from `placed` as the file has routines."""
     routines = []
-    for (name, kind, line, end_line, flops, statements, *_), (sites, at) in zip(
-        facts.routines, placed, strict=False
-    ):
+    for (name, kind, line, end_line, totals, *_), (sites, at) in zip(facts.routines, placed, strict=False):
         caller = None if at.caller is None else keys[at.caller]
         standing = at.level, at.recursive, caller, at.call
-        routines.append(SurveyedRoutine(name, kind, line, end_line, sites, *standing, flops, statements))
+        routines.append(SurveyedRoutine(name, kind, line, end_line, sites, *standing, *totals))
     loops = []
     for (
         name,

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from hotloop.results.survey import Features, Metrics
-from hotloop.source.ir.expressions import Call, Kind, Literal
+from hotloop.source.ir.expressions import Call, Expression, Kind, Literal
 from hotloop.source.ir.loops import Loop
 
 _WEIGHTS = {
@@ -26,6 +26,13 @@ _FAMILY = re.compile(
     r"(?:.*::|__builtin_)?(?:cd|id|copy|[acdfz])?(sqrt|exp|log|sin|cos|tan|mod|sign|nint|min|max)[1fl]?"
 )
 _ARCS = re.compile(r"(?:.*::|__builtin_)?a(?:sin|cos|tan)[fl]?")
+_LIBRARY = re.compile(
+    r"(?:.*::|__builtin_)?[acd]?(?:pow|cbrt|hypot|a(?:sin|cos|tan2?)|a?(?:sin|cos|tan)h|erfc?|(?:[lt]|log_)?gamma"
+    r"|exp(?:2|10|m1)|log(?:2|10|1p)|(?:bessel_)?[jy][01n])[fl]?"
+)
+LIBRARY_CALL_FLOPS = 150
+"""What a core could do in the time of one call of `pow`: some 15 ns, and no vector instructions around it."""
+_SMALL_EXPONENT = re.compile(r"(?:-1|[012])(?:\.0*)?(?:[de]\+?0+)?(?:_\w+)?", re.I)
 _TRANSFER = re.compile(
     r"<\w+>|(?:std::)?(?:f?(?:printf|scanf|puts|putc|gets|getc)|f(?:read|write|flush))|std::.*[<>]{2}"
 )
@@ -52,6 +59,18 @@ def weight(call: Call) -> int:
     return _WEIGHTS[family[1]][(types[0].size or 8) > (8 if types[0].kind is Kind.COMPLEX else 4)]
 
 
+def is_multiplied_out(exponent: Expression) -> bool:
+    """Compilers turn such a power into a product or a quotient, whatever their options."""
+    return type(exponent) is Literal and _SMALL_EXPONENT.fullmatch(str(exponent.value)) is not None
+
+
+def calls_library(call: Call) -> bool:
+    """Whether an intrinsic that has no weight of its own is a call of the mathematics library."""
+    if not _LIBRARY.fullmatch(call.name):
+        return False
+    return not ("pow" in call.name and is_multiplied_out(call.arguments[-1]))
+
+
 @dataclass(eq=False, slots=True)
 class ArrayUse:
     """All the references of a routine that are written alike."""
@@ -73,7 +92,10 @@ class ArrayUse:
 class Tally:
     operations: dict[str, int] = field(default_factory=dict)
     """The weight of each distinct floating-point operation of this level alone."""
+    unguarded: set[str] = field(default_factory=set)
+    """Those of them that also stand outside every branch."""
     costly: set[str] = field(default_factory=set)
+    library: set[str] = field(default_factory=set)
     loads: set[ArrayUse] = field(default_factory=set)
     stores: set[ArrayUse] = field(default_factory=set)
     reused: set[ArrayUse] = field(default_factory=set)
@@ -82,7 +104,12 @@ class Tally:
     """The integers that this level alone sets to an array's element."""
     addressing: set[str] = field(default_factory=set)
     """The variables that subscripts, bounds and integers are computed from."""
+    bounding: set[str] = field(default_factory=set)
+    """Those of them that bounds name."""
+    tiled: bool = False
+    library_calls: int = 0
     flops: int = 0
+    guarded_flops: int = 0
     costly_operations: int = 0
     statements: int = 0
     branches: int = 0
@@ -98,7 +125,9 @@ class Tally:
     def close(self, loop: Loop | None = None) -> None:
         """Add this level's own operations, and the loop itself."""
         self.flops += sum(self.operations.values())
+        self.guarded_flops += sum(self.operations[text] for text in self.operations.keys() - self.unguarded)
         self.costly_operations += len(self.costly)
+        self.library_calls += len(self.library)
         if loop is None:
             return
         trips = _trips(loop)
@@ -111,6 +140,9 @@ class Tally:
                 self.reused.update(use for use in uses if use.names and index not in use.names)
                 if self.height == 1:
                     self.strided = sum(index in use.names and _crosses_rows(use, index) for use in uses)
+            elif self.height > 1:
+                step = loop.bounds.step
+                self.tiled |= index in self.bounding or type(step) is not Literal or step.value not in (1, -1)
 
     def absorb(self, inner: Tally) -> None:
         self.loads |= inner.loads
@@ -118,7 +150,11 @@ class Tally:
         self.reused |= inner.reused
         self.gathered |= inner.gathered
         self.addressing |= inner.addressing
+        self.bounding |= inner.bounding
+        self.tiled |= inner.tiled
+        self.library_calls += inner.library_calls
         self.flops += inner.flops
+        self.guarded_flops += inner.guarded_flops
         self.costly_operations += inner.costly_operations
         self.statements += inner.statements
         self.branches += inner.branches
@@ -200,6 +236,9 @@ def measure(loop: Loop, tally: Tally, inner_loops: int) -> tuple[Metrics, Featur
         repeats=not loop.bounds or loop.bounds.index.name not in tally.addressing,
         gathers=len(tally.gathered),
         strided_references=tally.strided,
+        library_calls=tally.library_calls,
+        guarded_flops=tally.guarded_flops,
+        tiled=tally.tiled,
     )
     return metrics, features
 

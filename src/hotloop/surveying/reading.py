@@ -72,7 +72,7 @@ class FileReader:
         lookups: set[Lookup] = set()
         try:
             content = (self.root / task.file).read_bytes()
-            facts = gather(self.source(task, content, lookups))
+            facts = gather(self.source(task, content, lookups), self.root)
         except OSError as error:
             facts = unread(task, error.strerror or str(error))
         except HotloopError as error:

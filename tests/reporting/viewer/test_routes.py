@@ -9,6 +9,7 @@ import pytest
 import hotloop
 from hotloop.results.changes import Change
 from hotloop.results.tuning import Tuning, Verdict, new_result_folder, save_tuning
+from tests.projects import write_project
 
 CLIENT = httpx.Client(trust_env=False, timeout=None, headers={"Connection": "close"})
 
@@ -143,6 +144,29 @@ def test_references_are_marked_in_their_place(serve, basin, encoding, line_end):
     assert "".join(part for part, _, _ in line) == text.splitlines()[4]
     assert "".join(part for part, style, _ in line if "store" in style) == "position[i]"
     assert "".join(part for part, style, _ in line if "load" in style) == "current[i]"
+
+
+def test_a_reference_leads_to_the_declaration_of_its_own_array(serve, tmp_path):
+    files = {
+        "include/domain.h": "struct Domain {\n  double &p(int i) { return m_p[i]; }\n  void clear(int n);\n"
+        "  double *m_p;\n};\nextern double table[9];\ninline double &entry(int i) { return table[i]; }\n",
+        "a.cc": '#include "include/domain.h"\nvoid Domain::clear(int n) { for (int i = 0; i < n; i++) p(i) = 0; }\n'
+        "void f(Domain &domain) { for (int i = 0; i < 9; i++) domain.p(i) = entry(i); }\n",
+        "b.f90": "subroutine g\ntype cell\nreal :: mass(9)\nend type\ntype(cell) :: c\n"
+        "do i = 1, 9\nc%mass(i) = 0\nend do\nend\n",
+    }
+    viewer = serve(write_project(tmp_path, files))
+    found = {
+        each["name"]: (each["file"], each["line"], each["text"], each["surveyed"])
+        for file in ("a.cc", "b.f90")
+        for each in ask(viewer, "source", file=file).json()["definitions"]
+    }
+    assert found == {
+        "m_p": ("include/domain.h", 4, "double *m_p;", True),
+        "domain.m_p": ("include/domain.h", 4, "double *m_p;", True),
+        "table": ("include/domain.h", 6, "extern double table[9];", True),
+        "c%mass": ("b.f90", 3, "real :: mass(9)", True),
+    }
 
 
 def test_a_file_edited_since_the_survey_is_shown_without_stale_marks(serve, basin):

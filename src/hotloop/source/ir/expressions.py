@@ -84,7 +84,7 @@ class Variable:
     """A pointer or reference may reach it: its address is taken, or it is visible to other files."""
     constant: bool = False
     home: tuple[str, int] | None = None
-    """The file and line of a declaration in another file."""
+    """The file and line of its declaration. In C, only where other files may use it."""
     target: bool = True
     """False for a Fortran variable without TARGET."""
     measurable: bool = True
@@ -106,6 +106,8 @@ class Field:
     name: str
     overlaid: bool = False
     """Shares its storage with other fields, as in a union."""
+    home: tuple[str, int] | None = field(default=None, compare=False)
+    """The file and line of its declaration."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hotloop.results.survey import RoutineKey, SurveyedFile, SurveyedLoop, SurveyedProject, SurveyedRoutine
 from hotloop.source.ir.loops import Language
+from hotloop.surveying.metrics import LIBRARY_CALL_FLOPS
 from hotloop.surveying.prediction.names import is_bookkeeping
 from hotloop.surveying.prediction.nests import Nest
 
@@ -53,6 +54,13 @@ class _Routine:
         return self.surveyed.kind == "program"
 
 
+def arithmetic(loop: SurveyedLoop) -> float:
+    """FOP, with calls of the mathematics library at their real cost, and branches not always taken."""
+    features = loop.features
+    skipped = (1 - TAKEN) * features.guarded_flops
+    return loop.metrics.FOP - skipped + LIBRARY_CALL_FLOPS * features.library_calls
+
+
 def _trips(loop: SurveyedLoop) -> int:
     return TRIPS if loop.features.trips is None else max(1, min(TRIPS, loop.features.trips))
 
@@ -60,7 +68,7 @@ def _trips(loop: SurveyedLoop) -> int:
 def _iterations_and_costs(file: SurveyedFile) -> tuple[list[float], list[float]]:
     """For each loop, in one call of its routine: its iterations, and the operations of its own statements."""
     iterations: list[float] = []
-    own = [loop.metrics.FOP + loop.metrics.AR[0] + loop.metrics.St for loop in file.loops]
+    own = [arithmetic(loop) + loop.metrics.AR[0] + loop.metrics.St for loop in file.loops]
     below = [0] * len(file.loops)
     for index, loop in enumerate(file.loops):
         starts = TAKEN**loop.guards
@@ -107,10 +115,10 @@ class _Graph:
         for file in project.files:
             self._add(file, owners[file.file])
         for nest, home in zip(nests, self.homes, strict=True):
-            routine, metrics = self.routines[home], nest.loop.metrics
+            routine, flops = self.routines[home], arithmetic(nest.loop)
             routine.has_nests = True
-            routine.cost = max(1, routine.cost - metrics.FOP - metrics.St)
-            routine.flops = max(0, routine.flops - metrics.FOP)
+            routine.cost = max(1, routine.cost - flops - nest.loop.metrics.St)
+            routine.flops = max(0, routine.flops - flops)
 
     def _add(self, file: SurveyedFile, owner: dict[int | None, int]) -> None:
         iterations, costs = _iterations_and_costs(file)
@@ -126,7 +134,8 @@ class _Graph:
                     calls.append(
                         _Call(self._first[name] + index, weight / len(targets), owner.get(call.loop))
                     )
-            self.routines.append(_Routine(routine, calls, unnamed, 1 + routine.FOP + routine.St, routine.FOP))
+            flops = routine.FOP + LIBRARY_CALL_FLOPS * routine.library_calls
+            self.routines.append(_Routine(routine, calls, unnamed, 1 + flops + routine.St, flops))
         for index, loop in enumerate(file.loops):
             home = self._first[file.file] + loop.routine
             if index in owner:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotloop.results.survey import SurveyedLoop, SurveyedProject
-from hotloop.surveying.prediction.effort import estimate_effort
+from hotloop.surveying.prediction.effort import arithmetic, estimate_effort
 from hotloop.surveying.prediction.names import is_bookkeeping, is_surface
 from hotloop.surveying.prediction.nests import Nest
 
@@ -55,7 +55,7 @@ def describe(project: SurveyedProject, nests: list[Nest]) -> Columns:
     names = (*_METRICS, *_COUNTS, "MLL", "guards", "St")
     columns = dict(zip(names, np.array([_counts(loop) for loop in loops], float).T, strict=True))
     entries, cost, called_flops, drives = np.array(estimate_effort(project, nests), float).T
-    flops = columns["FOP"] + called_flops
+    flops = np.array([arithmetic(loop) for loop in loops], float) + called_flops
     # Loops of integers and copies are more often short than loops of arithmetic.
     density = np.sqrt((flops + 0.1) / (columns.pop("St") + called_flops))
     work = entries * cost * density * [_discount(loop) for loop in loops]

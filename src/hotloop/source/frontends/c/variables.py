@@ -31,6 +31,7 @@ class Variables:
         self._uses: dict[int, list[Cursor]] = {}
         self._known: dict[tuple[int, int], Variable] = {}
         self._keys: dict[int, str] = {}
+        self._homes: dict[int, tuple[str, int] | None] = {}
         self._namesakes: Counter[str] = Counter()
         self.thread_private: set[str] = set()
         self.some_code_lost = False
@@ -46,6 +47,16 @@ class Variables:
         if key not in self._known:
             self._known[key] = self._describe(declaration.definition or declaration, file)
         return self._known[key]
+
+    def home(self, declaration: Cursor) -> tuple[str, int] | None:
+        """The file and line that declare a variable or a field. None in a system header."""
+        if declaration.identity not in self._homes:
+            file, offset = declaration.place
+            is_users = file and not declaration.in_system_header
+            self._homes[declaration.identity] = (
+                (str(self._unit.path(file)), self._unit.line(file, offset)) if is_users else None
+            )
+        return self._homes[declaration.identity]
 
     def _describe(self, declaration: Cursor, file: int) -> Variable:
         type_ = self._types.of(declaration.type)
@@ -72,9 +83,8 @@ class Variables:
             type_ = replace(type_, pointee=_pointee(declaration, type_, storage, uses))
         text = self._unit.text(file)
         declared = text.span(declaration) if declaration.extent.file == file else None
-        home = None
-        if declared is None and (other := declaration.place[0]) and not declaration.in_system_header:
-            home = str(self._unit.path(other)), self._unit.line(*declaration.place)
+        is_shared = declared is None or storage in (Storage.STATIC, Storage.THREAD)
+        home = self.home(declaration) if is_shared else None
         if declared and type_.kind is Kind.INTEGER and declaration.owner and declaration.owner.template:
             # Each instantiation has its own type, but all share the text.
             written = text.data[declared.start : declaration.place[1]].strip().decode(errors="replace")

@@ -370,7 +370,8 @@ class _Record(Scope):
         declarations = self.declarations
         if entity := declarations.entity(name):
             component = self._data(name, entity)
-            component.path = (Field(name, overlaid="union" in declarations.blanket), *component.path)
+            step = Field(name, "union" in declarations.blanket, component.variable.home)
+            component.path = (step, *component.path)
             return component
         if name in declarations.generics:
             bound = [
