@@ -16,14 +16,10 @@ def test_a_large_difference_either_way(hotloop_command):
     assert hotloop.compare(spin(5000), spin(100000), pairs=6).verdict == "slower"
 
 
-def test_commands_that_wait_are_not_raced():
-    result = hotloop.compare("sleep 0.5", "sleep 0.02", pairs=2)
+def test_the_commands_run_one_after_the_other_in_alternating_order(tmp_path):
+    result = hotloop.compare("echo -n a >> order", "echo -n b >> order", pairs=2, folder=tmp_path)
+    assert (tmp_path / "order").read_text() == "ab" + "abba"
     assert (result.method, result.raced, len(result.plain)) == ("plain", (), 2)
-
-
-def test_commands_that_share_a_file_are_not_raced(tmp_path):
-    command = f"{spin(50000)}; echo x > out"
-    assert hotloop.compare(command, command, pairs=2, folder=tmp_path).raced == ()
 
 
 def test_a_failing_command_is_shown():

@@ -12,8 +12,7 @@ from hotloop.lab.git import Repository
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.revisions import RevisionDuel, open_revisions, revision_of
 from hotloop.lab.timing.budget import Budget, OutOfTime
-from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Verdict, affordable, fewest_pairs, settle
-from hotloop.lab.timing.race import Method
+from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, MOST_PAIRS, settle
 from hotloop.lab.timing.statistics import Pair
 from hotloop.lab.toolchain.tools import ask
 from hotloop.lab.workspace.temporary import temporary_folder
@@ -70,7 +69,7 @@ def compare(
         except OutOfTime:
             raise InputError(
                 f"--budget {format_duration(clock.seconds)} ended before two pairs of runs were timed: allow time "
-                f"for {'two builds and ' * git}at least {fewest_pairs(Method.RACE) + 2} runs of each"
+                f"for {'two builds and ' * git}at least {FEWEST_PAIRS + 2} runs of each"
             ) from None
     result = replace(result, revisions=revisions, notes=tuple(contest.notes))
     with suppress(InputError, OSError):  # a checkout may be read-only, and the verdict matters more
@@ -93,24 +92,16 @@ def _are_revisions(names: tuple[str, str], folder: Path) -> bool:
 def _settled(
     duel: Duel | RevisionDuel, pairs: int | None, margin: float, clock: Budget, progress: Progress
 ) -> DuelResult:
-    def pair_seconds() -> float:
-        return 1.05 * sum(duel.seconds) + 0.01
+    def time_pair(number: int) -> Pair:
+        progress.step(f"timing both, pair {number + 1}")
+        return duel.time_pair(number)
 
-    def time_pair(by: Method, number: int) -> Pair:
-        is_optional = by is Method.RACE and number >= FEWEST_PAIRS and pairs is None
-        if is_optional and clock.left < (FEWEST_PAIRS + 2) * pair_seconds():
-            raise OutOfTime  # what is left is for the plain runs' veto
-        progress.step(f"{'raced' if by is Method.RACE else 'plain'} pair {number + 1}")
-        return duel.time_pair(by, number)
-
-    method = duel.choice.method
     if pairs is None and math.isinf(clock.seconds):
         # Revisions get more room, since the second has not been timed yet and may be far slower.
-        usual, room = (_USUAL_BUDGET, 1.5) if isinstance(duel, Duel) else (clock.spent + _USUAL_BUDGET, 3.0)
-        clock.seconds = max(usual, clock.spent + room * fewest_pairs(method) * pair_seconds())
-    # The first runs may have met a busy moment, so the clock ends the pairs rather than this plan.
-    most = pairs or max(affordable(method, int(2 * clock.left / pair_seconds())), FEWEST_PAIRS)
-    found = settle(time_pair, method, most, early=pairs is None, margin=margin)
-    needed = math.ceil(found.more_pairs * pair_seconds()) if found.verdict is Verdict.INCONCLUSIVE else None
-    reason = duel.choice.reason if found.method is method else "plain runs contradicted the race"
+        usual, room = (_USUAL_BUDGET, 2) if isinstance(duel, Duel) else (clock.spent + _USUAL_BUDGET, 6)
+        clock.seconds = max(usual, clock.spent + room * FEWEST_PAIRS * duel.pair_seconds)
+    began = clock.spent
+    found = settle(time_pair, pairs or MOST_PAIRS, early=pairs is None, margin=margin)
+    needed = math.ceil(found.more_pairs * (clock.spent - began) / len(found.plain)) or None
+    reason = "one run after the other, in alternating order"
     return DuelResult(found.verdict, found.speedup, found.method, reason, found.raced, found.plain, needed)

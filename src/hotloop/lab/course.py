@@ -22,7 +22,7 @@ from hotloop.lab.outputs import output_of
 from hotloop.lab.profiling import sampler
 from hotloop.lab.profiling.stretches import Stretch, seconds_in
 from hotloop.lab.timing import method
-from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, careful_slice, ending, was_disturbed
+from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, ending, was_disturbed
 from hotloop.lab.workspace.copies import remove
 
 IF_STATUS_IS_NORMAL = "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
@@ -207,7 +207,6 @@ class Course:
         variants: Sequence[Variant],
         *,
         by: Method | None = None,
-        careful: bool = False,
         patient: bool = False,
         expected: Sequence[float] = (),
         stretches: Sequence[Mapping[str, Stretch]] = (),
@@ -218,7 +217,7 @@ class Course:
         project = self._bench.project
         heat = Heat(
             by or self.choice.method,
-            careful_slice(self.seconds) if careful else SEARCH_SLICE,
+            SEARCH_SLICE,
             expected,
             self._heats % len(variants),
             self._limit,

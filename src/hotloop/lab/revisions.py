@@ -1,6 +1,5 @@
 """Times two git revisions of a project against each other, each built from a private checkout."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import Bench, Run, Variant
+from hotloop.lab.confirmation import VariantFailed, time_pair
 from hotloop.lab.course import Course, first_run
 from hotloop.lab.git import Repository
 from hotloop.lab.outcome import Outcome
@@ -107,8 +107,8 @@ class RevisionDuel:
             check = bench.project.check
             bench.project = replace(bench.project, check=replace(check, command=check.command or "true"))
             course = self._course()
-        self._timed_on, self.choice = course, course.choice
-        self.seconds = [course.seconds] * 2
+        self._timed_on = course
+        self.pair_seconds = 2 * course.seconds
 
     def _course(self) -> Course:
         project = self._bench.project
@@ -131,15 +131,11 @@ class RevisionDuel:
                     "Use relative paths in `build` and `run`."
                 )
 
-    def time_pair(self, by: Method, number: int) -> Pair:
-        variants = [self._bench.original, self._second]
-        results = self._timed_on.heat(variants, by=by, careful=True, patient=True, expected=self.seconds)
-        for name, result in zip(self._names, results, strict=True):
-            if result.outcome is not Outcome.TIMED:
-                raise ProgramError(f"{name}: {self._timed_on.place}: {result.outcome}: {result.detail}")
-        walls = [result.usage.seconds for result in results if result.usage]
-        self.seconds = [math.sqrt(before * now) for before, now in zip(self.seconds, walls, strict=True)]
-        return Pair(results[0].seconds, results[1].seconds)
+    def time_pair(self, _number: int) -> Pair:
+        try:
+            return time_pair(self._timed_on, self._bench.original, self._second, patient=True)
+        except VariantFailed as failure:
+            raise ProgramError(f"{self._names[failure.variant is self._second]}: {failure}") from None
 
 
 @contextmanager

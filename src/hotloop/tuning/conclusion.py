@@ -72,11 +72,7 @@ def _verdict(bench: Bench, findings: Findings) -> Tuning:
     project, budget, costs, trials = bench.project, bench.budget, findings.costs, findings.trials
     if confirmation := findings.confirmation:
         comparison = confirmation.comparison
-        timed = " and ".join(
-            f"{len(pairs)} {name}"
-            for name, pairs in (("raced", comparison.raced), ("plain", comparison.plain))
-            if pairs
-        )
+        timed = f"{len(comparison.plain)} plain"
         if comparison.verdict is Verdict.FASTER:
             return Tuning(Verdict.FASTER, f"Confirmed on a clean build, with {timed} pairs of fresh runs.")
         if findings.is_modernized:

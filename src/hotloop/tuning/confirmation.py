@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
+from hotloop.lab.confirmation import VariantFailed, confirm
 from hotloop.lab.course import Course
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison, affordable, fewest_pairs, settle
+from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, Comparison
 from hotloop.lab.timing.race import Method
-from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Choice, Point
 from hotloop.tuning.finishing import shortened
 from hotloop.tuning.handover import Handover, as_received, hand_over
@@ -71,10 +71,7 @@ class Confirmer:
 
     @property
     def least_to_time(self) -> float:
-        course = self.full_course
-        return 2 * self.bench.original.build.seconds + 2.2 * course.seconds * fewest_pairs(
-            course.choice.method
-        )
+        return 2 * self.bench.original.build.seconds + 4.4 * self.full_course.seconds * FEWEST_PAIRS
 
     def confirm(self, candidates: Sequence[Point], expected: Callable[[Point], float]) -> Confirmation | None:
         """Time the best candidate that is right. Only that one is timed, so that chance has one try."""
@@ -89,7 +86,7 @@ class Confirmer:
                 pruned = weigh_rest(pruned, self.weigh, self.threshold)
                 pruned = shortened(pruned, self.weigh, self.smaller, self.threshold)
             try:
-                return self._confirm(pruned, expected(best))
+                return self._confirm(pruned)
             except _Rejected as rejected:
                 faults = rejected.faults
                 self._note(rejected)
@@ -101,10 +98,10 @@ class Confirmer:
                 candidates.sort(key=lambda point: -expected(point))
         return None
 
-    def confirm_as_it_is(self, pruned: Pruned, expected: float) -> Confirmation | None:
+    def confirm_as_it_is(self, pruned: Pruned) -> Confirmation | None:
         """Goes on timing a point that looks no faster, to show that it is no slower. None if it is not right."""
         try:
-            return self._confirm(pruned, expected, gain_only=False)
+            return self._confirm(pruned, gain_only=False)
         except _Rejected as rejected:
             self._note(rejected)
             return None
@@ -188,7 +185,7 @@ class Confirmer:
             None if result.outcome is Outcome.TIMED else f"{course.place}: {result.outcome}: {result.detail}"
         )
 
-    def _confirm(self, pruned: Pruned, expected: float, gain_only: bool = True) -> Confirmation:
+    def _confirm(self, pruned: Pruned, gain_only: bool = True) -> Confirmation:
         bench, course = self.bench, self.full_course
         # Whatever the test of facts leaves must still do for the timings.
         with bench.budget.holding_back(self.least_to_time):
@@ -208,27 +205,17 @@ class Confirmer:
             if complaint := self._complaint(other, variant):
                 raise _Rejected(complaint, self._at_fault(pruned.point, other))
 
-        ratios = [math.log(expected)]
-
-        def time_pair(by: Method, number: int) -> Pair:
-            self.progress.step(f"confirming: {'raced' if by is Method.RACE else 'plain'} pair {number + 1}")
-            lengths = [math.exp(statistics.median(ratios)), 1.0]
-            before, after = course.heat([bench.original, variant], by=by, careful=True, expected=lengths)
-            if after.outcome is not Outcome.TIMED:
-                reason = f"{course.place}: {after.outcome}: {after.detail}"
-                raise _Rejected(reason, self._at_fault(pruned.point, course))
-            assert before.usage and after.usage
-            ratios.append(math.log(before.usage.seconds / after.usage.seconds))
-            return Pair(before.seconds, after.seconds)
-
-        method = course.choice.method
-        pair_seconds = 1.15 * course.seconds * (1 + 1 / expected) + 0.02
-        most = max(affordable(method, int(min(bench.budget.left / pair_seconds, 1e6))), FEWEST_PAIRS)
-        comparison = settle(
-            time_pair,
-            method,
-            min(most, MOST_PAIRS),
-            margin=max(MARGIN, 1 + self.threshold),
-            gain_only=gain_only,
-        )
-        return Confirmation(pruned, handover, comparison, most < MOST_PAIRS)
+        margin = max(MARGIN, 1 + self.threshold)
+        try:
+            comparison = confirm(
+                course,
+                bench.original,
+                variant,
+                most=MOST_PAIRS,
+                margin=margin,
+                gain_only=gain_only,
+                progress=self.progress,
+            )
+        except VariantFailed as failure:
+            raise _Rejected(str(failure), self._at_fault(pruned.point, course)) from None
+        return Confirmation(pruned, handover, comparison, len(comparison.plain) < MOST_PAIRS)

@@ -3,8 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from hotloop.lab.timing.comparison import fewest_pairs
-from hotloop.lab.timing.race import Method
+from hotloop.lab.timing.comparison import FEWEST_PAIRS
 from hotloop.project.durations import format_duration
 
 _USUAL_TRIALS = 40
@@ -42,7 +41,7 @@ class Costs:
     @property
     def least(self) -> float:
         """The time still needed for the shortest search that could confirm anything."""
-        return self._total(_FEWEST_TRIALS, fewest_pairs(Method.RACE))
+        return self._total(_FEWEST_TRIALS, 2 * FEWEST_PAIRS)
 
     @property
     def usual(self) -> float:
@@ -53,7 +52,7 @@ class Costs:
         """The time to keep for confirming a variant that looks this much faster. Least with a budget of 0."""
         pair = self.pair(math.sqrt(speedup))  # a leader's gain is overrated
         wanted = pair * (_PAIRS_FOR_CLEAR_GAIN if speedup > _CLEAR_GAIN else _PAIRS_FOR_SMALL_GAIN)
-        pairs = max(min(wanted, 0.22 * budget), pair * (fewest_pairs(Method.RACE) + 1))
+        pairs = max(min(wanted, 0.22 * budget), pair * (2 * FEWEST_PAIRS + 1))
         return 1.2 * clean_build + pairs + _REPORT_SECONDS
 
     def pruning(self, budget: float, changes: int, build: float, variants: int) -> float:

@@ -20,7 +20,7 @@ def modernized(
         pruned = with_newer(base, newer, confirmer.union.allows, confirmer.weigh, confirmer.threshold)
     if pruned.point == base.point:
         return None
-    again = confirmer.confirm_as_it_is(pruned, gain.comparison.speedup.estimate if gain else 1.0)
+    again = confirmer.confirm_as_it_is(pruned)
     if again is None or (gain and again.comparison.verdict is not Verdict.FASTER):
         return None
     return again if is_no_slower(again.comparison) else None

@@ -2,12 +2,16 @@ import pytest
 
 from hotloop.lab.keeper.process import Launch, State
 from hotloop.lab.timing.budget import Budget, OutOfTime
-from hotloop.lab.timing.race import Heat, Method, hold
+from hotloop.lab.timing.race import Heat, Method, ending
 from tests.projects import processes_in
 
 
 def launches(folder, *commands):
     return [Launch(command, folder, folder / str(number)) for number, command in enumerate(commands)]
+
+
+def hold(*arguments):
+    return [usage for _, usage in sorted(ending(*arguments))]
 
 
 def test_racers_take_turns(tmp_path):

@@ -9,8 +9,6 @@ from hotloop.lab.keeper.process import ANY_CORE, FOREVER, Launch, Process, State
 from hotloop.lab.timing.budget import Budget
 
 SEARCH_SLICE = 0.025
-CAREFUL_SLICE = 0.1
-"""Shorter slices start with cold caches often enough to favour the variant that needs less cache."""
 _LONGEST_SHARE = 8
 
 
@@ -37,13 +35,11 @@ class Heat:
     """What the first command usually takes: it stands in, doubled, while that command has yet to run."""
 
 
-def hold(launches: Sequence[Launch], heat: Heat, budget: Budget) -> list[Usage]:
-    """Run each once. A run that is still PAUSED at the end ran out of time."""
-    return [usage for _, usage in sorted(ending(launches, heat, budget), key=lambda ended: ended[0])]
-
-
 def ending(launches: Sequence[Launch], heat: Heat, budget: Budget) -> Iterator[tuple[int, Usage]]:
-    """The same by position, each plain run as soon as it has ended and before the next begins."""
+    """Runs each once, and yields it with its position: a plain run before the next begins.
+
+    A run that is still PAUSED at the end ran out of time.
+    """
     order = [(heat.first + place) % len(launches) for place in range(len(launches))]
     usages = [Usage()] * len(launches)
 
@@ -84,8 +80,3 @@ def ending(launches: Sequence[Launch], heat: Heat, budget: Budget) -> Iterator[t
 def was_disturbed(usages: Sequence[Usage]) -> bool:
     """The machine stalled in one slice of a race, and charged it to whoever was running."""
     return any(usage.overrun > max(0.2, 0.05 * usage.seconds) for usage in usages)
-
-
-def careful_slice(seconds: float) -> float:
-    """The slice for confirming a run of this length: long runs can afford longer, and so fairer, ones."""
-    return min(max(CAREFUL_SLICE, seconds / 20), 1.0)
