@@ -13,6 +13,8 @@ _ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})
 _OFFSETS = re.compile(r"[-+]\d+(?![*/])|[()]")
 _REAL, _COMPLEX, _INTEGER, _UNKNOWN = Kind.REAL, Kind.COMPLEX, Kind.INTEGER, Kind.UNKNOWN
 _UNKNOWN_SIZE = 8
+_LONGEST_TEXT = 400
+"""Each partial sum of a long statement has a text, so longer ones are replaced by their numbers."""
 
 
 @dataclass(slots=True)
@@ -51,6 +53,9 @@ class Counter:
         self._indices: list[str] = []
         self._names: list[str] = []
         """The scalars met so far in this statement."""
+        self._long_texts: dict[str, int] = {}
+        self._abridged: list[str] = []
+        """The long texts met so far in this statement."""
         self._lookups = 0
         """Rises with each array or function reference, which shows whether a subscript held one."""
         self._uses: dict[str, ArrayUse] = {}
@@ -102,7 +107,8 @@ class Counter:
 
     def _assignment(self, node: Assign) -> None:
         target, tally = node.target, self.tally
-        value = self._value(node.value)
+        self._abridged.clear()
+        value = " ".join([self._value(node.value), *self._abridged])
         if target.type.kind is _INTEGER or target.type.kind is Kind.POINTER:
             tally.addressing.update(self._names)
             if not target.path:
@@ -178,6 +184,9 @@ class Counter:
             if operator in _ARITHMETIC and len(operands) == 2:
                 left, right = operands
                 text = f"({self._value(left)}{operator}{self._value(right)})"
+                if len(text) > _LONGEST_TEXT:
+                    self._abridged.append(text)
+                    text = f"#{self._long_texts.setdefault(text, len(self._long_texts))}"
                 self._count(text, operator, left, right)
                 return text
             if operator == "address" and type(operands[0]) is Reference:

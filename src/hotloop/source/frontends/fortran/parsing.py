@@ -66,6 +66,8 @@ _GOES_ON = frozenset({"(", "(/", "%", ".", "[", "''", *_RADIXES})
 _ENDS_ARGUMENT = frozenset({",", ")"})
 _ENDS_BOUND = frozenset({",", ")", ":", "]"})
 _ANYWHERE = Opaque(":", INTEGER, None, ())
+_LONGEST_SHARED = 40
+"""Tokens in a list of subscripts that a survey works out only once."""
 _PART = Field("substring", overlaid=True)
 SWEEPS = tuple(Variable(f"section{n}", f"section {n}", INTEGER, escapes=False) for n in range(16))
 """The indices of an array statement's implicit loops, each counting from 0, the contiguous one first."""
@@ -353,11 +355,8 @@ class Parser(Tokens):
     def _subscripts(self) -> tuple[tuple[Index, ...], int]:
         """Slowest first, and how many of them are ranges."""
         tokens, start = self.tokens, self.at
-        written = (
-            ()
-            if self._exact or ")" not in tokens[start:]
-            else tuple(tokens[start : tokens.index(")", start)])
-        )
+        ahead = [] if self._exact else tokens[start : start + _LONGEST_SHARED]
+        written = tuple(ahead[: ahead.index(")")]) if ")" in ahead else ()
         if known := self.names.subscripts.get(written):
             self.at += len(written) + 1
             return known, 0
