@@ -17,3 +17,5 @@ class Compilation:
     """The folders that this compiler searches by itself, in order."""
     openmp: int | None = None
     """The value of `_OPENMP`, or None in a build without OpenMP."""
+    standard: int | None = None
+    """The value of `__STDC_VERSION__` or `__cplusplus`, which tells the compiler's default dialect."""

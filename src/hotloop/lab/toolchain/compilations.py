@@ -64,6 +64,7 @@ def compilations(calls: Sequence[CompilerCall]) -> tuple[Compilation, ...]:
             if language := _language(call, source):
                 own = builtins(call, language)
                 openmp = re.match(r"\d+", own.macros.get("_OPENMP", ""))
+                standard = own.macros.get("__cplusplus") or own.macros.get("__STDC_VERSION__")
                 found.append(
                     Compilation(
                         source=source,
@@ -72,6 +73,7 @@ def compilations(calls: Sequence[CompilerCall]) -> tuple[Compilation, ...]:
                         options=call.options,
                         system_includes=own.includes,
                         openmp=int(openmp[0]) if openmp else None,
+                        standard=int(standard.rstrip("L")) if standard else None,
                     )
                 )
     return tuple(dict.fromkeys(found))

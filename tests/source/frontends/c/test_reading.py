@@ -215,3 +215,30 @@ def test_a_bad_compilation_database_is_explained(tmp_path, text, message):
     (tmp_path / "calls.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read_database(tmp_path / "calls.json")
+
+
+@pytest.mark.parametrize("option", ["-march=znver99", "-std=gnu2y", "-mavx99", "-std=c++17"])
+def test_an_option_that_libclang_does_not_know_costs_nothing(tmp_path, option):
+    (source,) = read(compiled(tmp_path, f"void f(int *a) {{ {LOOP} a[i] = 0; }}", option), tmp_path)
+    assert is_trusted(loops_of(source)[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "standard", "declaration"),
+    [
+        ("main.c", 202311, "bool done;"),
+        ("main.c", 201710, "#include <math.h>\n_Float128 wide;"),
+        ("main.cc", 202100, "#include <expected>\nstd::expected<int, int> answer;"),
+    ],
+)
+def test_the_compilers_own_dialect_is_read(tmp_path, name, standard, declaration):
+    compilation = replace(compiled(tmp_path, declaration, name=name), standard=standard)
+    assert not read(compilation, tmp_path)[0].diagnostics
+
+
+def test_a_file_that_libclang_cannot_read_gets_a_diagnostic(tmp_path):
+    (source,) = read(
+        compiled(tmp_path, "int x;", "-stdlib=none", "-fpack-struct=x", "-include", "."), tmp_path
+    )
+    assert source.diagnostics
+    assert not source.routines

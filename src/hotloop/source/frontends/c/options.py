@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import platform
 import re
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
+from hotloop.errors import InputError
 from hotloop.source.compilation import Compilation
+from hotloop.source.frontends.c.parsing import Unit
 from hotloop.source.ir.loops import Language
 
 OPENMP_4_5 = 201511
@@ -25,6 +29,13 @@ _MEANINGFUL = re.compile(
     r"|f(no-)?((un)?signed-char|short-enums|short-wchar|fast-math|finite-math-only|exceptions|rtti|char8_t"
     r"|ms-extensions|gnu89-inline|pic|PIC|pie|PIE|pack-struct.*))"
 )
+_STANDARDS = {
+    Language.C: ((199901, "gnu99"), (201112, "gnu11"), (201710, "gnu17"), (202000, "gnu2x")),
+    Language.CXX: (
+        *((199711, "gnu++98"), (201103, "gnu++11"), (201402, "gnu++14"), (201703, "gnu++17")),
+        *((201704, "gnu++20"), (202003, "gnu++2b"), (202303, "gnu++2c")),
+    ),
+}
 _ALWAYS = (
     "-w",
     "-ferror-limit=0",
@@ -63,7 +74,7 @@ def language_of(compilation: Compilation) -> Language:
 def clang_arguments(compilation: Compilation) -> list[str]:
     """OpenMP stays off, since libclang hides the bodies of its regions."""
     language = language_of(compilation)
-    arguments = ["-x", language.value, *_ALWAYS]
+    arguments = ["-x", language.value, *_ALWAYS, *_dialect(compilation, language)]
     if compilation.openmp:
         arguments.append(f"-D_OPENMP={compilation.openmp}")
     for name, value in split_options(compilation.options):
@@ -74,15 +85,38 @@ def clang_arguments(compilation: Compilation) -> list[str]:
             arguments += [name, str(path) if path.exists() else value]
         elif name in ("-D", "-U"):
             arguments.append(name + value)
-        elif _MEANINGFUL.fullmatch(name) and not (
-            name.startswith("-std=") and ("++" in name) != (language is Language.CXX)
-        ):
+        elif _MEANINGFUL.fullmatch(name) and _is_known(name, language):
             arguments.append(name)
     if compilation.system_includes:
         arguments.append("-nostdinc")
     for folder in compilation.system_includes or built_in_headers():
         arguments += ["-isystem" if compilation.system_includes else "-idirafter", folder]
     return arguments
+
+
+def _dialect(compilation: Compilation, language: Language) -> list[str]:
+    """The compiler's own, which may be newer than libclang's default. A `-std` that libclang knows overrides it."""
+    standard = compilation.standard or 0
+    arguments = [f"-std={name}" for first, name in _STANDARDS[language] if standard >= first][-1:]
+    if language is Language.CXX and standard >= 202002:
+        # libstdc++ hides <expected> from a compiler that claims less.
+        arguments += ["-U__cpp_concepts", "-D__cpp_concepts=202002L"]
+    if platform.machine() == "x86_64":
+        arguments.append("-D_Float128=__float128")
+    return arguments
+
+
+@cache
+def _is_known(option: str, language: Language) -> bool:
+    """libclang reads nothing at all under a standard or a processor that is newer than itself."""
+    if not option.startswith(("-std=", "-m")):
+        return True
+    empty = Path("/empty")
+    try:
+        with closing(Unit(empty, ["-x", language.value, option], {empty: b""}, {})) as unit:
+            return not unit.errors()
+    except InputError:
+        return False
 
 
 @cache

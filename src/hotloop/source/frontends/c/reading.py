@@ -32,8 +32,22 @@ _DEEPEST_RECURSION = 20_000
 
 
 def read(compilation: Compilation, root: Path) -> tuple[SourceFile, ...]:
-    """The compiled file, then each header under `root` that has a loop in a routine."""
+    """The compiled file, then each header under `root` that has a loop in a routine.
+
+    A file that libclang cannot read comes back with no routines, and a diagnostic that says so.
+    """
     root = root.resolve()
+    text = _contents(compilation.source)
+    try:
+        return _with_headers(compilation, root)
+    except (InputError, RecursionError) as error:
+        name = os.path.relpath(compilation.source, root)
+        cause = "an expression is nested too deeply" if isinstance(error, RecursionError) else error
+        problem = Diagnostic(name, 1, f"this file gets no source changes: {cause}")
+        return (SourceFile(name, language_of(compilation), text, (), (problem,)),)
+
+
+def _with_headers(compilation: Compilation, root: Path) -> tuple[SourceFile, ...]:
     with _parsed(compilation) as (unit, functions):
         if missing := next(filter(is_missing_header, functions.doubts.errors), None):
             functions.doubts.doubt_all(f"code that was read without a header ({missing.message})")
