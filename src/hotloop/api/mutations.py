@@ -7,7 +7,7 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.lab.bench import open_bench
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.reading import read_sources
+from hotloop.lab.reading import read_sources, unchangeable_sources
 from hotloop.project.loading import load_project
 from hotloop.results.mutations import Mutations
 from hotloop.source.compilation import Compilation
@@ -75,7 +75,10 @@ def _of_project(
     with open_bench(project) as bench:
         progress.step("reading the sources")
         readings = read_sources(bench, bench.original)
-    if not readings.files:
+        notes = unchangeable_sources(bench)
+    for note in notes:
+        progress.note(note)
+    if not (readings.files or notes):
         progress.note("The build compiled no C, C++ or Fortran file of the project.")
     progress.step("testing dependences")
     policy = replace(policy, reorder=project.check.states_tolerance)

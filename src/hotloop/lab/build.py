@@ -9,11 +9,12 @@ from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.compiling import relay
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiling.calls import CompilerCall, is_source_text
 from hotloop.lab.compiling.objects import ObjectCache
 from hotloop.lab.compiling.splitting import split
 from hotloop.lab.guard.fence import Activity, read_activity
 from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.origins import Origin, trace_copies
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.templates import Templates
@@ -31,6 +32,8 @@ class Build:
     read: frozenset[str]
     """What make, scripts and the like read."""
     seconds: float
+    origins: Mapping[Path, Origin] = field(default_factory=dict)
+    """For each source that was compiled as a copy. A call that read the copy counts as having read its origin."""
 
 
 @dataclass
@@ -43,10 +46,17 @@ class _Calls:
     cache: ObjectCache
     salt: Hashable
     reuse: bool
+    laid: Collection[Path]
+    """The sources that were there before the build."""
+    copies: dict[Path, bytes] = field(default_factory=dict)
+    """All other sources as they were compiled, since the build may delete them."""
     seen: dict[CompilerCall, frozenset[str]] = field(default_factory=dict)
     activities: list[Activity] = field(default_factory=list)
 
     def serve(self, call: CompilerCall, execute: relay.Execute) -> int:
+        for source in call.sources if call.compiles and not call.is_probe else ():
+            if source not in self.laid and source.is_file():
+                self.copies[source] = source.read_bytes()
         # Settings for some files act on a whole call, and a clean build is made just as the user's will be.
         is_plain = self.reuse and self.recipe.compiler == ORIGINAL.compiler and not call.is_probe
         parts = split(call) if is_plain else None
@@ -84,6 +94,16 @@ def _written(tree: Tree, start: Tree) -> dict[str, File]:
     return {
         name: entry for name, entry in tree.items() if isinstance(entry, File) and entry != start.get(name)
     }
+
+
+def _origins(calls: _Calls, laid: Mapping[Path, Entry], own: Activity) -> dict[Path, Origin]:
+    """A copy comes from a source that the build read and did not compile."""
+    if not calls.copies:
+        return {}
+    read = {Path(os.path.realpath(path)) for it in (own, *calls.activities) for path in it.read}
+    read -= {source for call in calls.seen for source in call.sources}
+    texts = {path: it.content.read_bytes() for path in read if isinstance(it := laid.get(path), File)}
+    return trace_copies(calls.copies, texts)
 
 
 class Builder:
@@ -149,7 +169,8 @@ class Builder:
         self._lane.copy.lay(start)
         command, env = settings = self.settings_of(recipe)
         # A knob can make a header appear that hides another, which no list of files read would show.
-        calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse)
+        laid = {self._lane.copy.base / name: file for name, file in start.items() if is_source_text(name)}
+        calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse, laid)
         with relay.relaying(calls.serve) as address, self._budget.charging("building"):
             steady = {"SOURCE_DATE_EPOCH": self._epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
             launch = self._lane.launch(
@@ -159,13 +180,15 @@ class Builder:
 
         own = self._lane.activity()
         self._require_success(launch, usage, [own, *calls.activities], is_original=recipe == ORIGINAL)
+        origins = _origins(calls, laid, own)
+        for call, read in calls.seen.items():
+            calls.seen[call] = read | {str(origins[it].path) for it in call.sources if it in origins}
         self._require_reach(recipe, calls.seen)
 
         tree = self._lane.copy.capture()
         kept = {name: file for name, file in self._configured.products.items() if name in tree}
-        return Build(
-            tree, kept | _written(tree, start), calls.seen, own.read | self._configured.read, usage.seconds
-        )
+        read = own.read | self._configured.read
+        return Build(tree, kept | _written(tree, start), calls.seen, read, usage.seconds, origins)
 
     def _require_success(
         self, launch: Launch, usage: Usage, activities: Sequence[Activity], *, is_original: bool

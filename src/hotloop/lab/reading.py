@@ -3,13 +3,15 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall
+from hotloop.lab.origins import Origin
 from hotloop.lab.toolchain.compilations import compilations
 from hotloop.source.compilation import Compilation
+from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES
 from hotloop.source.ir.loops import SourceFile
 
 
@@ -23,16 +25,18 @@ class Readings:
 def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None = None) -> Readings:
     """Each of the user's files among `wanted`, once for every compiler call that read it."""
     bench.show(variant)
-    root, used = bench.root, variant.build.calls
+    root, used, origins = bench.root, variant.build.calls, variant.build.origins
     paths = None if wanted is None else {os.path.join(root, name) for name in wanted}
     calls = sorted(used, key=lambda call: (call.folder, call.arguments))  # a parallel build's order varies
     needed = [call for call in calls if paths is None or used[call] & paths]
     readings = []
-    for reading in _read_c(_compiling(needed, C_SUFFIXES), root):
+    for reading in _read_c(_compiling(needed, C_SUFFIXES, origins), root):
         bench.budget.check()
         readings.append(reading)
-    if _compiling(needed, FORTRAN_SUFFIXES):
-        readings += _read_fortran(_compiling(calls, FORTRAN_SUFFIXES), root)  # any may define a module
+    if _compiling(needed, FORTRAN_SUFFIXES, origins):
+        readings += _read_fortran(
+            _compiling(calls, FORTRAN_SUFFIXES, origins), root
+        )  # any may define a module
 
     files: list[SourceFile] = []
     by_file: dict[str, list[Compilation]] = defaultdict(list)
@@ -43,9 +47,48 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
     return Readings(files, by_file)
 
 
-def _compiling(calls: Sequence[CompilerCall], suffixes: Collection[str]) -> list[Compilation]:
-    found = dict.fromkeys(compilations(calls))
+def unchangeable_sources(bench: Bench) -> list[str]:
+    """Notes on what the build compiles that is neither a file of the project nor traced to one."""
+    build, base = bench.original.build, bench.workspace.lane(0).copy.base
+    sources = {source for call in build.calls for source in call.sources} - build.origins.keys()
+    foreign = sorted(it for it in sources if bench.source(os.path.relpath(it, bench.root)) is None)
+    # A tool that copies the user's files, as f2py does, also compiles wrappers of its own from elsewhere.
+    outside = [it for it in foreign if not it.is_relative_to(base) and it.exists() and not build.origins]
+    made = [it.name for it in foreign if it not in outside and (it.is_relative_to(base) or not it.exists())]
+    notes = []
+    if outside:
+        notes.append(
+            f"{_first_of(outside)} cannot be changed: the build reaches outside the private copy, by an "
+            "absolute path or a link. Use relative paths, and set `root`."
+        )
+    if made:
+        notes.append(
+            f"{_first_of(made)} cannot be changed: the build generates such code, other than by copying or "
+            "preprocessing one file of yours. Move hot loops to a file that is compiled as it stands."
+        )
+    return notes
+
+
+def _first_of(sources: Sequence[str | Path]) -> str:
+    return f"{sources[0]} and {len(sources) - 1} more sources" if sources[1:] else str(sources[0])
+
+
+def _compiling(
+    calls: Sequence[CompilerCall], suffixes: Collection[str], origins: Mapping[Path, Origin]
+) -> list[Compilation]:
+    found = dict.fromkeys(_of_origin(each, origins.get(each.source)) for each in compilations(calls))
     return [each for each in found if each.source.suffix in suffixes and each.source.is_file()]
+
+
+def _of_origin(compilation: Compilation, origin: Origin | None) -> Compilation:
+    """The call as it would be if it compiled the user's file itself."""
+    if origin is None:
+        return compilation
+    options = compilation.options
+    if origin.text != origin.copy and origin.path.suffix in FORTRAN_SUFFIXES:
+        is_fixed = compilation.source.suffix.lower() in FIXED_SUFFIXES
+        options = ("-cpp", "-ffixed-form" if is_fixed else "-ffree-form", *options)
+    return replace(compilation, source=origin.path, options=options)
 
 
 def _read_c(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:

@@ -35,7 +35,7 @@ def _sampled(bench: Bench, variant: Variant, any_status: bool) -> tuple[Path, Ru
 def profile_of(bench: Bench, variant: Variant, *, any_status: bool = False) -> Profile:
     """`variant` is a build of WITH_LINES, or what `with_hot_lines` gives."""
     samples, done = _sampled(bench, variant, any_status)
-    return read_profile(samples, [done.lane.root, bench.root])
+    return read_profile(samples, [done.lane.root, bench.root], variant.build.origins)
 
 
 def _has_lines(call: CompilerCall) -> bool:

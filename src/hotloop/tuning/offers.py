@@ -8,6 +8,7 @@ from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
+from hotloop.lab.reading import unchangeable_sources
 from hotloop.lab.sampling import profile_of, with_hot_lines
 from hotloop.results.screening import screened_out
 from hotloop.tuning.legality import SourceChanges
@@ -46,7 +47,7 @@ def gather(bench: Bench, options: TuneOptions, progress: Progress) -> Offers:
             profile = profile_of(bench, with_hot_lines(bench), any_status=True)
         except ProgramError as error:
             notes.append(f"There is no profile, so all code counts as equally hot. With -g, {error}")
-    notes += _out_of_reach(bench)
+    notes += unchangeable_sources(bench)
 
     spaces: list[Space] = []
     if "knobs" in wanted:
@@ -87,20 +88,3 @@ def own_time_by_file(profile: Profile) -> dict[str, float]:
         for name, _ in stack.lines[:1]:
             shares[name] += stack.share
     return shares
-
-
-def _out_of_reach(bench: Bench) -> list[str]:
-    real = sorted(
-        {
-            source
-            for call in bench.original.build.calls
-            for source in call.sources
-            if not source.is_relative_to(bench.workspace.lane(0).copy.base) and source.exists()
-        }
-    )
-    if not real:
-        return []
-    return [
-        f"{real[0]}{f' and {len(real) - 1} more sources' if real[1:] else ''} cannot be changed: the build "
-        "reaches outside the private copy, by an absolute path or a link. Use relative paths, and set `root`."
-    ]

@@ -4,10 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
+from hotloop.lab.origins import Origin
 from hotloop.lab.profiling import names
 from hotloop.lab.profiling.profile import FunctionShare, Profile, StackShare
 from hotloop.lab.profiling.samples import Address, Stack, read_samples
@@ -21,13 +23,16 @@ _Lines = tuple[tuple[str, int], ...]
 _ProjectFile = Callable[[str | None], str | None]
 
 
-def read_profile(folder: Path, roots: Sequence[Path]) -> Profile:
+def read_profile(
+    folder: Path, roots: Sequence[Path], origins: Mapping[Path, Origin] | None = None
+) -> Profile:
     """`roots` are the project's copies that debug paths may point into. The binaries must still exist."""
     samples = read_samples(folder)
     total = samples.nanoseconds.total()
     if not total:
         return Profile(samples=0, seconds=0.0, functions=(), stacks=())
     sites = sites_of(address for stack in samples.nanoseconds for address in stack)
+    sites = {address: in_origins(site, origins or {}) for address, site in sites.items()}
     shares = {stack: nanoseconds / total for stack, nanoseconds in samples.nanoseconds.items()}
     project_file = project_files(roots)
     return Profile(
@@ -36,6 +41,17 @@ def read_profile(folder: Path, roots: Sequence[Path]) -> Profile:
         functions=_functions(shares, sites, project_file),
         stacks=_stacks(shares, sites, project_file),
     )
+
+
+def in_origins(site: Site, origins: Mapping[Path, Origin]) -> Site:
+    """With lines of a compiled copy put back in the user's own file."""
+    frames = [
+        replace(frame, path=str(origin.path), line=frame.line and origin.line(frame.line))
+        if origins and (origin := origins.get(Path(os.path.realpath(frame.path or ""))))
+        else frame
+        for frame in site.frames
+    ]
+    return replace(site, frames=tuple(frames))
 
 
 def sites_of(addresses: Iterable[Address]) -> dict[Address, Site]:
