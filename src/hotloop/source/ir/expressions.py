@@ -16,6 +16,14 @@ class Span:
     end_line: int
     editable: bool = True
 
+    def __contains__(self, other: Span) -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    @property
+    def anchor(self) -> Span:
+        """The span of a new statement that stands where this text starts: it has a line, and no text."""
+        return Span(self.start, self.start, self.line, self.line, editable=False)
+
 
 class Kind(Enum):
     INTEGER = "integer"
@@ -89,6 +97,11 @@ class Variable:
     """False for a Fortran variable without TARGET."""
     measurable: bool = True
     """False for a Fortran variable that may be absent, or used past its declared bounds as an argument `a(1)` is."""
+    specifier: str = field(default="", compare=False)
+    """The type of its elements as its declaration writes it, without qualifiers: `DATA_TYPE`, `real(wp)`.
+    Empty if that is not known."""
+    like: Reference | None = field(default=None, compare=False)
+    """Of a variable that a transform adds: the place whose type it has in every configuration."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +112,8 @@ class Index:
     extent: Expression | None = None
     loose: bool = False
     """Comes from pointer arithmetic inside an array of arrays, so it may run on into the next row."""
+    checked: bool = field(default=False, compare=False)
+    """A value out of range throws an exception, as with `at()`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +121,8 @@ class Field:
     name: str
     overlaid: bool = False
     """Shares its storage with other fields, as in a union."""
+    specifier: str = field(default="", compare=False)
+    """As for a variable."""
     home: tuple[str, int] | None = field(default=None, compare=False)
     """The file and line of its declaration."""
 
@@ -149,12 +166,16 @@ class Literal:
     value: int | float | str
     type: Type = Type()
     span: Span | None = None
+    name: str = field(default="", compare=False)
+    """Set if another configuration may give it another value: the macro, constant or template argument."""
+    form: Expression | None = field(default=None, compare=False)
+    """What it was folded from, if a named constant is part of that: `N - 1`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Operation:
-    """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast`, `address`, and `{}`
-    for a list of initial values."""
+    """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast`, `address`, `min` and
+    `max` of integers, and `{}` for a list of initial values."""
 
     operator: str
     operands: tuple[Expression, ...]

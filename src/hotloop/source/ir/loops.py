@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from enum import Enum
 
 from hotloop.source.ir.expressions import Expression, Reference, Span, Variable
@@ -139,6 +139,8 @@ class Routine:
     """The keys of its variables that escape only to its internal procedures."""
     pure: bool = False
     """Fortran's PURE, which allows no output. A separate module procedure may be so without saying it."""
+    constexpr: bool = False
+    """The compiler may run it while compiling, and then allows no directive in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +148,17 @@ class Diagnostic:
     file: str
     line: int
     message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Configurable:
+    """Text in a routine that another configuration may turn into other statements than the IR has for it."""
+
+    span: Span
+    what: str
+    """As a noun: `#ifdef UPWIND`, `the macro EXCHANGE`."""
+    names: frozenset[str] = frozenset()
+    """The identifiers that it may come to use, in lower case."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -158,6 +171,9 @@ class SourceFile:
     routines: tuple[Routine, ...]
     """A template appears once for each instantiation."""
     diagnostics: tuple[Diagnostic, ...] = ()
+    configurable: tuple[Configurable, ...] = ()
+    reread: Callable[[bytes], SourceFile] | None = field(default=None, compare=False, repr=False)
+    """Reads other text in the place of the file's, in the same way. Survey's readings have none."""
 
 
 def children(node: Node) -> tuple[Node, ...]:

@@ -1,0 +1,65 @@
+"""A whole program: every reading of every file, with how it is compiled."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hotloop.source.compilation import Compilation
+from hotloop.source.ir.loops import Routine, SourceFile
+
+_WORD = re.compile(rb"\w+")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    source: SourceFile
+    compilation: Compilation | None = None
+    """None for a file that is read without a build, which is taken to have OpenMP."""
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.compilation.options if self.compilation else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Immutable: a transform returns another, which shares all that it did not change."""
+
+    readings: tuple[Reading, ...]
+    parsed: Program | None = None
+    """The program as it was read, if this one is the result of a transform."""
+
+    @property
+    def original(self) -> Program:
+        return self.parsed or self
+
+    def with_routine(self, reading: int, number: int, routine: Routine) -> Program:
+        old = self.readings[reading]
+        routines = (*old.source.routines[:number], routine, *old.source.routines[number + 1 :])
+        new = replace(old, source=replace(old.source, routines=routines))
+        return Program((*self.readings[:reading], new, *self.readings[reading + 1 :]), self.original)
+
+    def definitions(self, symbol: str) -> list[tuple[Reading, Routine]]:
+        """The routines that a call of this name, or with this among its `symbols`, may reach."""
+        found = self.original._by_symbol.get(symbol, ())
+        return [(self.readings[at], self.readings[at].source.routines[number]) for at, number in found]
+
+    @cached_property
+    def _by_symbol(self) -> dict[str, list[tuple[int, int]]]:
+        found = defaultdict(list)
+        for at, reading in enumerate(self.readings):
+            for number, routine in enumerate(reading.source.routines):
+                for symbol in routine.symbols or (routine.name,):
+                    found[symbol].append((at, number))
+        return found
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Every word of its text in lower case, that of inactive branches too."""
+        if self.parsed:
+            return self.parsed.words
+        texts = {reading.source.text for reading in self.readings}
+        return frozenset(word.decode() for text in texts for word in set(_WORD.findall(text.lower())))
