@@ -2,7 +2,6 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -89,18 +88,32 @@ def test_a_like_loop_gets_the_suggestion_everywhere(tmp_path, no_starting_base):
         hotloop.evidence().suggest(f"{other}/heat.c:2")
 
 
-@pytest.mark.parametrize(("speedup", "shown"), [(1.25, "about"), (50.0, "10× or more")])
-def test_a_suggestion_at_the_cap_is_shown_as_a_bound(no_starting_base, speedup, shown):
-    own(case(1, "interchange", speedup))
-    (loop,) = hotloop.evidence().suggest(f"{EXAMPLES}/matmul/matmul.c:21").loops
-    assert f"faster in 1 of 1 tuning, {shown}" in precedents(loop.suggestions[0])
+PRODUCT = """
+void multiply(int n, double a[restrict n][n], double b[restrict n][n], double c[restrict n][n]) {
+    %s
+    for (int i = %s; i++)
+        for (int j = 1; j < n - 1; j++)
+            for (int k = 0; k < n; k++) c[i][j] %s a[i][k] * b[k][j];
+}
+"""
 
 
-@pytest.mark.parametrize("asked", [False, True])
-def test_the_store_holds_source_text_only_when_asked(tmp_path, asked):
-    hotloop.evidence().add(copy_released("0.1.0", tmp_path), with_source=asked)
-    (case,) = Path(hotloop.evidence().listing().folder).rglob("*.json")
-    assert ("grid[i][j]" in case.read_text()) == asked
+@pytest.mark.parametrize(
+    ("source", "suggested"),
+    [
+        (PRODUCT % ("", "1; i < n", "+="), {"interchange", "tile"}),
+        (PRODUCT % ("", "1; i < n", "= c[i - 1][j + 1] * c[i][j - 1] * c[k][k] +"), set()),
+        (PRODUCT % ("for (int ii = 0; ii < n; ii += 8)", "ii; i < ii + 8", "+="), {"interchange"}),
+    ],
+    ids=["plain", "dependent", "tiled"],
+)
+def test_a_suggestion_is_legal_and_gives_no_factor(tmp_path, no_starting_base, source, suggested):
+    own(case(1, "interchange", 50.0))
+    own(case(2, "tile 32×32", 50.0))
+    (tmp_path / "a.c").write_text(source)
+    (loop,) = hotloop.evidence().suggest(f"{tmp_path}/a.c:4").loops
+    assert {each.change for each in loop.suggestions} == suggested
+    assert all(precedents(each) == "faster in 1 of 1 tuning" for each in loop.suggestions)
 
 
 def test_an_export_holds_no_name_unless_asked(tmp_path):

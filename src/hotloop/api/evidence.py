@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hotloop.api.survey import MOST_JOBS, survey
+from hotloop.api.suggestions import legal_suggestions
+from hotloop.api.survey import KERNELS, MOST_JOBS, survey
 from hotloop.errors import InputError
 from hotloop.lab.git import Repository
 from hotloop.lab.pool import usable_processors
@@ -16,9 +17,8 @@ from hotloop.learning.suggestions import Suggester, leading_kernels
 from hotloop.results.evidence.cases import Case, Result, merged
 from hotloop.results.evidence.listing import Advice, AdvisedLoop, Exchange, Listing, Mined, records
 from hotloop.results.evidence.store import Shelf, Store, data_folder, read_cases, write_cases
-from hotloop.results.survey import SurveyedFile
+from hotloop.results.survey import SurveyedFile, SurveyedProject
 
-_KERNELS = 10
 _UNDECIDED = Result.NO_GAIN, Result.FASTER
 
 
@@ -90,19 +90,17 @@ class Evidence:
     def suggest(self, *places: str | Path, top: int = 5) -> Advice:
         """For the loop at each `FILE:LINE`, and for the ten leading kernels of each file or folder."""
         suggester = Suggester(self._store.cases(self._progress.note))
-        loops = (
-            AdvisedLoop(loop.id, loop.file, loop.line, loop.function, suggester.for_nest(file, index, top))
-            for place in places or ["."]
-            for file, index in self._loops_at(str(place))
-            for loop in [file.loops[index]]
-        )
-        return Advice(tuple(loops))
+        advised = []
+        for place in map(str, places or ["."]):
+            placed = None if os.path.exists(place) else re.fullmatch(r"(.+):(\d{1,9})", place)
+            (project,) = survey(placed[1] if placed else place, progress=self._progress).projects
+            nests = self._loop_at(project, placed) if placed else leading_kernels(project, KERNELS)
+            found = legal_suggestions(project, nests, suggester, top)
+            for loop in (file.loops[index] for file, index in nests):
+                advised.append(AdvisedLoop(loop.id, loop.file, loop.line, loop.function, found[loop.id]))
+        return Advice(tuple(advised))
 
-    def _loops_at(self, place: str) -> list[tuple[SurveyedFile, int]]:
-        placed = None if os.path.exists(place) else re.fullmatch(r"(.+):(\d{1,9})", place)
-        (project,) = survey(placed[1] if placed else place, progress=self._progress).projects
-        if not placed:
-            return leading_kernels(project, _KERNELS)
+    def _loop_at(self, project: SurveyedProject, placed: re.Match[str]) -> list[tuple[SurveyedFile, int]]:
         line = int(placed[2])
         around = [
             (file, index)
@@ -111,7 +109,9 @@ class Evidence:
             if loop.line <= line <= loop.end_line
         ]
         if not around or os.path.isdir(placed[1]):
-            raise InputError(f"{place}: there is no loop here; `hotloop survey --all {placed[1]}` lists them")
+            raise InputError(
+                f"{placed[0]}: there is no loop here; `hotloop survey --all {placed[1]}` lists them"
+            )
         return [(file, at) for file, at in around if file.loops[at].line == line][:1] or around[-1:]
 
     def _cases_in(self, path: Path) -> tuple[Case, ...]:

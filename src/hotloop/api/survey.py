@@ -3,11 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from hotloop.api.suggestions import legal_suggestions
 from hotloop.errors import InputError
 from hotloop.lab.collector import without_collecting
 from hotloop.lab.pool import usable_processors
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.learning.suggestions import Suggester, with_suggestions
+from hotloop.learning.suggestions import Suggester, leading_kernels
 from hotloop.results.evidence.store import Store, data_folder
 from hotloop.results.profile import load_profile
 from hotloop.results.survey import Survey, SurveyedProject
@@ -18,6 +19,8 @@ from hotloop.surveying.topics.ranking import rank_topics
 
 MOST_JOBS = 8
 """By default. A login node has many processors, and many users."""
+KERNELS, _MOST_SUGGESTIONS = 10, 3
+"""How many leading kernels get suggestions, and how many each. Testing what is legal takes a while."""
 
 
 def survey(
@@ -35,14 +38,18 @@ def survey(
     with without_collecting():
         suggester = Suggester(Store(data_folder()).cases(progress.note))
         projects = tuple(
-            with_suggestions(_assessed(survey_tree(tree, jobs, cache, progress), tree), suggester)
-            for tree in trees
+            _assessed(survey_tree(tree, jobs, cache, progress), tree, suggester) for tree in trees
         )
     if not any(project.files or project.problems for project in projects):
         raise InputError(f"{', '.join(map(str, paths)) or '.'}: no Fortran, C or C++ source was found here")
     return Survey(projects)
 
 
-def _assessed(project: SurveyedProject, tree: Tree) -> SurveyedProject:
+def _assessed(project: SurveyedProject, tree: Tree, suggester: Suggester) -> SurveyedProject:
     project = predict(project, load_profile(tree.root))
-    return replace(project, topics=rank_topics([project.root / file.file for file in project.files]))
+    suggestions = legal_suggestions(project, leading_kernels(project, KERNELS), suggester, _MOST_SUGGESTIONS)
+    return replace(
+        project,
+        topics=rank_topics([project.root / file.file for file in project.files]),
+        suggestions={loop: found for loop, found in suggestions.items() if found},
+    )

@@ -15,6 +15,7 @@ from hotloop.reporting.viewer.exhibit import Exhibit, confined
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
+from hotloop.results.findings import load_findings
 from hotloop.results.modelled import Modelled, modelled
 from hotloop.results.survey import SurveyedProject
 from hotloop.results.tainted import Tainted, tainted
@@ -37,6 +38,7 @@ def view(*paths: str | Path, port: int = 0, progress: Progress = SILENT) -> View
                 named,
                 _stored(tainted, Tainted(), project, progress),
                 _stored(modelled, Modelled(), project, progress),
+                _stored(lambda shown: load_findings(shown.root), (), project, progress),
             )
             for project in survey(*paths, progress=progress).projects
         ]

@@ -1,8 +1,7 @@
 """Suggests rewrites for a surveyed loop, from those that paid on the most similar loops."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from hotloop.lab.processor import this_processor
 from hotloop.learning.changes import OTHER, steps_of
@@ -18,42 +17,21 @@ _DOUBT = 0.3
 """The weight of the belief that a change does nothing."""
 _LEAST_GAIN = 0.01
 _MOST_INNER_LOOPS = 6
-_MOST_KERNELS, _MOST_SUGGESTIONS = 100, 3
-"""In a survey, which must stay quick for a code with thousands of kernels."""
-_NEEDS_A_NEST = {"interchange", "tile", "unroll-and-jam", "skew", "expand", "collapse", "accumulate in place"}
-_NEEDS_THREADS = {
-    "collapse",
-    "schedule",
-    "nonmonotonic",
-    "nowait",
-    "merge",
-    "firstprivate",
-    "atomic",
-    "reduction",
-}
-
-
-def _fits(steps: Sequence[str], traits: Mapping[str, float]) -> bool:
-    return not (
-        OTHER in steps
-        or (traits["height"] < 2 and _NEEDS_A_NEST.intersection(steps))
-        or (not traits["threaded"] and _NEEDS_THREADS.intersection(steps))
-        or (traits["threaded"] and "parallelize" in steps)
-    )
 
 
 class Suggester:
     def __init__(self, cases: Sequence[Case]) -> None:
         self._neighbours = Neighbours(cases, "loop", Setting(processor=this_processor()))
 
-    def for_nest(self, file: SurveyedFile, index: int, most: int) -> tuple[Suggestion, ...]:
-        """For the loop and those inside it, the most promising first."""
-        loops = file.loops[index : index + 1 + min(file.loops[index].features.loops, _MOST_INNER_LOOPS)]
+    def for_nest(self, file: SurveyedFile, index: int) -> list[Suggestion]:
+        """For the loop and those inside it, the most promising first, whether they are legal or not."""
+        nest = file.loops[index]
+        loops = file.loops[index : index + 1 + min(nest.features.loops, _MOST_INNER_LOOPS)]
         scored = sorted((it for loop in loops for it in self._scored(loop, file)), key=lambda it: -it[0])
-        best: dict[str, Suggestion] = {}
-        for _, suggestion in scored:
-            best.setdefault(suggestion.change, suggestion)
-        return tuple(best.values())[:most]
+        is_tiled = any(
+            other.features.tiled for other in file.loops if other.line <= nest.line <= other.end_line
+        )
+        return [it for _, it in scored if not (is_tiled and "tile" in steps_of(it.change))]
 
     def _scored(self, loop: SurveyedLoop, file: SurveyedFile) -> Iterator[tuple[float, Suggestion]]:
         traits = loop_traits(loop, file)
@@ -64,20 +42,16 @@ class Suggester:
         for steps, near in groups.items():
             helped = {each.case for _, each in near if each.finding.result in GAINS}
             commits = {each.case for _, each in near if each.finding.result is Result.COMMITTED}
-            if not (helped or commits) or not _fits(steps, traits):
+            if not (helped or commits) or OTHER in steps:
                 continue
             votes = one_vote_a_case([(likeness * each.trust, each) for likeness, each in near])
             score = sum(weight * each.gain for weight, each in votes) / (_DOUBT + sum(w for w, _ in votes))
-            timed = [(weight, each) for weight, each in votes if each.finding.speedup]
-            total = sum(weight for weight, _ in timed)
-            gain = sum(weight * each.gain for weight, each in timed) / total if total else None
             if score >= _LEAST_GAIN:
                 yield (
                     score,
                     Suggestion(
                         " + ".join(steps),
                         loop.line,
-                        None if gain is None else round(1 / (1 - gain), 2),
                         tried=len({each.case for _, each in near} - commits),
                         helped=len(helped),
                         commits=len(commits),
@@ -90,12 +64,3 @@ def leading_kernels(project: SurveyedProject, most: int) -> list[tuple[SurveyedF
     """Each with its place among its file's loops."""
     files = {file.file: file for file in project.files}
     return [(files[loop.file], files[loop.file].loops.index(loop)) for loop in project.kernels()[:most]]
-
-
-def with_suggestions(project: SurveyedProject, suggester: Suggester) -> SurveyedProject:
-    found = {
-        file.loops[index].id: suggestions
-        for file, index in leading_kernels(project, _MOST_KERNELS)
-        if (suggestions := suggester.for_nest(file, index, _MOST_SUGGESTIONS))
-    }
-    return replace(project, suggestions=found)

@@ -59,13 +59,11 @@ def _print_advice(out: Console, advice: Advice) -> None:
             print_table(out, ("line", "likeness", "change", "on similar loops"), rows, numeric=2)
             out.print()
     if bare := sum(not loop.suggestions for loop in advice.loops):
-        out.print(f"For {counted(bare, 'loop')}, no change is known to have paid on a similar one.")
+        out.print(f"For {counted(bare, 'loop')}, no legal change is known to have paid on a similar one.")
     if not advice.loops:
         out.print("No loop here looks like a kernel. Name one as FILE:LINE.")
     elif bare < len(advice.loops):
-        out.print(
-            "These are not checked: `hotloop mutations` says which are legal, and `hotloop tune` times them."
-        )
+        out.print("These are legal here, but not yet timed here: `hotloop tune` does that.")
 
 
 def _print_mined(out: Console, mined: Mined) -> None:

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from hotloop.lab.check.summary import CheckSummary
 from hotloop.lab.timing.statistics import Speedup
 from hotloop.results.changes import Change
-from hotloop.results.evidence.cases import MOST_LOOP_SPEEDUP
 from hotloop.results.survey import Suggestion
 from hotloop.results.tuning import Applied, TrialCounts, Tuning
 
@@ -53,11 +52,9 @@ def compared(check: CheckSummary) -> str:
 
 
 def precedents(suggestion: Suggestion) -> str:
-    timed = f"faster in {suggestion.helped} of {counted(suggestion.tried, 'tuning')}"
-    speedup = suggestion.speedup or 0.0
-    size = f"{speedup:.0f}× or more" if speedup >= MOST_LOOP_SPEEDUP else f"about {speedup:.2f}×"
+    """It gives no factor, since none was measured on this loop."""
     parts = (
-        f"{timed}, {size}" if speedup else "",
+        f"faster in {suggestion.helped} of {counted(suggestion.tried, 'tuning')}" if suggestion.tried else "",
         f"made in {counted(suggestion.commits, 'commit')}" if suggestion.commits else "",
     )
     return "; ".join(filter(None, parts))

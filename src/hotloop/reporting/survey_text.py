@@ -99,7 +99,7 @@ def _print_suggestions(out: Console, project: SurveyedProject, loops: Iterable[S
     ]
     if rows:
         out.print()
-        print_table(out, ("loop", "worth trying, if it is legal", "on similar loops"), rows)
+        print_table(out, ("loop", "legal, and worth timing", "on similar loops"), rows)
 
 
 def _row(loop: SurveyedLoop, profiled: bool, scheme: int) -> tuple[str, ...]:

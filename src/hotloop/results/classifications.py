@@ -65,14 +65,22 @@ def classified(project: SurveyedProject) -> Classified:
 
 
 def classify(
-    project: SurveyedProject, loop: SurveyedLoop, label: Label | None, note: str | None = None
+    project: SurveyedProject,
+    loop: SurveyedLoop,
+    label: Label | Literal["keep"] | None,
+    note: str | None = None,
 ) -> None:
-    """Save one verdict at once. No label withdraws it, and no note keeps the note that it had."""
+    """Save one verdict at once. No label withdraws it, and no note keeps the note that it had.
+
+    `keep` saves only the note. A loop that has no label yet is then `unsure`.
+    """
     finder = LoopFinder(project)
     with _exclusive(project.root):
         stored = list(_read(project.root))
         found = finder.match([entry.loop for entry in stored])
         earlier = next((stored.pop(number) for number, other in found.items() if other.id == loop.id), None)
+        if label == "keep":
+            label = earlier.label if earlier else "unsure"
         if label is not None:
             if note is None:
                 note = earlier.note if earlier else ""

@@ -17,6 +17,9 @@ class RoutineModel:
     at: str
     seconds: float | None
     share: float | None
+    interval: tuple[float, float] | None = None
+    doubts: tuple[str, ...] = ()
+    """The warnings of its own model, and of the whole run's, of which it is a share."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ def modelled(project: SurveyedProject) -> Modelled:
     forecast, taint = load_forecast(project.root), load_taint(project.root)
     if not forecast or not taint:
         return Modelled()
+    total = forecast.time_of()
+    general = (*(total.warnings if total else ()), *forecast.warnings)
     models = {
         name: RoutineModel(
             name,
@@ -48,6 +53,8 @@ def modelled(project: SurveyedProject) -> Modelled:
             describe(forecast.at),
             model.prediction.value if model.prediction else None,
             model.share,
+            (model.prediction.low, model.prediction.high) if model.prediction else None,
+            tuple(dict.fromkeys((*model.warnings, *general))),
         )
         for name, function in taint.functions.items()
         if function.line and (model := forecast.time_of(name))

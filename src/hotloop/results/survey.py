@@ -206,6 +206,8 @@ class SurveyedFile:
     """In the order of the text, so a parent precedes its children."""
     diagnostics: tuple[Diagnostic, ...] = ()
     packed_details: bytes = b""
+    needs: tuple[str, ...] = ()
+    """The files that define the modules which it uses, and the headers that it includes from other folders."""
 
     def details(self) -> FileDetails:
         if not self.packed_details:
@@ -225,13 +227,11 @@ class Topic:
 
 @dataclass(frozen=True, slots=True)
 class Suggestion:
-    """A rewrite that paid on similar loops. Whether it is legal here has not been tested."""
+    """A rewrite that paid on similar loops. What it gains here is not known until it is timed."""
 
     change: str
     line: int
     """Of the loop, in the nest, that resembles them."""
-    speedup: float | None
-    """Of those loops themselves; None if the rewrite is known from commits alone."""
     tried: int
     helped: int
     """These two count tunings."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -19,7 +19,7 @@ from hotloop.surveying.cache import Cache, load_cache, save_cache
 from hotloop.surveying.discovery import Tree, language_of
 from hotloop.surveying.facts import FileFacts
 from hotloop.surveying.linking import link
-from hotloop.surveying.reading import FileReader, Task, digest_of, unread
+from hotloop.surveying.reading import FileReader, Reading, Task, digest_of, unread
 
 _BYTES_FOR_A_WORKER = 100_000
 """Less Fortran than this is read sooner than another worker starts."""
@@ -88,6 +88,16 @@ def _seconds_allowed(task: Task) -> float:
     return 120 + task.size / 10_000
 
 
+def _needs(file: str, reading: Reading) -> tuple[str, ...]:
+    found = (
+        path
+        for kind, _, _, path in reading.lookups
+        if path
+        and (kind == "module" or (kind == "header" and os.path.dirname(path) != os.path.dirname(file)))
+    )
+    return tuple(sorted(set(found)))
+
+
 def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> SurveyedProject:
     progress.step(f"looking through {tree.name}")
     inventory = _Inventory(tree)
@@ -110,9 +120,12 @@ def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> S
     if use_cache and todo:
         needed = {found for reading in readings.values() for *_, found in reading.lookups if found}
         save_cache(tree, Cache(readings, {file: inventory.digest(file) for file in needed}, tasks))
+    needs = {file: _needs(file, reading) for file, reading in readings.items()}
     del cache, readings
     progress.step("following the calls")
-    files = link([facts.pop(file) for file in tasks])
+    files = tuple(
+        replace(file, needs=needs.get(file.file, ())) for file in link([facts.pop(file) for file in tasks])
+    )
     return SurveyedProject(
         tree.name, tree.root, files, tree.readmes, parsed=len(todo), problems=tuple(inventory.problems)
     )

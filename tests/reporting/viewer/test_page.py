@@ -1,9 +1,8 @@
 """The viewer as a user meets it, in Chromium."""
 
-import shutil
+from dataclasses import replace
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from hotloop import survey, taint
 from hotloop.lab.profiling.profile import Profile, StackShare
@@ -12,45 +11,15 @@ from hotloop.project.loading import load_project
 from hotloop.results.changes import Change
 from hotloop.results.classifications import classifications_path
 from hotloop.results.evidence.store import Shelf, Store, data_folder
+from hotloop.results.findings import CostlyPlace, save_findings
 from hotloop.results.forecast import Forecast, save_forecast
 from hotloop.results.models import Model, Prediction
 from hotloop.results.profile import save_profile
 from hotloop.results.tuning import Speedup, Tuning, Verdict, new_result_folder, save_tuning
 from tests.learning.made_up import case
 from tests.projects import write_project
-
-OFFLINE = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE_MS = 120_000
-expect.set_options(timeout=PATIENCE_MS)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need chromium on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if the page breaks its content security policy or asks another host for anything."""
-    page = browser.new_page(viewport={"width": 1300, "height": 800})
-    page.set_default_timeout(PATIENCE_MS)
-    faults = []
-    page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-    page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def selected(page):
-    return page.locator(".row[aria-selected=true]")
-
-
-def pressed(page):
-    return page.locator(".verdict-form [aria-pressed=true]")
+from tests.reporting.viewer.browsing import pressed, selected
+from tests.results.test_findings import POW
 
 
 def test_the_project_view(page, serve, basin):
@@ -130,7 +99,7 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     tuning = Tuning(Verdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))
     save_tuning(new_result_folder(basin), tuning)
     file = next(file for file in survey(basin, jobs=1).projects[0].files if file.file == relax.file)
-    alike = [case(number, "restrict", 9.0, loop_traits(relax, file)) for number in range(3)]
+    alike = [case(number, "simd", 9.0, loop_traits(relax, file)) for number in range(3)]
     Store(data_folder()).add(Shelf.OWN, alike)
     page.goto(serve(basin).url)
     expect(page.locator(".kernels tbody tr").first).to_contain_text("75%")
@@ -138,9 +107,57 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     page.locator(".tuned-loop a").click()
     expect(page.locator(".line[data-line='5'] .remark")).to_contain_text("75%streamingtuned")
     expect(page.locator(".inspector .change")).to_contain_text("omp simd1.30× with 2 othersproven")
-    expect(page.locator(".inspector .suggestion").first).to_contain_text(
-        "restrictline 5On similar loops: faster in 3"
+    suggestion = page.locator(".inspector .suggestion").first
+    expect(suggestion).to_contain_text("simdline 5On similar loops: faster in 3")
+    expect(suggestion).not_to_contain_text("×")
+
+
+def test_findings_appear_on_their_loops_and_lines(page, serve, basin):
+    spent = (CostlyPlace("src/waves.f90", 25, "equation_of_state", 0.5),)
+    finding = replace(POW, file="src/waves.f90", line=17, message="Half is in <b>exp</b>.", places=spent)
+    save_findings(basin, (finding,), lambda name: (basin / name).read_bytes())
+    page.goto(serve(basin).url)
+    expect(page.locator(".card .finding")).to_contain_text(
+        "50%math-callsrc/waves.f90:17Half is in <b>exp</b>."
     )
+    page.get_by_role("link", name="src/waves.f90:17").click()
+    expect(page.locator(".line[data-line='17'] .remark")).to_have_text("50%: Half is in <b>exp</b>.")
+    expect(page.locator(".inspector .finding")).to_contain_text("Multiply.")
+    expect(page.locator(".line[data-line='11'] .cause")).to_have_count(0)
+    page.locator(".line[data-line='23'] .cause").click()
+    expect(page.locator(".inspector h2")).to_have_text("do i = 1, nx")
+    expect(page.locator(".inspector .finding")).to_contain_text("at most 2.00× faster")
+
+
+def test_search_finds_directives_paths_loop_names_and_modules(page, serve, basin):
+    (basin / "src" / "named.F90").write_text(
+        "subroutine named(a)\nreal a(9)\nRows: do i = 1, 9\na(i) = 0\nend do Rows\n"
+        "!$OMP  PARALLEL SECTIONS\ncall drift\n!$OMP END PARALLEL SECTIONS\nend\n"
+    )
+    page.goto(serve(basin).url)
+    for text, first in {
+        "omp parallel": "loopdo j = 2, ny - 1src/waves.f90:11",
+        "./src/waves.f90:13": "loopdo i = 2, nx - 1src/waves.f90:12",
+        "!$omp parallel sections": "line!$OMP  PARALLEL SECTIONSsrc/named.F90:6",
+        f"{basin}/src/relax.f:6:10: Warning": "loopDO 10 I = 1, Nsrc/relax.f:5",
+        "rows": "src/named.F90:3",
+        "../src/grid.f90:7": "linereal(dp) :: weight(5*cells)src/grid.f90:7",
+        "grid": "modulegridsrc/grid.f90:2",
+    }.items():
+        page.get_by_label("Search").fill(text)
+        expect(page.locator(".hits a").first).to_contain_text(first)
+    page.keyboard.press("Enter")
+    expect(page.locator(".line.chosen")).to_have_text("module grid")
+
+
+def test_hovering_over_an_accessor_shows_the_member(page, serve, tmp_path):
+    header = "struct Domain {\n  double &p(int i) { return m_p[i]; }\n  double *m_p;\n};\n"
+    source = '#include "domain.h"\nvoid f(Domain &domain) { for (int i = 0; i < 9; i++) domain.p(i) = 0; }\n'
+    page.goto(serve(write_project(tmp_path, {"domain.h": header, "a.cc": source})).url + "#source?file=a.cc")
+    page.locator(".code .array").first.hover()
+    expect(page.locator("#tip")).to_contain_text("double *m_p;domain.h:3")
+    page.locator(".code .array").first.click(modifiers=["Control"])
+    expect(page.locator(".line.chosen")).to_have_text("double *m_p;")
 
 
 def test_what_is_missing_or_damaged_is_said_and_the_rest_shown(page, serve, basin, tmp_path):
@@ -173,7 +190,8 @@ def test_a_taint_result_and_a_model(page, serve, tmp_path):
     write_project(tmp_path, {"a.c": text}, build="gcc a.c", run="./a.out {n}", parameters={"n": [1, 2]})
     taint(tmp_path, method="counts")
     model = Model("main", "time", "0.5 * n", False, prediction=Prediction(50, 40, 60), share=0.9)
-    save_forecast(new_result_folder(tmp_path), Forecast((model,), at={"n": 100.0}))
+    total = replace(model, region="total", warnings=("the test run was 40% slower",))
+    save_forecast(new_result_folder(tmp_path), Forecast((model, total), at={"n": 100.0}))
     page.goto(serve(tmp_path).url)
     expect(page.locator(".card", has_text="hotloop taint")).to_contain_text("n = 1worth modelling")
     page.keyboard.press("/")
@@ -181,4 +199,5 @@ def test_a_taint_result_and_a_model(page, serve, tmp_path):
     page.get_by_text("for (int i").click()
     expect(page.locator("section", has_text="decide its trips").last).to_contain_text("n49 trips")
     panel = page.locator("section", has_text="The own time of main").last
-    expect(panel).to_contain_text("0.5 * n50 s at n=100: 90% of the run")
+    expect(panel).to_contain_text("0.5 * nPredicted at n=100: 50 s (95% interval 40 to 60), 90% of the run")
+    expect(panel).to_contain_text("This model is in doubt:the test run was 40% slower")

@@ -66,7 +66,7 @@ def test_nothing_outside_the_project_is_served(basin, tmp_path, request):
     for file in ("../secret.f90", str(secret), "src/link.f90", "README", "src/relax.f", "notes.txt", "\0"):
         assert ask(viewer, "source", file=file).status_code == 404
         assert ask(viewer, "readme", file=file).status_code == 404
-    assert ask(viewer, "search", tree="outline", text="hidden").json() == []
+    assert ask(viewer, "search", text="hidden").json() == []
     assert "drift" in [node["name"] for node in ask(viewer, "children", tree="calls").json()]
     assert [found["file"] for found in ask(viewer, "summary").json()["diagnostics"]] == [
         "README",
@@ -79,7 +79,7 @@ def test_a_file_named_by_the_user_may_lie_anywhere(basin, tmp_path, monkeypatch)
     (tmp_path / "elsewhere").mkdir()
     monkeypatch.chdir(tmp_path / "elsewhere")
     with hotloop.view("../basin/src/relax.f") as viewer:
-        (hit,) = ask(viewer, "search", tree="outline", text="relax.f").json()
+        hit, *_ = ask(viewer, "search", text="relax.f").json()
         assert len(ask(viewer, "source", file=hit["file"]).json()["lines"]) == 8
 
 
@@ -127,7 +127,7 @@ def test_search_finds_names_directives_and_places(serve, basin):
     viewer = serve(basin)
 
     def first(text):
-        hit = ask(viewer, "search", tree="outline", text=text).json()[0]
+        hit = ask(viewer, "search", text=text).json()[0]
         return hit["kind"], hit["line"]
 
     assert first("MULTI") == ("routine", 18)

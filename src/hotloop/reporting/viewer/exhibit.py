@@ -10,6 +10,7 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.reporting.viewer.tuned import changes_by_loop
 from hotloop.results.changes import Change
+from hotloop.results.findings import Finding
 from hotloop.results.modelled import Modelled
 from hotloop.results.survey import SurveyedProject, SurveyedRoutine
 from hotloop.results.tainted import Tainted
@@ -33,6 +34,7 @@ class Exhibit:
     """Single files that the user named, resolved. They may lie anywhere."""
     tainted: Tainted = field(default_factory=Tainted)
     modelled: Modelled = field(default_factory=Modelled)
+    findings: tuple[Finding, ...] = ()
 
     @cached_property
     def file_numbers(self) -> dict[str, int]:
@@ -49,6 +51,20 @@ class Exhibit:
     def changes(self) -> dict[str, list[Change]]:
         """What tuning confirmed, by loop id."""
         return changes_by_loop(self.project, self.tuning) if self.tuning else {}
+
+    def findings_in(self, file: str, first: int, last: int) -> list[Finding]:
+        """Those whose change would be made, or whose time is spent, in these lines."""
+        return [
+            finding
+            for finding in self.findings
+            if any(
+                name == file and first <= line <= last
+                for name, line in [
+                    (finding.file, finding.line),
+                    *((it.file, it.line) for it in finding.places),
+                ]
+            )
+        ]
 
     def read(self, name: str) -> tuple[bytes, bool]:
         """A file's content, and whether it has changed since the survey."""

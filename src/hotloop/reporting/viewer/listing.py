@@ -13,6 +13,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
+from hotloop.results.documents import as_json
 from hotloop.results.survey import Definition, FileDetails, Mention
 from hotloop.source.ir.loops import Language
 
@@ -55,6 +56,7 @@ def listing(exhibit: Exhibit, name: str) -> dict[str, Any]:
         "lines": lines,
         "definitions": _definitions(exhibit, details.definitions),
         "loops": [loop_row(exhibit, Key("loop", number, at), loop) for at, loop in enumerate(file.loops)],
+        "findings": [as_json(each) for each in exhibit.findings if each.file == file.file and not changed],
         "diagnostics": [{"line": found.line, "message": found.message} for found in file.diagnostics],
     }
 

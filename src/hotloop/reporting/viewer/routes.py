@@ -2,12 +2,9 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, TypeAdapter, ValidationError
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
@@ -16,25 +13,19 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from hotloop.errors import HotloopError, InputError
+from hotloop.errors import HotloopError
 from hotloop.lab.roofline import Roofline
 from hotloop.reporting.viewer import rows, summary
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
 from hotloop.reporting.viewer.guard import guarded
 from hotloop.reporting.viewer.listing import listing
+from hotloop.reporting.viewer.search import Search
 from hotloop.reporting.viewer.tree import ROOT, CallTree, Key, Outline, Tree
-from hotloop.results.classifications import Label, classify
+from hotloop.reporting.viewer.verdicts import Verdicts
 from hotloop.results.documents import as_json
 
 _HERE = Path(__file__).parent
 _TREES: dict[str, type[Tree]] = {"outline": Outline, "calls": CallTree}
-
-
-@dataclass(frozen=True)
-class _Verdict:
-    loop: str
-    label: Label | None
-    note: Annotated[str, Field(max_length=10_000)] | None = None
 
 
 def application(
@@ -44,6 +35,15 @@ def application(
 
     def exhibit(request: Request) -> Exhibit:
         return exhibits[int(request.path_params["project"])]
+
+    classifications = [Verdicts(shown) for shown in exhibits]
+
+    def verdicts(request: Request) -> Verdicts:
+        return classifications[int(request.path_params["project"])]
+
+    @cache
+    def search(project: int) -> Search:
+        return Search(Outline(exhibits[project]))
 
     @cache
     def tree_named(project: int, name: str) -> Tree:
@@ -70,16 +70,16 @@ def application(
 
     async def save(request: Request) -> Response:
         body = await request.body()
-        return await run_in_threadpool(_as_json(lambda request: _saved(exhibit(request), body)), request)
+        return await run_in_threadpool(_as_json(lambda request: verdicts(request).save(body)), request)
 
     readers: dict[str, Callable[[Request], object]] = {
         "summary": lambda request: summary.summary(exhibit(request)),
-        "verdicts": lambda request: summary.verdicts(exhibit(request)),
+        "verdicts": lambda request: verdicts(request).read(),
         "readme": lambda request: summary.readme(exhibit(request), request.query_params["file"]),
         "source": lambda request: listing(exhibit(request), request.query_params["file"]),
         "children": children,
         "path": lambda request: list(map(str, tree(request).path(node(request)))),
-        "search": lambda request: rows.search(tree(request), request.query_params["text"]),
+        "search": lambda request: search(request.path_params["project"]).rows(request.query_params["text"]),
     }
     routes = [
         Mount("/static", StaticFiles(directory=_HERE / "static")),
@@ -88,18 +88,6 @@ def application(
         *(Route(f"/{{project:int}}/{name}", _as_json(reader)) for name, reader in readers.items()),
     ]
     return guarded(Starlette(routes=[Route("/", page), Mount(f"/{token}", routes=routes)]), token)
-
-
-def _saved(exhibit: Exhibit, body: bytes) -> object:
-    try:
-        verdict = TypeAdapter(_Verdict).validate_json(body)
-    except ValidationError as error:
-        raise InputError(f"the classification was not saved: {error.errors()[0]['msg']}") from None
-    loop = next((loop for loop in exhibit.project.loops if loop.id == verdict.loop), None)
-    if loop is None:
-        raise NotFoundError(f"there is no loop {verdict.loop}")
-    classify(exhibit.project, loop, verdict.label, verdict.note)
-    return summary.verdicts(exhibit)
 
 
 def _as_json(reader: Callable[[Request], object]) -> Callable[[Request], Response]:

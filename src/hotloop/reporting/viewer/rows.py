@@ -1,7 +1,5 @@
-"""Nodes of a tree as the page draws them, and the search among them."""
+"""Nodes of a tree as the page draws them."""
 
-import heapq
-from collections.abc import Iterator
 from typing import Any
 
 from hotloop.reporting.phrases import precedents
@@ -12,8 +10,6 @@ from hotloop.results.survey import SurveyedLoop
 from hotloop.results.taint import spelled
 
 Row = dict[str, Any]
-
-_MOST_HITS = 50
 
 
 def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
@@ -34,6 +30,7 @@ def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
         "share": loop.share,
         "directives": [{"family": line.family, "text": line.text} for line in loop.directives],
         "changes": [as_json(change) for change in exhibit.changes.get(loop.id, ())],
+        "findings": list(map(as_json, exhibit.findings_in(loop.file, loop.line, loop.end_line))),
         "taint": (known := exhibit.tainted.loop(loop)) and as_json(known),
         "model": (model := exhibit.modelled.loop(loop)) and as_json(model),
         "suggestions": [
@@ -68,6 +65,9 @@ def _particulars(tree: Tree, key: Key) -> Row:
             "file": file.file,
             "line": routine.line,
             "endLine": routine.end_line,
+            "findings": list(
+                map(as_json, tree.exhibit.findings_in(file.file, routine.line, routine.end_line))
+            ),
             "recursive": routine.recursive,
             "terms": None if terms is None else spelled(terms),
             "model": (model := tree.exhibit.modelled.routine(file.file, routine)) and as_json(model),
@@ -83,34 +83,3 @@ def _particulars(tree: Tree, key: Key) -> Row:
         "lines": file.lines,
         "diagnostics": len(file.diagnostics),
     }
-
-
-def search(tree: Tree, text: str) -> list[Row]:
-    """Routines, files and loops that hold the text, or the loops around `file:line`. The best come first."""
-    text = text.strip().lower()
-    path, colon, line = text.rpartition(":")
-    hits = _around(tree, path, int(line[:9])) if colon and line.isdecimal() else _holding(tree, text)
-    return [row(tree, key) for *_, key in heapq.nsmallest(_MOST_HITS, hits)] if text else []
-
-
-def _holding(tree: Tree, text: str) -> Iterator[tuple[int, float, Key]]:
-    for index, file in enumerate(tree.files):
-        for number, routine in enumerate(file.routines):
-            if text in routine.name.lower():
-                yield 0, len(routine.name), Key("routine", index, number)
-        if text in file.file.lower():
-            yield 1, len(file.file), Key("file", index)
-        for number, loop in enumerate(file.loops):
-            if text in loop.header.lower() or any(text in line.text.lower() for line in loop.directives):
-                yield 2, -loop.score, Key("loop", index, number)
-
-
-def _around(tree: Tree, path: str, line: int) -> Iterator[tuple[int, float, Key]]:
-    for index, file in enumerate(tree.files):
-        if path in file.file.lower():
-            for number, loop in enumerate(file.loops):
-                if loop.line <= line <= loop.end_line:
-                    yield 0, -loop.depth, Key("loop", index, number)
-            for number, routine in enumerate(file.routines):
-                if routine.line <= line <= routine.end_line:
-                    yield 1, -routine.line, Key("routine", index, number)

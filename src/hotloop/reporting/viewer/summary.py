@@ -1,4 +1,4 @@
-"""The project view's content: totals, kernels, topics, READMEs and the user's classifications."""
+"""The project view's content: totals, kernels, topics and READMEs."""
 
 from collections import Counter
 from typing import Any
@@ -6,7 +6,6 @@ from typing import Any
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.results.classifications import classified
 from hotloop.results.documents import as_json
 from hotloop.results.taint import spelled
 
@@ -35,6 +34,7 @@ def summary(exhibit: Exhibit) -> dict[str, Any]:
         "loops": sum(len(file.loops) for file in project.files),
         "profiled": project.profiled,
         "kernels": [loop_row(exhibit, *keys[loop.id]) for loop in project.kernels()],
+        "findings": list(map(as_json, exhibit.findings)),
         "tuning": _tuning(exhibit),
         "tuned": [loop_row(exhibit, *keys[loop]) for loop in exhibit.changes],
         "taint": _taint(exhibit),
@@ -71,21 +71,6 @@ def _taint(exhibit: Exhibit) -> dict[str, Any] | None:
             for name, each in taint.parameters.items()
         ],
         "branches": [as_json(each) for each in taint.branches if each.file in exhibit.file_numbers],
-    }
-
-
-def verdicts(exhibit: Exhibit) -> dict[str, Any]:
-    """Read afresh each time, since another viewer may have saved some."""
-    found = classified(exhibit.project)
-    return {
-        "byLoop": {
-            loop: {"label": entry.label, "note": entry.note, "edited": loop in found.edited}
-            for loop, entry in found.by_loop.items()
-        },
-        "waiting": [
-            {"label": entry.label, "note": entry.note, "file": entry.loop.file, "line": entry.loop.line}
-            for entry in found.waiting
-        ],
     }
 
 

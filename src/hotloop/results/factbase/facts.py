@@ -206,7 +206,7 @@ def _suggestions(found: Sequence[Suggestion], file: str, loop: int, names: _Name
     for place, each in enumerate(found):
         subject = names.part(file, f"suggestion-{loop}-{place}")
         yield Description(names.part(file, f"loop-{loop}"), [], [("suggestion", subject)])
-        figures = ((key, getattr(each, key)) for key in ("speedup", "tried", "helped", "commits", "likeness"))
+        figures = ((key, getattr(each, key)) for key in ("tried", "helped", "commits", "likeness"))
         yield Description(subject, ["Suggestion"], [("change", each.change), ("atLine", each.line), *figures])
 
 

@@ -56,6 +56,20 @@ export function hideTip() {
   document.getElementById("tip").hidden = true;
 }
 
+let alertAbout;
+
+/** Shown until it is closed, or until what it is `about` succeeds. */
+export function showError(message, about) {
+  const alert = document.getElementById("alert");
+  const close = html("button.plain", { title: "Close", onclick: () => (alert.hidden = true) }, "✕");
+  fill(alert, message, close).hidden = false;
+  alertAbout = about;
+}
+
+export function clearError(about) {
+  if (about === alertAbout) document.getElementById("alert").hidden = true;
+}
+
 export function isTyping(event) {
   return event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select");
 }

@@ -1,7 +1,8 @@
 // How figures, classes and verdicts look, wherever they appear.
 
 import { html } from "./dom.js";
-import { store, verdictOf } from "./store.js";
+import { store } from "./store.js";
+import { LABELS, verdictOf } from "./verdicts.js";
 
 export const METRICS = [
   ["FOP", "Floating-point operations"],
@@ -14,7 +15,6 @@ export const METRICS = [
   ["MLL", "The most loops around it, through its callers"],
 ].map(([name, meaning]) => ({ name, meaning, title: name === "BF" ? "B/F" : name }));
 
-export const LABELS = { kernel: "Kernel", "not-kernel": "Not a kernel", unsure: "Unsure" };
 const SIGNS = { kernel: "✓", "not-kernel": "✕", unsure: "?" };
 
 export const count = (number) => number.toLocaleString("en");
@@ -48,11 +48,15 @@ export function verdictMark(loop) {
   return label ? html(`span.verdict.${label}`, { title: `You said: ${LABELS[label]}` }, SIGNS[label]) : null;
 }
 
+export const causeTags = (findings) =>
+  [...new Set(findings.map(({ cause }) => cause))].map((cause) => html("span.tag.cause", null, cause));
+
 /** The small marks that follow a loop's header. */
 export function loopTags(loop) {
   return [
     loop.kernel && classChip(loop.class),
     [...new Set(loop.directives.map(({ family }) => family))].map((family) => html("span.tag", null, family)),
+    causeTags(loop.findings),
     loop.changes.length > 0 && html("span.tag.tuned", null, "tuned"),
     verdictMark(loop),
   ];

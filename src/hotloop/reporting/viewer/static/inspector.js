@@ -1,18 +1,13 @@
 // The panel beside a tree or a source file: all that is known of one node, and the user's verdict on a loop.
 
-import { choice, fill, html } from "./dom.js";
-import { classChip, LABELS, meter, METRICS, metricText, percent, place, plural } from "./format.js";
+import { fill, html } from "./dom.js";
+import { findingCard } from "./findings.js";
+import { classChip, meter, METRICS, metricText, percent, place, plural } from "./format.js";
 import { decidedBy } from "./parameters.js";
-import { address, classify, sourceAddress, store, verdictOf, watch } from "./store.js";
+import { address, sourceAddress, store, watch } from "./store.js";
+import { verdictForm } from "./verdicts.js";
 
-const KEYS = { k: "kernel", n: "not-kernel", u: "unsure" };
 const section = (title, ...content) => html("section", null, html("h3", null, title), content);
-
-/** Classifies the loop if the key is one of the three for that. */
-export function classifyByKey(event, node) {
-  const label = KEYS[event.key.toLowerCase()];
-  if (label && node?.kind === "loop") classify(node, label);
-}
 
 /** The panel's content for a node, seen from the named view. */
 export function inspection(node, view) {
@@ -31,6 +26,7 @@ export function inspection(node, view) {
       null,
       links.map(([text, href]) => html("a.button", { href }, text)),
     ),
+    node.kind === "routine" && node.findings.length > 0 && section("Findings", node.findings.map(findingCard)),
     node.terms && section("One call grows with", html("p", null, html("code", null, node.terms))),
     node.kind === "routine" && node.model && section("Its own time", prediction(node.model)),
     node.kind === "loop" ? loopFacts(node) : otherFacts(node, view),
@@ -82,6 +78,7 @@ function loopFacts(loop) {
   const remedy = store.setting.remedies[loop.class];
   return [
     loop.share !== null && section("Measured time", meter(loop.share, percent(loop.share))),
+    loop.findings.length > 0 && section("Findings", loop.findings.map(findingCard)),
     section(
       loop.kernel ? "Kernel" : "Not taken for a kernel",
       html(
@@ -90,10 +87,11 @@ function loopFacts(loop) {
         loop.kernel && classChip(loop.class),
         meter(loop.score, `score ${loop.score.toFixed(2)}`),
       ),
-      loop.kernel && remedy && html("p", null, remedy),
+      // A finding was measured, and outranks what usually helps a class.
+      loop.kernel && !loop.findings.length && remedy && html("p", null, remedy),
     ),
     loop.changes.length > 0 && section("Tuning", changeList(loop.changes)),
-    loop.suggestions.length > 0 && section("Worth trying, if it is legal", loop.suggestions.map(suggestion)),
+    loop.suggestions.length > 0 && section("Legal, and worth timing", loop.suggestions.map(suggestion)),
     loop.taint && section("Parameters that decide its trips", decidedBy(loop.taint)),
     loop.model && section(`The own time of ${loop.model.region}`, prediction(loop.model)),
     section("Metrics", metrics),
@@ -106,10 +104,14 @@ function loopFacts(loop) {
   ];
 }
 
-function prediction({ formula, at, seconds, share }) {
+function prediction({ formula, at, seconds, share, interval, doubts }) {
+  const [about, low, high] = [seconds, ...(interval ?? [])].map((value) => Number(value?.toPrecision(3)));
+  const part = share === null ? "" : `, ${percent(share)} of the run`;
   return [
     html("p", null, html("code", null, formula)),
-    share !== null && html("p.muted", null, `${Number(seconds.toPrecision(3))} s at ${at}: ${percent(share)} of the run`),
+    interval && html("p.muted", null, `Predicted at ${at}: ${about} s (95% interval ${low} to ${high})${part}`),
+    doubts.length > 0 && html("p.doubt", null, "This model is in doubt:"),
+    doubts.map((text) => html("p.doubt", null, text)),
   ];
 }
 
@@ -140,50 +142,4 @@ export function changeList(changes) {
       [reason, ...caveats].map((text) => html("p.muted", null, text)),
     );
   return html("div", null, changes.map(entry));
-}
-
-function verdictForm(loop) {
-  const buttons = html("div");
-  const status = html("p.status");
-  let unsaved = false;
-  let timer;
-
-  async function saveNote() {
-    clearTimeout(timer);
-    if (!unsaved) return;
-    const text = note.value;
-    await classify(loop, verdictOf(loop)?.label ?? "unsure", text);
-    unsaved = text !== note.value;
-    draw();
-  }
-
-  function oninput() {
-    unsaved = true;
-    fill(status, "Saving…");
-    clearTimeout(timer);
-    timer = setTimeout(saveNote, 300);
-  }
-
-  function draw() {
-    const verdict = verdictOf(loop);
-    // The pressed button shows what is on disk, so it is drawn again when saving fails too.
-    const save = (label) => classify(loop, label, unsaved ? note.value : undefined).finally(draw);
-    const focused = [...buttons.querySelectorAll("button")].indexOf(document.activeElement);
-    fill(buttons, choice("Your verdict", Object.entries(LABELS), verdict?.label, save));
-    buttons.querySelectorAll("button")[focused]?.focus();
-    if (unsaved) return;
-    if (note.value !== (verdict?.note ?? "")) note.value = verdict?.note ?? "";
-    const withdraw = html("button.plain", { onclick: () => save(null) }, "Withdraw");
-    fill(status, verdict && [verdict.edited ? "Saved before the loop was edited" : "Saved", withdraw]);
-  }
-
-  const note = html("textarea", {
-    placeholder: "Note",
-    "aria-label": "Note",
-    maxlength: 10000,
-    rows: 2,
-    oninput,
-    onblur: saveNote,
-  });
-  return watch(html("div.verdict-form", null, buttons, note, status), draw);
 }

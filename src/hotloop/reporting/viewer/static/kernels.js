@@ -12,7 +12,8 @@ import {
   place,
   verdictMark,
 } from "./format.js";
-import { address, sourceAddress, verdictOf, watch } from "./store.js";
+import { address, sourceAddress, watch } from "./store.js";
+import { verdictOf } from "./verdicts.js";
 
 const FIRST_PAGE = 10;
 const NEXT_PAGE = 100;
@@ -63,7 +64,7 @@ function columns(profiled) {
   ].filter(Boolean);
 }
 
-/** `state` keeps the order and the length while the user is in another view. */
+/** `state` keeps the order and the length through other views and reloads. */
 export function kernelTable({ kernels, profiled }, state) {
   if (!kernels.length)
     return html("p.empty", null, "No loop looks like a kernel. The outline shows them all.");

@@ -1,11 +1,13 @@
-// Draws the top bar, and the view that the address names. A view is {element, shown(), onkey(event)}.
+// Draws the top bar, and the view that the address names. A view is {element, shown(), focus(), onkey(event)}.
 
-import { choice, fill, hideTip, html, isTyping } from "./dom.js";
+import { choice, fill, hideTip, html, isTyping, showError } from "./dom.js";
+import { thisVisit } from "./memory.js";
 import { projectView } from "./project.js";
 import { searchBox } from "./search.js";
 import { sourceView } from "./source.js";
-import { address, openProject, refreshVerdicts, setScheme, store } from "./store.js";
+import { address, ask, request, setScheme, store } from "./store.js";
 import { treeView } from "./tree.js";
+import { refreshVerdicts } from "./verdicts.js";
 
 const VIEWS = { project: projectView, outline: treeView, calls: treeView, source: sourceView };
 const TABS = { project: "Project", outline: "Outline", calls: "Call tree" };
@@ -40,12 +42,6 @@ function switchTheme() {
   dataset.theme = sessionStorage.theme = dataset.theme === "dark" ? "light" : "dark";
 }
 
-function showError(error) {
-  const alert = document.getElementById("alert");
-  const close = html("button.plain", { title: "Close", onclick: () => (alert.hidden = true) }, "✕");
-  fill(alert, error?.message ?? String(error), close).hidden = false;
-}
-
 let latest = 0;
 let current = null;
 
@@ -56,32 +52,46 @@ async function route() {
   const parameters = new URLSearchParams(query);
   const project = Number(parameters.get("project"));
   const stage = document.getElementById("view");
+  const visit = thisVisit();
+  // The view that is leaving must not act on the new address while a slow reply is awaited.
+  stage.inert = true;
+  current = null;
   try {
     if (project !== store.project) {
-      await openProject(project);
+      const [setting, summary] = await Promise.all([request("setting"), ask("summary", {}, project)]);
+      if (turn !== latest) return;
+      Object.assign(store, { project, setting, summary });
       drawBar();
+      await refreshVerdicts();
     }
-    const view = await VIEWS[name](parameters, name);
+    const view = await VIEWS[name](parameters, visit, name);
     if (turn !== latest) return;
     const link = ([tab, text]) => html("a", { href: address(tab), "aria-current": tab === name }, text);
     fill(tabs, Object.entries(TABS).map(link));
     hideTip();
-    fill(stage, view.element);
+    fill(stage, view.element).inert = false;
     current = view;
     view.shown();
   } catch (error) {
-    if (turn === latest) fill(stage, html("p.empty", null, error.message));
+    const retry = html("button", { onclick: route }, "Try again");
+    if (turn === latest) fill(stage, html("p.empty", null, error.message, " ", retry)).inert = false;
   }
+}
+
+/** A button that the mouse pressed gives the keys back to the view. One reached with Tab keeps them. */
+function releaseButton(event) {
+  if (!event.detail || !document.activeElement.matches("button, summary")) return;
+  document.activeElement.blur();
+  current?.focus?.();
 }
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
 document.documentElement.dataset.theme = sessionStorage.theme ?? (prefersDark ? "dark" : "light");
-addEventListener("error", (event) => showError(event.error));
-addEventListener("unhandledrejection", (event) => showError(event.reason));
+const report = (error) => showError(error?.message ?? String(error), error?.about);
+addEventListener("error", (event) => report(event.error));
+addEventListener("unhandledrejection", (event) => report(event.reason));
 addEventListener("focus", () => store.summary && refreshVerdicts());
-addEventListener(
-  "keydown",
-  (event) => current?.element.isConnected && !isTyping(event) && current.onkey?.(event),
-);
+addEventListener("click", releaseButton);
+addEventListener("keydown", (event) => !isTyping(event) && current?.onkey?.(event));
 addEventListener("hashchange", route);
 route();

@@ -1,22 +1,22 @@
 // The project view: totals, kernels, roofline, topics, progress and READMEs.
 
 import { fill, html } from "./dom.js";
-import { count, LABELS, meter, percent, place, plural } from "./format.js";
+import { findingCard } from "./findings.js";
+import { count, meter, percent, place, plural } from "./format.js";
 import { changeList } from "./inspector.js";
 import { kernelTable } from "./kernels.js";
+import { remembered } from "./memory.js";
 import { parameterList } from "./parameters.js";
 import { roofline } from "./roofline.js";
-import { ask, sourceAddress, store, verdictOf, watch } from "./store.js";
+import { ask, sourceAddress, store, watch } from "./store.js";
+import { LABELS, verdictOf, verdicts } from "./verdicts.js";
 
 const card = (title, aside, ...content) =>
   html("section.card", null, html("h2", null, title, html("small", null, aside)), content);
 
-const kept = new WeakMap();
-
-export function projectView() {
+export async function projectView() {
   const { summary } = store;
-  if (!kept.has(summary)) kept.set(summary, { scroll: 0, table: {} });
-  const state = kept.get(summary);
+  const state = remembered(`project ${store.project}`, { scroll: 0 });
   const basis = summary.profiled
     ? "ranked by measured time"
     : "predicted from the source; hotloop profile measures them";
@@ -24,7 +24,9 @@ export function projectView() {
     "div.project",
     { onscroll: () => (state.scroll = element.scrollTop) },
     heading(summary),
-    card("Kernels", basis, kernelTable(summary, state.table)),
+    summary.findings.length > 0 &&
+      card("Findings", "why it is slow, the costliest first", summary.findings.map(findingCard)),
+    card("Kernels", basis, kernelTable(summary, state)),
     summary.tuning && card("Tuning", "what hotloop tune found", tuning(summary)),
     summary.taint && card("Parameters", "what hotloop taint found", parameterList(summary.taint)),
     summary.kernels.length > 0 &&
@@ -37,7 +39,7 @@ export function projectView() {
     ),
     summary.diagnosticCount > 0 &&
       card("Not read", plural(summary.diagnosticCount, "place"), diagnostics(summary)),
-    summary.readmes.length > 0 && readmes(summary.readmes),
+    summary.readmes.length > 0 && (await readmes(summary.readmes, state)),
   );
   return { element, shown: () => element.scrollTo(0, state.scroll) };
 }
@@ -86,12 +88,12 @@ function progress({ kernels }) {
   const element = html("div.progress");
   return watch(element, () => {
     const done = kernels.filter(verdictOf);
-    const others = Object.keys(store.verdicts.byLoop).length - done.length;
+    const others = Object.keys(verdicts().byLoop).length - done.length;
     const tally = Object.keys(LABELS).map((label) => [
       label,
       done.filter((loop) => verdictOf(loop).label === label).length,
     ]);
-    const { waiting } = store.verdicts;
+    const { waiting } = verdicts();
     const absent = (entry) => html("li", null, `${place(entry)}: ${LABELS[entry.label]}. ${entry.note}`);
     fill(
       element,
@@ -155,16 +157,18 @@ function diagnostics(summary) {
   );
 }
 
-function readmes(files) {
+async function readmes(files, state) {
   const body = html("div.readme");
   const picker = html(
     "select",
     { "aria-label": "README", onchange: () => show(picker.value) },
-    files.map((file) => new Option(file)),
+    files.map((file) => new Option(file, file, false, file === state.readme)),
   );
 
   async function show(file) {
+    state.readme = file;
     const content = await ask("readme", { file }).catch((error) => ({ text: error.message }));
+    if (file !== picker.value) return;
     if (content.html === undefined) return fill(body, html("pre", null, content.text));
     // The server renders Markdown with the author's own HTML escaped.
     body.innerHTML = content.html;
@@ -175,6 +179,7 @@ function readmes(files) {
     }
   }
 
-  show(files[0]);
+  const loaded = show(picker.value);
+  if (state.scroll) await loaded; // The page must have its full height to scroll back there.
   return card("README", files.length > 1 ? picker : files[0], body);
 }

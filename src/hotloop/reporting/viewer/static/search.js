@@ -2,7 +2,7 @@
 
 import { fill, html, isTyping } from "./dom.js";
 import { place } from "./format.js";
-import { address, ask } from "./store.js";
+import { address, ask, sourceAddress } from "./store.js";
 
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || isTyping(event)) return;
@@ -16,9 +16,9 @@ export function searchBox() {
 
   async function search() {
     const text = input.value;
-    const hits = await ask("search", { tree: "outline", text });
+    const hits = await ask("search", { text }).catch((error) => error);
     if (text !== input.value) return;
-    fill(list, hits.length ? hits.map(hitLink) : html("p.empty", null, "Nothing matches."));
+    fill(list, hits.length ? hits.map(hitLink) : html("p.empty", null, hits.message ?? "Nothing matches."));
     list.querySelector("a")?.classList.add("current");
     list.hidden = !text.trim() || document.activeElement !== input;
   }
@@ -27,7 +27,7 @@ export function searchBox() {
     const tree = location.hash.startsWith("#calls") && hit.kind !== "file" ? "calls" : "outline";
     return html(
       "a",
-      { href: address(tree, { node: hit.key }), onclick: () => input.blur() },
+      { href: hit.key ? address(tree, { node: hit.key }) : sourceAddress(hit), onclick: () => input.blur() },
       html("small", null, hit.kind),
       html("code", null, hit.name),
       html("span.muted", null, place(hit)),
@@ -37,6 +37,7 @@ export function searchBox() {
   async function onkeydown(event) {
     if (event.key === "Escape") input.blur();
     if (event.key === "Enter") await searched;
+    if (event.key === "Enter" && !list.querySelector("a")) await search(); // The request may have failed.
     const current = list.querySelector(".current");
     if (event.key === "Enter") current?.click();
     const next = { ArrowDown: current?.nextElementSibling, ArrowUp: current?.previousElementSibling }[
@@ -51,7 +52,7 @@ export function searchBox() {
 
   const input = html("input", {
     type: "search",
-    placeholder: "Routine, file, loop or file:line",
+    placeholder: "A name, any text, or file:line",
     "aria-label": "Search",
     spellcheck: false,
     oninput: () => (searched = search()),

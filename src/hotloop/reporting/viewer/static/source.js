@@ -1,13 +1,16 @@
 // The source view: array references highlighted, definitions on hover, results on their loops.
 
 import { fill, hideTip, html, showTip } from "./dom.js";
+import { findingCard } from "./findings.js";
 import { loopTags, metricText, percent, place } from "./format.js";
-import { classifyByKey, inspection } from "./inspector.js";
+import { inspection } from "./inspector.js";
+import { replaceAddress } from "./memory.js";
 import { address, ask, sourceAddress, watch } from "./store.js";
+import { classifyByKey } from "./verdicts.js";
 
 const BLOCK = 200;
 
-export async function sourceView(parameters) {
+export async function sourceView(parameters, visit) {
   const listing = await ask("source", { file: parameters.get("file") });
   const loops = listing.changed ? [] : listing.loops;
   const lines = listing.lines.map((pieces, index) =>
@@ -24,9 +27,13 @@ export async function sourceView(parameters) {
   for (const { line, message } of listing.changed ? [] : listing.diagnostics)
     lines[line - 1]?.append(html("span.remark.unread", null, message));
 
+  for (const { line, share, message } of listing.findings)
+    lines[line - 1]?.append(html("span.remark.found", null, `${percent(share)}: ${message}`));
+
   function mark(from, to) {
     lines.forEach((line, index) => line.classList.toggle("chosen", from <= index + 1 && index + 1 <= to));
-    fill(panel, inspection(selected, "source"));
+    const here = selected ? [] : listing.findings.filter(({ line }) => line === from);
+    fill(panel, here.length ? here.map(findingCard) : inspection(selected, "source"));
   }
 
   function onclick(event) {
@@ -36,15 +43,21 @@ export async function sourceView(parameters) {
       return void (location.hash = sourceAddress(definition));
     const number = Number(event.target.closest(".line")?.dataset.line);
     const loop = loops.findLast(({ line, endLine }) => line <= number && number <= endLine);
-    if (!loop || loop === selected) return;
+    const target = loop ?? listing.findings.find(({ line }) => line === number);
+    if (!target || target === selected) return;
     selected = loop;
-    history.replaceState(null, "", sourceAddress(loop));
-    mark(loop.line, loop.endLine);
+    replaceAddress(sourceAddress(target));
+    mark(target.line, target.endLine ?? target.line);
   }
 
   const definitionAt = (event) => listing.definitions[event.target.dataset.definition];
   const onmouseover = (event) =>
     definitionAt(event) ? showTip(event.target, definitionTip(definitionAt(event))) : hideTip();
+
+  function onscroll() {
+    hideTip();
+    visit.scroll = [code.scrollLeft, code.scrollTop];
+  }
 
   // The browser lays out only the blocks in sight, which keeps a long file quick.
   const blocks = [];
@@ -54,18 +67,21 @@ export async function sourceView(parameters) {
   }
   const code = html(
     "div.code",
-    { tabindex: 0, onclick, onmouseover, onmouseleave: hideTip, onscroll: hideTip },
+    { tabindex: 0, onclick, onmouseover, onmouseleave: hideTip, onscroll },
     blocks,
   );
   const element = html("div.split", null, html("div.source", null, toolbar(listing), code), panel);
   mark(first, selected ? selected.endLine : first);
 
+  const focus = () => code.focus({ preventScroll: true });
+
   function shown() {
     lines[Math.max(0, first - 7)]?.scrollIntoView({ block: "start" });
-    code.focus({ preventScroll: true });
+    if (visit.scroll) code.scrollTo(...visit.scroll);
+    focus();
   }
 
-  return { element, shown, onkey: (event) => classifyByKey(event, selected) };
+  return { element, shown, focus, onkey: (event) => classifyByKey(event, selected) };
 }
 
 const piece = ([text, style, definition]) =>
@@ -102,7 +118,7 @@ function definitionTip(definition) {
     html(
       "div.muted",
       null,
-      file ? place(definition) : "Not declared in this project",
+      file ? place(definition) : "Its declaration was not found in this project",
       surveyed && " · Ctrl-click goes there",
     ),
   ];

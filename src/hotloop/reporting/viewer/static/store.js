@@ -1,28 +1,29 @@
 // What the page knows, its requests to the server, and its addresses.
 
+import { clearError } from "./dom.js";
+import { remembered } from "./memory.js";
+
 const BASE = new URL("..", import.meta.url);
+const chosen = remembered("choices", { scheme: 0 });
 
-export const store = { setting: null, project: null, summary: null, verdicts: null, scheme: 0 };
+export const store = { setting: null, project: null, summary: null, scheme: chosen.scheme };
 
-async function request(path, options) {
-  const response = await fetch(new URL(path, BASE), options).catch(() => {
-    throw new Error("The viewer has stopped. Run `hotloop view` again and open its new address.");
-  });
-  if (response.ok) return response.json();
+/** An error that it throws is `about` the path. */
+export async function request(path, options) {
+  const failure = (message) => Object.assign(new Error(message), { about: path });
+  const silent = () => {
+    throw failure("The viewer did not answer. If it has stopped, run `hotloop view` again and open its new address.");
+  };
+  const response = await fetch(new URL(path, BASE), options).catch(silent);
+  const text = await response.text().catch(silent);
   const isJson = response.headers.get("content-type") === "application/json";
-  throw new Error(isJson ? (await response.json()).error : await response.text());
+  if (!response.ok) throw failure(isJson ? JSON.parse(text).error : text || `The reply had status ${response.status}.`);
+  clearError(path);
+  return JSON.parse(text);
 }
 
-export function ask(what, parameters = {}) {
-  return request(`${store.project}/${what}?${new URLSearchParams(parameters)}`);
-}
-
-export async function openProject(project) {
-  store.project = project;
-  store.verdicts = { byLoop: {}, waiting: [] };
-  // A damaged classifications file must not keep the survey from being shown.
-  const verdicts = refreshVerdicts().catch(reportError);
-  [store.setting, store.summary] = await Promise.all([request("setting"), ask("summary"), verdicts]);
+export function ask(what, parameters = {}, project = store.project) {
+  return request(`${project}/${what}?${new URLSearchParams(parameters)}`);
 }
 
 const listeners = [];
@@ -34,7 +35,7 @@ export function watch(element, redraw) {
   return element;
 }
 
-function announce() {
+export function announce() {
   for (const listener of [...listeners]) {
     if (listener.element.isConnected) listener.redraw();
     else listeners.splice(listeners.indexOf(listener), 1);
@@ -42,34 +43,8 @@ function announce() {
 }
 
 export function setScheme(scheme) {
-  store.scheme = scheme;
+  store.scheme = chosen.scheme = scheme;
   announce();
-}
-
-let queue = Promise.resolve();
-
-// Requests go one at a time, so that quick clicks are saved in the order in which they were made.
-function exchangeVerdicts(options) {
-  const project = store.project;
-  const done = queue.then(async () => {
-    const verdicts = await request(`${project}/verdicts`, options);
-    if (project !== store.project || JSON.stringify(verdicts) === JSON.stringify(store.verdicts)) return;
-    store.verdicts = verdicts;
-    announce();
-  });
-  queue = done.catch(() => {});
-  return done;
-}
-
-export const refreshVerdicts = () => exchangeVerdicts();
-
-export const verdictOf = (loop) => store.verdicts.byLoop[loop.id];
-
-export function classify(loop, label, note) {
-  const body = JSON.stringify({ loop: loop.id, label, note });
-  return exchangeVerdicts({ method: "PUT", body, keepalive: true }).catch((error) => {
-    throw new Error(`Not saved. ${error.message}`);
-  });
 }
 
 export function address(view, parameters = {}) {

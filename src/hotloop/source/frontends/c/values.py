@@ -163,7 +163,7 @@ class Values:
         if not isinstance(holder, Reference):
             holds_address = type_.kind in (Kind.POINTER, Kind.ARRAY) or not type_.copyable
             return self._anywhere(cursor) if holds_address else self.made_from(cursor, [holder])
-        step = Field(field.name, _is_overlaid(field), self.variables.home(field))
+        step = Field(field.name, _is_overlaid(field), home=self.variables.home(field))
         if type_.reference:
             return self.behind(extended(holder, (step,), type_), cursor)
         type_ = self.type(cursor)

@@ -370,7 +370,7 @@ class _Record(Scope):
         declarations = self.declarations
         if entity := declarations.entity(name):
             component = self._data(name, entity)
-            step = Field(name, "union" in declarations.blanket, component.variable.home)
+            step = Field(name, "union" in declarations.blanket, home=component.variable.home)
             component.path = (step, *component.path)
             return component
         if name in declarations.generics:
