@@ -207,6 +207,7 @@ class Course:
         variants: Sequence[Variant],
         *,
         by: Method | None = None,
+        slice: float = SEARCH_SLICE,
         patient: bool = False,
         expected: Sequence[float] = (),
         stretches: Sequence[Mapping[str, Stretch]] = (),
@@ -217,7 +218,7 @@ class Course:
         project = self._bench.project
         heat = Heat(
             by or self.choice.method,
-            SEARCH_SLICE,
+            slice,
             expected,
             self._heats % len(variants),
             self._limit,
