@@ -1,10 +1,14 @@
+import json
+import os
 import shutil
 import subprocess
+from operator import attrgetter
 
 import pytest
 
 import hotloop
-from tests.projects import EXAMPLES
+from tests.projects import EXAMPLES, contents
+from tests.results.releases import copy_released
 
 
 def output(folder, name):
@@ -41,3 +45,37 @@ def test_every_spelling_of_the_matrix_product_is_patched(tmp_path, source):
 def test_nothing_to_apply(tmp_path):
     with pytest.raises(hotloop.InputError, match="no result yet"):
         hotloop.apply(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["hard link", "symbolic link"])
+def test_a_patched_file_keeps_its_owner_mode_and_links(tmp_path, kind):
+    folder, other = copy_released("0.1.0", tmp_path), tmp_path / "other.c"
+    source = folder / "sums.c"
+    source.rename(other)
+    (source.hardlink_to if kind == "hard link" else source.symlink_to)(other)
+    if os.getuid() == 0:
+        os.chown(other, 1234, 1234)
+    other.chmod(0o640)
+    identity = attrgetter("st_ino", "st_uid", "st_gid", "st_mode", "st_nlink")
+    before = identity(source.lstat()), identity(other.lstat())
+    hotloop.apply(folder)
+    assert (identity(source.lstat()), identity(other.lstat())) == before
+    assert "sweep += 8" in other.read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "shown"),
+    [
+        ({"flags": ["-O3"], "instructions": ["Add -O3 to the flags."]}, "Add -O3"),
+        ({"env": {"OMP_SCHEDULE": "static"}}, "export OMP_SCHEDULE=static"),
+        ({"verdict": "no-gain"}, "no settings to keep"),
+    ],
+)
+def test_a_result_with_no_patch_lists_its_settings(tmp_path, hotloop_command, settings, shown):
+    folder = copy_released("0.1.0", tmp_path)
+    record = folder / ".hotloop" / "results" / "0001" / "tuning.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"patch": None, "patched": {}} | settings))
+    before = contents(folder)
+    done = hotloop_command("apply", folder)
+    assert (done.returncode, contents(folder)) == (0, before)
+    assert shown in done.stdout

@@ -1,13 +1,15 @@
 """`status`, `report` and `clean`."""
 
 import json
+import shutil
 import tempfile
 
 import pytest
 
 import hotloop
 from hotloop.lab.workspace.locking import locked
-from tests.projects import contents
+from hotloop.lab.workspace.ownership import make_own
+from tests.projects import contents, write_project
 from tests.results.releases import copy_released
 
 
@@ -23,7 +25,8 @@ def folder(tmp_path):
     """With the copy that a killed command left, which holds a link to the user's files."""
     folder = copy_released("0.1.0", tmp_path)
     copy = folder / ".hotloop" / "work" / "copy00"
-    copy.mkdir(parents=True)
+    make_own(copy.parent)
+    copy.mkdir()
     (copy / "sums").write_bytes(bytes(50_000))
     (copy / "inputs").symlink_to(folder)
     return folder
@@ -87,7 +90,7 @@ def test_clean_removes_only_the_copies(folder):
 
 def test_results_and_journals_go_when_asked_and_classifications_never(folder, hotloop_command):
     results = folder / ".hotloop" / "results"
-    (results / "0002").mkdir()
+    shutil.copytree(results / "0001", results / "0002")
     hotloop.clean(folder, results=True, keep=1)
     assert [path.name for path in results.iterdir()] == ["0002"]
     assert "journal.jsonl" in state_of(folder)
@@ -109,3 +112,44 @@ def test_the_folders_of_jobs_that_may_live_stay(folder):
     (folder / ".hotloop" / "jobs" / "request").touch()
     assert hotloop.clean(folder).removed == ()
     assert len(hotloop.clean(folder, abandoned_jobs=True).removed) == 2
+
+
+USERS_FILES = (
+    "work/thesis.dat",
+    "w001/copy00/run.dat",
+    "jobs/night.sh",
+    "results/7/field.json",
+    "measurements.jsonl",
+)
+
+
+@pytest.fixture
+def linked(tmp_path):
+    """A project whose `.hotloop` leads to a scratch folder, where the user has names that hotloop uses too."""
+    for name in USERS_FILES:
+        (tmp_path / "scratch" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "scratch" / name).write_text('{"precious": 1}\n')
+    folder = write_project(tmp_path / "app", build="true", run="echo 42 # {K}", knobs={"K": [1, 2]})
+    (folder / ".hotloop").symlink_to("../scratch")
+    return folder
+
+
+def test_the_users_files_behind_a_linked_state_folder_outlive_tune_and_clean(linked):
+    scratch = linked.parent / "scratch"
+    before = contents(scratch)
+    assert hotloop.tune(linked, space="knobs", trials=1).trials.new == 1
+    with pytest.raises(hotloop.ProgramError):
+        hotloop.tune(linked, build="false")
+    cleaned = hotloop.clean(linked, results=True, journals=True, abandoned_jobs=True)
+    assert sorted(each.what for each in cleaned.removed) == ["a journal", "a result"]
+    assert any("work stays" in note for note in cleaned.notes)
+    assert before.items() <= contents(scratch).items()
+    assert not (scratch / ".gitignore").exists()
+
+
+@pytest.mark.parametrize("name", ["lock", "journal.jsonl"])
+def test_a_users_file_with_the_name_of_a_record_is_not_changed(linked, name):
+    (linked / ".hotloop" / name).write_text("precious\n")
+    with pytest.raises(hotloop.InputError, match=f"{name} .* Move it"):
+        hotloop.tune(linked, space="knobs", trials=1)
+    assert (linked / ".hotloop" / name).read_text() == "precious\n"

@@ -29,6 +29,10 @@ def folder(tmp_path):
     return copy_released("0.1.0-every-command", tmp_path)
 
 
+def features(path):
+    return dict.fromkeys(stored(path)["scaling"]["features"])
+
+
 def entries(path):
     return [json.loads(line) for line in path.read_text().splitlines()[1:]]
 
@@ -42,7 +46,7 @@ def entries(path):
         (
             "kernel-model.json",
             None,
-            lambda _, path: load_model(path, dict.fromkeys(stored(path)["scaling"]["features"])),
+            lambda _, path: load_model(path, features(path)),
         ),
         ("results/0001/tuning.json", None, lambda _, path: load_tuning(path)),
         ("results/0001/offered.json", None, lambda _, path: load_offered(path.parent)),

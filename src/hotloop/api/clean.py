@@ -6,10 +6,11 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.native import cache_folder
-from hotloop.lab.workspace.copies import remove
 from hotloop.lab.workspace.locking import locked
-from hotloop.lab.workspace.places import leftovers
+from hotloop.lab.workspace.ownership import remove
+from hotloop.lab.workspace.places import job_folders, leftovers, namesakes
 from hotloop.lab.workspace.temporary import abandoned
+from hotloop.results.documents import is_document
 from hotloop.results.runs import Cleaned, Removal, project_folder, result_folders, size_of
 
 _JOBS_MAY_LIVE = (
@@ -44,12 +45,13 @@ def clean(
         yield from ((path, "private copies") for path in abandoned())
         if not jobs_may_live:
             yield from ((path, "private copies") for path in leftovers(folder))
-            yield state / "jobs", "Slurm's logs"
+            yield from ((path, "Slurm's logs") for path in job_folders(state))
+            yield state / "jobs" / "request", "Slurm's logs"
         if results:
-            found = result_folders(folder)
+            found = [path for path in result_folders(folder) if any(map(is_document, path.glob("*.json")))]
             yield from ((path, "a result") for path in found[: max(len(found) - keep, 0)])
         if journals:
-            yield from ((path, "a journal") for path in sorted(state.glob("*.jsonl")))
+            yield from ((path, "a journal") for path in sorted(state.glob("*.jsonl")) if is_document(path))
         if cache:  # the compiled helpers beside it are small, and a command elsewhere may be using them
             yield cache_folder() / "surveys", "cached surveys"
 
@@ -59,5 +61,6 @@ def clean(
         removals = [Removal(str(path), what, size_of(path)) for path, what in wanted() if path.exists()]
         for removal in () if dry_run else removals:
             remove(Path(removal.path))
-    notes = (_JOBS_MAY_LIVE,) if jobs_may_live else ()
+    notes: tuple[str, ...] = (_JOBS_MAY_LIVE,) if jobs_may_live else ()
+    notes += tuple(f"{path} stays, since nothing shows that hotloop made it." for path in namesakes(state))
     return Cleaned(tuple(removals), sum(removal.bytes for removal in removals), dry_run, notes)

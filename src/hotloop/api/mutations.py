@@ -8,6 +8,7 @@ from hotloop.errors import InputError
 from hotloop.lab.bench import open_bench
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.reading import read_sources, unchangeable_sources
+from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.project.loading import load_project
 from hotloop.results.mutations import Mutations
 from hotloop.source.compilation import Compilation
@@ -35,6 +36,7 @@ def mutations(
     for path in given:
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
+        undo_unfinished(path)
     files = [path for path in given if path.is_file() and path.suffix.lower() not in (".yaml", ".yml")]
     if files and (build or program):
         raise InputError(f"--build and --program are for a project's folder, and {files[0]} is a file")

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from hotloop.lab.workspace.locking import is_locked
-from hotloop.lab.workspace.places import leftovers
+from hotloop.lab.workspace.places import job_folders, leftovers
 from hotloop.results.runs import Status, journal_lengths, past_runs, project_folder, size_of
 
 
@@ -24,5 +24,5 @@ def status(folder: str | Path = ".") -> Status:
         journal_lengths(folder),
         running,
         size_of(state.resolve()) + outside,
-        0 if is_in_use else sum(map(size_of, (*workspaces, state / "jobs"))),
+        0 if is_in_use else sum(map(size_of, (*workspaces, *job_folders(state)))),
     )

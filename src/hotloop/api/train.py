@@ -7,6 +7,7 @@ from hotloop.api.survey import survey
 from hotloop.errors import InputError
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.results.classifications import classified
+from hotloop.results.documents import require_own
 from hotloop.results.profile import load_profile
 from hotloop.results.survey import SurveyedProject
 from hotloop.surveying.prediction.model import project_model_path, save_model
@@ -44,6 +45,7 @@ def train(
     if reset:
         present = tuple(path for path in paths if path.exists())
         for path in present:
+            require_own(path)
             path.unlink()
         return Training(present)
     projects = survey(*roots, progress=progress).projects

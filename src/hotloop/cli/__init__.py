@@ -5,6 +5,7 @@ Subcommand modules import everything heavy inside their function, so that `--hel
 
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -62,6 +63,9 @@ def _root(
     ] = False,
 ) -> None:
     """Make a C, C++ or Fortran program faster, and show that it is."""
+    from hotloop.lab.workspace.transaction import undo_unfinished
+
+    undo_unfinished(Path())
 
 
 def application() -> typer.Typer:

@@ -23,7 +23,7 @@ from hotloop.lab.profiling import sampler
 from hotloop.lab.profiling.stretches import Stretch, seconds_in
 from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, ending, was_disturbed
-from hotloop.lab.workspace.copies import remove
+from hotloop.lab.workspace.ownership import remove
 
 IF_STATUS_IS_NORMAL = "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
 _SHORT_RUN = 5

@@ -15,7 +15,7 @@ from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
-from hotloop.lab.workspace.copies import remove
+from hotloop.lab.workspace.ownership import remove
 from hotloop.lab.workspace.pristine import read_pristine
 from hotloop.lab.workspace.workspace import Workspace, open_workspace
 from hotloop.project.model import Project

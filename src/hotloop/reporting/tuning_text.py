@@ -51,9 +51,15 @@ def print_tuning(tuning: Tuning) -> None:
 
 def print_applied(applied: Applied) -> None:
     out = console()
-    out.print(f"Patched {', '.join(applied.files)}.")
+    out.print(
+        f"Patched {', '.join(applied.files)}." if applied.files else "This result changes no source file."
+    )
     if rest := phrases.settings_to_keep(applied):
-        out.print("\n".join(["The confirmed gain also needs these settings:", *rest]))
+        out.print("\n".join(["The confirmed gain needs these settings:", *rest]))
+    elif not applied.files:
+        out.print(
+            "It has no settings to keep either. `hotloop status` lists the results, and --result N names one."
+        )
 
 
 def print_duel(result: DuelResult) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any, TypeVar
@@ -48,7 +49,26 @@ def check_version(path: Path, header: object, name: str, version: int) -> None:
         )
 
 
+def is_document(path: Path) -> bool:
+    """Whether it begins by naming one of hotloop's formats, as every record and journal does."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return re.search(rb'"format": ?"hotloop-', stream.read(4096)) is not None
+
+
+def require_own(path: Path) -> None:
+    """Call before changing a record. `.hotloop` may be a link to a folder with the user's own files."""
+    is_elsewhere = any(folder.name == ".hotloop" and folder.is_symlink() for folder in path.parents)
+    if is_elsewhere and path.exists() and path.stat().st_size and not is_document(path):
+        raise InputError(
+            f"{path.resolve()} was not written by hotloop, so it is left alone. "
+            "Move it, or link .hotloop to an empty folder."
+        )
+
+
 def save(path: Path, name: str, version: int, record: object) -> None:
+    require_own(path)
     document = {"format": f"hotloop-{name}", "version": version, **as_json(record)}
     write_whole(path, json.dumps(document, indent=1).encode() + b"\n")
 

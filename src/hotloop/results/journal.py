@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from hotloop.lab.outcome import Outcome
-from hotloop.results.documents import Record, check_version
+from hotloop.results.documents import Record, check_version, require_own
 
 VERSION = 1
 
@@ -70,6 +70,7 @@ def append_entries(path: Path, name: str, version: int, entries: Sequence[Any]) 
     """Each entry is a dataclass. On return they are on disk."""
     lines = [json.dumps(asdict(entry)) for entry in entries]
     header = json.dumps({"format": f"hotloop-{name}", "version": version})
+    require_own(path)
     with path.open("a+b") as stream:
         size = stream.seek(0, os.SEEK_END)
         if size < len(header):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hotloop.errors import InputError
+from hotloop.lab.workspace.transaction import undo_unfinished
 
 _Document = Mapping[str, Any]
 
@@ -108,11 +109,13 @@ _KINDS: dict[str, tuple[str, Callable[[_Document], str]]] = {
 
 
 def project_folder(path: str | Path) -> Path:
-    """Commands take a project's folder or its YAML file."""
+    """Commands take a project's folder or its YAML file. They never see it with half a patch."""
     path = Path(path)
     if not path.exists():
         raise InputError(f"{path}: no such folder or project file")
-    return path.resolve() if path.is_dir() else path.absolute().parent.resolve()
+    folder = path.resolve() if path.is_dir() else path.absolute().parent.resolve()
+    undo_unfinished(folder)
+    return folder
 
 
 def result_folders(folder: Path) -> list[Path]:

@@ -101,7 +101,7 @@ class Applied:
     """What `apply` wrote, and the rest of the result, which is the user's to set."""
 
     files: tuple[str, ...]
-    patch: str
+    patch: str | None
     flags: tuple[str, ...]
     env: dict[str, str]
     knobs: dict[str, str]

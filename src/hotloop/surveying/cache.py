@@ -99,5 +99,5 @@ def save_cache(tree: Tree, contents: Cache) -> None:
     with contextlib.suppress(OSError, HotloopError):
         path = _path(tree)
         write_whole(path, _version() + hashlib.sha256(body).digest() + body)
-        for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-_KEPT]:
+        for old in sorted(path.parent.glob("[0-9a-f]" * len(path.name)), key=os.path.getmtime)[:-_KEPT]:
             old.unlink()

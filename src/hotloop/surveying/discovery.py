@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
 from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
 from hotloop.source.ir.loops import Diagnostic, Language
@@ -62,7 +63,7 @@ def find_trees(paths: Sequence[str | Path]) -> list[Tree]:
     folders: dict[Path, None] = {}
     singles: dict[Path, str] = {}
     for given in paths:
-        path = Path(given)
+        undo_unfinished(path := Path(given))
         if path.is_dir():
             folders[path.resolve()] = None
         elif path.is_file():

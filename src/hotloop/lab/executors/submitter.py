@@ -13,9 +13,9 @@ from hotloop.lab.executors.request import Request, request_for
 from hotloop.lab.executors.slurm import Unreachable
 from hotloop.lab.executors.watching import Watch
 from hotloop.lab.progress import Progress
-from hotloop.lab.workspace.copies import remove
 from hotloop.lab.workspace.locking import busy, is_locked, locked
-from hotloop.lab.workspace.places import leftovers, state_folder
+from hotloop.lab.workspace.ownership import remove
+from hotloop.lab.workspace.places import job_folders, leftovers, state_folder
 from hotloop.project.model import Project
 
 _GRACE, _ENDING_PATIENCE = 3.0, 12.0
@@ -44,9 +44,10 @@ def run_in_jobs(
                 _end(project, desk, earlier.name, progress)
             elif is_locked(state):
                 raise busy(state)
-            remove(desk.folder)
-            desk.folder.mkdir(mode=0o700)
-            (desk.folder / request.name).mkdir()
+            for folder in job_folders(state):
+                remove(folder)
+            desk.folder.mkdir(mode=0o700, exist_ok=True)
+            (desk.folder / request.name).mkdir(mode=0o700)
             desk.put("request", request)
         try:
             answer = Watch(project, Mailbox(desk.folder / request.name), work, seconds, progress).wait()

@@ -4,18 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from hotloop.lab.workspace.ownership import remove
 from hotloop.lab.workspace.trees import Entry, File, Folder, Link, Store, Tree, scan, signature, write_copy
-
-
-def remove(path: Path) -> None:
-    """Delete anything, read-only folders included."""
-    if path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-        return
-    path.chmod(0o700)
-    for child in path.iterdir():
-        remove(child)
-    path.rmdir()
 
 
 class Copy:

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -13,6 +14,8 @@ from typing import IO
 import psutil
 
 from hotloop.errors import InputError
+
+_SIGNATURE = re.compile(r"\S* \d+ \d+|\0*")
 
 
 def busy(state: Path, holder: str = "") -> InputError:
@@ -46,6 +49,10 @@ def locked(state: Path, name: str = "lock") -> Iterator[None]:
     """Raises InputError if another process holds it. A process that dies holds it no longer."""
     with (state / name).open("a+", errors="replace") as lock:
         holder = os.pread(lock.fileno(), 200, 0).decode(errors="replace")
+        if not _SIGNATURE.fullmatch(holder):
+            raise InputError(
+                f"{state / name} is not hotloop's lock, so it is not replaced. Move it elsewhere."
+            )
         if _is_taken(lock, holder):
             time.sleep(0.2)  # `is_locked` holds it for a moment
             if _is_taken(lock, holder):

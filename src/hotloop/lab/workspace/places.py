@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.lab.workspace.ownership import is_own
+from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.project.model import Project
 
 SCRATCH_PREFIX = "hotloop-work-"
@@ -14,10 +16,12 @@ _WORKSPACE = re.compile(r"work|w[0-9a-f]{3}")
 
 def state_folder(folder: Path) -> Path:
     """Where hotloop keeps what it knows of the project in `folder`."""
+    undo_unfinished(folder)
     state = folder / ".hotloop"
     try:
         state.mkdir(exist_ok=True)
-        if not (state / ".gitignore").exists():
+        may_hold_work = state.is_symlink() and any(state.iterdir())  # which git must go on seeing
+        if not (may_hold_work or (state / ".gitignore").exists()):
             (state / ".gitignore").write_text("*\n")
     except OSError as error:
         raise InputError(f"cannot write {state}: {error.strerror}. Work on a copy that you own.") from None
@@ -51,9 +55,14 @@ def _scratch(project: Project, workdir: str) -> Path:
 
 
 def workspace_folder(project: Project, helper: int | None) -> Path:
-    """All jobs' folders have names of one length, so that equal code gives binaries that differ only in that."""
+    """A place that holds nothing of the user's.
+
+    All jobs' folders have names of one length, so that equal code gives binaries that differ only in that.
+    """
     state = state_folder(project.folder).resolve()
     home = _scratch(project, project.workdir) if project.workdir else state
+    if home == state and namesakes(state):
+        home = state / _scratch_name(project.folder)
     if home not in _homes(project.folder):
         with (state / "workdirs").open("ab") as known:
             known.write(os.fsencode(home) + b"\n")
@@ -72,8 +81,22 @@ def _homes(folder: Path) -> list[Path]:
     return [state, *(home for home in named if home.name == _scratch_name(folder))]
 
 
+def _named_as_workspaces(state: Path) -> list[Path]:
+    return [path for path in sorted(state.glob("w*")) if _WORKSPACE.fullmatch(path.name)]
+
+
+def namesakes(state: Path) -> list[Path]:
+    """What has the name of a workspace, but not hotloop's mark."""
+    return [path for path in _named_as_workspaces(state) if not is_own(path)]
+
+
+def job_folders(state: Path) -> list[Path]:
+    """The logs and messages of Slurm submissions. Each has a random name that only hotloop gives."""
+    return sorted((state / "jobs").glob("hotloop-" + "[0-9a-f]" * 10))
+
+
 def leftovers(folder: Path) -> list[Path]:
     """The workspaces of the project in `folder` that this host can see, whether or not they are in use."""
     state, *scratches = _homes(folder)
-    own = [path for path in sorted(state.glob("w*")) if _WORKSPACE.fullmatch(path.name)]
+    own = [path for path in _named_as_workspaces(state) if is_own(path)]
     return own + [home for home in dict.fromkeys(scratches) if home.is_dir()]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hotloop.lab.workspace.copies import remove
 from hotloop.lab.workspace.locking import holder_died, locked
+from hotloop.lab.workspace.ownership import remove
 
 _PREFIX = "hotloop-tmp-"
 

@@ -10,9 +10,10 @@ from pathlib import Path
 from hotloop.errors import DiskFull
 from hotloop.lab.guard import fence
 from hotloop.lab.keeper.process import Launch
-from hotloop.lab.workspace.copies import Copy, remove
+from hotloop.lab.workspace.copies import Copy
 from hotloop.lab.workspace.locking import locked
-from hotloop.lab.workspace.places import state_folder, workspace_folder
+from hotloop.lab.workspace.ownership import make_own, remove
+from hotloop.lab.workspace.places import SCRATCH_PREFIX, state_folder, workspace_folder
 from hotloop.lab.workspace.pristine import read_pristine
 from hotloop.lab.workspace.trees import Store
 from hotloop.project.model import Project
@@ -98,6 +99,7 @@ def open_workspace(project: Project, helper: int | None = None) -> Iterator[Work
         folder = workspace_folder(project, helper)
         remove(folder)  # left by a command that was killed
         try:
+            make_own(folder)
             yield Workspace(project, folder)
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
@@ -107,5 +109,5 @@ def open_workspace(project: Project, helper: int | None = None) -> Iterator[Work
             # NFS keeps a file that was open a moment ago, and other jobs' copies may lie beside these.
             with suppress(OSError):
                 remove(folder)
-                if project.workdir:
+                if folder.parent.name.startswith(SCRATCH_PREFIX):
                     folder.parent.rmdir()
