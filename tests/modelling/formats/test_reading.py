@@ -237,3 +237,24 @@ def test_cube_folders_give_each_call_path_its_own_time(tmp_path):
     (tmp_path / "app2.n16h0.25" / "profile.cubex").write_bytes(b"cut short")
     with pytest.raises(InputError, match="not a readable Cube profile"):
         read_measurements(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "odd", ["solve\u00a0step", "solve\u202fstep", "solve  step", "sol\u00adve step\u200b"]
+)
+@pytest.mark.parametrize("form", ["csv", "json", "text"])
+def test_names_that_look_alike_are_one_region(tmp_path, odd, form):
+    rows = [("solve step", 2, 4.0), (odd, 2, 5.0)]
+    text = {
+        "csv": "region,n,time\n" + "".join(f"{region},{n},{value}\n" for region, n, value in rows),
+        "json": "\n".join(json.dumps({"params": {"n": n}, "callpath": it, "value": v}) for it, n, v in rows),
+        "text": "PARAMETER n\nPOINTS 2\n" + "".join(f"REGION {it}\nDATA {value}\n" for it, _, value in rows),
+    }[form]
+    (tmp_path / "runs").write_text(text)
+    assert table(read_measurements(tmp_path / "runs")) == {("solve step", "time"): {(2,): [4, 5]}}
+
+
+def test_a_no_break_space_makes_no_further_choice(tmp_path):
+    (tmp_path / "runs.csv").write_text("solver,time\nmulti grid,1\nMulti\u00a0Grid,2\ncg,3\ncg,4\n")
+    (series,) = table(read_measurements(tmp_path / "runs.csv")).values()
+    assert series == {("multi grid",): [1, 2], ("cg",): [3, 4]}

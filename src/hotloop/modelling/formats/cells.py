@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from hotloop.errors import InputError
+from hotloop.modelling.formats.names import plain_name
 from hotloop.modelling.formats.numbers import looks_numeric
 
 _SEPARATORS = "\t;|, "
@@ -72,7 +73,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     line = 1
     for raw in reader:
-        cells = [cell.strip() for cell in raw]
+        cells = [plain_name(cell) for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells and not _RULE.fullmatch("".join(cells)):

@@ -1,28 +1,21 @@
 """Score-P's Cube profiles: a folder for each run, named as `app.n64.p8.r1`, that holds a .cubex file."""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.modelling.fitting.measurements import Reading
-from hotloop.results.models import Point
-
-_SETTING = re.compile(r"([^\W\d_][^\W\d]*)=?(\d+(?:[.,]\d+)?)")
-_REPETITION = re.compile(r"[._]r\d+$")
-_NAMING = "a folder for each run, named as app.n64.p8.r1, that holds profile.cubex"
+from hotloop.modelling.formats.run_names import NAMING, points_of
 
 
-def read_cubes(folder: Path) -> Iterator[Reading]:
+def read_cubes(folder: Path, doubts: list[str]) -> Iterator[Reading]:
     """Each call path's own values, without its callees', as the mean over ranks and threads."""
     files = sorted(folder.glob("[!.]*/[!.]*.cubex"))
     if not files:
-        raise InputError(
-            f"{folder}: give a file of measurements, or a folder of Cube profiles with {_NAMING}"
-        )
+        raise InputError(f"{folder}: give a file of measurements, or a folder of Cube profiles with {NAMING}")
+    points = points_of([file.parent for file in files], doubts)
     for file in files:
-        point = _point(file.parent)
         try:
             values = list(_values(file))
         except Exception as error:  # pycubexr lets through whatever a damaged archive causes
@@ -30,19 +23,7 @@ def read_cubes(folder: Path) -> Iterator[Reading]:
                 f"{file}: not a readable Cube profile ({type(error).__name__}: {error})"
             ) from None
         for region, metric, value in values:
-            yield Reading(point, region, metric, value, str(file))
-
-
-def _point(run: Path) -> Point:
-    name = _REPETITION.sub("", run.name)
-    prefix, _, rest = name.partition(".")
-    # The first part names the program, unless the dot is a decimal point or nothing else is left.
-    if rest[:1].isalpha() or not _SETTING.search(prefix):
-        name = rest
-    point = {key: float(value.replace(",", ".")) for key, value in _SETTING.findall(name)}
-    if not point:
-        raise InputError(f"{run}: the name gives no parameter; there must be {_NAMING}")
-    return point
+            yield Reading(points[file.parent], region, metric, value, str(file))
 
 
 def _values(file: Path) -> Iterator[tuple[str, str, float]]:

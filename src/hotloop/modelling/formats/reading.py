@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,9 @@ from hotloop.modelling.formats.columns import Wanted
 from hotloop.modelling.formats.cube import read_cubes
 from hotloop.modelling.formats.extrap_json import read_json
 from hotloop.modelling.formats.extrap_text import read_text
+from hotloop.modelling.formats.names import plain_name
 from hotloop.modelling.formats.tables import read_table
+from hotloop.results.models import Point
 
 MOST_BYTES = 64 * 2**20
 MOST_VALUES = 1_000_000
@@ -34,7 +36,7 @@ def read_measurements(path: Path, wanted: Wanted = _GUESSED) -> Measurements:
     notes: list[str] = []
     readings: Iterable[Reading]
     if path.is_dir() or path.suffix.lower() == ".cubex":
-        readings = read_cubes(path)
+        readings = read_cubes(path, warnings)
     elif _JSON.match(text := _text(path)):
         readings = read_json(str(path), text)
     elif len({word.upper()[:4] for word in _KEYWORD.findall(text)}) > 1:
@@ -71,8 +73,22 @@ def _text(path: Path) -> str:
     return unicodedata.normalize("NFC", _PASTED.sub("", text))
 
 
+def _plainly_named(readings: Iterable[Reading]) -> Iterator[Reading]:
+    given: Point | None = None
+    point: Point = {}
+    for reading in readings:
+        if reading.point is not given:  # readings that share a point go on sharing it
+            given = reading.point
+            point = {
+                plain_name(key): plain_name(it) if isinstance(it, str) else it for key, it in given.items()
+            }
+        yield Reading(
+            point, plain_name(reading.region), plain_name(reading.metric), reading.value, reading.place
+        )
+
+
 def _checked(path: Path, readings: Iterable[Reading]) -> list[Reading]:
-    found = list(islice(readings, MOST_VALUES + 1))
+    found = list(islice(_plainly_named(readings), MOST_VALUES + 1))
     if len(found) > MOST_VALUES:
         raise InputError(
             f"{path}: more than the limit of {MOST_VALUES:,} values; split it by region or metric"
