@@ -7,7 +7,10 @@ from pathlib import Path
 import pytest
 
 import hotloop
+from hotloop.cli import application
+from hotloop.lab.pool import Lost, run_all
 from hotloop.surveying import cache
+from hotloop.surveying.reading import digest_of
 from tests.surveying.projects import callees, write
 
 CASES = Path(__file__).parents[1] / "cases" / "fortran"
@@ -59,6 +62,37 @@ def test_a_damaged_cache_is_rebuilt(tmp_path, private_cache):
     (stored,) = (private_cache / "surveys").iterdir()
     stored.write_bytes(stored.read_bytes()[:-20])
     assert hotloop.survey(tmp_path) == first
+
+
+def test_the_cache_gives_no_source_away(tmp_path, private_cache):
+    files = {
+        "a.f90": "subroutine secret_step(secret_n)\ninteger secret_n\ndo i = 1, secret_n\nend do\nend\n",
+        "b.c": "void secret_scale(double *a, int secret_m) { for (int i = 0; i < secret_m; i++) a[i] = 0; }\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    first, again = (hotloop.survey(tmp_path).projects[0] for _ in range(2))
+    assert (again.parsed, again.files) == (0, first.files)
+    assert all("secret" in loop.header for loop in again.loops)
+    (stored,) = (path.read_bytes() for path in (private_cache / "surveys").iterdir())
+    assert b"secret" not in stored
+    assert not [text for text in files.values() if digest_of(text.encode()) in stored]
+
+
+def test_a_survey_that_lost_a_file_prints_the_rest_and_fails(tmp_path, monkeypatch, capsys):
+    def losing_a(reader, tasks, *limits):
+        for task, outcome in run_all(reader, tasks, *limits):
+            yield task, Lost("it was ended by SIGKILL") if task.file == "a.f90" else outcome
+
+    for name in "ab":
+        (tmp_path / f"{name}.f90").write_text(f"subroutine {name}\ndo i = 1, 9\nend do\nend\n")
+    with monkeypatch.context() as patch:
+        patch.setattr("hotloop.surveying.survey.run_all", losing_a)
+        assert application()(["survey", str(tmp_path), "--json"], standalone_mode=False) == 2
+    printed = capsys.readouterr()
+    assert [loop["file"] for loop in json.loads(printed.out)["loops"]] == ["b.f90"]
+    assert "lacks a.f90" in printed.err
+    assert len(hotloop.survey(tmp_path).loops) == 2
 
 
 def test_c_uses_the_projects_headers_its_compile_commands_and_its_fortran(tmp_path):

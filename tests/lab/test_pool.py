@@ -2,6 +2,7 @@ import functools
 import operator
 import os
 import signal
+import subprocess
 import time
 
 from hotloop.lab.pool import Lost, run_all
@@ -29,3 +30,14 @@ def test_a_hang_costs_only_its_own_task_and_no_worker_is_left():
 def test_large_answers_and_stray_output_do_not_mix():
     noise, large = functools.partial(print, "noise", flush=True), functools.partial(bytes, 3_000_000)
     assert outcomes([noise, large], workers=1) == {noise: None, large: bytes(3_000_000)}
+
+
+def test_time_without_a_processor_is_not_held_against_a_task():
+    """The worker is stopped for far longer than its limit, as a busy machine might keep it waiting."""
+    held_up = functools.partial(subprocess.call, "kill -STOP $PPID; sleep 2; kill -CONT $PPID", shell=True)
+    assert outcomes([held_up], workers=1, seconds=lambda task: 0.8) == {held_up: 0}
+
+
+def test_endless_work_is_ended():
+    endless = functools.partial(sum, range(10**15))
+    assert isinstance(outcomes([endless], workers=1, seconds=lambda task: 0.1)[endless], Lost)

@@ -8,8 +8,8 @@ from pathlib import Path
 from hotloop.api.suggestions import legal_suggestions
 from hotloop.api.survey import KERNELS, MOST_JOBS, survey
 from hotloop.errors import InputError
+from hotloop.lab.affinity import usable_processors
 from hotloop.lab.git import Repository
-from hotloop.lab.pool import usable_processors
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.learning.folders import past_tunings
 from hotloop.learning.mining.history import mine

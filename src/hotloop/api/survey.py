@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hotloop.api.suggestions import legal_suggestions
 from hotloop.errors import InputError
+from hotloop.lab.affinity import usable_processors
 from hotloop.lab.collector import without_collecting
-from hotloop.lab.pool import usable_processors
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.learning.suggestions import Suggester, leading_kernels
 from hotloop.results.evidence.store import Store, data_folder

@@ -35,3 +35,10 @@ def command(
         write_json(found, sys.stdout)
     else:
         print_survey(found, top=top, every_loop=every_loop, scheme=scheme)
+    if lost := [file for project in found.projects for file in project.lost]:
+        print(
+            f"hotloop: this survey lacks {', '.join(lost)}, whose reader crashed, hung or was killed. "
+            "The same command tries again, and --all shows the cause.",
+            file=sys.stderr,
+        )
+        raise typer.Exit(2)

@@ -196,7 +196,7 @@ class Bench:
             launch,
             usage,
             activity,
-            secure_outside_files(self.project, activity, lane.streams / "outside"),
+            secure_outside_files(self.project, lane.rules, activity, lane.streams / "outside"),
         )
 
     def run(

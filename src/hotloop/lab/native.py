@@ -34,7 +34,7 @@ def cache_folder() -> Path:
 def _c_compiler() -> str:
     for name in ("cc", "gcc", "clang"):
         if found := shutil.which(name):
-            return found
+            return os.path.abspath(found)
     raise MissingToolError("no C compiler on PATH: hotloop needs gcc or clang to build its timing helpers")
 
 
@@ -43,24 +43,41 @@ def compiled(
     source: Path, options: Sequence[str] = (), compiler: str | None = None, others: Sequence[Path] = ()
 ) -> Path:
     """The binary built from `source`, the headers beside it, and `others`: more sources, or headers elsewhere."""
-    compiler = compiler or _c_compiler()
+    compiler = os.path.abspath(shutil.which(compiler) or compiler) if compiler else _c_compiler()
     tool = os.path.realpath(compiler)
     digest = hashlib.sha256(repr((tool, os.stat(tool).st_mtime_ns, options)).encode())
     for path in (source, *sorted(source.parent.glob("*.h")), *others):
         digest.update(path.read_bytes())
     binary = cache_folder() / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not binary.exists():
-        with tempfile.TemporaryDirectory(dir=binary.parent) as scratch:
-            draft = Path(scratch) / binary.name
-            sources = [str(path) for path in (source, *others) if path.suffix != ".h"]
-            command = [compiler, "-O2", *sources, "-o", str(draft), *options]
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-            if done.returncode:
-                raise MissingToolError(f"{compiler} cannot build hotloop's {source.name}:\n{done.stderr}")
-            draft.replace(binary)
+        sources = [str(path) for path in (source, *others) if path.suffix != ".h"]
+        command = [compiler, "-O2", *sources, "-o", binary.name, *options]
+        if (complaint := make_cached(binary, command)) is not None:
+            raise MissingToolError(f"{compiler} cannot build hotloop's {source.name}:\n{complaint}")
     return binary
 
 
-def library(source: Path) -> Path:
+def make_cached(target: Path, command: Sequence[str]) -> str | None:
+    """Runs a command that writes a file named as `target` in its working folder, and moves that into place.
+
+    Returns what it printed if it failed. Even after `kill -9`, none of its processes or files is left.
+    """
+    scratch = target.with_name(f"tmp-{os.urandom(8).hex()}")
+    with subprocess.Popen(
+        ["bash", "-p", Path(__file__).with_name("in_scratch.sh"), scratch, *command],  # -p: without BASH_ENV
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as script:
+        assert script.stdout
+        if script.stdout.readline() != b"0\n":
+            log = scratch / "log"
+            return log.read_text(errors="replace") if log.exists() else f"cannot write in {target.parent}"
+        (scratch / target.name).replace(target)
+    return None
+
+
+def library(source: Path, *options: str) -> Path:
     """`source` as a library for LD_PRELOAD."""
-    return compiled(source, ("-shared", "-fPIC", "-pthread", "-ldl"))
+    return compiled(source, ("-shared", "-fPIC", "-pthread", "-ldl", *options))

@@ -19,7 +19,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+import psutil
+
 from hotloop.errors import HotloopError
+from hotloop.lab import affinity
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -28,6 +31,7 @@ _AHEAD = 3
 """Tasks that a worker holds, so that it never waits for the next."""
 _START = "import sys; sys.path[:] = sys.argv[1:]; from hotloop.lab.pool import serve; serve()"
 _SECONDS_TO_START = 120
+_LOOK = 0.25
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,9 @@ class Lost:
     reason: str
 
 
-def usable_processors() -> int:
-    return len(os.sched_getaffinity(0))
-
-
 class _Worker:
     def __init__(self) -> None:
+        affinity.unbind()
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _START, *sys.path],
             stdin=subprocess.PIPE,
@@ -55,7 +56,28 @@ class _Worker:
         self.held: deque[int] = deque()
         self.received = bytearray()
         self.ready = False
-        self.since = time.monotonic()
+        self._cpu_at_start = self._asleep = 0.0
+        self._looked = time.monotonic()
+
+    def _cpu_seconds(self) -> float:
+        return sum(psutil.Process(self.process.pid).cpu_times()[:4])
+
+    def begin(self) -> None:
+        """Starts the count of `spent` anew."""
+        self._cpu_at_start, self._asleep, self._looked = self._cpu_seconds(), 0.0, time.monotonic()
+
+    def spent(self) -> float:
+        """The seconds for which it has computed or slept. Waiting for a processor or a disk does not count."""
+        now = time.monotonic()
+        with contextlib.suppress(psutil.Error):  # a thread may end meanwhile
+            threads = (psutil.Process(thread.id) for thread in psutil.Process(self.process.pid).threads())
+            if all(thread.status() == psutil.STATUS_SLEEPING for thread in threads):
+                self._asleep += min(now - self._looked, _LOOK)
+        self._looked = now
+        return self._cpu_seconds() - self._cpu_at_start + self._asleep
+
+    def is_due_a_look(self) -> bool:
+        return bool(self.held) and time.monotonic() - self._looked >= _LOOK
 
     def send(self, message: bytes) -> None:
         assert self.process.stdin
@@ -69,7 +91,7 @@ class _Worker:
         ):
             message = bytes(self.received[8:end])
             del self.received[:end]
-            self.since = time.monotonic()
+            self.begin()
             if self.ready:
                 yield message
             self.ready = True
@@ -86,7 +108,10 @@ class _Worker:
 def run_all(
     function: Callable[[Task], Result], tasks: Sequence[Task], workers: int, seconds: Callable[[Task], float]
 ) -> Iterator[tuple[Task, Result | Lost]]:
-    """Each task with its result, as they finish. `function` is pickled, and may keep state in each worker."""
+    """Each task with its result, as they finish. `function` is pickled, and may keep state in each worker.
+
+    `seconds` limits what a task may spend, which a busy machine does not add to.
+    """
     job = pickle.dumps((function, tasks))
     waiting = deque(range(len(tasks)))
     running: list[_Worker] = []
@@ -101,10 +126,11 @@ def run_all(
                 for room in range(1, _AHEAD + 1):
                     for worker in running:
                         if waiting and len(worker.held) < room and (room == 1 or len(waiting) > workers):
-                            worker.since = worker.since if worker.held else time.monotonic()
+                            if not worker.held:
+                                worker.begin()
                             worker.held.append(waiting.popleft())
                             worker.send(pickle.dumps(worker.held[-1]))
-                speaking = {key.data for key, _ in selector.select(timeout=0.25)}
+                speaking = {key.data for key, _ in selector.select(timeout=_LOOK)}
                 for worker in list(running):
                     if worker in speaking and (chunk := os.read(worker.output, 1 << 20)):
                         worker.received += chunk
@@ -114,7 +140,7 @@ def run_all(
                     limit = (
                         seconds(tasks[worker.held[0]]) if worker.held and worker.ready else _SECONDS_TO_START
                     )
-                    if worker in speaking or (worker.held and time.monotonic() - worker.since > limit):
+                    if worker in speaking or (worker.is_due_a_look() and worker.spent() > limit):
                         selector.unregister(worker.output)
                         running.remove(worker)
                         reason = _cause(worker.end()) if worker in speaking else _overdue(worker, limit)

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.lab.affinity import usable_processors
 from hotloop.lab.bench import Bench, Run, Variant
 from hotloop.lab.binaries import Binary, read_binary
 from hotloop.lab.compiling.calls import is_source_text
@@ -94,7 +95,7 @@ def identity(bench: Bench, variant: Variant, run_reads: frozenset[str]) -> str:
 def _processor() -> str:
     lines = Path("/proc/cpuinfo").read_text(errors="replace").splitlines()
     names = [line for line in lines if line.startswith(("model name", "cpu\t", "CPU part"))]
-    return f"{platform.machine()} {names[:1]} {len(os.sched_getaffinity(0))}"
+    return f"{platform.machine()} {names[:1]} {usable_processors()}"
 
 
 def context(bench: Bench, run_reads: frozenset[str], fitness: str) -> str:

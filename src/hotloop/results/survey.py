@@ -257,6 +257,8 @@ class SurveyedProject:
     """Those that belong to no surveyed file, such as a folder that cannot be read."""
     suggestions: Mapping[str, tuple[Suggestion, ...]] = field(default_factory=dict)
     """For kernels, by loop id."""
+    lost: tuple[str, ...] = ()
+    """The files whose reader crashed, hung or was killed. Each has a diagnostic, and no loops."""
 
     @property
     def loops(self) -> Iterator[SurveyedLoop]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotloop.errors import HotloopError, MissingToolError
+from hotloop.lab.affinity import usable_processors
 from hotloop.lab.compiling.profiler import profiler_of
 from hotloop.lab.guard import fence
 from hotloop.lab.keeper.process import Launch, run
@@ -75,7 +76,7 @@ def _lab() -> str:
         )
         if run(launch, 60).status or not fence.read_activity(folder / "log").pids:
             raise MissingToolError(f"a preloaded library does not take effect:\n{launch.last_lines()}")
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_processors()
     return f"{cores} core{'s' * (cores > 1)}, glibc {'.'.join(map(str, installed.glibc_release()))}"
 
 

@@ -1,11 +1,12 @@
 """One guess at how a project is built."""
 
-import os
 import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
+
+from hotloop.lab.affinity import usable_processors
 
 _MOST_JOBS = 4
 _COMPILERS = {
@@ -18,7 +19,7 @@ _MPI_COMPILERS = {"c": ("mpicc",), "c++": ("mpicxx", "mpic++"), "fortran": ("mpi
 
 def usable_cores() -> int:
     """Few enough for a login node that others share."""
-    return min(len(os.sched_getaffinity(0)), _MOST_JOBS)
+    return min(usable_processors(), _MOST_JOBS)
 
 
 def compiler_for(language: str, *, mpi: bool = False) -> str:

@@ -1,7 +1,8 @@
 """Keeps what was read from each file, so that only changed files, and those that depend on them, are read again.
 
 It lies in the user's own cache folder: a project may be read-only, and a pickle that came with a downloaded
-project must never be loaded.
+project must never be loaded. Since that is outside the project, what was read from a file is encrypted, with the
+file's own digest as the key: only someone who has the file can read its names and text here.
 """
 
 from __future__ import annotations
@@ -22,14 +23,39 @@ from hotloop.source.frontends.fortran.library import Catalogue
 from hotloop.surveying.discovery import Tree
 from hotloop.surveying.reading import Reading, Task
 
+_NONCE = 16
 _KEPT = 200
 """Projects; those surveyed longest ago are dropped."""
+
+
+def fingerprint(digest: bytes) -> bytes:
+    """Tells whether a file has changed, and does not give its digest away."""
+    return hashlib.sha256(digest).digest()[:16]
+
+
+def _ciphered(text: bytes, key: bytes) -> bytes:
+    """Encrypts and decrypts, with SHAKE-256 as a stream cipher."""
+    stream = hashlib.shake_256(b"hotloop-survey-key " + key).digest(len(text))
+    return (int.from_bytes(text) ^ int.from_bytes(stream)).to_bytes(len(text))
+
+
+def sealed(reading: Reading) -> Reading:
+    """As the cache holds it."""
+    nonce = os.urandom(_NONCE)
+    facts = nonce + _ciphered(reading.facts, reading.digest + nonce)
+    return Reading(fingerprint(reading.digest), reading.lookups, facts)
+
+
+def opened(reading: Reading, digest: bytes) -> bytes:
+    """The facts of a sealed reading, given the digest of its file."""
+    return _ciphered(reading.facts[_NONCE:], digest + reading.facts[:_NONCE])
 
 
 @dataclass
 class Cache:
     readings: dict[str, Reading] = field(default_factory=dict)
-    digests: dict[str, bytes] = field(default_factory=dict)
+    """Sealed."""
+    fingerprints: dict[str, bytes] = field(default_factory=dict)
     """Of every file that a reading depends on."""
     tasks: dict[str, Task] = field(default_factory=dict)
 
@@ -40,12 +66,12 @@ class Cache:
         dependents: dict[str, list[str]] = {}
         for file, task in tasks.items():
             reading = self.readings.get(file)
-            if not reading or reading.digest != digest(file) or task != self.tasks.get(file):
+            if not reading or reading.digest != fingerprint(digest(file)) or task != self.tasks.get(file):
                 stale.append(file)
                 continue
             for kind, name, asker, found in reading.lookups:
                 if catalogue.find(kind, name, asker) != found or (
-                    found and digest(found) != self.digests.get(found)
+                    found and fingerprint(digest(found)) != self.fingerprints.get(found)
                 ):
                     stale.append(file)
                 elif found and kind == "module":

@@ -15,7 +15,7 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.c.database import read_database
 from hotloop.source.frontends.fortran.library import Catalogue, modules_in
 from hotloop.source.ir.loops import Diagnostic, Language
-from hotloop.surveying.cache import Cache, load_cache, save_cache
+from hotloop.surveying.cache import Cache, fingerprint, load_cache, opened, save_cache, sealed
 from hotloop.surveying.discovery import Tree, language_of
 from hotloop.surveying.facts import FileFacts
 from hotloop.surveying.linking import link
@@ -84,7 +84,7 @@ class _Inventory:
 
 
 def _seconds_allowed(task: Task) -> float:
-    """Fifty times what a file of its size needs, or more."""
+    """Fifty times the processor time that a file of its size needs, or more."""
     return 120 + task.size / 10_000
 
 
@@ -105,21 +105,27 @@ def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> S
     tasks = inventory.tasks
     cache = load_cache(tree) if use_cache else Cache()
     readings = cache.still_valid(tasks, inventory.catalogue, inventory.digest)
-    facts: dict[str, FileFacts] = {file: pickle.loads(reading.facts) for file, reading in readings.items()}
+    facts: dict[str, FileFacts] = {
+        file: pickle.loads(opened(reading, inventory.digest(file))) for file, reading in readings.items()
+    }
     # The largest first, so that no worker is left with one of them at the end.
     todo = sorted((task for file, task in tasks.items() if file not in readings), key=lambda task: -task.size)
     work = sum(task.size if task.language is Language.FORTRAN else _BYTES_FOR_A_WORKER for task in todo)
     workers = min(jobs, 1 + work // _BYTES_FOR_A_WORKER)
+    lost = []
     for task, outcome in run_all(FileReader(tree.root, inventory.catalogue), todo, workers, _seconds_allowed):
         if isinstance(outcome, Lost):
             facts[task.file] = unread(task, f"its reader was lost: {outcome.reason}")
+            lost.append(task.file)
         else:
-            readings[task.file] = outcome
+            readings[task.file] = sealed(outcome)
             facts[task.file] = pickle.loads(outcome.facts)
         progress.step(f"reading {tree.name}: {len(facts):,} of {len(tasks):,} files")
     if use_cache and todo:
         needed = {found for reading in readings.values() for *_, found in reading.lookups if found}
-        save_cache(tree, Cache(readings, {file: inventory.digest(file) for file in needed}, tasks))
+        save_cache(
+            tree, Cache(readings, {file: fingerprint(inventory.digest(file)) for file in needed}, tasks)
+        )
     needs = {file: _needs(file, reading) for file, reading in readings.items()}
     del cache, readings
     progress.step("following the calls")
@@ -127,5 +133,11 @@ def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> S
         replace(file, needs=needs.get(file.file, ())) for file in link([facts.pop(file) for file in tasks])
     )
     return SurveyedProject(
-        tree.name, tree.root, files, tree.readmes, parsed=len(todo), problems=tuple(inventory.problems)
+        tree.name,
+        tree.root,
+        files,
+        tree.readmes,
+        parsed=len(todo),
+        problems=tuple(inventory.problems),
+        lost=tuple(sorted(lost)),
     )

@@ -1,9 +1,11 @@
 import os
+import subprocess
 import sys
 
 import psutil
 import pytest
 
+from hotloop.errors import HotloopError
 from hotloop.lab.keeper import process
 from hotloop.lab.keeper.process import Launch, Process, State, run
 from tests.projects import processes_in, wait_until
@@ -66,3 +68,41 @@ def test_endless_output_is_cut_off(tmp_path, monkeypatch):
 def test_sleeping_is_told_from_working(tmp_path):
     assert run(launch(tmp_path, "sleep 1"), watch=True).waits
     assert not run(launch(tmp_path, "while :; do :; done"), 0.5, watch=True).waits
+
+
+FAMILY = "setsid sleep 301 & sleep 302 | cat"
+DRIVER = f"""
+from pathlib import Path
+from hotloop.lab.keeper.process import Launch, run
+run(Launch({FAMILY!r}, Path.cwd(), Path.cwd() / "streams"))
+"""
+
+
+def sleepers(folder):
+    return [found for found in processes_in(folder) if found.name() == "sleep"]
+
+
+@pytest.mark.parametrize("victims", ["driver and child", "driver and grandchild", "all named hotloop"])
+def test_nothing_is_left_when_the_keeper_is_killed_with_the_driver(tmp_path, victims):
+    with psutil.Popen([sys.executable, "-c", DRIVER], cwd=tmp_path, stderr=subprocess.DEVNULL) as driver:
+        wait_until(lambda: len(sleepers(tmp_path)) == 2)
+        (child,) = driver.children()
+        chosen = {
+            "driver and child": [child],
+            "driver and grandchild": child.children(),
+            "all named hotloop": [it for it in driver.children(True) if "hotloop" in " ".join(it.cmdline())],
+        }[victims]
+        driver.suspend()
+        for victim in (*chosen, driver):
+            victim.kill()
+    wait_until(lambda: not processes_in(tmp_path), 30)
+
+
+def test_a_killed_keeper_is_reported_once_its_command_has_ended(tmp_path):
+    with Process(launch(tmp_path, FAMILY)) as kept:
+        wait_until(lambda: kept.advance(0.02) and len(sleepers(tmp_path)) == 2)
+        (keeper,) = (it for it in processes_in(tmp_path) if it.ppid() == os.getpid())
+        keeper.kill()
+        with pytest.raises(HotloopError, match="lost the process"):
+            kept.advance(300)
+    assert processes_in(tmp_path) == []

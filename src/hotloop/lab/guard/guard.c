@@ -2,8 +2,10 @@
  *
  * HOTLOOP_RULES holds one rule a line, and the first whose text begins the path decides:
  *   +PREFIX allowed    -PREFIX refused    ?PREFIX allowed below what was made there since HOTLOOP_SINCE
+ *   ~PREFIX allowed unless it is older than that    =PREFIX the same, but a refusal is logged as S
  * With no rules everything is allowed. HOTLOOP_LOG gets NUL-terminated records, a letter and a text:
  *   P process id   D refused   S refused, but the caller may only have wanted to read
+ *   N created under a ? or ~ rule
  * and, if HOTLOOP_TRACE is set,
  *   X program or library loaded   R opened to read   W written
  *
@@ -20,6 +22,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -80,7 +83,7 @@ static int destination(int folder, const char *path, int follow, char *place) {
     return 0;
 }
 
-/* Whether the entry of a temporary folder that holds `place` is ours rather than the user's. */
+/* Whether the entry that holds `place`, in the folder named by its first `prefix` bytes, is ours or absent. */
 static int is_new(const char *place, size_t prefix) {
     char top[PATH_MAX];
     snprintf(top, sizeof top, "%.*s", (int)(prefix + strcspn(place + prefix, "/")), place);
@@ -93,15 +96,16 @@ static int is_new(const char *place, size_t prefix) {
     return lstat(top, &facts) || facts.st_ctim.tv_sec * 1000000000LL + facts.st_ctim.tv_nsec >= since;
 }
 
-static int is_allowed(const char *place) {
+/* The sign of the rule that decides, but - where a ? rule finds the user's own folder. */
+static char rule_for(const char *place) {
     size_t size = strlen(place);
     for (const char *rule = rules; *rule; rule += strcspn(rule, "\n"), rule += *rule == '\n') {
         size_t length = strcspn(rule + 1, "\n");
         int is_the_folder = length == size + 1 && rule[length] == '/' && !strncmp(rule + 1, place, size);
         if (is_the_folder || !strncmp(rule + 1, place, length))
-            return *rule == '+' || (*rule == '?' && (is_the_folder || is_new(place, length)));
+            return *rule == '?' && !is_the_folder && !is_new(place, length) ? '-' : *rule;
     }
-    return 0;
+    return '-';
 }
 
 enum { FOLLOWS = 1, MAY_ONLY_READ = 2, IF_PRESENT = 4, IF_ABSENT = 8 };
@@ -116,10 +120,15 @@ static int refuses(int folder, const char *path, int how) {
     int present = !lstat(place, &facts);
     if (how & (present ? IF_ABSENT : IF_PRESENT)) /* the call fails by itself */
         return errno = saved, 0;
-    if (rules && !is_allowed(place)) {
-        record(present && how & MAY_ONLY_READ ? 'S' : 'D', place);
+    char rule = rules ? rule_for(place) : '+';
+    /* Writing to a device, a pipe or a socket changes no file. */
+    int is_channel = present && how & FOLLOWS && !S_ISREG(facts.st_mode) && !S_ISDIR(facts.st_mode);
+    if (rule == '-' || (rule != '+' && present && !is_channel && !is_new(place, strlen(place)))) {
+        record(rule == '=' || (present && how & MAY_ONLY_READ) ? 'S' : 'D', place);
         return errno = EACCES, 1;
     }
+    if (!present && (rule == '?' || rule == '~'))
+        record('N', place);
     if (tracing)
         record(present && how & MAY_ONLY_READ ? 'R' : 'W', place);
     return errno = saved, 0;
@@ -141,6 +150,8 @@ static int writes(int flags) {
 static int refuses_open(int folder, const char *path, int flags) {
     int may_only_read = (flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_APPEND));
     int how = FOLLOWS | (may_only_read ? MAY_ONLY_READ : 0) | (flags & O_CREAT ? 0 : IF_PRESENT);
+    if (flags & O_CREAT && flags & O_EXCL)
+        how |= IF_ABSENT;
     return writes(flags) && (flags & O_TMPFILE) != O_TMPFILE && refuses(folder, path, how);
 }
 
@@ -236,6 +247,18 @@ GUARDS(fchmodat, (int x, const char *p, mode_t m, int f), (x, p, m, f), TOUCHES(
 GUARDS(utime, (const char *p, const struct utimbuf *t), (p, t), TOUCHES(AT_FDCWD, p, 0))
 GUARDS(utimes, (const char *p, const struct timeval t[2]), (p, t), TOUCHES(AT_FDCWD, p, 0))
 GUARDS(utimensat, (int x, const char *p, const struct timespec t[2], int f), (x, p, t, f), TOUCHES(x, p, f))
+GUARDS(chown, (const char *p, uid_t u, gid_t g), (p, u, g), TOUCHES(AT_FDCWD, p, 0))
+GUARDS(lchown, (const char *p, uid_t u, gid_t g), (p, u, g), TOUCHES(AT_FDCWD, p, AT_SYMLINK_NOFOLLOW))
+GUARDS(fchownat, (int x, const char *p, uid_t u, gid_t g, int f), (x, p, u, g, f), TOUCHES(x, p, f))
+
+/* glibc opens these files without going through the functions above. */
+static const char *segment(const char *name, char *path) {
+    snprintf(path, PATH_MAX, "/dev/shm/%s", name + strspn(name, "/"));
+    return path;
+}
+#define SEGMENT(name) segment(name, (char[PATH_MAX]){""})
+GUARDS(shm_open, (const char *n, int f, mode_t m), (n, f, m), refuses_open(AT_FDCWD, SEGMENT(n), f))
+GUARDS(shm_unlink, (const char *n), (n), refuses(AT_FDCWD, SEGMENT(n), IF_PRESENT))
 
 static int note_library(struct dl_phdr_info *library, size_t size, void *nothing) {
     if (strchr(library->dlpi_name, '/'))

@@ -7,7 +7,8 @@
  *
  *   paused|ended|flooded|bloated ELAPSED_NS STATUS CPU_NS PEAK_BYTES LOOKS IDLE_LOOKS CORE
  *
- * The keeper does the stopping itself, so a slice stays right even if the driver is suspended. */
+ * The keeper does the stopping itself, so a slice stays right even if the driver is suspended.
+ * It is two processes, so that either can be killed and the other still ends the command. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <errno.h>
@@ -152,9 +153,44 @@ static long long size_of_files_in(const char *path) {
     return size;
 }
 
+/* Returns in a child, which does the work. The parent stays to end what the child leaves if that is killed. */
+static void stand_by(char **words, const sigset_t *caught) {
+    pid_t parent = getpid(), child = fork();
+    if (child < 0)
+        perror("fork"), _exit(1);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (child) {
+        waitpid(child, NULL, 0);
+        leave();
+    }
+    sigprocmask(SIG_BLOCK, caught, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != parent)
+        _exit(1);
+    /* With another group, name and command line, it outlives a `pkill -9 -f hotloop`. */
+    setsid();
+    prctl(PR_SET_NAME, "supervisor");
+    for (char **word = words; *word; word++) {
+        char *shown = *word;
+        *word = strdup(shown);
+        strncpy(shown, word == words ? "supervisor" : "", strlen(shown));
+    }
+}
+
 int main(int count, char **words) {
     if (count < 8)
         return 2;
+    char line[96];
+    snprintf(line, sizeof line, "/proc/self/task/%d/children", getpid());
+    lists_children = access(line, R_OK) == 0;
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
+    sigset_t caught;
+    sigemptyset(&caught);
+    for (int *number = (int[]){SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0}; *number; number++)
+        sigaddset(&caught, *number);
+    stand_by(words, &caught);
+    signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
+
     int64_t zero = 0, stopped_at = 0;
     int clock_file = open_or_fail(words[1], O_RDWR);
     if (write(clock_file, &zero, sizeof zero) != sizeof zero)
@@ -163,18 +199,6 @@ int main(int count, char **words) {
     if (paused == MAP_FAILED)
         paused = &zero; /* the program's own timer then counts its pauses, which the driver notices */
     int out = open_or_fail(words[2], O_WRONLY | O_APPEND), err = open_or_fail(words[3], O_WRONLY | O_APPEND);
-
-    char line[96];
-    snprintf(line, sizeof line, "/proc/self/task/%d/children", getpid());
-    lists_children = access(line, R_OK) == 0;
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL, .sa_flags = SA_NOCLDSTOP}, NULL);
-    sigset_t caught;
-    sigemptyset(&caught);
-    for (int *number = (int[]){SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, 0}; *number; number++)
-        sigaddset(&caught, *number);
-    sigprocmask(SIG_BLOCK, &caught, NULL);
-    signals = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
 
     for (pid_t worker = 0;;) {
         long long slice, tick;

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import TracebackType
 
 from hotloop.errors import HotloopError
-from hotloop.lab import native
+from hotloop.lab import affinity, native
 from hotloop.lab.mishaps import require_room
 
 MOST_OUTPUT_BYTES = 1 << 30
@@ -102,6 +102,7 @@ class Process:
         keeper = native.compiled(Path(__file__).with_name("keeper.c"))
         settings: list[object] = [paused, launch.stdout, launch.stderr, self._ranks]
         settings += [min(launch.most_output or MOST_OUTPUT_BYTES, MOST_OUTPUT_BYTES), launch.most_memory or 0]
+        affinity.unbind()
         self._keeper = subprocess.Popen(
             [keeper, *map(str, settings), "bash", "-o", "pipefail", "-c", launch.command],
             cwd=launch.folder,
@@ -155,8 +156,10 @@ class Process:
             part.unlink()
 
     def close(self) -> None:
-        with self._keeper:  # closes the pipes, and waits
-            pass
+        with self._keeper:
+            assert self._keeper.stdin and self._keeper.stdout
+            self._keeper.stdin.close()
+            self._keeper.stdout.read()  # it ends when both of the keeper's processes have
 
     def __enter__(self) -> "Process":
         return self

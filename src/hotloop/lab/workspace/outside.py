@@ -2,28 +2,31 @@
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
-from hotloop.lab.guard.fence import Activity, is_temporary
+from hotloop.lab.guard.fence import Activity
+from hotloop.lab.guard.rules import WriteRule, is_temporary
 from hotloop.project.model import Project
 
 
-def secure_outside_files(project: Project, activity: Activity, kept: Path) -> dict[str, Path]:
-    """Copies of the files that a traced run left under `writable` or in a temporary folder.
+def secure_outside_files(
+    project: Project, rules: Sequence[WriteRule], activity: Activity, kept: Path
+) -> dict[str, Path]:
+    """Copies of the files that a traced run left under `writable`, or in a temporary or hidden folder.
 
-    Call it before the next run writes over them. Temporary files are taken away, and go by number, since
-    their names are often random. `kept` lies in a lane's folder of streams.
+    Call it before the next run writes over them. The latter go by number, since their names are often random,
+    and those that the guard saw the run create are deleted, so that no later run starts from them.
     """
     shutil.rmtree(kept, ignore_errors=True)
-    workspace = kept.parents[1]
     written = [Path(path) for path in activity.written if os.path.isfile(path)]
     files: dict[str, Path] = {}
     for path in sorted(written, key=lambda path: path.stat().st_mtime_ns):
-        copy = kept / str(len(files))
-        if any(path.is_relative_to(place.resolve()) for place in project.writable):
+        is_listed = any(path.is_relative_to(place.resolve()) for place in project.writable)
+        if is_listed or is_temporary(path, rules):
             kept.mkdir(exist_ok=True)
-            files[str(path)] = Path(shutil.copyfile(path, copy))
-        elif is_temporary(path) and not any(map(path.is_relative_to, (project.root, workspace))):
-            kept.mkdir(exist_ok=True)
-            files[f"temporary-file-{len(files) + 1}"] = Path(shutil.move(path, copy))
+            name = str(path) if is_listed else f"temporary-file-{len(files) + 1}"
+            files[name] = Path(shutil.copyfile(path, kept / str(len(files))))
+    for path in map(Path, filter(os.path.isfile, activity.created)):
+        path.unlink(missing_ok=True)
     return files

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hotloop.errors import DiskFull
 from hotloop.lab.guard import fence
+from hotloop.lab.guard.rules import WriteRule, rules_for
 from hotloop.lab.keeper.process import Launch
 from hotloop.lab.workspace.copies import Copy
 from hotloop.lab.workspace.locking import locked
@@ -29,7 +30,8 @@ class Lane:
     root: Path
     folder: Path
     streams: Path
-    rules: dict[str, str]
+    rules: Sequence[WriteRule]
+    since_ns: int
 
     def launch(
         self, command: str, env: dict[str, str], preload: Sequence[Path] = (), *, trace: bool = False
@@ -37,7 +39,7 @@ class Lane:
         env = {
             **env,
             "HOTLOOP_COPY": str(self.folder),
-            **self.rules,
+            **fence.fence(self.rules, self.since_ns),
             **fence.logging(self.streams / "log", trace=trace),
         }
         return Launch(command, self.folder, self.streams, env, (fence.library(), *preload))
@@ -74,7 +76,8 @@ class Workspace:
                 root,
                 root / project.folder.relative_to(project.root),
                 streams,
-                fence.fence(own, (*self.protected, *self.pristine.outside), self._began),
+                rules_for(own, (*self.protected, *self.pristine.outside, self._folder), project.env),
+                self._began,
             )
         return self._lanes[number]
 

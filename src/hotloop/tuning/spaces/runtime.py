@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from hotloop.lab.affinity import usable_processors
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.recipe import Recipe
@@ -146,7 +147,7 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
 
 
 def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[Offer]:
-    cores = len(os.sched_getaffinity(0))
+    cores = usable_processors()
     own = env.get("OMP_NUM_THREADS", "").strip()
     now = int(own) if own.isdecimal() and int(own) else cores
     caveats = (

@@ -1,7 +1,6 @@
 """Finds an LLVM that can load the pass, and compiles the pass and its runtime with it."""
 
 import shlex
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +10,7 @@ from hotloop.lab import native
 from hotloop.lab.toolchain.identity import identify
 from hotloop.lab.toolchain.installed import on_path
 from hotloop.lab.toolchain.tools import ask
+from hotloop.results.documents import write_whole
 
 HERE = Path(__file__).parent
 _OLDEST = 17
@@ -68,15 +68,10 @@ class Llvm:
         facts = header.stat()
         folder = native.cache_folder() / f"mpi-module-{self.major}-{facts.st_ino}-{facts.st_mtime_ns}"
         if not (folder / "mpi.mod").exists():
-            folder.mkdir(exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                Path(scratch, "mpi.f90").write_text("module mpi\ninclude 'mpif.h'\nend module\n")
-                command = [self.compiler("fortran"), "-fsyntax-only", f"-I{header.parent}", "mpi.f90"]
-                if not (answer := ask(command, Path(scratch))).ok:
-                    raise MissingToolError(
-                        f"flang cannot read {header}:\n{answer.err}\nUse `--method counts`."
-                    )
-                Path(scratch, "mpi.mod").replace(folder / "mpi.mod")
+            write_whole(source := folder / "mpi.f90", b"module mpi\ninclude 'mpif.h'\nend module\n")
+            command = [self.compiler("fortran"), "-fsyntax-only", f"-I{header.parent}", str(source)]
+            if (complaint := native.make_cached(folder / "mpi.mod", command)) is not None:
+                raise MissingToolError(f"flang cannot read {header}:\n{complaint}\nUse `--method counts`.")
         return folder
 
 
