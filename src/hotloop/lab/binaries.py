@@ -1,11 +1,13 @@
 """What an ELF file will do when it runs, apart from its debugging information and build id."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from hotloop.lab.workspace.places import as_the_drivers
+from hotloop.lab.workspace.trees import File
 
 _POSITION_INDEPENDENT_EXECUTABLE = 0x8000000
 
@@ -46,3 +48,10 @@ def read_binary(content: Path) -> Binary | None:
         except ELFError:
             return None
     return Binary(digest.hexdigest() if sections else content.name, is_static)
+
+
+def built_binaries(products: Mapping[str, File]) -> dict[str, Binary]:
+    """The programs and shared libraries among what a build wrote."""
+    elves = {name: file for name, file in products.items() if file.is_elf and name[-2:] != ".o"}
+    found = {name: read_binary(file.content) for name, file in elves.items() if "/CMakeFiles/" not in name}
+    return {name: binary for name, binary in found.items() if binary}

@@ -17,6 +17,7 @@ from hotloop.lab.check.timer import read_timer
 from hotloop.lab.clock import shim
 from hotloop.lab.keeper.process import FOREVER, State, Usage, run
 from hotloop.lab.mishaps import free_memory, is_mishap
+from hotloop.lab.other_inputs import risk_on_other_inputs
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.outputs import output_of
 from hotloop.lab.profiling import sampler
@@ -270,6 +271,8 @@ class Course:
             if is_original:
                 raise ProgramError(f"{self.place}: the original is not always right: {complaint}")
             return Result(Outcome.WRONG, complaint)
+        if risk := risk_on_other_inputs(self._bench, variant, done.usage, self._first.done.usage):
+            return Result(Outcome.WRONG, risk)
         return Result(Outcome.TIMED, "", seconds, done.usage)
 
     def _validate(self, done: Run, variant: Variant) -> str | None:

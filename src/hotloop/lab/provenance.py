@@ -9,7 +9,7 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.lab.affinity import usable_processors
 from hotloop.lab.bench import Bench, Run, Variant
-from hotloop.lab.binaries import Binary, read_binary
+from hotloop.lab.binaries import Binary, built_binaries
 from hotloop.lab.compiling.calls import is_source_text
 from hotloop.lab.workspace.trees import File
 
@@ -21,9 +21,7 @@ _INFLUENTIAL = re.compile(
 
 
 def _binaries(variant: Variant) -> dict[str, Binary]:
-    elves = {name: file for name, file in variant.build.products.items() if file.is_elf and name[-2:] != ".o"}
-    found = {name: read_binary(file.content) for name, file in elves.items() if "/CMakeFiles/" not in name}
-    return {name: binary for name, binary in found.items() if binary}
+    return built_binaries(variant.build.products)
 
 
 def require_own_binaries(bench: Bench, done: Run, place: str) -> None:

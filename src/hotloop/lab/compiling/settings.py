@@ -14,9 +14,11 @@ from hotloop.lab.toolchain.identity import driven_language
 HUGE_STATIC = Path(__file__).with_name("huge_static.c")
 HUGE_STATIC_OPTIONS = ("-O2", "-fPIC", "-c")
 NO_PROGRAM = ("-c", "-S", "-shared", "-r")
+LINE_TABLES = "-g1"
 
 # These act after the counters are placed, so counts taken without them fit a build with them.
 _AFTER_COUNTING = (
+    LINE_TABLES,
     "-falign-",
     "-ffp-contract=",
     "-fno-plt",
@@ -47,7 +49,7 @@ class CompilerSettings:
     huge_static: str | None = None
     """The C compiler that builds huge_static.c into each program, if that is wanted."""
     script: Path | None = None
-    """A wrapper that every call goes through, in place of all the above."""
+    """A wrapper that every call goes through, in place of all the above but `flags`."""
     step: tuple[str, Path] | None = None
     """In a profile-guided build: `generate` or `use`, and the folder of counts."""
 
@@ -59,13 +61,9 @@ class CompilerSettings:
             step: Command = ()
             if self.step:
                 step = ("env", f"HOTLOOP_PROFILE={self.step[0]}", f"HOTLOOP_PROFILE_DIR={self.step[1]}")
-            return ((*step, "bash", str(self.script), call.compiler, *call.arguments),)
-        compiler = dict(self.compilers).get(driven_language(call.compiler), call.compiler)
-        sources = _sources(call)
-        argv = (compiler, *call.arguments, *self.flags)
-        for ending, flags in self.file_flags:
-            if any(path.endswith(ending) for path in sources.values()):
-                argv += flags
+            return ((*step, "bash", str(self.script), call.compiler, *call.arguments, *self.flags),)
+        sources, made = _sources(call), self.applied_to(call)
+        argv = (made.compiler, *made.arguments)
         if self.step:
             name, data = self.step
             argv += (
@@ -83,6 +81,19 @@ class CompilerSettings:
         ):
             return (*advice, *pipeline.commands(argv, tuple(sources), scratch))
         return (*advice, argv)
+
+    def applied_to(self, call: CompilerCall) -> CompilerCall:
+        """The call with this variant's compiler and flags."""
+        arguments = (*call.arguments, *self.flags)
+        for ending, flags in self.file_flags:
+            if any(str(source).endswith(ending) for source in call.sources):
+                arguments += flags
+        compiler = dict(self.compilers).get(driven_language(call.compiler), call.compiler)
+        return CompilerCall(compiler, arguments, call.folder)
+
+    @property
+    def all_flags(self) -> tuple[str, ...]:
+        return (*self.flags, *(flag for _, flags in self.file_flags for flag in flags))
 
     @property
     def pipeline_in_use(self) -> Pipeline | None:
