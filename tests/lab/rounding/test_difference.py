@@ -101,7 +101,8 @@ def test_an_original_that_fuses_keeps_the_rewrites_that_fuse_alike(tmp_path, bui
 
 
 def test_under_fast_math_new_bounds_split_a_sum_otherwise(tmp_path):
-    tiles = "for (int first = 0; first < n; first += 77)\n    for (int i = first; i < (n < first + 77 ? n : first + 77); i++)"
+    tiles = "for (int first = 0; first < n; first += 77)\n"
+    tiles += "for (int i = first; i < (n < first + 77 ? n : first + 77); i++)"
     with bench_of(tmp_path, "gcc -Ofast dot.c") as bench:
         variant = bench.build(edited("dot.c", ("for (int i = 0; i < n; i++)", tiles)))
         assert not keeps_every_bit(bench, variant)
