@@ -1,11 +1,13 @@
 """What an ELF file will do when it runs, apart from its debugging information and build id."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from hotloop.lab.toolchain.tools import ask
 from hotloop.lab.workspace.places import as_the_drivers
 from hotloop.lab.workspace.trees import File
 
@@ -55,3 +57,9 @@ def built_binaries(products: Mapping[str, File]) -> dict[str, Binary]:
     elves = {name: file for name, file in products.items() if file.is_elf and name[-2:] != ".o"}
     found = {name: read_binary(file.content) for name, file in elves.items() if "/CMakeFiles/" not in name}
     return {name: binary for name, binary in found.items() if binary}
+
+
+def exported_functions(binary: Path) -> frozenset[str]:
+    """Those that it defines for other binaries to call, apart from weak ones such as C++'s inline functions."""
+    listing = ask(["nm", "--dynamic", "--defined-only", binary]).out
+    return frozenset(re.findall(r" T (\S+)", listing)) - {"_init", "_fini"}

@@ -73,7 +73,7 @@ def test_native_flags_are_labelled_and_left_out_of_a_portable_search(tmp_path):
 def test_an_unoptimised_build_tries_a_level_first(tmp_path):
     space = space_for(c_project(tmp_path, GCC))
     _, best = max(pair for d in space.dimensions for pair in zip(d.promise, d.options, strict=True))
-    assert best == "-O3"
+    assert best == "-O3 -fwrapv -fno-strict-aliasing -fno-aggressive-loop-optimizations"
 
 
 def test_the_builds_own_choices_are_not_undone(tmp_path):
@@ -103,12 +103,14 @@ def test_a_long_build_gives_flags_to_the_files_that_run(tmp_path):
 
 
 @pytest.mark.parametrize("fortran", [GFORTRAN, FLANG])
-def test_in_a_mixed_build_fortran_flags_go_to_fortran_alone(tmp_path, fortran):
+def test_in_a_mixed_build_flags_go_to_the_languages_that_take_them(tmp_path, fortran):
     calls = [*c_project(tmp_path, GCC, "-O3")[:1], *fortran_project(tmp_path, fortran, "-O3")]
-    space = space_for(calls, {"sums.f90": 1.0})
-    settings = settings_of(space, Choice("flags: temporaries", "-fstack-arrays"))
-    assert (settings.flags, settings.file_flags) == ((), ((".f90", ("-fstack-arrays",)),))
+    space = space_for(calls, {"sums.f90": 0.5, "my src/kernel.c": 0.5})
+    settings = settings_of(space, Choice("flags: pointer analysis", "-fipa-pta"))
+    whole, only_c = (("-fipa-pta",), ()), ((), ((".c", ("-fipa-pta",)),))
+    assert (settings.flags, settings.file_flags) == (whole if fortran == GFORTRAN else only_c)
     assert ("-flto" in titles(space)) == (fortran == GFORTRAN)
+    assert not any("stack" in title for title in titles(space))
 
 
 def test_an_unknown_compiler_is_refused_with_the_reason(tmp_path):

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 
@@ -64,3 +65,23 @@ def test_an_installed_allocator_is_preloaded_after_the_users_own_library(tmp_pat
     space = space_for(tmp_path, {"LD_LIBRARY_PATH": str(tmp_path), "LD_PRELOAD": "mine.so"})
     assert {"LD_PRELOAD": f"mine.so:{tmp_path}/libjemalloc.so.2"} in environments(space)
     assert not space_for(tmp_path, options=("-ljemalloc",)).dimensions
+
+
+def test_very_large_blocks_still_go_back_to_the_system(tmp_path):
+    source = """
+    #include <malloc.h>
+    int main(void) {
+        void *volatile kept = malloc(20 << 20), *volatile large = malloc(1 << 30);
+        return mallinfo2().hblks;
+    }"""
+    subprocess.run(["gcc", "-xc", "-", "-o", tmp_path / "blocks"], input=source, text=True, check=True)
+    [keeping, *_] = environments(space_for(tmp_path))
+    assert subprocess.run([tmp_path / "blocks"], env={}).returncode == 2
+    assert subprocess.run([tmp_path / "blocks"], env=keeping).returncode == 1
+
+
+def test_the_threads_of_an_mpi_program_are_not_bound(tmp_path):
+    assert any("OMP_PROC_BIND" in env for env in environments(space_for(tmp_path)))
+    assert not any(
+        "OMP_PROC_BIND" in env for env in environments(space_for(tmp_path, options=("-fopenmp", "-lmpich")))
+    )

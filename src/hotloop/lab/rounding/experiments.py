@@ -49,6 +49,8 @@ def _function(name: str, statement: str) -> str:
     return f"void {name}(long n, {arrays}) {{ long i; for (i = 0; i < n; i++) {{ {statement} }} }}\n"
 
 
+# In C++, math.h takes ten times as long to compile as a kernel.
+_DECLARATIONS = '#ifdef __cplusplus\nextern "C"\n#endif\ndouble exp(double), pow(double, double);\n'
 _REALS = "real(8) a(n), b(n), c(n)"
 _MATMUL = Hazard(
     "",
@@ -83,11 +85,18 @@ _HAZARDS = (
         r"(?!_ZGV|__powi).*(sin|cos|tan|exp|log|pow|cbrt|erf|hypot).*",
     ),
     Hazard(
-        _function("square", "c[i] = pow(a[i], 2);") + _function("root", "c[i] = pow(a[i], 0.5);"),
+        _function("square", "c[i] = pow(a[i], 2);"),
         _subroutine("square", _REALS, "c(i) = a(i)**2d0") + _subroutine("fifth", _REALS, "c(i) = a(i)**5"),
         ("-fno-builtin-pow -fno-builtin-powf", "-fdisable-tree-powcabs", "-fdisable-tree-sincos"),
         "powers stay calls",
         r"powf?|__powi.*",
+    ),
+    Hazard(
+        _function("root", "c[i] = pow(a[i], 0.5);"),
+        "",
+        ("-fno-builtin-pow -fno-builtin-powf",),
+        "powers stay calls",
+        r"powf?",
     ),
     _MATMUL,
 )
@@ -127,7 +136,7 @@ def _compiled(compiler: str, options: Flags, language: str, c: str, fortran: str
         return None
     with tempfile.TemporaryDirectory(prefix="hotloop-probe-") as scratch:
         folder = Path(scratch)
-        (folder / name).write_text(text if language == "fortran" else f"#include <math.h>\n{text}")
+        (folder / name).write_text(text if language == "fortran" else _DECLARATIONS + text)
         built = ask([compiler, *options, "-c", name, "-o", "kernel.o"], folder)
         return disassemble(folder / "kernel.o") if built.ok else None
 

@@ -31,8 +31,14 @@ class Row:
     """The fraction of the run that it saves on a typical program."""
     promise_from: Mapping[str, float] = field(default_factory=dict)
     """The same by the build's own level. The row is left out at levels that are not listed."""
-    strict: str = ""
-    """Goes with it, unless multiplications and additions may be fused."""
+    may_round: bool = False
+    """It can change bits, so experiments with the compiler look for flags that keep them."""
+    mostly_exact: bool = False
+    """Those flags can change bits themselves, so it is tried without them first."""
+    never_with: str = ""
+    """Of such flags, those that would undo it."""
+    takes_away: str = ""
+    """It is left out of a program that relies on this: see reliance.py."""
     needs: str = ""
     """Of `native`, `tolerance` and `finite_math`, what the user must allow."""
     caveat: str = ""
@@ -54,8 +60,6 @@ class Situation:
     """The build's own, in the calls that compile hot files."""
     level: str
     """O0, O1, O2 or O3: the hottest file's."""
-    fuses: bool
-    """The original's target has a fused multiply-add, and the build does not forbid it."""
     allowed: frozenset[str]
 
     def has(self, pattern: str) -> bool:
@@ -68,6 +72,18 @@ class Candidate:
     flags: Flags
     promise: float
     caveats: tuple[str, ...]
+    added: tuple[tuple[str, Flags], ...] = ()
+    """(ending, flags): the safeguards for sources whose paths so end. An empty ending means the whole build."""
+    effects: tuple[str, ...] = ()
+    """What the safeguards keep."""
+
+    @property
+    def title(self) -> str:
+        return " ".join(dict.fromkeys((*self.flags, *(flag for _, flags in self.added for flag in flags))))
+
+    @property
+    def reason(self) -> str:
+        return "; ".join((self.row.reason, *self.effects))
 
     def suits(self, compiler: Compiler) -> bool:
         return compiler.family in self.row.families.split() and self.row.language in ("", compiler.language)
@@ -103,16 +119,4 @@ def candidates(situation: Situation) -> Iterator[Candidate]:
         ):
             continue
         caveats = (*(_CAVEATS[need] for need in row.needs.split()), *filter(None, [row.caveat]))
-        if row.promise_from and situation.fuses and situation.level in ("O0", "O1"):
-            # gcc starts to fuse at -O2, so on such a target a higher level alone would change rounding.
-            unfused = () if "tolerance" in situation.allowed else ("-ffp-contract=off",)
-            yield Candidate(row, (*flags, *unfused), promise, caveats if unfused else (*caveats, ROUNDING))
-            if unfused:
-                yield Candidate(row, flags, promise / 2, caveats)
-        elif not row.strict or situation.fuses:
-            yield Candidate(row, flags, promise, caveats)
-        elif "tolerance" in situation.allowed and not situation.has("-ffp-contract=off"):
-            yield Candidate(row, flags, promise * 1.2, (*caveats, ROUNDING))
-            yield Candidate(row, (*flags, row.strict), promise / 3, caveats)
-        else:
-            yield Candidate(row, (*flags, row.strict), promise, caveats)
+        yield Candidate(row, flags, promise, caveats)

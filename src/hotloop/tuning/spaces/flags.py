@@ -10,13 +10,21 @@ from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.profiler import Profiler, profiler_of
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
-from hotloop.lab.toolchain.compilations import builtins
-from hotloop.lab.toolchain.identity import Compiler, identify, source_language
+from hotloop.lab.rounding.instructions import FUSED, Operation, disassemble
+from hotloop.lab.toolchain.identity import Compiler, identify
 from hotloop.lab.toolchain.installed import huge_pages_on_request, other_compilers_for, static_bytes
 from hotloop.lab.toolchain.probes import Flags, accepted, can_be_profile_guided
 from hotloop.results.changes import Change, Refusal
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.spaces.flag_table import ROUNDING, UNTESTED, Candidate, Situation, candidates, level_of
+from hotloop.tuning.spaces.flag_table import (
+    ROUNDING,
+    UNTESTED,
+    Candidate,
+    Row,
+    Situation,
+    candidates,
+    level_of,
+)
 from hotloop.tuning.spaces.hot_calls import (
     HotSource,
     cost_of_recompiling,
@@ -26,11 +34,21 @@ from hotloop.tuning.spaces.hot_calls import (
     real_calls,
 )
 from hotloop.tuning.spaces.offers import Offer, OfferSpace
+from hotloop.tuning.spaces.reliance import reliances
+from hotloop.tuning.spaces.safeguards import safeguarded
 
 _LINK_TIME_COST = 1.2
 """More than a build, since with it a change to one file has the whole program optimised again."""
 _SINGLE_FILES = 3
 _LONG_BUILD = 40.0
+# With a profile, gcc vectorises at any level.
+_GUIDED = Row(
+    "profile",
+    "",
+    "gcc",
+    "lays out, inlines and unrolls code by the branches that the run really takes",
+    may_round=True,
+)
 _WITHHELD = {
     "native": "flags that tie the program to this processor are left out, as --portable asks",
     "tolerance": "flags that change rounding are tried only when the check states a tolerance",
@@ -47,6 +65,13 @@ class _Build:
     """Each compiler of the build, with the candidates that passed its probe."""
     focus: Sequence[HotSource]
     """In a long build, the only sources that get flags. Empty if all do."""
+    used: frozenset[Operation]
+    """The operations in the original's code."""
+
+    def forms_of(self, candidate: Candidate) -> Iterator[Candidate]:
+        return safeguarded(
+            candidate, self.sources, self.used, tolerance="tolerance" in self.situation.allowed
+        )
 
     @property
     def reach(self) -> float:
@@ -75,13 +100,21 @@ def flags_space(
     compilers = list(dict.fromkeys(identify(call.compiler) for call in calls))
     known = [c for c in candidates(situation) if any(map(c.suits, compilers))]
     wanted = [c for c in known if situation.allowed.issuperset(c.row.needs.split())]
+    relied_on = reliances(calls, root)
+    unsafe = [c for c in wanted if c.row.takes_away in relied_on]
+    wanted = [c for c in wanted if c not in unsafe]
     with ThreadPoolExecutor() as pool:
         guided = pool.submit(_profiler, compilers, situation)
         takes = dict(zip(compilers, pool.map(partial(_takes, wanted), compilers), strict=True))
     focus = few_hot_sources(sources, hot_files, calls) if build_seconds > _LONG_BUILD else []
-    build = _Build(calls, sources, situation, takes, focus)
+    build = _Build(calls, sources, situation, takes, focus, _operations(calls))
+    wanted = [form for candidate in wanted for form in build.forms_of(candidate)]
     withheld = {need for c in known for need in c.row.needs.split()} - situation.allowed
     found: list[Offer | Refusal] = [Refusal("flags", _WITHHELD[need]) for need in sorted(withheld)]
+    found += [
+        Refusal("flags", f"{c.title} could change what the program does: {relied_on[c.row.takes_away]}")
+        for c in unsafe
+    ]
     found += [
         Refusal("flags", f"there is no table of flags for {compiler.path}, which --version does not identify")
         for compiler in compilers
@@ -102,13 +135,12 @@ def _situation(sources: Sequence[HotSource], allowed: frozenset[str]) -> Situati
     hottest = sources[0]
     compiler = identify(hottest.call.compiler)
     options = frozenset(option for source in most_of_the_time(sources) for option in source.call.options)
-    macros = builtins(hottest.call, source_language(hottest.file) or "c").macros
-    has_fma = not macros.keys().isdisjoint({"__FMA__", "__FP_FAST_FMA", "__ARM_FEATURE_FMA", "__aarch64__"})
-    if compiler.language == "fortran" and any(option.startswith(("-march=", "-mfma")) for option in options):
-        # Fortran compilers define no macros for the target.
-        has_fma = not options & {"-march=x86-64", "-march=x86-64-v2", "-march=nocona", "-march=core2"}
-    fuses = has_fma and "-ffp-contract=off" not in options
-    return Situation(options, level_of(hottest.call.options, compiler), fuses, allowed)
+    return Situation(options, level_of(hottest.call.options, compiler), allowed)
+
+
+def _operations(calls: Sequence[CompilerCall]) -> frozenset[Operation]:
+    binaries = {call.output for call in calls if call.links and call.output and call.output.is_file()}
+    return frozenset[Operation]().union(*(disassemble(binary).operations for binary in binaries))
 
 
 def _takes(wanted: Sequence[Candidate], compiler: Compiler) -> frozenset[Flags]:
@@ -131,6 +163,24 @@ def _adding(flags: Flags, endings: Sequence[str] = ()) -> Callable[[Recipe], Rec
     return _editing(edit)
 
 
+def _applying(candidate: Candidate, endings: Sequence[str] = ()) -> Callable[[Recipe], Recipe]:
+    """Adds its flags, and its safeguards, to the sources with these endings or else to all."""
+
+    def apply(recipe: Recipe) -> Recipe:
+        recipe = _adding(candidate.flags, endings)(recipe)
+        for ending, flags in candidate.added:
+            both = [
+                max(ending, other, key=len)
+                for other in endings or [""]
+                if ending.endswith(other) or other.endswith(ending)
+            ]
+            if both:
+                recipe = _adding(flags, [each for each in both if each])(recipe)
+        return recipe
+
+    return apply
+
+
 def _change(candidate: Candidate, build: _Build, file: str | None = None) -> Change:
     untested = [
         f"hotloop's flags for {compiler.name} have not been tested with that compiler"
@@ -138,7 +188,7 @@ def _change(candidate: Candidate, build: _Build, file: str | None = None) -> Cha
         if compiler.family in UNTESTED
     ]
     caveats = (*candidate.caveats, *untested)
-    return Change("flags", " ".join(candidate.flags), candidate.row.reason, file=file, caveats=caveats)
+    return Change("flags", candidate.title, candidate.reason, file=file, caveats=caveats)
 
 
 def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
@@ -167,9 +217,7 @@ def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
         endings = [source.ending for source in focus]
         cost = cost_of_recompiling([source.call for source in focus], build.calls)
         change = replace(change, caveats=(*change.caveats, "only the files that take the time get the flags"))
-    return Offer(
-        f"flags: {candidate.row.dimension}", change, promise, _adding(candidate.flags, endings), cost
-    )
+    return Offer(f"flags: {candidate.row.dimension}", change, promise, _applying(candidate, endings), cost)
 
 
 def _single_files(wanted: Sequence[Candidate], build: _Build) -> Iterator[Offer]:
@@ -187,7 +235,7 @@ def _single_files(wanted: Sequence[Candidate], build: _Build) -> Iterator[Offer]
                     f"{dimension} in {source.file}",
                     change,
                     min(candidate.promise, 0.02) * source.share / 3,
-                    _adding(candidate.flags, [source.ending]),
+                    _applying(candidate, [source.ending]),
                     cost,
                     conflicts=frozenset({Choice(dimension, change.title)}),
                 )
@@ -208,13 +256,18 @@ def _profiler(compilers: Sequence[Compiler], situation: Situation) -> Profiler |
 def _profile_guided(profiler: Profiler | str, build: _Build) -> Offer | Refusal:
     if isinstance(profiler, str):
         return Refusal("profile-guided", profiler)
+    form = replace(next(build.forms_of(Candidate(_GUIDED, ("-fprofile-use",), 0.0, ()))), flags=())
     change = Change(
         "profile-guided",
         "profile-guided build",
-        "lays out, inlines and unrolls code by the branches that the run really takes",
-        caveats=("the build takes two steps, and is fitted to runs like this one",),
+        form.reason + (f" ({form.title})" if form.added else ""),
+        caveats=("the build takes two steps, and is fitted to runs like this one", *form.caveats),
     )
-    apply = _editing(lambda settings: replace(settings, profile_guided=True, profiler=profiler))
+
+    def apply(recipe: Recipe) -> Recipe:
+        settings = replace(recipe.compiler, profile_guided=True, profiler=profiler)
+        return _applying(form)(replace(recipe, compiler=settings))
+
     return Offer("flags: profile", change, 0.045 * build.reach, apply, 2.5)
 
 
@@ -229,7 +282,6 @@ def _huge_static(build: _Build) -> Iterator[Offer]:
                 "huge-pages",
                 "huge pages for static arrays",
                 f"maps {size >> 20} MiB of static data with fewer page faults and address translations",
-                caveats=("sparsely used static arrays take more memory",),
             )
             apply = _editing(partial(replace, huge_static=compiler.path))
             yield Offer("flags: static arrays", change, 0.08, apply, cost_of_recompiling(links, build.calls))
@@ -249,13 +301,14 @@ def _other_compilers(
         yield Refusal("compiler", "no other compiler for the build's languages is on PATH")
     exact = "tolerance" not in build.situation.allowed
     own = ("-fopenmp",) if build.situation.has("-[fq]openmp.*") else ()
-    strict = ("-ffp-contract=off",) if exact and not build.situation.fuses else ()
+    strict = ("-ffp-contract=off",) if exact and not any(each.kind in FUSED for each in build.used) else ()
     for others in alternatives:
         title = ", ".join(compiler.name for compiler in others)
         if not all(accepted(compiler, [(*own, *strict)]) for compiler in others):
             yield Refusal("compiler", f"a small program built with {title} does not work")
             continue
-        taken = {" ".join(flags) for flags in frozenset.intersection(*(_takes(wanted, c) for c in others))}
+        whole = [replace(candidate, flags=tuple(candidate.title.split())) for candidate in wanted]
+        taken = {" ".join(flags) for flags in frozenset.intersection(*(_takes(whole, c) for c in others))}
         conflicts = frozenset(
             offer.choice
             for offer in offers

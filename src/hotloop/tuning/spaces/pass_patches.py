@@ -43,6 +43,8 @@ _DECISIVE = frozenset(
     "reassociate tailcallelim simple-loop-unswitch indvars loop-reduce loop-versioning-licm slsr "
     "nary-reassociate jump-threading separate-const-offset-from-gep".split()
 )
+# Without these, recursion that ran as a loop, or in small frames, can overflow the stack on a larger input.
+_KEPT = frozenset({"tailcallelim", "sroa", "mem2reg"})
 _DRAWN = 240
 
 
@@ -123,7 +125,7 @@ def patches_for(pipeline: str, installed: Collection[str]) -> list[Patch]:
     spelling = {name: name for name in _UNIT if name in installed} | {
         slot.name: slot.text for slot in found if slot.name in _UNIT
     }
-    movable = [(index, slot) for index, slot in enumerate(found) if slot.name in _UNIT]
+    movable = [(index, slot) for index, slot in enumerate(found) if slot.name in _UNIT.keys() - _KEPT]
     last = {slot.name: index for index, slot in movable}
     patches = [
         Patch(

@@ -14,13 +14,7 @@ from hotloop.results.changes import Change, Refusal
 from hotloop.tuning.spaces.offers import Offer, OfferSpace
 
 _THREADS = "runtime: threads"
-# No block gets a mapping of its own, the heap grows in large steps, and it is never handed back.
-_KEEP_MEMORY = {
-    "MALLOC_MMAP_MAX_": "0",
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 36),
-    "MALLOC_TOP_PAD_": str(64 << 20),
-}
-_KEPT = "freed memory stays with the process, so its peak use may rise"
+_KEPT = "up to 512 MiB of freed memory stays at the top of the heap"
 _ALLOCATING = re.compile(
     r"alloc|free|operator (new|delete)|m(un)?map|mprotect|brk|trim|madvise|page.?fault", re.I
 )
@@ -67,6 +61,17 @@ def _extended(env: Mapping[str, str], name: str, value: str) -> dict[str, str]:
     return {name: ":".join(filter(None, (env.get(name), value)))}
 
 
+def _keep_memory() -> dict[str, str]:
+    """The heap grows in large steps and is seldom handed back. Very large blocks still get mappings of their own:
+    in the heap they would leave holes, and be copied by realloc, so that a larger input could run out of memory."""
+    largest = 256 << 20 if glibc_release() >= (2, 35) else 32 << 20  # older releases ignore a higher value
+    return {
+        "MALLOC_MMAP_THRESHOLD_": str(largest),
+        "MALLOC_TRIM_THRESHOLD_": str(512 << 20),
+        "MALLOC_TOP_PAD_": str(64 << 20),
+    }
+
+
 def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterator[Offer | Refusal]:
     if re.search(r"(je|mi|tc|tbb)malloc|-fsanitize=", " ".join((*words, env.get("LD_PRELOAD", "")))):
         yield Refusal("allocator", "the program already has an allocator of its own")
@@ -78,7 +83,7 @@ def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterat
     own = _chosen(env, "MALLOC_(MMAP|TRIM|TOP)_.*") or next(
         (part for part in tunables.split(":") if re.match(r"glibc\.malloc\.(mmap|trim|top)_", part)), None
     )
-    keep = {} if own or not glibc_release() else _KEEP_MEMORY
+    keep = {} if own or not glibc_release() else _keep_memory()
     if not keep:
         yield Refusal("allocator", f"{own} is your own choice" if own else "the C library is not glibc")
     huge = {}
@@ -99,7 +104,7 @@ def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterat
         change = Change("allocator", "keep freed memory", reason, caveats=(_KEPT,))
         yield _offer(dimension, change, (0.02 + churn / 2) if huge else (0.08 + churn), keep)
     if huge:
-        change = Change("huge-pages", "huge pages", fewer, caveats=("sparsely used arrays take more memory",))
+        change = Change("huge-pages", "huge pages", fewer)
         yield _offer(dimension, change, 0.03 if keep else 0.08, huge)
     for name, library in allocators(env).items() if "-static" not in words else ():
         reason = "serves small blocks from a cache in each thread"
@@ -117,18 +122,16 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
         return
     if own := _chosen(env, "OMP_PROC_BIND|OMP_PLACES|GOMP_CPU_AFFINITY|KMP_AFFINITY"):
         yield Refusal("binding", f"{own} is your own choice")
+    elif any(word.startswith("-lmpi") or "libmpi" in word for word in words):
+        reason = "binding is left to the MPI launcher: with more ranks on a node, all could be bound to the same cores"
+        yield Refusal("binding", reason)
     else:
-        mpi = any(word.startswith("-lmpi") or "/libmpi" in word for word in words)
-        caveat = (
-            "programs or ranks that share a node need separate cores, or they are all bound to the same ones"
-        )
+        caveat = "programs that share a node need separate cores, or they are all bound to the same ones"
         for bind, promise in (("spread", 0.015), ("close", 0.008)):
             variables = {"OMP_PROC_BIND": bind, "OMP_PLACES": "cores"}
             reason = "each thread stays on one core, with its cache and its memory"
             change = Change("binding", _spelled(variables), reason, caveats=(caveat,))
-            yield _offer(
-                "runtime: binding", change, promise / 3 if mpi else promise + waiting / 20, variables
-            )
+            yield _offer("runtime: binding", change, promise + waiting / 20, variables)
     if own := _chosen(env, "OMP_WAIT_POLICY|GOMP_SPINCOUNT|KMP_BLOCKTIME|KMP_LIBRARY"):
         yield Refusal("wait-policy", f"{own} is your own choice")
         return
