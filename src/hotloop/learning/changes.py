@@ -6,6 +6,7 @@ from functools import cache
 from typing import Literal
 
 from hotloop.tuning.domain import Choice
+from hotloop.tuning.spaces.safeguards import without_safeguards
 
 # Each step of a rewrite's title by how it begins. Whatever follows may name variables.
 _STEPS = {
@@ -58,7 +59,8 @@ class Aim:
 
 def aim_of(choice: Choice) -> Aim:
     if setting := _SETTING_DIMENSION.fullmatch(choice.dimension):
-        return Aim("file" if setting["file"] else "program", choice.option, choice.option, setting["file"])
+        change = without_safeguards(choice.option)
+        return Aim("file" if setting["file"] else "program", change, choice.option, setting["file"])
     nest, option = _SOURCE_DIMENSION.fullmatch(choice.dimension), _PLACED_OPTION.fullmatch(choice.option)
     if nest and option:
         title = option["title"]

@@ -8,6 +8,7 @@ from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.lab.rounding.difference import rounding_difference
+from hotloop.learning.changes import aim_of
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.flags import flags_space
 from hotloop.tuning.spaces.pass_patches import patched, patches_for
@@ -65,7 +66,7 @@ def test_in_a_mixed_build_the_twin_goes_to_fortran_alone_and_a_tolerance_needs_n
     assert b"_ZGV" not in build(settings, calls)
     tolerant = space_for(calls, tmp_path, tolerance=True)
     [change] = tolerant.describe(first_of(tolerant, "level"))
-    assert change.title == "-O3"
+    assert change.title == "-O3" == aim_of(first_of(space, "level")[0]).change
     assert "rounding" in change.caveats[0]
 
 

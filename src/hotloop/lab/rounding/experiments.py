@@ -100,6 +100,9 @@ _HAZARDS = (
     ),
     _MATMUL,
 )
+REMEDY_FLAGS = frozenset(
+    flag.partition("=")[0] for hazard in _HAZARDS for remedy in hazard.remedies for flag in remedy.split()
+)
 _REORDERING = (
     "double f(double a, double b) { return (a + b - b) / 3; }\n",
     "      real function f(a, b)\n      real a, b\n      f = (a + b - b) / 3\n      end\n",

@@ -1,25 +1,33 @@
 """What goes with a flag so that the program keeps its meaning and its bits: the flag's exact twin."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.rounding.experiments import ExactTwin, arithmetic_options, exact_twin
+from hotloop.lab.rounding.experiments import REMEDY_FLAGS, ExactTwin, arithmetic_options, exact_twin
 from hotloop.lab.rounding.instructions import Operation
 from hotloop.lab.toolchain.identity import identify, source_language
 from hotloop.lab.toolchain.probes import accepted
 from hotloop.tuning.spaces.flag_table import ROUNDING, Candidate, level_of
 from hotloop.tuning.spaces.hot_calls import HotSource
 
-# Code that has only been built without these assumptions may break them, and only on some inputs. Each flag
-# takes one back, unless the build has its own say on it.
+# Code that has only been built without an assumption may break it, and only on some inputs. Each flag takes one
+# back: at the levels that did not make it, unless one of the build's own options has a say on it.
 _ASSUMPTIONS = {
-    "-fwrapv": ("-fwrapv", "-fno-wrapv", "-ftrapv", "-fstrict-overflow", "-fno-strict-overflow"),
-    "-fno-strict-aliasing": ("-fno-strict-aliasing", "-fstrict-aliasing"),
-    "-fno-aggressive-loop-optimizations": ("-fno-aggressive-loop-optimizations",),
+    "-fwrapv": (("O0",), r"-f(no-)?(wrapv|strict-overflow)|-ftrapv", "signed overflow still wraps"),
+    "-fno-strict-aliasing": (
+        ("O0", "O1"),
+        r"-f(no-)?strict-aliasing",
+        "pointers of any type may still alias",
+    ),
+    "-fno-aggressive-loop-optimizations": (
+        ("O0",),
+        r"-f(no-)?aggressive-loop-optimizations",
+        "loops may still run past a declared bound",
+    ),
 }
-_UNASSUMING = "integer overflow, aliasing and array bounds work as they do without optimisation"
 
 
 def safeguarded(
@@ -42,16 +50,24 @@ def safeguarded(
     yield replace(exact, promise=exact.promise / 3) if tolerance or row.mostly_exact else exact
 
 
+def without_safeguards(title: str) -> str:
+    """A flag's name in any program. Whether it fuses stays part of it, since that changes what it gains."""
+    first, *rest = title.split(" ")
+    added = (REMEDY_FLAGS | _ASSUMPTIONS.keys()) - {"-ffp-contract"}
+    return " ".join([first, *(flag for flag in rest if flag.partition("=")[0] not in added)])
+
+
 def _guards(call: CompilerCall) -> ExactTwin:
     compiler = identify(call.compiler)
-    if level_of(call.options, compiler) not in ("O0", "O1"):
-        return ExactTwin()
-    wanted: list[tuple[str, ...]] = [
-        (flag,) for flag, own in _ASSUMPTIONS.items() if set(own).isdisjoint(call.options)
-    ]
-    taken = accepted(compiler, wanted)
-    flags = tuple(flag for (flag,) in wanted if (flag,) in taken)
-    return ExactTwin(flags, (_UNASSUMING,) if flags else ())
+    wanted = {
+        flag: effect
+        for flag, (levels, own, effect) in _ASSUMPTIONS.items()
+        if level_of(call.options, compiler) in levels
+        and not any(re.fullmatch(own, word) for word in call.options)
+    }
+    taken = accepted(compiler, [(flag,) for flag in wanted]) if wanted else frozenset()
+    flags = tuple(flag for flag in wanted if (flag,) in taken)
+    return ExactTwin(flags, tuple(wanted[flag] for flag in flags))
 
 
 def _twin(candidate: Candidate, source: HotSource, used: frozenset[Operation]) -> ExactTwin:
