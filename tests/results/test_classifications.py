@@ -1,5 +1,7 @@
+import errno
 import json
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import pytest
 
@@ -102,7 +104,10 @@ def test_it_waits_for_a_vanished_loop_rather_than_jump_to_another(surveyed):
     assert labels(surveyed(**whole)) == ["kernel", "unsure", None]
 
 
-def test_simultaneous_saves_all_arrive(surveyed):
+@pytest.mark.parametrize("has_locks", [True, False])
+def test_simultaneous_saves_all_arrive(surveyed, monkeypatch, has_locks):
+    if not has_locks:
+        monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(errno.ENOSYS, "no locks")))
     project = surveyed(one=routine("work", *(SCALE.replace("2*", f"{factor}*") for factor in range(16))))
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda number: mark(project, number), range(16)))

@@ -4,9 +4,11 @@ import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from hotloop.errors import ProgramError
+from hotloop.lab.binaries import built_binaries
 from hotloop.lab.build import Build, Builder
 from hotloop.lab.compiling.profiler import TRAINING_ENV
 from hotloop.lab.compiling.settings import CompilerSettings
@@ -174,6 +176,10 @@ class Bench:
         tree = variant.build.tree
         return {**tree, **self._builder.templates.for_run(tree, variant.recipe.knobs)}
 
+    @cached_property
+    def _has_static_program(self) -> bool:
+        return any(binary.is_static for binary in built_binaries(self.original.build.products).values())
+
     def prepare(self, number: int, variant: Variant, command: str, extras: Extras) -> Launch:
         """Lay a variant out in a lane, counted from 1."""
         recipe = replace(variant.recipe, knobs=self.project.values_in(command, variant.recipe.knobs))
@@ -182,6 +188,7 @@ class Bench:
         binaries = (name for name, file in build.products.items() if file.is_elf and not name.endswith(".o"))
         lane.copy.lay(self.laid_out(Variant(recipe, build)), afresh=frozenset(binaries))
         env = {**dict(self._builder.settings_of(recipe)[1]), **recipe.env, **extras.env}
+        env |= lane.confinement() if self._has_static_program else {}
         preload = list(extras.preload)
         preload += map(Path, env.pop("LD_PRELOAD", "").replace(":", " ").split())
         return lane.launch(self.project.fill(command, recipe.knobs), env, preload, trace=extras.trace)

@@ -5,8 +5,9 @@ Only the user changes the file. A survey never does, so a verdict waits for a lo
 
 import errno
 import fcntl
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -104,7 +105,25 @@ def _exclusive(root: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
         except OSError as error:
-            # Lustre mounted without `flock` has no locks. The write is still all or nothing.
+            # Lustre mounted without `flock` has no locks.
             if error.errno not in (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP):
                 raise
+            with _alone_in(path.with_suffix(".turn")):
+                yield
+        else:
+            yield
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Only one can make a folder. One that stays for far longer than a save takes was left by a dead viewer."""
+    for _ in range(100):
+        with suppress(FileExistsError):
+            folder.mkdir()
+            break
+        time.sleep(0.05)
+    try:
         yield
+    finally:
+        with suppress(OSError):
+            folder.rmdir()

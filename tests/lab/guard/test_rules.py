@@ -1,5 +1,6 @@
 """Hidden folders of the home, and shared memory. Each test makes its own home and files."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -30,6 +31,13 @@ end
 int main(int count, char **words) { return ftruncate(shm_open(words[1], O_RDWR | O_CREAT, 0600), 1) != 0; }
 """,
 }
+STATIC = """
+#include <stdio.h>
+int main(int count, char **words) {
+    while (*++words)
+        puts(fopen(*words, "w") ? "written" : "denied");
+}
+"""
 
 
 @pytest.fixture
@@ -59,6 +67,8 @@ def tune(tmp_path, run, build="true", **settings):
         ("true", "mv ~/.solver ~/.solver.{K}"),
         ("true", "echo {K} > ~/.cache/solver/table"),
         ("rm -rf ~/.config/solver", "echo {K}"),
+        ("true", "LD_PRELOAD=libm.so.6 sh -c 'echo {K} > ~/.solverrc'"),
+        ("true", 'env -i sh -c "echo {K} > $HOME/.solverrc"'),
         ("gfortran save.f90", "./a.out {K}"),
     ],
 )
@@ -76,6 +86,16 @@ def test_no_file_in_shared_memory_is_changed(tmp_path, home, run):
         with pytest.raises(hotloop.InputError, match=f"tried to write {file.name}"):
             tune(tmp_path, run.replace("NAME", os.path.basename(file.name)), "gcc share.c -lrt")
         assert Path(file.name).read_text() == "precious\n"
+
+
+def test_the_kernel_keeps_a_static_program_in_its_copy(tmp_path, home):
+    run = "./a.out own.dat $TMPDIR/part ../app/moved.dat $(cat deck)"
+    files = {"save.c": STATIC, "deck": str(home / ".solver" / "restart.dat")}
+    folder = write_project(tmp_path / "app", files, build="gcc -static save.c", run=run)
+    has_landlock = ctypes.CDLL(None).syscall(444, None, 0, 1) >= 2
+    with open_bench(load_project(folder)) as bench:
+        printed = bench.run(bench.original).launch.stdout.read_text()
+    assert printed.split() == ["written"] * 3 + ["denied" if has_landlock else "written"]
 
 
 def test_run_has_the_rule_of_shared_memory(home):

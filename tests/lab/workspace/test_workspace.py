@@ -1,5 +1,6 @@
 import errno
 import fcntl
+import os
 
 import pytest
 
@@ -58,6 +59,14 @@ def test_a_second_command_is_kept_out_where_the_file_system_has_no_locks(tmp_pat
             open_workspace(project),
         ):
             pass
+
+    lock = tmp_path / ".hotloop" / "lock"
+    lock.write_text("another-node 4242 1700000000")
+    with pytest.raises(InputError, match="process 4242 on another-node"), open_workspace(project):
+        pass
+    os.utime(lock, (0, 0))
+    with open_workspace(project):
+        assert "another-node" not in lock.read_text()
 
 
 @pytest.mark.parametrize(

@@ -270,6 +270,7 @@ static const char *setting(const char *name) {
     return getenv(name) ? strdup(getenv(name)) : NULL;
 }
 
+#include "inherit.h"
 #include "ranks.h"
 
 __attribute__((constructor)) static void begin(int count, char **words) {
@@ -285,6 +286,7 @@ __attribute__((constructor)) static void begin(int count, char **words) {
     }
     snprintf(text, sizeof text, "%d", getpid());
     record('P', text);
+    remember_settings();
     keep_ranks_apart(words);
     errno = saved;
 }

@@ -30,6 +30,7 @@
 
 #include "cores.h"
 #include "family.h"
+#include "landlock.h"
 
 #define MILLISECOND 1000000LL
 #define LAUNCHER_PATIENCE (5000 * MILLISECOND)
@@ -124,6 +125,8 @@ static void start(char **words, int out, int err) {
     dup2(err, 2);
     if (getenv("HOTLOOP_PRELOAD"))
         setenv("LD_PRELOAD", getenv("HOTLOOP_PRELOAD"), 1);
+    if (getenv("HOTLOOP_CONFINE"))
+        confine_writes(strdup(getenv("HOTLOOP_CONFINE")));
     execvp(words[0], words);
     perror(words[0]);
     _exit(127);

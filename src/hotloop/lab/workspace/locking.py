@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import socket
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,8 @@ import psutil
 
 from hotloop.errors import InputError
 
+_SILENCE = 120
+"""The seconds after which a holder on another host, on a file system with no locks, counts as dead."""
 _SIGNATURE = re.compile(r"\S* \d+ \d+|\0*")
 
 
@@ -33,15 +36,33 @@ def _signature(pid: int) -> str:
         return ""
 
 
-def _is_taken(lock: IO[str], holder: str) -> bool:
+def _flock(lock: IO[str]) -> bool | None:
+    """Whether we have it now. None on a file system with no locks, as Lustre may be."""
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except OSError as error:
-        if error.errno in (errno.EAGAIN, errno.EACCES):
-            return True
-        # This file system has no locks, as Lustre may not. A holder on this host can still be seen.
-        return any(holder == _signature(int(pid)) for pid in holder.split()[1:2] if pid.isdecimal())
-    return False
+        return False if error.errno in (errno.EAGAIN, errno.EACCES) else None
+    return True
+
+
+def _is_taken(lock: IO[str], holder: str) -> bool:
+    if (is_ours := _flock(lock)) is not None:
+        return not is_ours
+    if len(words := holder.split()) != 3:
+        return False
+    if words[0] == socket.gethostname():
+        return words[1].isdecimal() and holder == _signature(int(words[1]))
+    # Slurm jobs settle among themselves which one takes over from a lost driver.
+    has_jobs = Path(lock.name).with_name("jobs").joinpath("request").exists()
+    is_fresh = time.time() - os.fstat(lock.fileno()).st_mtime < _SILENCE
+    return is_fresh and not (has_jobs and Path(lock.name).name == "lock")
+
+
+def _beat(path: Path, done: threading.Event) -> None:
+    """Shows other hosts that the holder lives, where no lock does."""
+    while not done.wait(_SILENCE / 6):
+        with suppress(OSError):
+            os.utime(path)
 
 
 @contextmanager
@@ -60,9 +81,13 @@ def locked(state: Path, name: str = "lock") -> Iterator[None]:
         lock.truncate(0)
         with suppress(OSError):  # on a full disk the lock is still wanted, to clean up
             os.write(lock.fileno(), _signature(os.getpid()).encode())
+        done = threading.Event()
+        if _flock(lock) is None:
+            threading.Thread(target=_beat, args=(state / name, done), daemon=True).start()
         try:
             yield
         finally:
+            done.set()
             lock.truncate(0)
 
 

@@ -7,8 +7,8 @@ _MARK = ".made-by-hotloop"
 
 
 def make_own(folder: Path) -> None:
-    """A new folder that `is_own` knows again."""
-    folder.mkdir(parents=True)
+    """A new folder that `is_own` knows again. It is private, since it will hold source."""
+    folder.mkdir(mode=0o700, parents=True)
     (folder / _MARK).touch()
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hotloop.errors import DiskFull
 from hotloop.lab.guard import fence
-from hotloop.lab.guard.rules import WriteRule, rules_for
+from hotloop.lab.guard.rules import Access, WriteRule, rules_for
 from hotloop.lab.keeper.process import Launch
 from hotloop.lab.workspace.copies import Copy
 from hotloop.lab.workspace.locking import locked
@@ -43,6 +43,16 @@ class Lane:
             **fence.logging(self.streams / "log", trace=trace),
         }
         return Launch(command, self.folder, self.streams, env, (fence.library(), *preload))
+
+    def confinement(self) -> dict[str, str]:
+        """The environment in which the kernel stands in for the guard, for a program that is linked statically.
+
+        The kernel cannot tell new files from old, so temporary files get a folder of their own.
+        """
+        remove(temporary := self.streams / "tmp")
+        temporary.mkdir(parents=True)
+        places = (it.prefix[:-1] for it in self.rules if it.access is Access.ANY and it.prefix.endswith("/"))
+        return {"HOTLOOP_CONFINE": "\n".join(places), "TMPDIR": str(temporary)}
 
     def activity(self) -> fence.Activity:
         """What the last command launched here did with files."""
