@@ -240,7 +240,14 @@ def test_cube_folders_give_each_call_path_its_own_time(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "odd", ["solve\u00a0step", "solve\u202fstep", "solve  step", "sol\u00adve step\u200b"]
+    "odd",
+    [
+        "solve\u00a0step",
+        "solve\u202fstep",
+        "solve  step",
+        "\x1b[1m\uff53olve step\x1b[0m",
+        "sol\u00adve step\u200b",
+    ],
 )
 @pytest.mark.parametrize("form", ["csv", "json", "text"])
 def test_names_that_look_alike_are_one_region(tmp_path, odd, form):
@@ -258,3 +265,9 @@ def test_a_no_break_space_makes_no_further_choice(tmp_path):
     (tmp_path / "runs.csv").write_text("solver,time\nmulti grid,1\nMulti\u00a0Grid,2\ncg,3\ncg,4\n")
     (series,) = table(read_measurements(tmp_path / "runs.csv")).values()
     assert series == {("multi grid",): [1, 2], ("cg",): [3, 4]}
+
+
+def test_an_empty_column_of_times_is_not_replaced_by_a_parameter(tmp_path):
+    (tmp_path / "runs.csv").write_text("n,p,time\n2,1,\n4,1,\n8,2,\n16,2,\n")
+    with pytest.raises(InputError, match="column of times is empty"):
+        read_measurements(tmp_path / "runs.csv")

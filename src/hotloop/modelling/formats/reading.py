@@ -14,7 +14,7 @@ from hotloop.modelling.formats.columns import Wanted
 from hotloop.modelling.formats.cube import read_cubes
 from hotloop.modelling.formats.extrap_json import read_json
 from hotloop.modelling.formats.extrap_text import read_text
-from hotloop.modelling.formats.names import plain_name
+from hotloop.modelling.formats.names import metric_name, plain_name
 from hotloop.modelling.formats.tables import read_table
 from hotloop.results.models import Point
 
@@ -83,7 +83,7 @@ def _plainly_named(readings: Iterable[Reading]) -> Iterator[Reading]:
                 plain_name(key): plain_name(it) if isinstance(it, str) else it for key, it in given.items()
             }
         yield Reading(
-            point, plain_name(reading.region), plain_name(reading.metric), reading.value, reading.place
+            point, plain_name(reading.region), metric_name(reading.metric), reading.value, reading.place
         )
 
 

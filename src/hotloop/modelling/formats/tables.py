@@ -30,6 +30,8 @@ def read_table(
         warnings.append(f"{name}:{grid.rows[-1].line}: this row sums up the others and was left out")
         grid = replace(grid, rows=grid.rows[:-1])
     columns = _columns(name, grid)
+    if not wanted.values and any(it.name.lower() == TIME and not any(it.cells) for it in columns):
+        raise InputError(f"{place}: the column of times is empty. Fill it in, or name another with --values")
     roles = assign_roles(place, columns, wanted)
     having = {
         role: [column for column, its in zip(columns, roles, strict=True) if its is role] for role in Role
