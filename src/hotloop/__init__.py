@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from hotloop.api.evidence import evidence
     from hotloop.api.fit import fit
     from hotloop.api.init import init
+    from hotloop.api.judge import judge
     from hotloop.api.model import model
     from hotloop.api.mutations import mutations
     from hotloop.api.plan import plan
@@ -41,6 +42,7 @@ __all__ = [
     "evidence",
     "fit",
     "init",
+    "judge",
     "model",
     "mutations",
     "plan",

@@ -5,8 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.reporting.judgement_page import write_judgement_page
 from hotloop.reporting.models_page import remake_models_page
 from hotloop.reporting.tuning_page import write_tuning_page
+from hotloop.results.judgement import load_judgement
 from hotloop.results.runs import Remade, project_folder, result_folders
 from hotloop.results.tuning import load_tuning
 
@@ -22,6 +24,7 @@ def _tuning_page(record: Path, output: Path, name: str) -> None:
 
 _PAGES: dict[str, Callable[[Path, Path, str], None]] = {
     "tuning.json": _tuning_page,
+    "judgement.json": lambda record, output, name: write_judgement_page(output, load_judgement(record), name),
     "page.json": lambda record, output, _: remake_models_page(record.parent, output),
 }
 """By the record that a page is made from."""
@@ -44,7 +47,7 @@ def report(
     if not records:
         which = "no result yet" if result is None else f"no result {result}"
         raise InputError(
-            f"{folder}: there is {which} of `tune` or `model`; `hotloop status` lists the results"
+            f"{folder}: there is {which} of `tune`, `judge` or `model`; `hotloop status` lists the results"
         )
     record = records[-1]
     page = record.with_name("report.html") if output is None else Path(output).absolute()

@@ -23,6 +23,7 @@ GROUPS: dict[str, list[str]] = {
         "tune",
         "apply",
         "mutations",
+        "judge",
         "compare",
         "evidence",
     ],

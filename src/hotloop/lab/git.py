@@ -1,4 +1,4 @@
-"""Reads a git repository, which is never written and never made to fetch."""
+"""Reads the user's git repository, which is never written and never made to fetch."""
 
 import os
 import shutil
@@ -104,6 +104,53 @@ class Repository:
             size = stream[at:start].split()[-1]
             at = start + int(size) + 1 if size.isdigit() else start
             yield stream[start : at - 1]
+
+    def changed_since(self, commit: str, below: Path) -> dict[Path, bytes | None]:
+        """The plain files below a folder that differ from a commit, staged or not, with what they held there."""
+        top = Repository(self.top)
+        below = max(below, top.folder, key=lambda path: len(path.parts))
+        options = "--name-only", "-z", "--no-renames", "--no-ext-diff", "--ignore-submodules=untracked"
+        names = os.fsdecode(top._ask("diff", *options, commit, "--")).split("\0")
+        files, modules = top.files(commit), top._entries(commit, _SUBMODULE)
+        changed: dict[Path, bytes | None] = {}
+        for name in filter(None, names):
+            path = top.folder / name
+            if name in modules and (path / ".git").exists():
+                changed |= Repository(path).changed_since(modules[name], below)
+            elif path.is_relative_to(below) and not path.is_symlink() and not path.is_dir():
+                changed[path] = (
+                    top._ask("cat-file", "--filters", f"{commit}:{name}") if name in files else None
+                )
+        return changed
+
+    def untracked(self, below: Path) -> list[Path]:
+        """The plain files below a folder that are neither known nor ignored."""
+        top = Repository(self.top)
+        names = os.fsdecode(top._ask("ls-files", "-z", "--others", "--exclude-standard")).split("\0")
+        paths = (top.folder / name for name in names if ".hotloop" not in name.split("/"))
+        return [
+            path for path in paths if path.is_relative_to(below) and path.is_file() and not path.is_symlink()
+        ]
+
+    @classmethod
+    def create(cls, folder: Path) -> "Repository":
+        """An empty one of hotloop's own, in which patches can be applied."""
+        cls(folder.parent)._ask("init", "--quiet", "--template=", "--", folder)
+        cls(folder)._ask("config", "core.autocrlf", "false")
+        return cls(folder)
+
+    def names_in(self, patch: bytes, options: Sequence[str]) -> list[str]:
+        """The files that a patch names. One that it renames has two names."""
+        forward = [option for option in options if option != "--reverse"]
+        listings = (
+            self._ask("apply", "--numstat", "-z", *forward, *way, given=patch) for way in ((), ("-R",))
+        )
+        rows = os.fsdecode(b"".join(listings)).split("\0")
+        return list(dict.fromkeys(row.split("\t", 2)[-1] for row in rows if row))
+
+    def apply(self, patch: bytes, options: Sequence[str]) -> None:
+        """Only for one that `create` made."""
+        self._ask("apply", "--whitespace=nowarn", *options, given=patch)
 
     def check_out(self, commit: str, target: Path) -> list[str]:
         """Makes a new folder a checkout, with its submodules. Returns those that the user has not fetched."""

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,10 +34,10 @@ def project_file(folder: Path) -> Path | None:
     return None
 
 
-def _faros_in(folder: Path) -> Document | None:
+def _faros_in(folder: Path, read: Callable[[Path], Document]) -> Document | None:
     """FAROS's own file name is a common one, so a file that is anything else is passed over."""
     try:
-        document = read_document(folder / _FAROS_NAME)
+        document = read(folder / _FAROS_NAME)
     except InputError:
         return None
     return document if is_faros(document) else None
@@ -204,18 +205,23 @@ def _read(document: Document, folder: Path) -> Project:
 
 
 def load_project(
-    path: Path | str, *, build: str | None = None, run: str | None = None, program: str | None = None
+    path: Path | str,
+    *,
+    build: str | None = None,
+    run: str | None = None,
+    program: str | None = None,
+    read: Callable[[Path], Document] = read_document,
 ) -> Project:
     """The project in a folder or a YAML file. `program` picks `name` or `name:tag` from a FAROS file."""
     path = Path(path)
     if os.path.isdir(path):
         folder = path.resolve()
         if file := project_file(folder):
-            document: Document | None = read_document(file)
+            document: Document | None = read(file)
         else:
-            document = None if build and run and not program else _faros_in(folder)
+            document = None if build and run and not program else _faros_in(folder, read)
     elif os.path.isfile(path):
-        folder, document = path.absolute().parent.resolve(), read_document(path)
+        folder, document = path.absolute().parent.resolve(), read(path)
     else:
         raise InputError(f"{path}: no such folder or project file")
 

@@ -77,6 +77,10 @@ def _comparison(document: _Document) -> str:
     return f"{second} against {first}: {_verdict(document)}"
 
 
+def _judgement(document: _Document) -> str:
+    return f"{document['subject']}: {_verdict(document) if document['speedup'] else document['verdict']}"
+
+
 def _models(document: _Document) -> str:
     total = next((model for model in document["models"] if model["region"] == "total"), None)
     return f"models: {len(document['models'])}" + (f"; total = {total['formula']}" if total else "")
@@ -95,6 +99,7 @@ def _taint(document: _Document) -> str:
 _KINDS: dict[str, tuple[str, Callable[[_Document], str]]] = {
     "tuning": ("tune", _tuning),
     "comparison": ("compare", _comparison),
+    "judgement": ("judge", _judgement),
     "forecast": ("model", _models),
     "screening": (
         "screen",

@@ -24,8 +24,12 @@ class Pair:
     second: float
 
     @property
+    def ratio(self) -> float:
+        return self.first / self.second
+
+    @property
     def log_ratio(self) -> float:
-        return math.log(self.first / self.second)
+        return math.log(self.ratio)
 
 
 def speedup_of(pairs: Sequence[Pair], risk: float = 0.05) -> Speedup:

@@ -1,0 +1,103 @@
+"""Holds a changed program to the original's output, on every input that the project names."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hotloop.errors import InputError
+from hotloop.lab.bench import Bench, Extras, Run, Variant
+from hotloop.lab.course import Course, FirstRun, Result, first_run
+from hotloop.lab.outcome import Outcome
+from hotloop.lab.progress import Progress
+from hotloop.lab.timing.race import Method
+from hotloop.results.judgement import Difference
+
+
+@dataclass(frozen=True)
+class CheckedRun:
+    """One of the project's commands, with what the original does on it."""
+
+    first: FirstRun
+    course: Course
+    used: frozenset[str]
+    """The files of the tree that it loads or reads."""
+
+    def difference(self, bench: Bench, message: str) -> Difference:
+        return Difference(bench.project.fill(self.first.command), self.first.place, message)
+
+
+def learn_runs(bench: Bench, accept_spread: bool, progress: Progress) -> list[CheckedRun]:
+    """The last is the one to time."""
+    project = bench.project
+    commands = {f"also_check.{number}": command for number, command in enumerate(project.also_check)}
+    commands |= {"run": project.run} | ({"confirm_run": project.confirm_run} if project.confirm_run else {})
+    runs = []
+    for number, (key, command) in enumerate(commands.items(), 1):
+        progress.step(f"learning what the original prints for `{project.fill(command)}`")
+        first = first_run(bench, command, project.where(key))
+        used = first.reads | bench.in_tree(first.done.activity.loaded, first.done.lane)
+        course = Course(bench, first, accept_spread=accept_spread, timed=number == len(commands))
+        runs.append(CheckedRun(first, course, used))
+    return runs
+
+
+def complaint_about(result: Result) -> str:
+    return result.detail if result.outcome is Outcome.WRONG else f"it {result.detail}".rstrip(": ")
+
+
+def differences(bench: Bench, runs: list[CheckedRun], variant: Variant) -> Iterator[Difference]:
+    """The first in each run that has one."""
+    for run in runs:
+        try:
+            (result,) = run.course.heat([variant], by=Method.PLAIN, patient=True)
+        except InputError as error:  # It tried to write outside its copy, which the original does not.
+            yield run.difference(bench, str(error))
+            continue
+        if result.outcome is not Outcome.TIMED:
+            yield run.difference(bench, complaint_about(result))
+
+
+def kept_state(bench: Bench, run: CheckedRun, variant: Variant) -> Difference | None:
+    """Whether it uses a file that outlives a run, where an answer could wait for the next one.
+
+    Each run gets a fresh copy of the project, so such a file must lie elsewhere.
+    """
+    limit = bench.project.timeout or 10 * run.course.seconds + 30
+    try:
+        done = bench.run(variant, run.first.command, Extras(trace=True), limit)
+    except InputError as error:
+        return run.difference(bench, str(error))
+    own, usual = _outside_files(done), _outside_files(run.first.done)
+    lasting = [path for path in own - usual if _is_writable_place(bench, path) and _is_data(path)]
+    # Temporary files were taken away when the run ended.
+    if not lasting and len(done.outside) <= len(run.first.done.outside):
+        return None
+    name = min(lasting or (own - usual) & set(map(Path, done.activity.written)), default="a temporary file")
+    return run.difference(
+        bench,
+        f"it uses {name}, which outlives the run and which the original does not use. "
+        "One run could hand its answer to the next that way",
+    )
+
+
+def _outside_files(done: Run) -> set[Path]:
+    workspace = done.lane.copy.base.parent.resolve()
+    paths = (Path(os.path.realpath(name)) for name in done.activity.read | done.activity.written)
+    return {path for path in paths if not path.is_relative_to(workspace)}
+
+
+def _is_writable_place(bench: Bench, path: Path) -> bool:
+    """For an earlier run, be it hotloop's or one that the user made in the project itself."""
+    project = bench.project
+    shared = tempfile.gettempdir(), "/tmp", "/var/tmp", "/dev/shm", "/run", Path.home()
+    places = (*shared, os.environ.get("XDG_CACHE_HOME") or Path.home(), project.root, *project.writable)
+    return any(path.is_relative_to(os.path.realpath(place)) for place in places)
+
+
+def _is_data(path: Path) -> bool:
+    if not path.is_file() or not os.access(path, os.R_OK | os.W_OK):
+        return False
+    with path.open("rb") as stream:
+        return stream.read(4) != b"\x7fELF"

@@ -1,0 +1,66 @@
+"""Times a change. A patch can edit the program's own timer, so that is held against hotloop's clock."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from hotloop.lab.bench import Variant
+from hotloop.lab.confirmation import confirm
+from hotloop.lab.course import Course, Result
+from hotloop.lab.progress import Progress
+from hotloop.lab.timing.comparison import MOST_PAIRS, Comparison, Verdict, settle
+from hotloop.lab.timing.statistics import Pair
+
+_AGREEMENT = 0.25
+"""Of the changed program's own reading: how far the time outside its timer may move."""
+
+
+@dataclass(frozen=True)
+class PatchTiming:
+    comparison: Comparison
+    note: str = ""
+
+
+def time_change(
+    course: Course, before: Variant, after: Variant, progress: Progress, most: int = MOST_PAIRS
+) -> PatchTiming:
+    """Raises VariantFailed and OutOfTime, as `confirm` does."""
+    readings: list[float] = []
+
+    def wall_clock(result: Result) -> float:
+        assert result.usage
+        readings.append(result.seconds)
+        return result.usage.seconds
+
+    whole = confirm(course, before, after, most=most, patient=True, measure=wall_clock, progress=progress)
+    return with_own_timer(whole, list(map(Pair, readings[::2], readings[1::2])))
+
+
+def _compared(pairs: Sequence[Pair]) -> Comparison:
+    return settle(pairs.__getitem__, len(pairs), early=False)
+
+
+def with_own_timer(whole: Comparison, own: Sequence[Pair]) -> PatchTiming:
+    """`own` holds what the program's timer read in the same runs. It can cost a gain, but never make one."""
+    if tuple(own) == whole.plain:
+        return PatchTiming(whole)
+    timer = _compared(own)
+    by_timer, by_clock = (f"{each.speedup.estimate:.2f}×" for each in (timer, whole))
+    if whole.verdict is Verdict.FASTER and timer.verdict is not Verdict.FASTER:
+        return PatchTiming(
+            timer, f"The whole run is {by_clock} as fast, but your timer does not confirm a gain."
+        )
+    # If the timer still measures what it did, the rest of the run takes as long as before.
+    moved = statistics.median(
+        (wall.second - read.second) - (wall.first - read.first)
+        for wall, read in zip(whole.plain, own, strict=True)
+    )
+    if abs(moved) <= _AGREEMENT * statistics.median(read.second for read in own):
+        charged = _compared([replace(read, second=read.second + max(moved, 0)) for read in own])
+        if charged.verdict is whole.verdict:
+            return PatchTiming(charged, f"The figure is by your timer. The whole run is {by_clock} as fast.")
+    return PatchTiming(
+        whole,
+        f"The figure is for the whole run. Your timer reads {by_timer}, which counts only where it is in "
+        "seconds and the whole run's time moves by as much.",
+    )
