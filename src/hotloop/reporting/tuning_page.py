@@ -10,15 +10,6 @@ from hotloop.reporting.pages import write_page
 from hotloop.results.changes import Refusal
 from hotloop.results.tuning import Tuning
 
-_DIFF_STYLES = (("+++", "file"), ("---", "file"), ("@@", "hunk"), ("+", "added"), ("-", "removed"))
-
-
-def _diff(patch: str | None) -> list[tuple[str, str]]:
-    lines = Path(patch).read_bytes().decode(errors="replace").splitlines() if patch else []
-    return [
-        (next((style for start, style in _DIFF_STYLES if line.startswith(start)), ""), line) for line in lines
-    ]
-
 
 def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:
     """(place, kinds, reason), one row for all that one reason refuses at one place."""
@@ -29,20 +20,15 @@ def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:
 
 
 def write_tuning_page(path: Path, tuning: Tuning, name: str) -> None:
-    comparison = tuning.comparison
-    pairs = [
-        (kind, pair)
-        for kind, timed in ((("raced", comparison.raced), ("plain", comparison.plain)) if comparison else ())
-        for pair in timed
-    ]
+    """Source changes come first, and within each kind the largest gain."""
+    changes = sorted(tuning.changes, key=lambda change: (change.line is None, -(change.speedup or 0)))
     write_page(
         path,
         "tuning.html",
         name=name,
         tuning=tuning,
-        pairs=pairs,
-        ratios=[pair.first / pair.second for _, pair in pairs],
-        diff=_diff(tuning.patch),
+        changes=changes,
+        diff=Path(tuning.patch).read_text("utf-8", "replace").rstrip("\n") if tuning.patch else "",
         refused=_grouped(tuning.refused),
         phrases=phrases,
         chart_of=chart_of,
