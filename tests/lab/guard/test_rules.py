@@ -123,3 +123,8 @@ def test_ccache_works_in_a_build_and_updates_its_cache_in_a_run(tmp_path, home, 
     with open_bench(load_project(folder)) as bench:
         assert bench.run(bench.original).usage.status == 0
     assert "direct_cache_hit\t1" in subprocess.check_output(["ccache", "--print-stats"], text=True)
+
+
+def test_a_log_in_a_hidden_folder_can_be_ignored(tmp_path, home):
+    run, check = "echo 42; echo $RANDOM {K} > ~/.solver/run.log", {"ignore_files": ["temporary-file-*"]}
+    assert tune(tmp_path, run, check=check).trials.outcomes == {"timed": 1}

@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <regex.h>
-#include <spawn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +21,6 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
-#define MOST_KEPT 16
 
 static const char compilers[] =
     "(^|[-/])(gcc|g\\+\\+|cc|c\\+\\+|gfortran|f77|f95|(arm|amd)?(clang|clang\\+\\+|flang)|flang-new|icc|icpc|icx|"
@@ -93,56 +91,6 @@ static void relay(const char *address, const char *program, char **arguments) {
     }
 }
 
-/* SCons and `env -i` start compilers in an empty environment, so ours is put back. */
-static char *kept[MOST_KEPT];
-
-static size_t length_of(char *const *list) {
-    size_t length = 0;
-    while (list && list[length])
-        length++;
-    return length;
-}
-
-static char *const *restored(char *const *env, char **room) {
-    size_t length = 0;
-    for (char *const *entry = env; entry && *entry; entry++) {
-        if (!strncmp(*entry, "HOTLOOP_RELAY=", 14))
-            return env;
-        room[length++] = *entry;
-    }
-    memcpy(room + length, kept, sizeof kept);
-    return room;
-}
-
-/* On the stack, since the caller may be the child of a vfork. */
-#define RESTORED(env) restored(env, __builtin_alloca((length_of(env) + MOST_KEPT) * sizeof(char *)))
-
-static __typeof__(&execve) real_execve, real_execvpe;
-
-int execve(const char *path, char *const words[], char *const env[]) {
-    return (real_execve ? real_execve : REAL(execve))(path, words, RESTORED(env));
-}
-
-int execvpe(const char *name, char *const words[], char *const env[]) {
-    return (real_execvpe ? real_execvpe : REAL(execvpe))(name, words, RESTORED(env));
-}
-
-int execv(const char *path, char *const words[]) {
-    return execve(path, words, environ);
-}
-
-int execvp(const char *name, char *const words[]) {
-    return execvpe(name, words, environ);
-}
-
-#define SPAWNS(name)                                                                               \
-    int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,              \
-             const posix_spawnattr_t *attributes, char *const words[], char *const env[]) {        \
-        return REAL(name)(pid, path, actions, attributes, words, RESTORED(env));                   \
-    }
-SPAWNS(posix_spawn)
-SPAWNS(posix_spawnp)
-
 /* A build that compiles the output of `date` into the program would never give the same binary twice. */
 static long long frozen_date;
 
@@ -159,13 +107,6 @@ __attribute__((constructor)) static void begin(int count, char **arguments) {
     const char *address = getenv("HOTLOOP_RELAY"), *epoch = getenv("SOURCE_DATE_EPOCH");
     char program[PATH_MAX] = "";
     int saved = errno;
-    real_execve = REAL(execve);
-    real_execvpe = REAL(execvpe);
-    size_t length = 0;
-    for (char **entry = environ; *entry && length < MOST_KEPT - 1; entry++)
-        if (!strncmp(*entry, "HOTLOOP_", 8) || !strncmp(*entry, "LD_PRELOAD=", 11))
-            kept[length++] = strdup(*entry);
-
     regex_t pattern;
     if (address && *address && readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
         if (epoch && !strcmp(basename(program), "date"))

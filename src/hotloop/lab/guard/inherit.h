@@ -1,29 +1,31 @@
-/* Keeps the guard in a program that is started with LD_PRELOAD replaced, or with an emptied environment. */
+/* Keeps the guard in a program that is started with LD_PRELOAD replaced, or with an emptied environment, as
+ * SCons and `env -i` do. In a build, the library that catches compilers is kept too. */
 #include <spawn.h>
 
-static const char *const inherited_names[] = {"HOTLOOP_RULES", "HOTLOOP_SINCE", "HOTLOOP_LOG", "HOTLOOP_TRACE",
-                                              "ASAN_OPTIONS"};
-enum { INHERITED = sizeof inherited_names / sizeof *inherited_names };
-static char *inherited[INHERITED];
-static const char *own_path = "";
+enum { MOST_INHERITED = 64 };
+static char *inherited[MOST_INHERITED];
+static const char *libraries = "";
 static __typeof__(&execve) next_execve, next_execvpe;
 
-/* The "NAME=value" that counts, which for the dynamic loader is the last. */
-static char *entry_in(char *const *env, const char *name) {
+/* The entry with the name of this "NAME=value". Of several, the dynamic loader takes the last. */
+static char *entry_in(char *const *env, const char *like) {
     char *found = NULL;
-    for (size_t length = strlen(name); env && *env; env++)
-        if (!strncmp(*env, name, length) && (*env)[length] == '=')
+    for (size_t length = strcspn(like, "=") + 1; env && *env; env++)
+        if (!strncmp(*env, like, length))
             found = *env;
     return found;
 }
 
 static void remember_settings(void) {
     Dl_info self;
-    if (dladdr(remember_settings, &self))
-        own_path = self.dli_fname;
-    for (int i = 0; i < INHERITED; i++)
-        if (entry_in(environ, inherited_names[i]))
-            inherited[i] = strdup(entry_in(environ, inherited_names[i]));
+    if (getenv("HOTLOOP_RELAY") && getenv("HOTLOOP_PRELOAD"))
+        libraries = setting("HOTLOOP_PRELOAD");
+    else if (dladdr(remember_settings, &self))
+        libraries = self.dli_fname;
+    size_t count = 0;
+    for (char **entry = environ; *entry && count < MOST_INHERITED; entry++)
+        if (!strncmp(*entry, "HOTLOOP_", 8) || !strncmp(*entry, "ASAN_OPTIONS=", 13))
+            inherited[count++] = strdup(*entry);
     next_execve = REAL(execve);
     next_execvpe = REAL(execvpe);
 }
@@ -36,22 +38,22 @@ static size_t entries_of(char *const *env) {
 }
 
 static const char *preload_of(char *const *env) {
-    const char *entry = entry_in(env, "LD_PRELOAD");
+    const char *entry = entry_in(env, "LD_PRELOAD=");
     return entry ? entry : "LD_PRELOAD=";
 }
 
 static char *const *guarded(char *const *env, char **room, char *preload) {
     size_t count = 0;
-    int is_kept = strstr(preload_of(env), own_path) != NULL;
-    if (!rules || (is_kept && entry_in(env, "HOTLOOP_RULES")))
+    int is_kept = strstr(preload_of(env), libraries) != NULL;
+    if (!rules || (is_kept && entry_in(env, "HOTLOOP_RULES=")))
         return env;
     for (char *const *entry = env; entry && *entry; entry++)
         if (strncmp(*entry, "LD_PRELOAD=", 11))
             room[count++] = *entry;
     strcpy(preload, preload_of(env));
-    room[count++] = is_kept ? preload : strcat(strcat(preload, " "), own_path);
-    for (int i = 0; i < INHERITED; i++)
-        if (inherited[i] && !entry_in(env, inherited_names[i]))
+    room[count++] = is_kept ? preload : strcat(strcat(preload, " "), libraries);
+    for (int i = 0; i < MOST_INHERITED && inherited[i]; i++)
+        if (!entry_in(env, inherited[i]))
             room[count++] = inherited[i];
     room[count] = NULL;
     return room;
@@ -59,8 +61,8 @@ static char *const *guarded(char *const *env, char **room, char *preload) {
 
 /* On the stack, since the caller may be the child of a vfork. */
 #define GUARDED(env)                                                                               \
-    guarded(env, __builtin_alloca((entries_of(env) + INHERITED + 2) * sizeof(char *)),             \
-            __builtin_alloca(strlen(preload_of(env)) + strlen(own_path) + 2))
+    guarded(env, __builtin_alloca((entries_of(env) + MOST_INHERITED + 2) * sizeof(char *)),        \
+            __builtin_alloca(strlen(preload_of(env)) + strlen(libraries) + 2))
 
 int execve(const char *path, char *const words[], char *const env[]) {
     return (next_execve ? next_execve : REAL(execve))(path, words, GUARDED(env));
