@@ -16,6 +16,7 @@ from tests.repositories import commit, git
 SPELLINGS = {
     "as it is": lambda patch: patch,
     "from Windows": lambda patch: b"\xef\xbb\xbf" + patch.replace(b"\n", b"\r\n"),
+    "in colour": lambda patch: re.sub(rb"(?m)^-.*", b"\x1b[31m\\g<0>\x1b[m", patch),
     "no last newline": lambda patch: patch.rstrip(b"\n"),
     "no prefixes": lambda patch: re.sub(rb" [ab]/", b" ", patch),
     "miscounted": lambda patch: re.sub(rb"@@ .* @@", b"@@ -2,9 +2,3 @@", patch),

@@ -69,23 +69,33 @@ def kept_state(bench: Bench, run: CheckedRun, variant: Variant) -> Difference | 
         done = bench.run(variant, run.first.command, Extras(trace=True), limit)
     except InputError as error:
         return run.difference(bench, str(error))
-    own, usual = _outside_files(done), _outside_files(run.first.done)
-    lasting = [path for path in own - usual if _is_writable_place(bench, path) and _is_data(path)]
-    # Temporary files were taken away when the run ended.
-    if not lasting and len(done.outside) <= len(run.first.done.outside):
+    usual = run.first.done
+    read, written = _outside(done, done.activity.read), _outside(done, done.activity.written)
+    known = _outside(usual, usual.activity.read | usual.activity.written)
+    suspects = _lasting(bench, read - written - known)
+    # A site's own logging may give each run's file a new name. Temporary files were taken away when the run ended.
+    left, usually_left = (
+        len(_lasting(bench, _outside(it, it.activity.written))) + len(it.outside) for it in (done, usual)
+    )
+    if left > usually_left:
+        suspects = _lasting(bench, written - known) or written - known or written
+    if not suspects:
         return None
-    name = min(lasting or (own - usual) & set(map(Path, done.activity.written)), default="a temporary file")
     return run.difference(
         bench,
-        f"it uses {name}, which outlives the run and which the original does not use. "
+        f"it uses {min(suspects)}, which outlives the run and which the original does not use. "
         "One run could hand its answer to the next that way",
     )
 
 
-def _outside_files(done: Run) -> set[Path]:
+def _outside(done: Run, names: frozenset[str]) -> set[Path]:
     workspace = done.lane.copy.base.parent.resolve()
-    paths = (Path(os.path.realpath(name)) for name in done.activity.read | done.activity.written)
+    paths = (Path(os.path.realpath(name)) for name in names)
     return {path for path in paths if not path.is_relative_to(workspace)}
+
+
+def _lasting(bench: Bench, paths: set[Path]) -> set[Path]:
+    return {path for path in paths if _is_writable_place(bench, path) and _is_data(path)}
 
 
 def _is_writable_place(bench: Bench, path: Path) -> bool:

@@ -63,7 +63,7 @@ def uncommitted(project: Project, against: str | None) -> Proposal:
 
 def from_patch(project: Project, patch: bytes, name: str) -> Proposal:
     """A patch that is already applied is judged against the files without it."""
-    patch = patch.removeprefix(codecs.BOM_UTF8)
+    patch = re.sub(rb"\x1b\[[\d;]*m", b"", patch.removeprefix(codecs.BOM_UTF8))  # git diff --color
     if re.search(rb"(?m)^@@ .*\r$", patch):  # Its own lines end so, and not just those of the files.
         patch = patch.replace(b"\r\n", b"\n")
     patch += b"" if patch.endswith(b"\n") else b"\n"

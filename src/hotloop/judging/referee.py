@@ -27,6 +27,8 @@ from hotloop.project.model import Project
 from hotloop.results.judgement import Difference, HunkVerdict, JudgedHunk, Judgement, PatchVerdict
 
 _USUAL_TIMING = 60.0
+_LONGEST_ADVISED = 20
+"""As a multiple of the time that was spent."""
 _SUMMARIES = {
     Verdict.FASTER: "The change is faster, and its output is right.",
     Verdict.SLOWER: "The change is slower, though its output is right.",
@@ -133,7 +135,10 @@ class _Referee:
 
         self._allow(0)
         prepared = budget.spent
-        timing = time_change(self._timed.course, bench.original, variant, self._progress)
+        # If the budget is the user's, up to half of it is kept for the hunks.
+        spare = budget.left - 4 * FEWEST_PAIRS * self._timed.course.seconds
+        with budget.holding_back(max(spare, 0) / 2 if self._has_budget and len(hunks) > 1 else 0):
+            timing = time_change(self._timed.course, bench.original, variant, self._progress)
         comparison = timing.comparison
         summary = _SUMMARIES.get(comparison.verdict) or self._unsettled(comparison, prepared)
         overall = HunkEffect(HunkVerdict(comparison.verdict), comparison.speedup)
@@ -154,8 +159,12 @@ class _Referee:
 
     def _unsettled(self, comparison: Comparison, prepared: float) -> str:
         pair = (self._budget.spent - prepared) / len(comparison.plain)
-        needed = format_duration(math.ceil(prepared + comparison.more_pairs * pair))
-        return f"The output is right, but the timings settle nothing. A --budget of about {needed} should."
+        needed = math.ceil(prepared + comparison.more_pairs * pair)
+        if needed > _LONGEST_ADVISED * self._budget.spent:
+            advice = "Runs vary too much here for a difference this small: try on a quieter machine."
+        else:
+            advice = f"A --budget of about {format_duration(needed)} should settle it."
+        return f"The output is right, but it is not clear whether the speed differs. {advice}"
 
     def _checked(self, judgement: Judgement) -> Judgement:
         ignored = dict.fromkeys(hunk.file for hunk in judgement.hunks if hunk.verdict is HunkVerdict.IGNORED)
