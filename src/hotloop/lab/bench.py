@@ -85,6 +85,8 @@ class Bench:
         self.budget = budget
         self.run_seconds = FOREVER
         """What the original's run takes, once that is known."""
+        self.wants_line_tables = False
+        """Builds that are not clean then get them, where that saves a second build to read them from."""
         self._builder = Builder(workspace, budget)
         self._builds: dict[Hashable, Build] = {}
         self._build_seconds: dict[CompilerSettings, float] = {}
@@ -129,6 +131,8 @@ class Bench:
             settings = (
                 self._trained(recipe, limit, clean) if recipe.compiler.profile_guided else recipe.compiler
             )
+            if self.wants_line_tables and not clean:
+                settings = settings.with_line_tables()
             self._builds[key] = self._builder.build(
                 replace(recipe, compiler=settings), limit=limit, reuse=not clean
             )

@@ -51,7 +51,8 @@ def compiled(
     binary = cache_folder() / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not binary.exists():
         sources = [str(path) for path in (source, *others) if path.suffix != ".h"]
-        command = [compiler, "-O2", *sources, "-o", binary.name, *options]
+        standard = ["-std=gnu11"] if source.suffix == ".c" else []  # gcc's default was C89 until release 5
+        command = [compiler, "-O2", *standard, *sources, "-o", binary.name, *options]
         if (complaint := make_cached(binary, command)) is not None:
             raise MissingToolError(f"{compiler} cannot build hotloop's {source.name}:\n{complaint}")
     return binary

@@ -15,9 +15,10 @@ def risk_on_other_inputs(bench: Bench, variant: Variant, usage: Usage, original:
     changes_allocation = recipe.compiler.huge_static or any(
         not name.startswith("OMP_") for name in recipe.env
     )
-    if changes_allocation and usage.peak_bytes > _MOST_GROWTH * original.peak_bytes + _SPARE_MEMORY:
+    before, after = original.largest_process_bytes, usage.largest_process_bytes
+    if changes_allocation and after > _MOST_GROWTH * before + _SPARE_MEMORY:
         return (
-            f"it takes {usage.peak_bytes >> 20} MiB of memory where the original takes {original.peak_bytes >> 20}, "
+            f"it takes {after >> 20} MiB of memory where the original takes {before >> 20}, "
             "so a larger input that fits now might not"
         )
     if not bench.project.check.states_tolerance and (reason := rounding_difference(bench, variant)):

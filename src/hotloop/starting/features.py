@@ -121,6 +121,7 @@ _NEEDS = (
     _Need("C++", "programs in it", lambda: _language("c++"), "g++", "gxx"),
     _Need("Fortran", "programs in it", lambda: _language("fortran"), "gfortran", "gfortran"),
     _Need("reading C and C++", "loop changes, survey", _libclang),
+    _Need("object code", "tune", lambda: _programs("objdump", "nm"), "binutils", "binutils"),
     _Need("source lines", "profile, tune", lambda: _programs("addr2line", "c++filt"), "binutils", "binutils"),
     _Need("profile-guided builds", "tune", _profile_guided, "llvm libclang-rt-dev", "llvm-tools compiler-rt"),
     _Need("LLVM passes", "tune --space passes", _passes, "clang llvm", "clang llvm-tools"),

@@ -115,3 +115,11 @@ def test_a_profile_guided_build_is_read_too(tmp_path):
         assert "_ZGVbN2v_exp" in rounding_difference(bench, bench.build(guided))
         twin = replace(guided, compiler=replace(guided.compiler, flags=("-nostdinc",)))
         assert rounding_difference(bench, bench.build(twin)) is None
+
+
+def test_once_lines_are_needed_a_variant_is_built_only_once(tmp_path, monkeypatch):
+    with bench_of(tmp_path, "gcc -O2 -march=haswell dot.c") as bench:
+        assert rounding_difference(bench, bench.build(with_flags("-funroll-loops"))) is None
+        variant = bench.build(with_flags("-O3"))
+        monkeypatch.setattr("hotloop.lab.build.Builder.build", None)
+        assert "at dot.c:9" in rounding_difference(bench, variant)

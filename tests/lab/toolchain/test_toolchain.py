@@ -32,6 +32,12 @@ def test_installed_compilers(path, family, language):
         ("ifort (IFORT) 2021.10.0 20230609", "intel-classic", 2021),
         ("\nnvc++ 24.3-0 64-bit target on x86-64 Linux -tp znver3", "nvidia", 24),
         ("Cray clang version 17.0.1  (5ec9405551)", "cray", 17),
+        ("Cray Fortran : Version 15.0.1", "cray", 15),
+        (
+            "GNU Fortran (GCC) 11.2.0 20210728 (Cray Inc.)\nCopyright (C) 2021 Free Software Foundation",
+            "gcc",
+            11,
+        ),
     ],
 )
 def test_banners(banner, family, major):

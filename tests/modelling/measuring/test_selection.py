@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from hotloop.lab.bench import open_bench
@@ -176,3 +178,11 @@ def test_the_busiest_worker_stands_in_only_for_a_main_thread_that_waits(asleep, 
     reading = Reading(Order(()), 5, 5, calls=CallTimes(tuple(paths), asleep=asleep))
     parts = Regions([reading], None, None).parts(reading)
     assert {name: part.seconds for name, part in parts.items() if part.seconds} == seconds
+
+
+def test_threads_bound_to_a_core_each_do_not_crowd_the_machine(tmp_path):
+    source = "int main(void) {\n#pragma omp parallel\n{ volatile int at_work = 1; } }\n"
+    env = {"OMP_PROC_BIND": "true", "OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
+    write_project(tmp_path, {"a.c": source}, build="gcc -O2 -fopenmp a.c", run="./a.out", env=env)
+    _, reading = run_with(tmp_path, Probes())
+    assert reading.calls.crowding == 1

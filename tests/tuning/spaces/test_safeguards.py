@@ -35,6 +35,7 @@ def first_of(space, *names):
     [
         ("gfortran -O2 -fopenmp ricker.f90", ("level", "target"), "-nostdinc"),
         ("gfortran -O2 ricker.f90", ("profile",), "-nostdinc"),
+        ("gfortran -O3 ricker.f90", ("target",), "-mno-avx"),
         ("gcc -O2 phase.c", ("level", "target"), "-mno-fma"),
         ("gfortran -O2 -march=ivybridge phase.f90", ("level", "target"), "-mno-fma"),
         ("gcc -O1 -march=haswell dot.c", ("level",), "-ffp-contract=off"),

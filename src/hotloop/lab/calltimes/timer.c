@@ -3,6 +3,7 @@
  *
  * HOTLOOP_LAP is "ADDRESS FILE" of a function. Each call of it starts a lap, at which all times are noted. */
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -185,6 +186,16 @@ static long rank(void) {
     return 0;
 }
 
+/* Those that any thread may run on: OpenMP may have bound each to one. */
+static void allowed_processors(cpu_set_t *all) {
+    cpu_set_t own;
+    if (sched_getaffinity(0, sizeof *all, all)) CPU_ZERO(all);
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *task; tasks && (task = readdir(tasks));)
+        if (!sched_getaffinity(atoi(task->d_name), sizeof own, &own)) CPU_OR(all, all, &own);
+    if (tasks) closedir(tasks);
+}
+
 static void write_trees(FILE *out) {
     char host[256] = "";
     cpu_set_t allowed;
@@ -192,7 +203,8 @@ static void write_trees(FILE *out) {
     uint64_t running = read_clock(CLOCK_THREAD_CPUTIME_ID), queued = queued_ns();
     int64_t asleep = read_clock(CLOCK_MONOTONIC) - began_ns - running - queued;
     fprintf(out, "process %ld %d %ld %lu %s\nprocessors", rank(), threads_alive(), asleep, queued, host);
-    for (int i = 0; i < CPU_SETSIZE && (i || !sched_getaffinity(0, sizeof allowed, &allowed)); i++)
+    allowed_processors(&allowed);
+    for (int i = 0; i < CPU_SETSIZE; i++)
         if (CPU_ISSET(i, &allowed)) fprintf(out, " %d", i);
     fprintf(out, "\nloop %lu %lu\n", iterations, stride);
     for (struct node *node = nodes; node < nodes + nodes_in_use(); node++) {

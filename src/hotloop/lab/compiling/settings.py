@@ -14,11 +14,9 @@ from hotloop.lab.toolchain.identity import driven_language
 HUGE_STATIC = Path(__file__).with_name("huge_static.c")
 HUGE_STATIC_OPTIONS = ("-O2", "-fPIC", "-c")
 NO_PROGRAM = ("-c", "-S", "-shared", "-r")
-LINE_TABLES = "-g1"
 
 # These act after the counters are placed, so counts taken without them fit a build with them.
 _AFTER_COUNTING = (
-    LINE_TABLES,
     "-falign-",
     "-ffp-contract=",
     "-fno-plt",
@@ -28,6 +26,7 @@ _AFTER_COUNTING = (
     "-fsched-pressure",
     "-funroll-loops",
     "-fvect-cost-model=",
+    "-g",
     "-mprefer-vector-width=",
     "-mtune=",
     "--param=max-unroll-times=",
@@ -90,6 +89,13 @@ class CompilerSettings:
                 arguments += flags
         compiler = dict(self.compilers).get(driven_language(call.compiler), call.compiler)
         return CompilerCall(compiler, arguments, call.folder)
+
+    def with_line_tables(self) -> "CompilerSettings":
+        """They change no instruction, and cost little where everything is compiled anyway."""
+        recompiles = self.flags or self.profile_guided or self.compilers
+        if not recompiles or any(flag.startswith("-g") for flag in self.flags):
+            return self
+        return replace(self, flags=(*self.flags, "-g1"))
 
     @property
     def all_flags(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@
  * Each line on standard input, "SLICE_NS TICK_NS CORE", lets the command run for that long, with a look at
  * its threads every tick. A lone worker starts on CORE, unless that is -1. The answer is one line:
  *
- *   paused|ended|flooded|bloated ELAPSED_NS STATUS CPU_NS PEAK_BYTES LOOKS IDLE_LOOKS CORE
+ *   paused|ended|flooded|bloated ELAPSED_NS STATUS CPU_NS LARGEST_PROCESS_BYTES LOOKS IDLE_LOOKS CORE MOST_PROCESSES
  *
  * The keeper does the stopping itself, so a slice stays right even if the driver is suspended.
  * It is two processes, so that either can be killed and the other still ends the command. */
@@ -263,9 +263,9 @@ int main(int count, char **words) {
         getrusage(RUSAGE_CHILDREN, &used);
         long long cpu = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * 1000000000LL +
                         (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000LL;
-        dprintf(1, "%s %lld %d %lld %lld %d %d %d\n", excess ? excess : over ? "ended" : "paused",
-                (long long)(stopped_at - began), status, cpu, used.ru_maxrss * 1024LL * most_members, looks, idle,
-                !over && worker > 0 ? core_of(worker) : core);
+        dprintf(1, "%s %lld %d %lld %lld %d %d %d %zu\n", excess ? excess : over ? "ended" : "paused",
+                (long long)(stopped_at - began), status, cpu, used.ru_maxrss * 1024LL, looks, idle,
+                !over && worker > 0 ? core_of(worker) : core, most_members);
         if (over)
             return 0;
     }

@@ -77,6 +77,7 @@ class Usage:
     """The most by which one slice outlasted its allowance."""
     core: int = ANY_CORE
     """Where its last slice ended, if one thread did all its work."""
+    largest_process_bytes: int = 0
 
     @property
     def waits(self) -> bool:
@@ -125,18 +126,19 @@ class Process:
             self._keeper.stdin.write(b"%d %d %d\n" % (max(seconds, 0) * 1e9, tick * 1e9, core))
         answer = self._keeper.stdout.read(4096).decode(errors="replace")
         try:
-            state, elapsed, status, cpu, peak, looks, idle, ended_on = answer.split()
+            state, elapsed, status, cpu, largest, looks, idle, ended_on, processes = answer.split()
             before = self.usage
             self.usage = Usage(
                 State(state),
                 int(status),
                 before.seconds + int(elapsed) / 1e9,
                 int(cpu) / 1e9,
-                int(peak),
+                int(largest) * int(processes),
                 before.looks + int(looks),
                 before.idle_looks + int(idle),
                 max(before.overrun, int(elapsed) / 1e9 - seconds),
                 int(ended_on),
+                int(largest),
             )
         except ValueError:
             require_room(self._launch.streams, answer)

@@ -15,7 +15,6 @@ from weakref import WeakKeyDictionary
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.binaries import built_binaries
-from hotloop.lab.compiling.settings import LINE_TABLES
 from hotloop.lab.rounding.experiments import inlines_matmul, reorders
 from hotloop.lab.rounding.instructions import ADDITIONS, CALLS, FUSED, Arithmetic, ObjectCode, disassemble
 from hotloop.lab.rounding.liberties import Liberties, liberties_of, sources_where
@@ -77,7 +76,9 @@ def _difference(bench: Bench, variant: Variant) -> str | None:
     changed = _changed_functions(before, after, liberties, bool(edits))
     if not changed:
         return None
-    old, new = aligned(_lines(bench, original), _lines(bench, variant), edits)
+    bench.wants_line_tables = True
+    old = _lines(bench, original, {})
+    old, new = aligned(old, _lines(bench, variant, old), edits)
     files = {place.file for place in old}
     fusing = {place.file for place, code in new.items() if code.count(FUSED)}
     for place in sorted({*old, *new}):
@@ -139,11 +140,14 @@ def _stored_lines(contents: tuple[Path, ...]) -> Lines:
     return by_line((path, _stored_code(path)) for path in contents)
 
 
-def _lines(bench: Bench, variant: Variant) -> Lines:
+def _lines(bench: Bench, variant: Variant, original: Lines) -> Lines:
+    """A function that has no lines in `original` either is a library's, and no build would give it any."""
     lines = _stored_lines(_contents(variant))
-    if not all(place.number for place in lines):
+    if not all(place.number or place in original for place in lines):
         settings = variant.recipe.compiler
-        settings = replace(settings, flags=(*settings.flags, LINE_TABLES))
+        settings = replace(
+            settings, flags=(*settings.flags, "-g")
+        )  # as for a profile, whose objects it shares
         with suppress(ProgramError):  # whole functions are then compared, which refuses more
             return _stored_lines(_contents(bench.build(replace(variant.recipe, compiler=settings))))
     return lines

@@ -12,7 +12,7 @@ from hotloop.lab.toolchain.tools import ask
 
 # In order: vendors' compilers that are built on LLVM also name clang or flang.
 _FAMILIES = (
-    ("cray", r"\bCray\b"),
+    ("cray", r"\bCray (clang|Fortran|C)\b"),  # Cray's build of gcc names it too, as its packager
     ("intel-classic", r"\((ICC|IFORT)\)"),
     ("intel", r"Intel\(R\)|\(IFX\)"),
     ("nvidia", r"^(nvc|nvc\+\+|nvfortran|pgcc|pgc\+\+|pgfortran) "),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.rounding.experiments import REMEDY_FLAGS, ExactTwin, arithmetic_options, exact_twin
-from hotloop.lab.rounding.instructions import Operation
+from hotloop.lab.rounding.instructions import Operation, disassemble
 from hotloop.lab.toolchain.identity import identify, source_language
 from hotloop.lab.toolchain.probes import accepted
 from hotloop.tuning.spaces.flag_table import ROUNDING, Candidate, level_of
@@ -28,6 +28,7 @@ _ASSUMPTIONS = {
         "loops may still run past a declared bound",
     ),
 }
+_NARROW = "-mno-avx"
 
 
 def safeguarded(
@@ -38,6 +39,8 @@ def safeguarded(
     served = [source for source in sources if candidate.suits(identify(source.call.compiler))]
     if row.promise_from:
         candidate = _with(candidate, {source: _guards(source.call) for source in served}, sources)
+    if row.needs == "native" and not tolerance and any(map(_is_narrow_vector_call, used)):
+        candidate = _with(candidate, {source: _narrow(source.call) for source in served}, sources)
     twins = {source: _twin(candidate, source, used) for source in served if row.may_round}
     if not any(twin.flags for twin in twins.values()):
         yield candidate
@@ -53,7 +56,7 @@ def safeguarded(
 def without_safeguards(title: str) -> str:
     """A flag's name in any program. Whether it fuses stays part of it, since that changes what it gains."""
     first, *rest = title.split(" ")
-    added = (REMEDY_FLAGS | _ASSUMPTIONS.keys()) - {"-ffp-contract"}
+    added = (REMEDY_FLAGS | {*_ASSUMPTIONS, _NARROW}) - {"-ffp-contract"}
     return " ".join([first, *(flag for flag in rest if flag.partition("=")[0] not in added)])
 
 
@@ -68,6 +71,19 @@ def _guards(call: CompilerCall) -> ExactTwin:
     taken = accepted(compiler, [(flag,) for flag in wanted]) if wanted else frozenset()
     flags = tuple(flag for flag in wanted if (flag,) in taken)
     return ExactTwin(flags, tuple(wanted[flag] for flag in flags))
+
+
+def _is_narrow_vector_call(operation: Operation) -> bool:
+    return operation.name.startswith("_ZGVb")
+
+
+def _narrow(call: CompilerCall) -> ExactTwin:
+    """With AVX, gcc calls other routines of libmvec, whatever vector width it is told to prefer."""
+    if not (call.output and call.output.is_file()):
+        return ExactTwin()
+    if not any(map(_is_narrow_vector_call, disassemble(call.output).operations)):
+        return ExactTwin()
+    return ExactTwin((_NARROW,), ("files that call vector maths do without AVX",))
 
 
 def _twin(candidate: Candidate, source: HotSource, used: frozenset[Operation]) -> ExactTwin:
