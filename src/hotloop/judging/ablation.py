@@ -96,4 +96,4 @@ class HunkAblation:
             if failed.variant is whole:
                 raise
             return needed
-        return HunkEffect(HunkVerdict(timing.comparison.verdict), timing.comparison.speedup)
+        return HunkEffect(HunkVerdict(timing.comparison.verdict), timing.comparison.speedup, timing.note)

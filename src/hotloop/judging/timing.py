@@ -19,6 +19,7 @@ _AGREEMENT = 0.25
 class PatchTiming:
     comparison: Comparison
     note: str = ""
+    """Which clock the figure is by, if the program has its own."""
 
 
 def time_change(
@@ -61,6 +62,6 @@ def with_own_timer(whole: Comparison, own: Sequence[Pair]) -> PatchTiming:
             return PatchTiming(charged, f"The figure is by your timer. The whole run is {by_clock} as fast.")
     return PatchTiming(
         whole,
-        f"The figure is for the whole run. Your timer reads {by_timer}, which counts only where it is in "
-        "seconds and the whole run's time moves by as much.",
+        f"The figure is for the whole run. Your timer reads {by_timer}, but a change can edit that timer, "
+        "and hotloop's own clock does not bear the reading out.",
     )
