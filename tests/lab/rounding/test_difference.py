@@ -85,7 +85,12 @@ INTERCHANGE = (
 
 
 @pytest.mark.parametrize(
-    "build", ["gcc -O3 -march=haswell", "gcc -Ofast -march=haswell", "clang-19 -O3 -march=haswell"]
+    "build",
+    [
+        "gcc -O3 -march=haswell -ffile-prefix-map=$PWD=.",
+        "gcc -Ofast -march=haswell",
+        "clang-19 -O3 -march=haswell",
+    ],
 )
 def test_an_original_that_fuses_keeps_the_rewrites_that_fuse_alike(tmp_path, build):
     contraction = ("= flux[i][j] + u[i][j]", "= weight[i][j] * u[i][j] + u[i][j]")

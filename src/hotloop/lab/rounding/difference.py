@@ -136,20 +136,22 @@ def _changed_functions(
 
 
 @lru_cache(maxsize=8)
-def _stored_lines(contents: tuple[Path, ...]) -> Lines:
-    return by_line((path, _stored_code(path)) for path in contents)
+def _stored_lines(contents: tuple[Path, ...], root: Path) -> Lines:
+    return by_line(((path, _stored_code(path)) for path in contents), root)
 
 
 def _lines(bench: Bench, variant: Variant, original: Lines) -> Lines:
     """A function that has no lines in `original` either is a library's, and no build would give it any."""
-    lines = _stored_lines(_contents(variant))
+    lines = _stored_lines(_contents(variant), bench.root)
     if not all(place.number or place in original for place in lines):
         settings = variant.recipe.compiler
         settings = replace(
             settings, flags=(*settings.flags, "-g")
         )  # as for a profile, whose objects it shares
         with suppress(ProgramError):  # whole functions are then compared, which refuses more
-            return _stored_lines(_contents(bench.build(replace(variant.recipe, compiler=settings))))
+            return _stored_lines(
+                _contents(bench.build(replace(variant.recipe, compiler=settings))), bench.root
+            )
     return lines
 
 

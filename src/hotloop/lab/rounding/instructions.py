@@ -1,6 +1,7 @@
 """The floating-point instructions and the calls of maths routines in object code, as objdump shows them."""
 
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -91,12 +92,14 @@ class ObjectCode:
 
 
 def disassemble(binary: Path) -> ObjectCode:
-    """A program, a shared library or an object file."""
+    """A program, a shared library or an object file. Code for another processor, such as a GPU, counts as none."""
+    if _processor_of(binary) != _processor_of(Path(sys.executable)):
+        return ObjectCode({}, frozenset())
     listing = ask(["objdump", "-dprwF", "--no-show-raw-insn", binary], timeout=3600)
     if not listing.ok:
         raise MissingToolError(
             f"GNU objdump is needed to see whether a change alters rounding, and it failed: {listing.err.strip()}\n"
-            "Install binutils, or state a tolerance."
+            "Put binutils as new as the compiler on PATH."
         )
     head, *parts = _FUNCTION.split(listing.out)
     functions = {}
@@ -111,6 +114,17 @@ def disassemble(binary: Path) -> ObjectCode:
             digest = hash(tuple(name for _, name, _ in instructions if not name.startswith(_PADDING)))
             functions[symbol] = MachineFunction(operations, digest)
     return ObjectCode(functions, frozenset(re.findall(r"^\s+NEEDED\s+(\S+)", head, re.M)))
+
+
+def _processor_of(binary: Path) -> str | None:
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.elffile import ELFFile
+
+    with binary.open("rb") as stream:
+        try:
+            return str(ELFFile(stream)["e_machine"]).replace("EM_386", "EM_X86_64")
+        except ELFError:
+            return None
 
 
 @cache

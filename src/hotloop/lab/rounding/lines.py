@@ -46,7 +46,8 @@ class LineCode:
 Lines = Mapping[SourceLine, LineCode]
 
 
-def by_line(binaries: Iterable[tuple[Path, ObjectCode]]) -> Lines:
+def by_line(binaries: Iterable[tuple[Path, ObjectCode]], root: Path) -> Lines:
+    """A relative path, as -ffile-prefix-map leaves it, is taken from `root`."""
     lines: dict[SourceLine, LineCode] = defaultdict(LineCode)
     for path, code in binaries:
         offsets = [offset for function in code.functions.values() for offset in function.operations]
@@ -54,7 +55,7 @@ def by_line(binaries: Iterable[tuple[Path, ObjectCode]]) -> Lines:
         for symbol, function in code.functions.items():
             frames = {offset: next(iter(sites[offset].frames), None) for offset in function.operations}
             places = {
-                offset: SourceLine(os.path.normpath(frame.path), frame.line)
+                offset: SourceLine(os.path.normpath(os.path.join(root, frame.path)), frame.line)
                 for offset, frame in frames.items()
                 if frame and frame.path and frame.line
             }
