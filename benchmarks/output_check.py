@@ -1,13 +1,14 @@
-"""Times the output check on about 100 MB of output: `python benchmarks/output_check.py`."""
+"""Times the output check on about 15 MB of output: `python benchmarks/output_check.py`."""
 
 import time
 from pathlib import Path
 
-from hotloop.lab.check.learning import learn
+from hotloop.lab.check.conditions import SCALE
+from hotloop.lab.check.learning import OutputCheck
 from hotloop.lab.check.output import Output
 from hotloop.project.model import Project
 
-LINES = 1_400_000
+LINES = 200_000
 
 
 def output(rows: bytes, seconds: float) -> Output:
@@ -18,11 +19,14 @@ def output(rows: bytes, seconds: float) -> Output:
 def measure(name: str, ending: bytes) -> None:
     row = b"step %8d energy %.15e mass %.9e %s\n"
     rows = b"".join(row % (step, step / 7, step / 3, ending) for step in range(LINES))
-    plain, jumped, later = (output(rows, seconds) for seconds in (0.5, 31.25, 0.25))
+    by_scale = {None: output(rows, 0.5), 1: output(rows, 31.25), SCALE: output(rows, 31.25 * SCALE)}
+    later = output(rows, 0.25)
     start = time.process_time()
-    expectation = learn(Project(Path(), Path(), "", ""), lambda jumping: jumped if jumping else plain)
+    check = OutputCheck(
+        Project(Path(), Path(), "", ""), lambda asked: by_scale[asked.clock and asked.clock.scale]
+    )
     learned = time.process_time()
-    verdict = expectation.judge(later) or "right"
+    verdict = check.judge(later).complaint or "right"
     judged = time.process_time()
     print(
         f"{name}, {len(rows) / 1e6:.0f} MB: learn {learned - start:.1f} s, judge {judged - learned:.1f} s, {verdict}"

@@ -40,7 +40,7 @@ def test_the_tutorial(tmp_path):
         ["bash", "-ec", function + script], cwd=ROOT, env=os.environ | GIT, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    for promised in ("to as many as 17 digits", "\nfaster: ", "Patched heat.f90", "The bottleneck there"):
+    for promised in ("to every bit", "\nfaster: ", "Patched heat.f90", "The bottleneck there"):
         assert promised in done.stdout
 
 

@@ -8,6 +8,7 @@ from hotloop.lab import affinity as _affinity  # noqa: F401  (it notes the cores
 
 if TYPE_CHECKING:
     from hotloop.api.apply import apply
+    from hotloop.api.check import check
     from hotloop.api.clean import clean
     from hotloop.api.compare import compare
     from hotloop.api.doctor import doctor
@@ -36,6 +37,7 @@ __all__ = [
     "MissingToolError",
     "ProgramError",
     "apply",
+    "check",
     "clean",
     "compare",
     "doctor",

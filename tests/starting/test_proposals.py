@@ -2,7 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.lab.check.learning import learn
+from hotloop.lab.check.conditions import PLAIN
+from hotloop.lab.check.learning import OutputCheck
 from hotloop.lab.check.output import Output
 from hotloop.project.model import Project
 from hotloop.starting.proposals import own_timer
@@ -22,14 +23,14 @@ PROJECT = Project(Path("/p"), Path("/p"), "make", "./app")
     ],
 )
 def test_the_timer_is_the_precise_one_that_covers_most_of_the_run(lines, found):
-    def run(jumping):
-        scale = 1000 if jumping else 1
+    def run(conditions):
+        scale = 1000 * conditions.clock.scale if conditions.clock else 1
         text = "sum = 42\n" + lines.format(a=0.1 * scale, b=1.8 * scale, ms=1800.0 * scale) + "\n"
         return Output(0, text.encode(), b"", {}, Path("/copy"), frozenset(), 2.0)
 
-    timer = own_timer(PROJECT, learn(PROJECT, run), run(False))
+    timer = own_timer(PROJECT, OutputCheck(PROJECT, run).expectation, run(PLAIN))
     if found is None:
         assert timer is None
     else:
         assert timer[1] == pytest.approx(0.9)
-        assert found.startswith(timer[0].regex.search(run(False).stdout.decode())[0][: len(found)])
+        assert found.startswith(timer[0].regex.search(run(PLAIN).stdout.decode())[0][: len(found)])

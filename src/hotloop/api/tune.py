@@ -53,6 +53,7 @@ def tune(
     mutation: float = 0.2,
     elite: float = 0.2,
     tournament: int = 2,
+    rtol: float | None = None,
     accept_spread: bool = False,
     trust_tests: bool = False,
     proven_only: bool = False,
@@ -106,7 +107,9 @@ def tune(
         fresh=fresh,
         regions=regions,
     )
-    project = placed(load_project(folder, build=build, run=run, program=program), jobs=jobs, workdir=workdir)
+    project = placed(
+        load_project(folder, build=build, run=run, program=program, rtol=rtol), jobs=jobs, workdir=workdir
+    )
     notes = []
     if at:
         found = model(

@@ -16,6 +16,7 @@ from hotloop.cli.grouping import Grouped
 GROUPS: dict[str, list[str]] = {
     "Getting started": [
         "init",
+        "check",
         "doctor",
         "schema",
     ],

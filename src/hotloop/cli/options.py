@@ -30,3 +30,10 @@ Workdir = Annotated[
 At = Annotated[
     list[str] | None, typer.Option(metavar="NAME=VALUE,...", help="The size that matters, such as n=4096.")
 ]
+Rtol = Annotated[
+    float | None,
+    typer.Option(metavar="X", help="Let every floating-point number differ by this much, such as 1e-9."),
+]
+AcceptSpread = Annotated[
+    bool, typer.Option("--accept-spread", help="Allow the last digits to vary as they do in the original.")
+]

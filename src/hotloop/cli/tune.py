@@ -24,9 +24,8 @@ def command(
         str, Option(metavar="NAME", help="auto, delta, bayes, genetic, anneal or random.")
     ] = "auto",
     seed: Annotated[int, Option(metavar="N", help="Seeds the search.")] = 0,
-    accept_spread: Annotated[
-        bool, Option("--accept-spread", help="Allow the last digits to vary as they do in the original.")
-    ] = False,
+    rtol: options.Rtol = None,
+    accept_spread: options.AcceptSpread = False,
     trust_tests: options.TrustTests = False,
     proven_only: options.ProvenOnly = False,
     allow_parallel: Annotated[

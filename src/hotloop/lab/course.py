@@ -1,8 +1,6 @@
 """One command that variants are run on, with what its output must look like and how it is fairly timed."""
 
 import math
-import os
-import shlex
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,17 +9,20 @@ from functools import partial
 from hotloop.errors import ProgramError
 from hotloop.lab import provenance
 from hotloop.lab.bench import Bench, Extras, Run, Variant
-from hotloop.lab.check.learning import learn
+from hotloop.lab.check.expectation import Expectation
 from hotloop.lab.check.output import Output
+from hotloop.lab.check.summary import CheckSummary
 from hotloop.lab.check.timer import read_timer
-from hotloop.lab.clock import shim
-from hotloop.lab.keeper.process import FOREVER, State, Usage, run
+from hotloop.lab.checking import Checker, FirstRun
+from hotloop.lab.experiments import recorded_output, recording
+from hotloop.lab.keeper.process import FOREVER, State, Usage
 from hotloop.lab.mishaps import free_memory, is_mishap
 from hotloop.lab.other_inputs import risk_on_other_inputs
 from hotloop.lab.outcome import Outcome
-from hotloop.lab.outputs import output_of
 from hotloop.lab.profiling import sampler
 from hotloop.lab.profiling.stretches import Stretch, seconds_in
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.shims import libraries
 from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, ending, was_disturbed
 from hotloop.lab.workspace.ownership import remove
@@ -44,25 +45,15 @@ class Result:
     """It failed for what may be the fault of the machine, or of its neighbours in a race."""
     stretches: Mapping[str, float] = field(default_factory=dict)
     """The seconds in each stretch of source that was asked for."""
-
-
-@dataclass(frozen=True)
-class FirstRun:
-    """The original's first run of a command, watched closely."""
-
-    command: str
-    place: str
-    done: Run
-    reads: frozenset[str]
-    """The files of the tree that it read."""
-    rewrites: frozenset[str]
-    """The files that it wrote over."""
+    rtol: float | None = None
+    """For a run that is wrong only in last digits, and has been timed all the same: the tolerance that admits it."""
 
 
 def first_run(bench: Bench, command: str, place: str) -> FirstRun:
     project = bench.project
     provenance.require_guardable(bench, command, place)
-    done = bench.run(bench.original, command, Extras(trace=True), project.timeout or FOREVER)
+    extras = recording(bench.workspace.lane(1), Extras(trace=True))
+    done = bench.run(bench.original, command, extras, project.timeout or FOREVER)
     check = project.check
     says_what_is_right = bool(check.expect or check.values or check.files or check.command)
     if done.crashed or (done.failure and not says_what_is_right):
@@ -94,8 +85,9 @@ class Course:
         self._most_output = 20 * printed + _SPARE_OUTPUT
         self._trace = bool(first.done.outside)
         self._plain: list[Result] = []
-        self._unused: Run | None = first.done
-        self.expectation = learn(bench.project, self._run_original, accept_spread=accept_spread)
+        self._differences: dict[str, float] = {}
+        self._checker = Checker(bench, first, self._note_plain, accept_spread=accept_spread)
+        self._limit = self._checker.limit
         self.seconds = statistics.median(result.usage.seconds for result in self._plain if result.usage)
         """The wall time of the original."""
         self.noise = math.sqrt(2) * method.noise([result.seconds for result in self._plain])
@@ -112,27 +104,17 @@ class Course:
         return self._first.place
 
     @property
-    def _limit(self) -> float:
-        return self._bench.project.timeout or 10 * self._first.done.usage.seconds + 30
+    def expectation(self) -> Expectation:
+        return self._checker.check.expectation
 
-    def _run_original(self, jumping: bool) -> Output:
-        bench = self._bench
-        if jumping:
-            extras = Extras({"HOTLOOP_JUMP": "1"}, [shim.library()], self._trace)
-            return output_of(bench.run(bench.original, self._first.command, extras, self._limit))
-        done = self._unused or bench.run(
-            bench.original, self._first.command, Extras(trace=self._trace), self._limit
-        )
-        self._unused = None
-        if done.usage.state is not State.ENDED:
-            raise done.error(self.place)
-        output = output_of(done)
+    def summary(self, recipe: Recipe | None = None) -> CheckSummary:
+        """What the check covers and, under a tolerance, how far this recipe's runs were from the original's."""
+        summary = self.expectation.summary
+        largest = self._differences.get(recipe.digest) if recipe and summary.rtol else None
+        return replace(summary, largest_difference=largest)
+
+    def _note_plain(self, done: Run, output: Output) -> None:
         self._plain.append(Result(Outcome.TIMED, "", self._seconds(output), done.usage))
-        if complaint := self._validate(done, bench.original):
-            raise ProgramError(
-                f"{bench.project.where('check.command')}: the original is not right: {complaint}"
-            )
-        return output
 
     def _seconds(self, output: Output) -> float:
         project = self._bench.project
@@ -179,11 +161,18 @@ class Course:
 
     def _hold(self, variants: Sequence[Variant], heat: Heat, sampled: bool = False) -> list[Run]:
         bench = self._bench
-        extras = Extras(preload=[shim.library()] if heat.method is Method.RACE else [], trace=self._trace)
+        extras = Extras(
+            preload=[libraries.hiding_pauses()] if heat.method is Method.RACE else [], trace=self._trace
+        )
         numbers = [(place + heat.first) % len(variants) + 1 for place in range(len(variants))]
         launches = [
             bench.prepare(
-                number, variant, self._first.command, self._sampling(number, extras) if sampled else extras
+                number,
+                variant,
+                self._first.command,
+                recording(
+                    bench.workspace.lane(number), self._sampling(number, extras) if sampled else extras
+                ),
             )
             for number, variant in zip(numbers, variants, strict=True)
         ]
@@ -255,43 +244,23 @@ class Course:
                 outcome, f"{done.failure}: {done.launch.last_lines(1).strip()}", is_mishap=_met_mishap(done)
             )
 
-        output = output_of(done)
-        knobs = self._bench.project.knobs
-        echoes = {knobs[name].default: value for name, value in variant.recipe.knobs.items()}
-        complaint = self.expectation.judge(output, echoes)
-        if complaint and is_original:
-            self.expectation, complaint = self.expectation.widened(output), None
-        if stale := self._first.rewrites.difference(done.lane.copy.written()):
-            complaint = complaint or f"it did not write {os.path.basename(min(stale))}"
+        output = recorded_output(done)
+        judgement = self._checker.judge(done, output, variant)
+        complaint, rtol = judgement.complaint, judgement.rtol
         try:
             seconds = self._seconds(output)
         except ProgramError as error:
-            seconds, complaint = math.nan, complaint or str(error)
-        if complaint := complaint or self._validate(done, variant):
-            if is_original:
-                raise ProgramError(f"{self.place}: the original is not always right: {complaint}")
-            return Result(Outcome.WRONG, complaint)
+            seconds, complaint, rtol = math.nan, complaint or str(error), None
+        if complaint and is_original:
+            raise ProgramError(f"{self.place}: the original is not always right: {complaint}")
+        if complaint:
+            return (
+                Result(Outcome.WRONG, complaint, seconds, done.usage, rtol=rtol)
+                if rtol
+                else Result(Outcome.WRONG, complaint)
+            )
         if risk := risk_on_other_inputs(self._bench, variant, done.usage, self._first.done.usage):
             return Result(Outcome.WRONG, risk)
+        digest = variant.recipe.digest
+        self._differences[digest] = max(judgement.difference, self._differences.get(digest, 0.0))
         return Result(Outcome.TIMED, "", seconds, done.usage)
-
-    def _validate(self, done: Run, variant: Variant) -> str | None:
-        """Run the user's `check.command`, with the program's standard output as its input."""
-        project = self._bench.project
-        if not project.check.command:
-            return None
-        command = project.fill(
-            project.check.command, project.values_in(self._first.command, variant.recipe.knobs)
-        )
-        launch = replace(
-            done.launch,
-            command=f"exec < {shlex.quote(str(done.launch.stdout))}\n{command}",
-            streams=done.launch.streams / "check",
-        )
-        with self._bench.budget.charging("running"):
-            usage = run(launch, min(self._limit, self._bench.budget.left))
-        if usage.state is State.PAUSED:
-            self._bench.budget.check()
-        checked = replace(done, launch=launch, usage=usage, activity=done.lane.activity())
-        checked.activity.require_no_escape("the check")
-        return checked.failure and f"`{command}` {checked.failure}: {launch.last_lines(3).strip()}"

@@ -70,6 +70,7 @@ def _check(given: ProjectFile, document: Document) -> Check:
         ignore=tuple(check.ignore),
         ignore_files=tuple(check.ignore_files),
         accept_spread=check.accept_spread,
+        rtol=check.rtol,
     )
 
 
@@ -211,6 +212,7 @@ def load_project(
     run: str | None = None,
     program: str | None = None,
     read: Callable[[Path], Document] = read_document,
+    rtol: float | None = None,
 ) -> Project:
     """The project in a folder or a YAML file. `program` picks `name` or `name:tag` from a FAROS file."""
     path = Path(path)
@@ -241,6 +243,10 @@ def load_project(
                 f"{source}. {'' if document else '`hotloop init` writes one. '}"
                 "You can give --build and --run, or write both in hotloop.yaml:\n  build: make\n  run: ./app"
             )
+    if rtol is not None:
+        if not 0 <= rtol < 1:
+            raise InputError(f"--rtol is {rtol:g}. Give a number from 0 up to 1, such as 1e-9.")
+        project = replace(project, check=replace(project.check, rtol=rtol))
     given = {key: f"--{key}" for key, command in (("build", build), ("run", run)) if command}
     return replace(
         project, build=build or project.build, run=run or project.run, places={**project.places, **given}

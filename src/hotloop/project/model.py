@@ -54,11 +54,13 @@ class Check:
     ignore: tuple[str, ...] = ()
     ignore_files: tuple[str, ...] = ()
     accept_spread: bool = field(default=False, repr=False)
+    rtol: float = 0.0
+    """For every floating-point number of the output."""
 
     @property
     def states_tolerance(self) -> bool:
         """Whether the user has admitted changes that alter rounding."""
-        return any(value.rtol > 0 or value.atol > 0 for value in self.values)
+        return self.rtol > 0 or any(value.rtol > 0 or value.atol > 0 for value in self.values)
 
 
 @dataclass(frozen=True)

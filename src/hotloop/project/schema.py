@@ -150,6 +150,8 @@ class CheckSection(Section):
     """Patterns that a right run prints."""
     values: Several[ValueSection] = []
     """Numbers that may differ from the original's within a tolerance."""
+    rtol: _Tolerance = 0.0
+    """The relative tolerance for every floating-point number of the output. It admits changes that alter rounding."""
     files: Several[Text] = []
     """Files that the run must write."""
     command: Command | None = None

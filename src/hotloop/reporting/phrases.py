@@ -45,10 +45,29 @@ def counts(trials: TrialCounts) -> str:
 
 
 def compared(check: CheckSummary) -> str:
-    digits = f", to as many as {counted(check.digits, 'digit')}" if check.digits else ""
     files = f" and {', '.join(check.files[:5])}" if check.files else ""
     numbers, lines = counted(check.numbers, "number"), counted(check.lines, "line")
-    return f"The check compared {numbers}{digits}, in {lines} of output{files}."
+    sentences = [f"The check compared {numbers} in {lines} of output{files}."]
+    if check.rtol:
+        seen = (
+            ""
+            if check.largest_difference is None
+            else f" The largest seen was {check.largest_difference:.1e}."
+        )
+        sentences.append(f"Floating-point numbers may differ by a relative {check.rtol:g}.{seen}")
+    elif check.spread:
+        sentences.append(
+            f"Digits that the original does not print vary between its runs, by a relative {check.spread:.1e} at "
+            "most, so they were compared within that spread."
+        )
+    elif check.full_values:
+        sentences.append(
+            f"It held {counted(check.full_values, 'floating-point value')} to every bit, printed or not."
+        )
+    elif check.digits:
+        rest = "" if check.tolerance else " For the rest it relies on the object code."
+        sentences.append(f"It saw only the printed digits, {check.digits} at most.{rest}")
+    return " ".join(sentences)
 
 
 def precedents(suggestion: Suggestion) -> str:

@@ -5,11 +5,13 @@ from rich.text import Text
 from hotloop.lab.timing.comparison import Verdict
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
+from hotloop.reporting.check_text import print_check
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.duel import DuelResult
 from hotloop.results.tuning import Applied, Tuning
 
 _STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INCONCLUSIVE: "bold yellow"}
+_MOST_MASKS = 12
 _MOST_NOTES = 6
 
 
@@ -33,7 +35,7 @@ def print_tuning(tuning: Tuning) -> None:
     if tuning.history:
         out.print(phrases.counts(tuning.trials))
     if tuning.check:
-        out.print(phrases.compared(tuning.check))
+        print_check(out, tuning.check, most=_MOST_MASKS)
     if tuning.offered_share is not None:
         out.print(f"{tuning.offered_share:.0%} of the time is in loops that were offered a change.")
     refused = () if tuning.history else tuning.refused

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.errors import ProgramError
-from hotloop.lab.check import labels, tokens
+from hotloop.lab.check import tokens
 from hotloop.lab.check.advice import line_pattern
+from hotloop.lab.check.evidence import Reason
 from hotloop.lab.check.expectation import Expectation
 from hotloop.lab.check.names import as_glob
 from hotloop.lab.check.output import Output
@@ -28,6 +29,11 @@ def _pattern(template: Template, index: int, slot: int) -> Pattern:
     return Pattern(match, None if source.startswith("./") else as_glob(source))
 
 
+def _label(line: bytes, slot: int) -> str:
+    spans = tokens.layout(line).spans
+    return tokens.spoken(line[spans[slot - 1][1] if slot else 0 : spans[slot][0]])
+
+
 def _last_tokens(expectation: Expectation) -> Iterator[tuple[Template, int, int, bytes]]:
     for template in expectation.templates.values():
         lines = template.text.lines
@@ -41,10 +47,10 @@ def own_timer(project: Project, expectation: Expectation, output: Output) -> tup
     patterns = (
         _pattern(template, index, slot)
         for template, index, slot, token in _last_tokens(expectation)
-        if template.masks.get(index, {}).get(slot) == "time"
+        if template.masks.get(index, {}).get(slot) is Reason.TIME
         and tokens.significant_digits(token) >= _FEWEST_DIGITS
         # Processor time would hide what threads gain.
-        if not re.search("cpu|user|sys", labels.label(template.text.lines, index, slot).own)
+        if not re.search("cpu|user|sys", _label(template.text.lines[index], slot))
     )
     shares = {}
     for pattern in dict.fromkeys(patterns):
@@ -58,12 +64,15 @@ def own_timer(project: Project, expectation: Expectation, output: Output) -> tup
 
 
 def result_values(expectation: Expectation) -> tuple[Pattern, ...]:
-    """The last numbers whose labels call them results, for a tolerance that the user may choose to state."""
+    """The last numbers that the program worked out, for a tolerance that the user may choose to state.
+
+    An input that it only repeats has no more digits than it is printed with."""
+    full = expectation.history.full_values.values
     patterns: dict[Pattern, None] = {}
     for template, index, slot, token in _last_tokens(expectation):
-        is_compared = slot not in template.masks.get(index, {})
+        is_compared = slot in dict(template.compared_tokens(index))
         if is_compared and tokens.has_fraction(token) and tokens.significant_digits(token) > 4:
-            if labels.label(template.text.lines, index, slot).is_result:
+            if tokens.number(token) not in full or tokens.significant_digits(token) > 14:
                 patterns[_pattern(template, index, slot)] = None
             if len(patterns) == _MOST_VALUES:
                 break

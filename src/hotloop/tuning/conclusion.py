@@ -50,7 +50,7 @@ def conclude(bench: Bench, findings: Findings, folder: Path) -> Tuning:
     if findings.course:
         choice = findings.course.choice
         method = f"{'Races' if choice.method is Method.RACE else 'Plain runs'}: {choice.reason}."
-        tuning = replace(tuning, method=method, check=findings.course.expectation.summary)
+        tuning = replace(tuning, method=method, check=findings.course.summary())
     if offers := findings.offers:
         tuning = _with_offers(tuning, project, offers)
         if findings.trials:

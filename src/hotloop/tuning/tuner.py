@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench
-from hotloop.lab.course import Course, FirstRun, first_run
+from hotloop.lab.checking import FirstRun
+from hotloop.lab.course import Course, first_run
 from hotloop.lab.executors.crew import Crew
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime

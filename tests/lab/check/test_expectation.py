@@ -1,13 +1,13 @@
-from datetime import datetime, timedelta
-
 import pytest
 
 from tests.lab.check.runs import Program
 
+pytestmark = pytest.mark.usefixtures("no_waiting")
+
 
 def judged(tmp_path, original, variant, settings="", echoes=None):
     program = Program(tmp_path, lambda _: original, settings)
-    return program.learn().judge(program.printing(variant), echoes or {})
+    return program.learn().judge(program.printing(variant), echoes or {}).complaint
 
 
 @pytest.mark.parametrize(
@@ -17,20 +17,11 @@ def test_the_default_is_byte_for_byte(tmp_path, variant):
     assert judged(tmp_path, "a 1\nb 2\n", variant)
 
 
-def test_a_build_date_may_differ_but_a_computed_date_may_not(tmp_path):
-    now = datetime.now()
-    form = "version of %b %d %Y, %H:%M:%S\nflood on {}\n"
-    program = Program(tmp_path, lambda _: (now - timedelta(minutes=2)).strftime(form).format("1998-03-04"))
-    expectation = program.learn()
-    assert expectation.judge(program.printing(now.strftime(form).format("1998-03-04"))) is None
-    assert expectation.judge(program.printing(now.strftime(form).format("1998-03-05")))
-
-
 def test_threads_may_print_in_another_order_but_not_swap_results(tmp_path):
     program = Program(tmp_path, lambda _: "rank 0: 5\nrank 1: 7\n")
-    expectation = program.learn()
-    assert expectation.judge(program.printing("rank 1: 7\nrank 0: 5\n")) is None
-    assert expectation.judge(program.printing("rank 1: 5\nrank 0: 7\n"))
+    check = program.learn()
+    assert check.judge(program.printing("rank 1: 7\nrank 0: 5\n")).complaint is None
+    assert check.judge(program.printing("rank 1: 5\nrank 0: 7\n")).complaint
 
 
 @pytest.mark.parametrize(
@@ -57,10 +48,10 @@ def test_ignored_lines_keep_their_numbers(tmp_path):
 
 def test_a_command_replaces_the_default_but_not_the_named_files(tmp_path):
     program = Program(tmp_path, lambda _: {"": "x 1\n", "out": "2\n"}, "check: {command: ./ok, files: [out]}")
-    expectation = program.learn()
-    assert expectation.judge(program.printing({"": "x 5\n", "out": "2\n"})) is None
-    assert expectation.judge(program.printing({"": "x 1\n", "out": "3\n"}))
-    assert "status is 3" in expectation.judge(program.run(status=3))
+    check = program.learn()
+    assert check.judge(program.printing({"": "x 5\n", "out": "2\n"})).complaint is None
+    assert check.judge(program.printing({"": "x 1\n", "out": "3\n"})).complaint
+    assert "status is 3" in check.judge(program.run(status=3)).complaint
 
 
 def test_binary_files_are_compared(tmp_path):

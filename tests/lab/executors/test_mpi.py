@@ -8,8 +8,8 @@ import pytest
 
 import hotloop
 from hotloop.errors import ProgramError
-from hotloop.lab.bench import Extras, open_bench
-from hotloop.lab.clock import shim
+from hotloop.lab.bench import open_bench
+from hotloop.lab.course import Course, first_run
 from hotloop.lab.progress import Progress
 from hotloop.project.loading import load_project
 from hotloop.results.journal import read_trials
@@ -59,16 +59,33 @@ def test_ranks_output_comes_in_order_of_rank_unless_the_user_takes_it(tmp_path):
         assert int(counted.launch.stdout.read_text()) == len(APART)
 
 
-def test_mpi_init_leaves_long_jumps_for_the_programs_own_timer(tmp_path):
-    program = """
+def test_the_slowest_rank_and_each_ranks_host_are_masked(tmp_path):
+    program = r"""
     #include <mpi.h>
     #include <stdio.h>
-    int main(void) { MPI_Init(0, 0); double began = MPI_Wtime(); printf("%f", MPI_Wtime() - began); MPI_Finalize(); }
+    int main(void) {
+        struct { double seconds; int rank; } own, slowest;
+        char host[MPI_MAX_PROCESSOR_NAME];
+        int length;
+        MPI_Init(0, 0);
+        MPI_Comm_rank(MPI_COMM_WORLD, &own.rank);
+        double began = MPI_Wtime();
+        MPI_Get_processor_name(host, &length);
+        own.seconds = MPI_Wtime() - began;
+        MPI_Allreduce(&own, &slowest, 1, MPI_DOUBLE_INT, MPI_MAXLOC, MPI_COMM_WORLD);
+        printf("%d at %s\n", own.rank, host);
+        if (own.rank == 0)
+            printf("sum 42\nhalo %d: %f\n", slowest.rank, slowest.seconds);
+        MPI_Finalize();
+    }
     """
-    write_project(tmp_path, {"a.c": program}, build="mpicc a.c -o app", run="mpirun -np 1 ./app")
+    write_project(tmp_path, {"a.c": program}, build="mpicc a.c -o app", run="mpirun -np 2 ./app")
     with open_bench(load_project(tmp_path)) as bench:
-        done = bench.run(bench.original, extras=Extras({"HOTLOOP_JUMP": "1"}, [shim.library()]))
-        assert float(done.launch.stdout.read_text()) >= 24
+        course = Course(bench, first_run(bench, bench.project.run, "run"), timed=False)
+    assert [note.partition(": ")[2] for note in course.summary().masked] == [
+        "0 at <host>",
+        "halo <slowest or fastest rank>: <time>",
+    ]
 
 
 def test_the_rank_count_is_a_knob(tmp_path):

@@ -1,17 +1,30 @@
 """Messages for an original that cannot be checked as it is, each with the `check` block that would do."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from hotloop.lab.check.history import Doubts
 from hotloop.lab.check.names import as_glob
+from hotloop.lab.check.occasional import Unsteady
+from hotloop.lab.check.rounding import LARGEST_NOISE
 from hotloop.lab.check.snapshot import TIMER, VALUE, Text
 from hotloop.lab.check.sources import decoded, title
-from hotloop.lab.check.spread import Tolerance, covering
-from hotloop.lab.check.study import Doubt, Study, Unsteady
-from hotloop.lab.check.tokens import layout, shown, unit
+from hotloop.lab.check.spread import LUCK, MARGIN, Tolerance, covering, rounded_up
+from hotloop.lab.check.study import Doubt, Study
+from hotloop.lab.check.tokens import layout, number, seconds, shown, spoken, tokens, unit
 
 _NUMBER = r"[-+.\dEeDd]+"
 _MOST_ITEMS = 30
+# Words are no evidence for a mask. Here they only hold back advice that would hide a fault.
+_FAILURE = re.compile(
+    r"(?<![a-z])(?:fail\w*|errors?(?! *[=:] *[-+.\d])|fatal|abort\w*|unsuccessful|wrong|invalid|nan"
+    r"|diverg\w*|mismatch\w*|incorrect|corrupt\w*|not converge\w*|unstable|exception|warning"
+    r"|cannot|could not|unable)(?![a-z])"
+)
+_TIMING = re.compile(
+    r"(?<![a-z])(?:\w*time[rs]?|timings?|elapsed|took|wall|cpu|clock|ticks|cycles|secs?|seconds)(?![a-z])"
+)
+_FAILS = "That line reports a failure, so find out why the original prints it before you tune."
 
 
 def _quoted(text: str) -> str:
@@ -44,15 +57,15 @@ def block(key: str, items: Iterable[str]) -> str:
     return f"\n\ncheck:\n  {key}:\n" + "".join(f"    - {item}\n" for item in listed[:_MOST_ITEMS])
 
 
-def _value(text: Text, doubt: Doubt, tolerance: Tolerance) -> str:
+def _value(text: Text, index: int, slot: int, tolerance: Tolerance) -> str:
     file = "" if text.source.startswith("./") else f", file: {_quoted(as_glob(text.source))}"
-    return f"{{match: {_quoted(line_pattern(text.lines[doubt.index], doubt.slot))}{file}, {tolerance}}}"
+    return f"{{match: {_quoted(line_pattern(text.lines[index], slot))}{file}, {tolerance}}}"
 
 
 def _both(study: Study, doubt: Doubt) -> str:
     text, first = study.text, doubt.readings.tokens[0]
     line = text.printed(doubt.index)
-    second = next(token for token in (*doubt.readings.plain, *doubt.readings.jumped) if token != first)
+    second = next(token for token in (*doubt.readings.plain, *doubt.readings.tokens) if token != first)
     start, end = layout(text.lines[doubt.index]).spans[doubt.slot]
     if line != text.lines[doubt.index]:
         start = line.find(first)
@@ -61,7 +74,7 @@ def _both(study: Study, doubt: Doubt) -> str:
 
 
 def spread_advice(columns: Sequence[tuple[Study, Doubt, Tolerance]]) -> str:
-    values = (_value(study.text, doubt, tolerance) for study, doubt, tolerance in columns)
+    values = (_value(study.text, doubt.index, doubt.slot, tolerance) for study, doubt, tolerance in columns)
     return (
         f"the last digits of a result vary between runs of the original, at {_both(*columns[0][:2])}\n"
         "A sum over threads does this. --accept-spread allows that much and no more. Or put this in "
@@ -69,32 +82,100 @@ def spread_advice(columns: Sequence[tuple[Study, Doubt, Tolerance]]) -> str:
     )
 
 
-def result_advice(doubts: Sequence[tuple[Study, Doubt]]) -> str:
-    study, doubt = doubts[0]
-    columns = {(id(s), layout(s.text.lines[d.index]).shape, d.slot): (s, d) for s, d in doubts[1000::-1]}
-    tolerances = ((s, d, covering(d.readings.tokens, margin=5)) for s, d in reversed(columns.values()))
-    values = [_value(s.text, d, tolerance) for s, d, tolerance in tolerances if tolerance]
-    ignore = _quoted(line_pattern(study.text.lines[doubt.index]))
+def array_spread_advice(spreads: Mapping[tuple[str, str], float]) -> str:
+    (file, array), size = max(spreads.items(), key=lambda item: item[1])
     return (
-        f"a result varies between runs of the original, at {_both(study, doubt)}\n"
-        "No variant can be checked against that. Give the program a fixed seed, or say under check.values in "
+        f"the last digits of '{array}' in {file} vary between runs of the original, by {size:.1e} of its largest "
+        "magnitude.\nA sum over threads does this. --accept-spread allows that much and no more. Or put this in "
+        "hotloop.yaml, which also admits changes that alter rounding:\n\n"
+        f"check:\n  rtol: {rounded_up(max(MARGIN * size, LUCK.rtol)):.1e}\n"
+    )
+
+
+def _reports_failure(line: bytes) -> bool:
+    return _FAILURE.search(spoken(line)) is not None
+
+
+def _may_be_timing(study: Study, doubt: Doubt) -> bool:
+    line = study.text.lines[doubt.index]
+    spans = layout(line).spans
+    label = line[spans[doubt.slot - 1][1] if doubt.slot else 0 : spans[doubt.slot][0]]
+    is_named = _TIMING.search(spoken(label)) or seconds(doubt.readings.tokens[0]) is not None
+    return bool(is_named) or any(
+        one == two not in doubt.readings.plain for _, one, two in doubt.readings.pairs
+    )
+
+
+def result_advice(doubts: Doubts) -> str:
+    columns = {(id(s), layout(s.text.lines[d.index]).shape, d.slot): (s, d) for s, d in doubts[1000::-1]}
+    examples = sorted(columns.values(), key=lambda item: (_may_be_timing(*item), item[1].index, item[1].slot))
+    study, doubt = examples[0]
+    line = study.text.lines[doubt.index]
+    ignore = _quoted(line_pattern(line))
+    if _may_be_timing(study, doubt):
+        start = (
+            f"a number varies between runs of the original, at {_both(study, doubt)}\n"
+            "It follows neither a fake clock nor pauses as a timing does. If it is a result, give the program a "
+            "fixed seed and no time limit, or set check.command to a script that judges it. "
+        )
+        lines = (s.text.lines[d.index] for s, d in examples)
+        patterns = [_quoted(line_pattern(line)) for line in lines if not _reports_failure(line)]
+        return start + (
+            "If not, leave it out in hotloop.yaml:" + block("ignore", patterns) if patterns else ""
+        )
+    start = f"a result varies between runs of the original, at {_both(study, doubt)}\n"
+    if _reports_failure(line):
+        return start + _FAILS
+    tolerances = (
+        (s, d, covering(d.readings.tokens, margin=5)) for s, d in examples if not _may_be_timing(s, d)
+    )
+    values = [_value(s.text, d.index, d.slot, tolerance) for s, d, tolerance in tolerances if tolerance]
+    return (
+        f"{start}No variant can be checked against that. Give the program a fixed seed, or say under check.values in "
         "hotloop.yaml how close is right:"
         + block("values", values or ["{match: 'result = (\\S+)', rtol: 0.01}"])
         + f"\nIf the line is no result, leave it out with `ignore: [{ignore}]` under check."
     )
 
 
-def line_advice(study: Study) -> str:
-    text = study.text
-    index = next((item.index for item in study.unsteady if item.index is not None), None)
-    other = next((item.other for item in study.unsteady if item.other is not None), None)
-    where = title(text.source) if index is None else text.place(index)
-    texts = [None if index is None else text.printed(index), other]
-    quoted = "".join(f"\n  {'(no such line)' if line is None else shown(line)}" for line in texts)
+def rounding_advice(unstable: Sequence[tuple[Text, int, int]]) -> str:
+    text, index, _ = unstable[0]
+    values = (
+        _value(text, index, slot, Tolerance(atol=rounded_up(MARGIN * max(size, 1e-16))))
+        for text, index, slot in unstable
+        if (size := abs(number(tokens(text.lines[index])[slot]))) < LARGEST_NOISE
+    )
+    small = list(values)
     return (
-        f"the original's output varies between runs, at {where}:{quoted}\n"
-        "If that is a result, give the program a fixed seed, or set check.command to a script that judges it. "
-        "If not, leave it out in hotloop.yaml:" + block("ignore", _ignoring(text, study.unsteady))
+        "with rtol nothing would be checked: rounding alone changes every result altogether, as at "
+        f"{text.place(index)}:\n  {shown(text.printed(index))}\n"
+        "A chaotic run does this. Drop rtol, use a shorter run, or have the program print a result that is stable"
+        + (
+            ". For an error that should stay near zero, say how near:" + block("values", small)
+            if small
+            else "."
+        )
+    )
+
+
+def line_advice(study: Study) -> str:
+    text, unsteady = study.text, study.comings.unsteady
+
+    def lines_of(item: Unsteady) -> list[bytes | None]:
+        return [None if item.index is None else text.printed(item.index), item.other]
+
+    failing = [item for item in unsteady if any(line and _reports_failure(line) for line in lines_of(item))]
+    index = next((item.index for item in (*failing, *unsteady) if item.index is not None), None)
+    other = next((item.other for item in (*failing, *unsteady) if item.other is not None), None)
+    where = title(text.source) if index is None else text.place(index)
+    shown_lines = lines_of(Unsteady(index, other))
+    quoted = "".join(f"\n  {'(no such line)' if line is None else shown(line)}" for line in shown_lines)
+    start = f"the original's output varies between runs, at {where}:{quoted}\n"
+    if failing:
+        return start + _FAILS
+    return (
+        f"{start}If that is a result, give the program a fixed seed, or set check.command to a script that judges it. "
+        "If not, leave it out in hotloop.yaml:" + block("ignore", _ignoring(text, unsteady))
     )
 
 

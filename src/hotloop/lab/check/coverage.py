@@ -1,22 +1,21 @@
-"""Counts what the check compares, and lists what it leaves out."""
+"""Counts what the check compares."""
 
 import math
 import re
 import string
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
 
-from hotloop.lab.check.findings import Findings
-from hotloop.lab.check.snapshot import TIMER, VALUE, Digest
-from hotloop.lab.check.sources import title
-from hotloop.lab.check.summary import CheckSummary
-from hotloop.lab.check.template import Mask, Template, unasked_reason
-from hotloop.lab.check.tokens import SLOT, has_fraction, layout, shown, significant_digits, tokens
+from hotloop.lab.check.history import History
+from hotloop.lab.check.rounding import is_unstable
+from hotloop.lab.check.snapshot import TIMER, Digest, Text
+from hotloop.lab.check.study import Mask
+from hotloop.lab.check.summary import CheckSummary, Masked
+from hotloop.lab.check.template import Template
+from hotloop.lab.check.tokens import has_fraction, layout, number, significant_digits, tokens
 
 _ENDS = 300
 """So many lines at each end of a text are read token by token."""
-_MOST_NOTES = 60
+_MOST_NOTES = 200
 _CHATTER = re.compile(
     rb"\b(start|begin|running|initiali[sz]|setting up|comput|done|finish|complete|exit|end\b|bye)",
     re.IGNORECASE,
@@ -43,14 +42,12 @@ def _ends(template: Template) -> Iterator[tuple[int, bytes, Mask]]:
     for index in sorted({*range(len(lines))[:_ENDS], *range(len(lines))[-_ENDS:]}):
         line = lines[index][:2000]
         if layout(line).shape not in template.occasional:
-            slots = range(len(layout(line).spans))[:20]
-            unasked = {slot: why for slot in slots if (why := unasked_reason(line, slot, template.taken))}
-            yield index, line, {**unasked, **template.masks.get(index, {})}
+            yield index, line, template.masks.get(index, {})
 
 
-def _size(template: Template, masks: Mapping[int, Mask]) -> tuple[int, int]:
+def _size(template: Template) -> tuple[int, int]:
     """The lines and the numbers compared."""
-    lines = template.text.lines
+    lines, masks = template.text.lines, template.masks
     if template.occasional:
         kept = [line for line in lines if layout(line).shape not in template.occasional]
         masks = {at: mask for at, mask in masks.items() if layout(lines[at]).shape not in template.occasional}
@@ -58,37 +55,6 @@ def _size(template: Template, masks: Mapping[int, Mask]) -> tuple[int, int]:
         kept = lines
     masked = b" ".join([tokens(lines[index])[slot] for index, mask in masks.items() for slot in mask])
     return len(kept), max(0, _count_numbers(b"".join(kept)) - _count_numbers(masked))
-
-
-def _notes(template: Template, masks: Mapping[int, Mask]) -> Iterator[str]:
-    text, groups = template.text, defaultdict(list)
-    for index in sorted(masks):
-        if masks[index]:
-            groups[layout(text.lines[index]).shape].append(index)
-    for indexes in islice(groups.values(), _MOST_NOTES + 1):
-        line, mask = text.lines[indexes[0]], masks[indexes[0]]
-        for slot, (start, end) in reversed(list(enumerate(layout(line).spans))):
-            line = line[:start] + f"<{mask[slot]}>".encode() + line[end:] if slot in mask else line
-        line = line.replace(TIMER.encode(), b" <time> ").replace(VALUE.encode(), b" <value> ")
-        more = f" and {len(indexes) - 1} like it" if indexes[1:] else ""
-        yield f"{text.place(indexes[0])}{more}: {shown(b' '.join(line.split()))}"
-    source = title(text.source)
-    if TIMER.encode() in text.compared and text.raw is not text.compared:
-        yield f"{source}: the program's own timer"
-    if b"<workspace>" in text.raw:
-        yield f"{source}: the path of the private copy"
-    for shape in template.occasional:
-        yield f"{source}: lines printed by the clock may be absent: {_outline(shape)}"
-    for shape in sorted(template.unordered):
-        yield f"{source}: lines may come in any order: {_outline(shape)}"
-    for (shape, slot), tolerance in template.spreads.items():
-        yield f"{source}: number {slot + 1} may vary by {tolerance} in: {_outline(shape)}"
-    if text.ignore and (ignored := len(text.raw.splitlines()) - len(text.lines)):
-        yield f"{source}: {ignored} lines under check.ignore"
-
-
-def _outline(shape: bytes) -> str:
-    return shown(shape.replace(SLOT, b" # "))
 
 
 def _digits(token: bytes, rtol: float) -> int:
@@ -119,31 +85,44 @@ def says_something(template: Template) -> bool:
     return False
 
 
-def summarise(findings: Findings, templates: Mapping[str, Template]) -> CheckSummary:
-    check, first = findings.project.check, findings.first
-    lines, numbers = 0, sum(map(len, first.values))
-    notes: list[str] = []
+def summarise(history: History, templates: Mapping[str, Template], masked: Sequence[Masked]) -> CheckSummary:
+    check, first, values = history.project.check, history.first, history.full_values
+    sizes = [_size(template) for template in templates.values()]
+    numbers = sum(map(len, first.values)) + sum(count for _, count in sizes)
     digits = [
         _digits(found.token, value.rtol)
         for value, matches in zip(check.values, first.values, strict=True)
         for found in matches[:_ENDS]
         if has_fraction(found.token)
     ]
-    for template in templates.values():
-        masks = {**template.masks, **{index: mask for index, _, mask in _ends(template) if mask}}
-        size = _size(template, masks)
-        lines, numbers = lines + size[0], numbers + size[1]
-        digits += _precisions(template)
-        notes += _notes(template, masks)
-    notes += [f"{name}: the date or process id in its name" for name in sorted(findings.renamed)]
-    notes += [f"{name}: written by the clock, so it may be absent" for name in sorted(findings.optional)]
-    if notes[_MOST_NOTES:]:
-        notes[_MOST_NOTES:] = ["and more"]
-    files = tuple(name for name in first.contents if not name.startswith("./"))
+    digits += (precision for template in templates.values() for precision in _precisions(template))
+    # A tolerance under `values` admits rounding, so it leaves the other numbers only their printed digits.
+    has_bits = check.command is None and (check.rtol or not check.states_tolerance)
     return CheckSummary(
-        numbers, max(digits, default=None), lines, files, tuple(notes), check.states_tolerance
+        numbers,
+        max(digits, default=None),
+        sum(lines for lines, _ in sizes),
+        tuple(name for name in first.contents if not name.startswith("./")),
+        (*map(str, masked[:_MOST_NOTES]), *["and more"][: len(masked[_MOST_NOTES:])]),
+        check.states_tolerance,
+        full_values=min(values.count, numbers) if has_bits else 0,
+        spread=values.spread if has_bits else 0.0,
+        rtol=check.rtol,
     )
 
 
-def has_binary_result(findings: Findings) -> bool:
-    return any(isinstance(content, Digest) and content.size for content in findings.first.contents.values())
+def all_unstable(templates: Mapping[str, Template]) -> list[tuple[Text, int, int]]:
+    """The numbers with a fraction, if rounding alone changes each of them altogether."""
+    unstable = []
+    for template in templates.values():
+        for index in range(len(template.text.lines)):
+            for slot, token in template.compared_tokens(index):
+                if is_unstable(abs(number(token)), template.movements.get((index, slot), 0.0)):
+                    unstable.append((template.text, index, slot))
+                elif has_fraction(token):
+                    return []
+    return unstable
+
+
+def has_binary_result(history: History) -> bool:
+    return any(isinstance(content, Digest) and content.size for content in history.first.contents.values())

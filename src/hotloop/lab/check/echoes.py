@@ -4,15 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hotloop.lab.check import labels
 from hotloop.lab.check.sources import encoded
-from hotloop.lab.check.tokens import number
+from hotloop.lab.check.tokens import number, spoken
 from hotloop.project.model import Project
 
 _SETTING = re.compile(
     r"(?<![a-z])(?:block|blk|tile|tiling|chunk|unroll|stride|thread|rank|lane|mode|method|variant|version|algo"
     r"|schedule|option|param|knob|using|kernel|solver|strategy|config|setting|flag|command"
     r"|tasks?\b|n?procs?\b|process(?:es|ors?)\b|workers?\b|n?pes?\b)"
+)
+_RESULT = re.compile(
+    r"(?<![a-z])(?:(?:check)?sum|resid(?:ual)?|err(?:ors?)?|energy|norm|result|answer|hash)(?![a-z])"
 )
 _VERDICT = re.compile(
     rb"[-+.\d]+|[tf]|true|false|yes|no|on|off|ok|pass(ed)?|fail(ed)?|nan|inf", re.IGNORECASE
@@ -42,15 +44,13 @@ class Echo:
             return True
         # `24x24` and `24, 24` share one label.
         ahead = re.sub(rb"(" + re.escape(self.default) + rb" ?[x,] ?)+$", b"", line[:start])
-        before = labels.spoken(re.split(rb"[,;|]|(?<![A-Za-z])\d[\d.]*", ahead)[-1])
+        before = spoken(re.split(rb"[,;|]|(?<![A-Za-z])\d[\d.]*", ahead)[-1])
         after = re.match(rb"[ -]([A-Za-z]+)(?![A-Za-z]| *[:=]| +[-\d])", line[end:])
         words = (
-            before
-            if before.rstrip().endswith((":", "=")) or not after
-            else f"{before} {labels.spoken(after[1])}"
+            before if before.rstrip().endswith((":", "=")) or not after else f"{before} {spoken(after[1])}"
         )
         last = " ".join(re.findall(r"[a-z]+", words)[-2:])
-        if labels.RESULT.search(last) and not self.names & set(last.split()[-1:]):
+        if _RESULT.search(last) and not self.names & set(last.split()[-1:]):
             return False
         return self._is_named_by(" ".join(re.findall(r"[a-z]+", words)[-3:]))
 
@@ -66,7 +66,7 @@ def find_echoes(project: Project, values: Mapping[str, str]) -> list[Echo]:
                     knob,
                     *re.findall(rf"(?:-D|-+|\b)(\w+)(?:=|(?<=-\w) )[\"']?\{{{knob}\}}", commands),
                 ):
-                    parts = re.findall(r"[a-z]+", labels.spoken(name.encode()))
+                    parts = re.findall(r"[a-z]+", spoken(name.encode()))
                     names |= {"".join(parts), *parts}
         if default and default != value:
             echoes.append(Echo(encoded(default), encoded(value), frozenset(names)))

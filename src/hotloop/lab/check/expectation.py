@@ -1,22 +1,33 @@
-"""What a right run looks like."""
+"""What a right run looks like, and the judging of a run by it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from types import MappingProxyType
+from functools import cached_property
+
+import numpy as np
 
 from hotloop.errors import ProgramError
-from hotloop.lab.check import advice, coverage
-from hotloop.lab.check.echoes import find_echoes
-from hotloop.lab.check.findings import Findings
+from hotloop.lab.check import advice, bits, coverage
+from hotloop.lab.check.arrays import UnreadableArrays, compare_arrays
+from hotloop.lab.check.comparison import Difference, TextComparison
+from hotloop.lab.check.conditions import Suspect
+from hotloop.lab.check.echoes import Echo
+from hotloop.lab.check.history import History, trusted
+from hotloop.lab.check.listing import list_masked
 from hotloop.lab.check.names import as_glob, pair_names
-from hotloop.lab.check.output import Output
-from hotloop.lab.check.snapshot import Digest, Text, take_snapshot
+from hotloop.lab.check.rounding import LARGEST_NOISE, Margin, Movements
+from hotloop.lab.check.snapshot import ArrayFile, Digest, Snapshot, Text
 from hotloop.lab.check.sources import STDERR, STDOUT, last_lines
+from hotloop.lab.check.spread import LAST_DIGITS, LUCK, MARGIN, Tolerance, covering
 from hotloop.lab.check.stated import judge_stated
-from hotloop.lab.check.summary import CheckSummary
+from hotloop.lab.check.study import Doubt, Study
+from hotloop.lab.check.summary import CheckSummary, Masked
 from hotloop.lab.check.template import Template
+from hotloop.lab.check.tokens import layout, number, shown
 
-_NO_ECHOES: Mapping[str, str] = MappingProxyType({})
+_Column = tuple[str, bytes, int]
+"""A token's source, the shape of its line and its position."""
 
 
 def _size(content: Text | Digest) -> int:
@@ -25,59 +36,165 @@ def _size(content: Text | Digest) -> int:
 
 @dataclass(frozen=True)
 class Expectation:
-    _findings: Findings
+    history: History
     templates: Mapping[str, Template]
+    masked: tuple[Masked, ...]
     summary: CheckSummary
 
-    def judge(self, output: Output, echoes: Mapping[str, str] = _NO_ECHOES) -> str | None:
-        """None if a run is right, or else what is wrong. `echoes` maps knobs' defaults to this run's values."""
-        project, original = self._findings.project, self._findings.first
-        if output.status != original.status:
-            return f"the exit status is {output.status} where the original's is {original.status}"
-        snapshot = take_snapshot(project, output)
-        if complaint := judge_stated(project.check, original, snapshot):
-            return complaint
-        knobs = find_echoes(project, echoes)
-        pairing = pair_names(original, snapshot, knobs)
-        for name, wanted in original.contents.items():
-            if name not in pairing.partners:
-                if as_glob(name) in self._findings.optional:
-                    continue
-                return f"{name} was not written"
-            got = snapshot.contents[pairing.partners[name]]
-            if name in self.templates and isinstance(got, Text):
-                if complaint := self.templates[name].judge(got, knobs):
-                    return complaint
-            elif got != wanted:
-                sizes = (
-                    f": it has {_size(got)} bytes, not {_size(wanted)}" if _size(got) != _size(wanted) else ""
-                )
-                return f"{name} differs from the original's{sizes}"
+    def difference(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Difference | None:
+        """The first thing that is wrong with a run. Without a margin, every bit counts."""
+        history, original = self.history, self.history.first
+        if snapshot.status != original.status:
+            return Difference(
+                f"the exit status is {snapshot.status} where the original's is {original.status}"
+            )
+        if complaint := judge_stated(history.project.check, original, snapshot):
+            return Difference(complaint)
+        pairing = pair_names(original, snapshot, echoes)
+        for name in original.contents:
+            if name in pairing.partners:
+                if found := self._in_file(name, snapshot.contents[pairing.partners[name]], echoes, margin):
+                    return found
+            elif as_glob(name) not in history.optional:
+                return Difference(f"{name} was not written")
         for name in pairing.extra:
-            if as_glob(name) not in self._findings.optional:
-                return f"{name} was written, which the original does not write"
+            if as_glob(name) not in history.optional:
+                return Difference(f"{name} was written, which the original does not write")
+        return (
+            self._in_bits(snapshot, echoes, margin)
+            if self.summary.full_values and snapshot.has_printed
+            else None
+        )
+
+    def _in_file(
+        self, name: str, got: Text | Digest, echoes: list[Echo], margin: Margin | None
+    ) -> Difference | None:
+        wanted = self.history.first.contents[name]
+        if isinstance(wanted, Digest) and got == wanted:
+            return None
+        try:
+            text = self.history.text_of(name, got)
+        except UnreadableArrays as error:
+            return Difference(str(error))
+        if text is None or isinstance(got, ArrayFile) != isinstance(wanted, ArrayFile):
+            sizes = f": it has {_size(got)} bytes, not {_size(wanted)}" if _size(got) != _size(wanted) else ""
+            remedy = f" ({self.history.unread[name]})" if name in self.history.unread else ""
+            return Difference(f"{name} differs from the original's{sizes}{remedy}")
+        found = TextComparison(self.templates[name], text, echoes, margin).difference()
+        if not found and isinstance(wanted, ArrayFile) and isinstance(got, ArrayFile):
+            return self._in_arrays(wanted, got, margin)
+        return found
+
+    def _in_arrays(self, wanted: ArrayFile, got: ArrayFile, margin: Margin | None) -> Difference | None:
+        name = wanted.source
+        spread = max(
+            (size for (file, _), size in self.history.array_spreads.items() if file == name), default=None
+        )
+        rtol = margin.rtol if margin else None
+        if spread is not None:
+            rtol = max(rtol or 0.0, LUCK.rtol, MARGIN * spread if spread <= LAST_DIGITS else 0.0)
+        noise = self.history.movements.get(name, Movements()).noise_arrays if margin else {}
+        found = compare_arrays(wanted.arrays, got.arrays, rtol, allowances=noise)
+        if found.difference:
+            is_small = all(
+                found.largest_absolute.get(array, 1.0) < LARGEST_NOISE for array in found.differing
+            )
+            return Difference(
+                f"in {name}, {found.difference}", Suspect.ROUNDING if is_small else Suspect.NOTHING
+            )
+        if margin:
+            sizes = [size for array, size in found.largest.items() if array not in noise]
+            margin.certain = max(margin.certain, *sizes, 0.0)
         return None
 
-    def widened(self, output: Output) -> "Expectation":
-        """This, having learned from one more plain run of the original. Raises ProgramError if a result varied."""
-        findings = self._findings
-        return conclude(findings.observing(take_snapshot(findings.project, output), jumping=False))
+    @cached_property
+    def _moved_by_rounding(self) -> bits.Values:
+        history = self.history
+        rounded = [found for run, found in history.shortfalls.items() if run.conditions.rounding]
+        return bits.distances(history.first.printed, rounded)
+
+    def _in_bits(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Difference | None:
+        original = self.history.full_values
+        lost = bits.shortfall(original.values, snapshot.printed)
+        wanted, allowed = original.values[lost.positions], original.allowed[lost.positions]
+        with np.errstate(over="ignore"):
+            gaps = abs(lost.nearest - wanted)
+        moved = (gaps > allowed) & ~np.isin(wanted, [number(echo.default) for echo in echoes])
+        if not moved.any():
+            return None
+        # Only a value behind a number that is compared counts, and not one on a line that is left out.
+        numbers = {name: template.numbers(with_noise=not margin) for name, template in self.templates.items()}
+        moved &= sum(found.showing(wanted) for found in numbers.values()) > bits.count_in(
+            snapshot.printed, wanted
+        )
+        wrong = moved
+        if margin:
+            wrong = moved & (
+                gaps > np.maximum(margin.rtol * abs(wanted), self._moved_by_rounding[lost.positions])
+            )
+            seen = moved & (wanted != 0) & np.isfinite(gaps)
+            margin.certain = max(margin.certain, float(np.max(gaps[seen] / abs(wanted[seen]), initial=0.0)))
+        for value, other in zip(wanted[wrong].tolist(), lost.nearest[wrong].tolist(), strict=True):
+            for name, found in numbers.items():
+                if (index := found.line_of(value)) is not None:
+                    text = self.templates[name].text
+                    got = f"rests on {other!r}" if math.isfinite(other) else "is printed from no number"
+                    line = f"{text.place(index)}, '{shown(text.printed(index))}',"
+                    return Difference(f"{line} {got} where the original has {value!r}", Suspect.ROUNDING)
+        return None
 
 
-def conclude(findings: Findings) -> Expectation:
-    templates = findings.templates()
-    summary = coverage.summarise(findings, templates)
-    check = findings.project.check
-    if not (
-        summary.numbers
-        or check.command
-        or check.expect
-        or coverage.has_binary_result(findings)
-        or any(map(coverage.says_something, templates.values()))
-    ):
+def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, Doubt, Tolerance]]:
+    columns: dict[_Column, tuple[Study, Doubt, Tolerance]] = {}
+    for study, doubt in history.spread:
+        column = study.text.source, layout(study.text.lines[doubt.index]).shape, doubt.slot
+        _, example, so_far = columns.get(column, (study, doubt, Tolerance()))
+        columns[column] = study, example, so_far | (covering(trusted(doubt.readings)) or LUCK)
+    return columns
+
+
+def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
+    if history.varying:
+        raise ProgramError(advice.result_advice(history.varying))
+    for study in history.studies.values():
+        if study.comings.unsteady:
+            raise ProgramError(advice.line_advice(study))
+    if history.troubles:
+        raise ProgramError(advice.file_advice(list(history.troubles), next(iter(history.troubles.values()))))
+    columns = _spread_tolerances(history)
+    if columns and not accept_spread:
+        raise ProgramError(advice.spread_advice(list(columns.values())))
+    if history.array_spreads and not accept_spread:
+        raise ProgramError(advice.array_spread_advice(history.array_spreads))
+    return {
+        name: Template(
+            study.text,
+            study.masks,
+            study.stamps,
+            study.comings.occasional,
+            study.unordered,
+            {column[1:]: found[2] for column, found in columns.items() if column[0] == name},
+            LUCK if accept_spread and (columns or history.full_values.spread) else None,
+            history.movements.get(name, Movements()).tokens,
+        )
+        for name, study in history.studies.items()
+    }
+
+
+def conclude(history: History, accept_spread: bool) -> Expectation:
+    """Raises ProgramError if something varies that is neither explained nor accepted, or nothing is left."""
+    project, check = history.project, history.project.check
+    templates = _templates(history, accept_spread or bool(check.rtol))
+    masked = tuple(list_masked(history, templates))
+    summary = coverage.summarise(history, templates, masked)
+    if check.command or check.expect or coverage.has_binary_result(history):
+        return Expectation(history, templates, masked, summary)
+    if not summary.numbers and not any(map(coverage.says_something, templates.values())):
         ending = last_lines(templates[name].text.raw for name in (STDOUT, STDERR))
         raise ProgramError(
-            f"{findings.project.where('run')}: nothing is left to compare in the program's output once its timings "
+            f"{project.where('run')}: nothing is left to compare in the program's output once its timings "
             f"are masked, and it writes no result to a file. {ending}\n{advice.NOTHING_LEFT}"
         )
-    return Expectation(findings, templates, summary)
+    if check.rtol and not check.values and (unstable := coverage.all_unstable(templates)):
+        raise ProgramError(advice.rounding_advice(unstable))
+    return Expectation(history, templates, masked, summary)

@@ -1,22 +1,43 @@
-"""Runs the original until it is clear which parts of its output are results."""
+"""The output check: runs the original until it is clear which parts of its output are results, then judges by that."""
 
 import math
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from time import sleep, time
+from types import MappingProxyType
 
 from hotloop.errors import ProgramError
-from hotloop.lab.check.expectation import Expectation, conclude
-from hotloop.lab.check.findings import Findings, first_findings
+from hotloop.lab.check.comparison import Difference
+from hotloop.lab.check.conditions import PLAIN, Conditions, Suspect
+from hotloop.lab.check.echoes import Echo, find_echoes
+from hotloop.lab.check.expectation import conclude
+from hotloop.lab.check.history import first_history
 from hotloop.lab.check.output import Output
+from hotloop.lab.check.planning import next_conditions
+from hotloop.lab.check.rounding import Margin
 from hotloop.lab.check.snapshot import Snapshot, take_snapshot
 from hotloop.lab.check.sources import fits, last_lines, unmatched
-from hotloop.lab.check.spread import is_last_digits
+from hotloop.lab.check.spread import rounded_up
 from hotloop.lab.check.tokens import number
 from hotloop.project.model import Project
 
-_JUMPING = (True, False, True, False, True, False, False)
-"""The runs that may follow the first."""
-_LONG_RUN = 20.0
+_NO_ECHOES: Mapping[str, str] = MappingProxyType({})
+_LAST_DIGITS = 1e-5
+"""The widest relative difference that is put down to rounding."""
+_MOST_REBUILDS = 2
+
+
+@dataclass(frozen=True)
+class Judgement:
+    complaint: str | None = None
+    """None if the run is right."""
+    difference: float = 0.0
+    """The largest relative difference from the original, in a run that is right or wrong only in last digits."""
+
+    @property
+    def rtol(self) -> float | None:
+        """The tolerance that would admit a run that is wrong only in last digits."""
+        return rounded_up(2 * self.difference) if self.complaint and self.difference else None
 
 
 def _insist_on_own_check(project: Project, output: Output, first: Snapshot) -> None:
@@ -45,45 +66,99 @@ def _insist_on_own_check(project: Project, output: Output, first: Snapshot) -> N
             )
 
 
-def _runs_needed(findings: Findings) -> int:
-    """In all, to settle what is open now."""
-    needed = 2
-    if findings.is_shaken or any(study.is_uneven or study.unsteady for study in findings.studies.values()):
-        needed = 4
-    for _, doubt in findings.doubts():
-        readings = doubt.readings
-        if readings.repeats and not readings.varies and not is_last_digits(readings.tokens):
-            needed = max(needed, 4)  # the jumps changed the program's course; plain runs agree
-        elif readings.varies and not (readings.grows or readings.shrinks):
-            needed = max(needed, 4)
-        else:
-            return 8 if findings.spread else 6
-    if findings.spread and not findings.varying:
-        return 8 if findings.first.seconds < _LONG_RUN else 5
-    return needed
+class OutputCheck:
+    """Raises ProgramError, now or when it judges, if a result of the original varies or nothing is left to compare."""
 
+    def __init__(
+        self, project: Project, run: Callable[[Conditions], Output], *, accept_spread: bool = False
+    ) -> None:
+        """`run` runs the original."""
+        self._project = project
+        self._run = run
+        self._accept_spread = accept_spread or project.check.accept_spread
+        self._suspects = Suspect.NOTHING
+        self._rebuilds: set[str] = set()
+        output = run(PLAIN)
+        first = take_snapshot(project, output)
+        _insist_on_own_check(project, output, first)
+        self._history = first_history(project, first)
+        self._settle()
 
-def learn(project: Project, run: Callable[[bool], Output], *, accept_spread: bool = False) -> Expectation:
-    """What a right run looks like. `run(jumping)` runs the original, under the jumping clock if asked."""
-    output = run(False)
-    first = take_snapshot(project, output)
-    _insist_on_own_check(project, output, first)
-    findings = first_findings(project, first, accept_spread or project.check.accept_spread)
-    if not first.contents and not first.values:
-        return conclude(findings)
+    def _settle(self) -> None:
+        project, first = self._project, self._history.first
+        while (first.contents or first.values) and (
+            conditions := next_conditions(self._history, self._suspects)
+        ):
+            if conditions == PLAIN:
+                # A result seeded by time(0) is the same in all plain runs that start within one second.
+                sleep(min(1.0, max(0.0, math.floor(first.record.ended) + 1.02 - time())))
+            output = self._run(conditions)
+            if conditions != PLAIN and output.status != first.status:
+                self._history = replace(self._history, failed=(*self._history.failed, conditions))
+            else:
+                self._history = self._history.observing(take_snapshot(project, output, conditions))
+        self.expectation = conclude(self._history, self._accept_spread)
 
-    seen, bears_jumps = 1, True
-    for wants_jumps in _JUMPING:
-        if seen >= _runs_needed(findings):
-            break
-        jumping = wants_jumps and bears_jumps
-        if not jumping and seen > 2 and any(not doubt.readings.varies for _, doubt in findings.doubts()):
-            # A result seeded by time(0) is the same in all plain runs that start within one second.
-            time.sleep(min(1.0, max(0.0, math.floor(first.taken) + 1.02 - time.time())))
-        output = run(jumping)
-        if jumping and output.status != first.status:
-            bears_jumps = jumping = False
-            output = run(False)
-        findings = findings.observing(take_snapshot(project, output), jumping)
-        seen += 1
-    return conclude(findings)
+    def observe(self, output: Output) -> None:
+        """Learn from one more plain run of the original, if it shows something new."""
+        snapshot, rtol = take_snapshot(self._project, output), self._project.check.rtol
+        if self.expectation.difference(snapshot, [], Margin(rtol) if rtol else None):
+            self._history = self._history.observing(snapshot)
+            self._settle()
+
+    def judge(
+        self,
+        output: Output,
+        echoes: Mapping[str, str] = _NO_ECHOES,
+        rebuilt: Callable[[], Output | None] = lambda: None,
+    ) -> Judgement:
+        """`echoes` maps knobs' defaults to this run's values. `rebuilt` runs the original's code, built from a copy
+        that was touched as this variant's was. The run's files must outlast further runs of the original."""
+        snapshot, knobs = take_snapshot(self._project, output), find_echoes(self._project, echoes)
+        if rtol := self._project.check.rtol:
+            found, largest = self._compare(snapshot, knobs, rtol, rebuilt)
+            return Judgement(found.message) if found else Judgement(None, largest)
+        if not (found := self._compare(snapshot, knobs, 0.0, rebuilt)[0]):
+            return Judgement()
+        beyond, largest = self._compare(snapshot, knobs, _LAST_DIGITS, rebuilt)
+        if beyond or largest > 10 * _LAST_DIGITS:
+            return Judgement(found.message)
+        largest = max(largest, math.ulp(1.0))
+        return Judgement(
+            f"only last digits differ, by a relative {largest:.1e} at most: {found.message}", largest
+        )
+
+    def _compare(
+        self, snapshot: Snapshot, echoes: Sequence[Echo], rtol: float, rebuilt: Callable[[], Output | None]
+    ) -> tuple[Difference | None, float]:
+        """Before a difference counts, the experiments that might explain it are made. Each is made only once."""
+        while True:
+            margin = Margin(rtol) if rtol else None
+            if not (found := self.expectation.difference(snapshot, list(echoes), margin)):
+                break
+            suspects = found.suspects & ~self._suspects & ~Suspect.BUILD
+            if not margin:
+                suspects &= ~Suspect.ROUNDING
+            if Suspect.BUILD in found.suspects and self._rebuild(found, rebuilt):
+                continue
+            if not suspects:
+                return found, 0.0
+            self._suspects |= suspects
+            self._settle()
+        if margin is None:
+            return None, 0.0
+        return None, max(margin.certain, 0.0 if self.expectation.summary.full_values else margin.in_text)
+
+    def _rebuild(self, found: Difference, rebuilt: Callable[[], Output | None]) -> bool:
+        """Twice, so that a rare failure of the original is not put down to the build."""
+        if found.message in self._rebuilds or len(self._rebuilds) == _MOST_REBUILDS:
+            return False
+        self._rebuilds.add(found.message)
+        texts = []
+        for _ in range(2):
+            if not (output := rebuilt()) or output.status != self._history.first.status:
+                return False
+            texts.append(self._history.texts_of(take_snapshot(self._project, output)))
+        self._history = self._history.observing_rebuilt(texts)
+        self._settle()
+        return True

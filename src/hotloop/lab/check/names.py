@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hotloop.lab.check import stamps
+from hotloop.lab.check import dates
 from hotloop.lab.check.echoes import Echo, echoed
 from hotloop.lab.check.snapshot import Snapshot
 from hotloop.lab.check.sources import decoded, encoded
@@ -24,11 +24,11 @@ def _parted(name: str) -> bytes:
 
 def _is_pid(token: bytes, run: Snapshot) -> bool:
     digits = token.lstrip(b"-")
-    return digits.isdigit() and int(digits) in run.pids
+    return digits.isdigit() and int(digits) in run.record.pids
 
 
 def _is_dated(token: bytes, run: Snapshot) -> bool:
-    return stamps.is_recent(token.lstrip(b"-"), run.taken)
+    return dates.is_now(token.lstrip(b"-"), run.record.ended, run.record.seconds)
 
 
 def _is_renamed(name: str, other_name: str, original: Snapshot, other: Snapshot) -> bool:

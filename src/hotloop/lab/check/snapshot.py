@@ -2,13 +2,19 @@
 
 import hashlib
 import os
+import platform
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
+from hotloop.lab.check.arrays import Arrays, StoredArray, array_format, read_arrays
+from hotloop.lab.check.conditions import FAKE_HOST, PLAIN, Conditions
 from hotloop.lab.check.output import Output
 from hotloop.lab.check.sources import content, decoded, encoded, fits, reads, sources, title
 from hotloop.lab.check.tokens import NUMBER, shown
@@ -18,6 +24,8 @@ VALUE, TIMER = "\x01", "\x02"
 """Stand in the compared text for a number that `check.values` or the project's timer matched."""
 
 _MOST_TEXT = 256 << 20
+_MOST_ARRAYS = 4 << 30
+_MOST_STRINGS = 100
 _BLOCK = 1 << 22
 _NUMBER = re.compile(f" *({NUMBER.pattern.decode()}) *", re.IGNORECASE | re.ASCII)
 
@@ -28,6 +36,8 @@ class Text:
     raw: bytes
     compared: bytes
     ignore: tuple[str, ...] = ()
+    is_listing: bool = False
+    """hotloop wrote it, from a file that has no lines."""
 
     @cached_property
     def _kept(self) -> Sequence[int]:
@@ -47,7 +57,9 @@ class Text:
         return (self._kept[index] if self.ignore else index) + 1
 
     def place(self, index: int) -> str:
-        return f"line {self.line_number(index)} of {title(self.source)}"
+        return (
+            f"{'an item' if self.is_listing else f'line {self.line_number(index)}'} of {title(self.source)}"
+        )
 
     def printed(self, index: int) -> bytes:
         """A line as the program printed it."""
@@ -65,6 +77,46 @@ class Digest:
 
 
 @dataclass(frozen=True)
+class ArrayFile(Digest):
+    """A NetCDF, HDF5 or .npy file. It is read when first asked for, which must be before the next run."""
+
+    source: str = field(compare=False)
+    path: Path = field(compare=False)
+    root: Path = field(compare=False)
+    ignore: tuple[str, ...] = field(compare=False)
+
+    @cached_property
+    def _all(self) -> Arrays:
+        return read_arrays(self.path, self.source, lambda raw: _without_root(raw, self.root))
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        return {name: array for name, array in self._all.items() if not _is_note(array)}
+
+    @cached_property
+    def notes(self) -> Text:
+        """Its single numbers and its strings, a line each. These are what may hold a date or a timing."""
+        lines = (
+            b"%s (%s) = %s\n"
+            % (encoded(name), encoded(array.layout), b", ".join(map(_spelt, array.values.flat)))
+            for name, array in self._all.items()
+            if _is_note(array)
+        )
+        text = b"".join(lines)
+        return Text(self.source, text, text, self.ignore, is_listing=True)
+
+
+def _is_note(array: StoredArray) -> bool:
+    return array.values.size == 1 or (array.values.dtype.kind == "O" and array.values.size < _MOST_STRINGS)
+
+
+def _spelt(value: object) -> bytes:
+    if isinstance(value, np.floating):
+        return np.format_float_scientific(value, 20 if value.itemsize > 8 else 16, unique=False).encode()
+    return value if isinstance(value, bytes) else str(value).encode()
+
+
+@dataclass(frozen=True)
 class Found:
     """A number that an item of `check.values` matched."""
 
@@ -73,12 +125,26 @@ class Found:
     offset: int
 
 
+@dataclass(frozen=True, eq=False)
+class RunRecord:
+    """What is known of a run apart from its output."""
+
+    conditions: Conditions
+    seconds: float
+    ended: float
+    pids: frozenset[int]
+    clock_readings: int
+    ranks: int
+
+
 @dataclass(frozen=True)
 class Snapshot:
     status: int
-    seconds: float
-    pids: frozenset[int]
-    taken: float
+    record: RunRecord
+    printed: NDArray[np.float64]
+    """The full values behind its text, sorted."""
+    has_printed: bool
+    """Whether those could be taken."""
     contents: Mapping[str, Text | Digest]
     """What the default comparison covers."""
     values: tuple[tuple[Found, ...], ...]
@@ -146,7 +212,18 @@ def is_compared(project: Project, source: str) -> bool:
     return check.command is None and not fits(source, map(project.fill, check.ignore_files))
 
 
-def take_snapshot(project: Project, output: Output) -> Snapshot:
+def _binary(project: Project, output: Output, source: str) -> Digest:
+    path = output.files[source]
+    digest = _digest(path, output.root)
+    if digest.size <= _MOST_ARRAYS and array_format(path):
+        return ArrayFile(digest.size, digest.sha256, source, path, output.root, project.check.ignore)
+    return digest
+
+
+def take_snapshot(project: Project, output: Output, conditions: Conditions = PLAIN) -> Snapshot:
+    if conditions.elsewhere:
+        files = {name.replace(FAKE_HOST, platform.node()): path for name, path in output.files.items()}
+        output = replace(output, files=files)
     check = project.check
     marking = [(value.pattern, VALUE) for value in check.values]
     marking += [(project.timer.pattern, TIMER)] if project.timer else []
@@ -160,7 +237,7 @@ def take_snapshot(project: Project, output: Output) -> Snapshot:
             continue
         if not is_searched and (not is_wanted or (path is not None and not _is_text(path))):
             if is_wanted and path is not None:
-                contents[source] = _digest(path, output.root)
+                contents[source] = _binary(project, output, source)
             continue
         raw = compared = _without_root(content(output, source), output.root)
         if is_searched:
@@ -175,6 +252,17 @@ def take_snapshot(project: Project, output: Output) -> Snapshot:
         if is_wanted:
             contents[source] = Text(source, raw, compared, check.ignore)
     stated = tuple(map(tuple, values[: len(check.values)]))
+    record = RunRecord(
+        conditions, output.seconds, time.time(), output.pids, output.clock_readings, output.ranks
+    )
+    printed = np.frombuffer(output.printed or b"", np.float64)
     return Snapshot(
-        output.status, output.seconds, output.pids, time.time(), contents, stated, searched, tuple(unmet)
+        output.status,
+        record,
+        np.sort(printed[np.isfinite(printed)]),
+        output.printed is not None,
+        contents,
+        stated,
+        searched,
+        tuple(unmet),
     )

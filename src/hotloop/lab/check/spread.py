@@ -1,16 +1,15 @@
 """Results whose last digits vary between runs, and a tolerance that covers them."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hotloop.lab.check.tokens import has_fraction, number, significant_digits, unit
+from hotloop.lab.check.tokens import has_fraction, last_place, number, significant_digits, unit
 
-_LAST_DIGITS = 2e-5
+LAST_DIGITS = 2e-5
 _NEAR_ZERO = 1e-6
 # A handful of runs shows little of the range, and the original must never fail its own check.
-_MARGIN = 30
+MARGIN = 30
 
 
 @dataclass(frozen=True)
@@ -36,11 +35,6 @@ LUCK = Tolerance(rtol=1e-12)
 """For a number that agreed in the few runs seen, where spread is accepted: a double's last digits."""
 
 
-def _last_place(token: bytes) -> float:
-    found = re.match(rb"[-+]?\d*\.?(\d*)(?:[eEdD]([-+]?\d{1,3}))?", token)
-    return 10.0 ** min(int(found[2] or 0) - len(found[1]), 300) if found else 0.0
-
-
 def _extent(tokens: Sequence[bytes]) -> tuple[float, float]:
     """The range of some readings and their largest size. NaN unless all are fractions in one unit."""
     values = [number(token) for token in tokens]
@@ -55,8 +49,8 @@ def _extent(tokens: Sequence[bytes]) -> tuple[float, float]:
 
 def is_last_digits(tokens: Sequence[bytes]) -> bool:
     width, size = _extent(tokens)
-    is_rounding = max(map(significant_digits, tokens)) >= 5 and width <= 1.5 * min(map(_last_place, tokens))
-    return width <= _LAST_DIGITS * size or is_rounding
+    is_rounding = max(map(significant_digits, tokens)) >= 5 and width <= 1.5 * min(map(last_place, tokens))
+    return width <= LAST_DIGITS * size or is_rounding
 
 
 def is_near_zero(tokens: Sequence[bytes]) -> bool:
@@ -64,12 +58,12 @@ def is_near_zero(tokens: Sequence[bytes]) -> bool:
     return _extent(tokens)[1] < _NEAR_ZERO
 
 
-def _rounded_up(size: float) -> float:
+def rounded_up(size: float) -> float:
     power = 10.0 ** math.floor(math.log10(size))
     return float(f"{math.ceil(size / power) * power:.0e}")
 
 
-def covering(tokens: Sequence[bytes], margin: float = _MARGIN) -> Tolerance | None:
+def covering(tokens: Sequence[bytes], margin: float = MARGIN) -> Tolerance | None:
     """A tolerance for readings like these. None if they are not all numbers."""
     values = [number(token) for token in tokens]
     if not all(map(math.isfinite, values)):
@@ -80,5 +74,5 @@ def covering(tokens: Sequence[bytes], margin: float = _MARGIN) -> Tolerance | No
     if max(map(significant_digits, tokens)) < 7 and is_last_digits(tokens):
         margin = 4  # this width is the printing's, not the arithmetic's
     if (size < _NEAR_ZERO and width > 1e-9 * size) or width > size / 2:
-        return Tolerance(atol=_rounded_up(margin * (width if is_last_digits(tokens) else size)))
-    return Tolerance(rtol=_rounded_up(margin * width / size)) | LUCK
+        return Tolerance(atol=rounded_up(margin * (width if is_last_digits(tokens) else size)))
+    return Tolerance(rtol=rounded_up(margin * width / size)) | LUCK

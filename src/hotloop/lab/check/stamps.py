@@ -1,58 +1,75 @@
-"""Tells a date that says when a program was built or run from one that is its result."""
+"""Words that say where a program ran or what it was built from, such as a host's name or a `git describe`."""
 
 import re
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from itertools import compress, count
+from operator import ne
 
-from hotloop.lab.check.tokens import DATE, number, seconds, tokens
+from hotloop.lab.check import dates
+from hotloop.lab.check.conditions import FAKE_HOST
+from hotloop.lab.check.evidence import Reason
+from hotloop.lab.check.tokens import DATE, NUMBER, layout, tokens
 
-_DAY = 86400
-_MONTHS = (b"jan", b"feb", b"mar", b"apr", b"may", b"jun", b"jul", b"aug", b"sep", b"oct", b"nov", b"dec")
-_TIME_OF_DAY = re.compile(rb"(\d\d?: ?\d\d?: ?\d\d?)([.,]\d+)?( ?[ap]m)?( ?[-+a-z][\w:]*)?", re.IGNORECASE)
-_BUILT = re.compile(rb"\b(built|build|compiled?|compilation|linked)\b", re.IGNORECASE)
-
-
-def _moments(now: float) -> list[datetime]:
-    return [datetime.fromtimestamp(now, zone) for zone in (None, UTC)]
+_WORD = re.compile(DATE.pattern + rb"|[\s,;=()]|[^\s,;=()]+", re.IGNORECASE)
 
 
-def is_date(token: bytes) -> bool:
-    return DATE.fullmatch(token) is not None or re.fullmatch(rb"20\d{6}(\d{4}|\d{6})?", token) is not None
+@dataclass(frozen=True)
+class Stamp:
+    """A part of one line of the original's, which may be anything."""
+
+    line: bytes
+    pattern: re.Pattern[bytes]
+    """Fits all of the line, with a group for each such part."""
+    reason: Reason
+
+    def undone(self, other: bytes) -> bytes:
+        """Another run's line with the original's words put back."""
+        ours = self.pattern.fullmatch(self.line)
+        return self._filled(other, ours.groups()) if ours else other
+
+    def marked(self, line: bytes) -> bytes:
+        return self._filled(line, (f"<{self.reason}>".encode(),) * self.pattern.groups)
+
+    def _filled(self, line: bytes, words: tuple[bytes, ...]) -> bytes:
+        found = self.pattern.fullmatch(line)
+        for (start, end), word in reversed(list(zip(found.regs[1:], words, strict=True))) if found else ():
+            line = line[:start] + word + line[end:]
+        return line
 
 
-def _names_day(token: bytes, day: datetime) -> bool:
-    if token.startswith(day.strftime("%Y%m%d").encode()):
-        return True
-    fields = [int(field) for field in re.findall(rb"\d+", re.sub(rb"[ T]\d\d?:\d\d(:\d\d)?", b" ", token))]
-    if _MONTHS[day.month - 1] in token.lower():
-        return fields[:1] == [day.day] and all(field == day.year for field in fields[1:2] if field > 99)
-    return any(
-        sorted(fields[:3]) == sorted((year, day.month, day.day)) for year in (day.year, day.year % 100)
-    )
+def _like(text: bytes) -> bytes:
+    """A pattern for this text with any tokens and any padding."""
+    edges = [0, *(edge for span in layout(text).spans for edge in span), len(text)]
+    between = (text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return rb"\S.*?".join(rb"\s*".join(map(re.escape, re.split(rb"\s+", part))) for part in between)
 
 
-def is_recent(token: bytes, now: float) -> bool:
-    """Whether a token is today's or yesterday's date, a time in the last half hour, or a Unix time near now."""
-    if len(token) > 60:
-        return False
-    if clock := _TIME_OF_DAY.fullmatch(token):
-        shown, turn = seconds(clock[1]) or 0, _DAY // 2 if clock[3] else _DAY
-        return any(
-            (at.hour * 3600 + at.minute * 60 + at.second - shown) % turn < 1800 for at in _moments(now)
-        )
-    if is_date(token):
-        return any(_names_day(token, day) for back in (0, _DAY) for day in _moments(now - back))
-    return any(abs(number(token) / scale - now) < _DAY for scale in (1, 1e3, 1e6, 1e9))
+def host_stamp(line: bytes, elsewhere: bytes) -> Stamp | None:
+    """If a run on the fake host printed this line, with that name in it."""
+    parts = elsewhere.split(FAKE_HOST.encode())
+    if not 1 < len(parts) < 5 or len(elsewhere) > 400:
+        return None
+    pattern = re.compile(rb"([\w.-]+)".join(map(_like, parts)))
+    return Stamp(line, pattern, Reason.HOST) if pattern.fullmatch(line) else None
 
 
-def is_stamp(token: bytes, line: bytes, now: float) -> bool:
-    """Whether a token has a date's shape, and its line shows that it dates the build or the run."""
-    if not is_date(token):
-        return False
-    if _BUILT.search(line) or is_recent(token, now):
-        return True
-    is_time_of_day = _TIME_OF_DAY.fullmatch(token) is not None
-    return is_time_of_day and any(is_date(other) and is_recent(other, now) for other in tokens(line))
+def _shared(first: list[bytes], second: list[bytes]) -> int:
+    return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
-def is_this_year(token: bytes, now: float) -> bool:
-    return token == str(_moments(now)[0].year).encode()
+def build_stamp(line: bytes, rebuilt: bytes) -> Stamp | None:
+    """The words that differ in a build of the same code. None if one of them is a number, and so may be a result."""
+    ours, theirs = _WORD.findall(line), _WORD.findall(rebuilt)
+    start = _shared(ours, theirs)
+    end = _shared(ours[start:][::-1], theirs[start:][::-1])
+    if layout(line).shape == layout(rebuilt).shape:
+        changed = [one for one, two in zip(tokens(line), tokens(rebuilt), strict=True) if one != two]
+        if not all(dates.is_date(token) or re.fullmatch(rb"1\d{9}", token) for token in changed):
+            return None
+    else:
+        sides = [DATE.sub(b" ", b"".join(words[start : len(words) - end])) for words in (ours, theirs)]
+        fractions = [[token for token in tokens(side) if b"." in token] for side in sides]
+        if fractions[0] != fractions[1] or any(map(NUMBER.fullmatch, _WORD.findall(b" ".join(sides)))):
+            return None
+    before, after = b"".join(ours[:start]), b"".join(ours[len(ours) - end :])
+    return Stamp(line, re.compile(re.escape(before) + rb"(.*)" + re.escape(after), re.DOTALL), Reason.BUILD)

@@ -1,30 +1,25 @@
 """Works out, from several runs of the original, what may differ in one stream or text file."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, count
-from operator import ne
+from functools import cached_property
 
-from hotloop.lab.check import labels, stamps
-from hotloop.lab.check.alignment import align
-from hotloop.lab.check.evidence import TIMINGS, Neighbours, Readings, Run, reason_to_mask
-from hotloop.lab.check.snapshot import TIMER, Text
-from hotloop.lab.check.template import Mask, Occasional, unasked_reason, without_host
-from hotloop.lab.check.tokens import layout, tokens
+from hotloop.lab.check import dates
+from hotloop.lab.check.alignment import Alignment, align
+from hotloop.lab.check.conditions import FAKE_HOST
+from hotloop.lab.check.evidence import Explanation, Readings, Reason, explain, is_extreme_rank, is_quotient
+from hotloop.lab.check.observations import LineChanges, Observations
+from hotloop.lab.check.occasional import Comings, Occasional, comings
+from hotloop.lab.check.snapshot import TIMER, RunRecord, Text
+from hotloop.lab.check.spread import is_last_digits
+from hotloop.lab.check.stamps import Stamp, build_stamp, host_stamp
+from hotloop.lab.check.tokens import has_fraction, layout, tokens
 
-_ALIKE = 40
-"""After this many lines of one shape have been explained in one way, the rest follow without study."""
+Mask = Mapping[int, Reason]
+"""The tokens of one line that are not compared, by position."""
 
-
-@dataclass(frozen=True)
-class Observation:
-    """How one run's text differed from the first run's."""
-
-    run: Run
-    changed: Mapping[int, bytes]
-    missing: frozenset[int]
-    extra: Sequence[bytes]
+_MOST_SEARCHED = 300
+"""Searches that pair every line with every other look at so many."""
 
 
 @dataclass(frozen=True)
@@ -34,177 +29,169 @@ class Doubt:
     index: int
     slot: int
     readings: Readings
-
-
-@dataclass(frozen=True)
-class Unsteady:
-    """A kind of line that plain runs print more or less often, for no reason that the clock shows."""
-
-    index: int | None
-    other: bytes | None
+    best: Explanation
 
 
 @dataclass(frozen=True)
 class Study:
     text: Text
-    first: Run
-    observations: tuple[Observation, ...] = ()
+    runs: tuple[LineChanges, ...]
     masks: Mapping[int, Mask] = field(default_factory=dict)
+    stamps: Mapping[int, Stamp] = field(default_factory=dict)
     unordered: frozenset[bytes] = frozenset()
-    occasional: Mapping[bytes, Occasional] = field(default_factory=dict)
+    comings: Comings = field(default_factory=Comings)
     doubts: tuple[Doubt, ...] = ()
-    unsteady: tuple[Unsteady, ...] = ()
-    is_uneven: bool = False
-    """Some lines are missing or extra in a run, and too few runs have been seen to say why."""
 
-    def observing(self, run: Run, text: Text) -> "Study":
+    @cached_property
+    def observed(self) -> Observations:
+        return Observations(self.text.lines, self.runs)
+
+    def aligned(self, other: Text) -> tuple[Alignment, dict[int, bytes], list[int], list[bytes]]:
+        """With the changed, the missing and the extra lines, once the known stamps are undone."""
         lines = self.text.lines
-        others = lines if text.compared == self.text.compared else text.lines
+        others = lines if other.compared == self.text.compared else other.lines
         found = align(lines, others)
-        missing, extra = found.missing, [others[at] for at in found.extra]
-        if [without_host(lines[at]) for at in missing[:100]] == list(map(without_host, extra[:100])):
-            missing, extra = missing[100:], extra[100:]
         changed = {index: others[partner] for index, partner in found.pairs}
-        study = replace(
-            self,
-            observations=(*self.observations, Observation(run, changed, frozenset(missing), extra)),
-            unordered=self.unordered | set(found.moved),
+        missing, extra = list(found.missing), [others[at] for at in found.extra]
+        for index, stamp in self.stamps.items():
+            if index in changed:
+                changed[index] = stamp.undone(changed[index])
+            elif index in found.missing:
+                shape = layout(lines[index]).shape
+                if partner := next(
+                    (line for line in extra if layout(stamp.undone(line)).shape == shape), None
+                ):
+                    missing.remove(index)
+                    extra.remove(partner)
+                    changed[index] = stamp.undone(partner)
+        return found, changed, missing, extra
+
+    def observing(self, run: RunRecord, other: Text) -> "Study":
+        study = self
+        if run.conditions.elsewhere and FAKE_HOST.encode() in other.compared:
+            study = replace(self, stamps={**self.stamps, **dict(self._host_stamps(other))})
+        found, changed, missing, extra = study.aligned(other)
+        seen = LineChanges(run, changed, frozenset(missing), extra)
+        study = _with_masks(
+            replace(study, runs=(*self.runs, seen), unordered=self.unordered | set(found.moved))
         )
-        return _with_masks(_with_occasional(study))
+        timed = sorted(index for index, mask in study.masks.items() if _is_timed(mask))
+        return _with_comings(study, comings(study.observed, timed, study.comings))
+
+    def _host_stamps(self, other: Text) -> Iterator[tuple[int, Stamp]]:
+        _, _, missing, extra = self.aligned(other)
+        named = [line for line in extra if FAKE_HOST.encode() in line][:_MOST_SEARCHED]
+        for index in missing[:_MOST_SEARCHED]:
+            stamps = (host_stamp(self.text.lines[index], line) for line in named)
+            if stamp := next(filter(None, stamps), None):
+                yield index, stamp
+
+    def observing_rebuilt(self, others: Sequence[Text]) -> "Study":
+        """Learns what follows the build, from runs of a changed copy that holds the same code. All must agree."""
+        lines, findings = self.text.lines, []
+        for other in others:
+            _, changed, missing, extra = self.aligned(other)
+            missing = [
+                index for index in missing if layout(lines[index]).shape not in self.comings.occasional
+            ]
+            extra = [line for line in extra if layout(line).shape not in self.comings.occasional]
+            reworded = dict(zip(missing, extra, strict=True)) if len(missing) == len(extra) else {}
+            unmasked = {index: line for index, line in changed.items() if not self.masks.get(index)}
+            findings.append((unmasked | reworded, set() if missing else set(extra)))
+        stamps = {
+            index: stamp
+            for index, line in findings[0][0].items()
+            if line != lines[index]
+            and all(changed.get(index) == line for changed, _ in findings)
+            and (stamp := build_stamp(lines[index], line))
+        }
+        added = set.intersection(*(extra for _, extra in findings))
+        new = {
+            shape: Occasional()
+            for line in added
+            if (shape := layout(line).shape) not in self.observed.indexes
+        }
+        occasional = {**new, **self.comings.occasional}
+        return replace(
+            self, stamps={**self.stamps, **stamps}, comings=replace(self.comings, occasional=occasional)
+        )
+
+    def was_disturbed(self, run: RunRecord) -> bool:
+        """Whether a run computed something else than the first, as one does that a time limit cuts short."""
+        for doubt in self.doubts:
+            seen = dict(zip(doubt.readings.runs, doubt.readings.tokens, strict=True))
+            pair = [doubt.readings.tokens[0], seen.get(run, doubt.readings.tokens[0])]
+            if pair[0] != pair[1] and not is_last_digits(pair):
+                return True
+        missing = next((seen.missing for seen in self.runs if seen.run is run), ())
+        return any(
+            has_fraction(token) and slot not in self.masks.get(index, ())
+            for index in missing
+            if layout(self.text.lines[index]).shape not in self.comings.occasional
+            for slot, token in enumerate(tokens(self.text.lines[index]))
+        )
 
 
-def _occasional(study: Study, shape: bytes) -> Occasional:
-    lines = [line for line in study.text.lines if layout(line).shape == shape]
-    for seen in study.observations:
-        lines += [line for line in (*seen.changed.values(), *seen.extra) if layout(line).shape == shape]
-    known: dict[bytes, bytes] = {}
-    slots, is_tested = set(range(1, shape.count(b"\0"))), False
-    for line in lines if slots else ():
-        key = tokens(line)[0]
-        if key in known:
-            slots -= set(compress(count(), map(ne, tokens(known[key]), tokens(line))))
-            is_tested = True
-        known.setdefault(key, line)
-    # The jumping clock repeats its timings, so only a comparison with a plain run tells them apart.
-    plain = {tokens(line)[:1] for line in study.text.lines if layout(line).shape == shape}
-    is_tested = is_tested and any(tokens(line)[:1] in plain for line in lines[len(plain) :])
-    return Occasional(tuple(sorted(slots)), known) if is_tested else Occasional()
-
-
-def _with_occasional(study: Study) -> Study:
-    lines, surpluses = study.text.lines, []
-    absent: dict[bytes, int] = {}
-    added: dict[bytes, bytes] = {}
-    for seen in sorted(study.observations, key=lambda seen: seen.run.jumping):
-        surplus = Counter(layout(line).shape for line in seen.extra)
-        surplus.subtract(layout(lines[index]).shape for index in seen.missing)
-        surpluses.append((seen.run.jumping, surplus))
-        if not seen.run.jumping:
-            absent |= {layout(lines[index]).shape: index for index in sorted(seen.missing, reverse=True)}
-            added |= {layout(line).shape: line for line in reversed(seen.extra)}
-    shapes = list(dict.fromkeys(shape for _, surplus in surpluses for shape in surplus))
-    occasional, unsteady, is_uneven = dict(study.occasional), [], False
-    for shape in (shape for shape in shapes if shape not in occasional):
-        plain = [0, *(surplus[shape] for jumping, surplus in surpluses if not jumping)]
-        jumped = [surplus[shape] for jumping, surplus in surpluses if jumping]
-        is_uneven |= len(plain) < 2 or len(jumped) == 1
-        is_fixed = len(jumped) > 1 and (len(set(jumped)) == 1 or min(jumped) > 4 * max(map(abs, plain)) + 2)
-        is_about_time = any(plain) and labels.TIME.search(labels.spoken(shape))
-        if (is_fixed and min(jumped) > max(plain)) or (
-            is_about_time and is_fixed and not _holds_result(shape)
-        ):
-            occasional[shape] = _occasional(study, shape) if len(occasional) < 50 else Occasional()
-        elif any(plain):
-            unsteady.append(Unsteady(absent.get(shape), added.get(shape)))
-    return replace(study, occasional=occasional, unsteady=tuple(unsteady), is_uneven=is_uneven)
-
-
-def _holds_result(shape: bytes) -> bool:
-    return labels.RESULT.search(labels.spoken(shape)) is not None
-
-
-def _readings(study: Study, index: int) -> list[Readings]:
-    line = study.text.lines[index]
-    present = [seen for seen in study.observations if index not in seen.missing]
-    runs = [study.first, *(seen.run for seen in present)]
-    rows = [tokens(line), *(tokens(seen.changed.get(index, line)) for seen in present)]
-    return [Readings(runs, column) for column in zip(*rows, strict=True)]
-
-
-def _neighbours(line: bytes, columns: list[Readings], mask: Mask, above: Mask) -> Neighbours:
-    timed = [columns[slot] for slot, reason in mask.items() if reason in TIMINGS]
-    if any(len(set(readings.jumped)) > 1 or not readings.jumped for readings in timed):
-        return Neighbours.VARYING
-    if timed or TIMER.encode() in line:
-        return Neighbours.REPEATABLE
-    return Neighbours.ABOVE if _is_timed(above) else Neighbours.NONE
+def first_study(text: Text, run: RunRecord) -> Study:
+    return Study(text, (LineChanges(run, {}, frozenset(), ()),))
 
 
 def _is_timed(mask: Mask) -> bool:
-    return any(reason in TIMINGS for reason in mask.values())
+    return any(reason.is_timing for reason in mask.values())
 
 
-def _mask_extreme_ranks(lines: Sequence[bytes], masks: dict[int, Mask]) -> None:
-    """Which rank was slowest is a matter of timing, and so few ranks often agree by luck in every run."""
-    for timed in [index for index in sorted(masks)[-1000:] if _is_timed(masks[index])]:
-        for index in range(max(0, timed - 1), timed + 1):
-            for slot, token in enumerate(tokens(lines[index])[:20]):
-                if token.isdigit() and labels.label(lines, index, slot).names_extreme_rank:
-                    masks[index] = {**masks.get(index, {}), slot: "rank"}
-
-
-def _explain(study: Study, index: int, mask: dict[int, str], above: Mask) -> Iterator[Doubt]:
-    """Adds to a line's mask what its readings justify, and yields the tokens that remain."""
-    lines, now = study.text.lines, study.first.taken
-    line, columns = lines[index], _readings(study, index)
-    open_slots = [
-        slot for slot, column in enumerate(columns) if slot not in mask and len(set(column.tokens)) > 1
-    ]
-    # A date may be printed as separate numbers, of which only the year can be recognised.
-    years = [slot for slot in open_slots if stamps.is_this_year(columns[slot].tokens[0], now)]
-    for slot in open_slots:
-        if years and columns[slot].jumped and abs(slot - years[0]) < 8 and columns[slot].tokens[0].isdigit():
-            mask[slot] = "date"
-        elif reason := unasked_reason(line, slot, now):
-            mask[slot] = reason
-    named = {slot: labels.label(lines, index, slot) for slot in open_slots if slot not in mask}
-    for _ in range(2):  # a percentage is known by the times beside it, which may come after it
-        neighbours = _neighbours(line, columns, mask, above)
-        for slot, label in named.items():
-            if slot not in mask and (reason := reason_to_mask(columns[slot], label, neighbours)):
-                mask[slot] = reason
-    return (Doubt(index, slot, columns[slot]) for slot in open_slots if slot not in mask)
+def _with_comings(study: Study, found: Comings) -> Study:
+    lines = study.text.lines
+    doubts = (doubt for doubt in study.doubts if layout(lines[doubt.index]).shape not in found.occasional)
+    return replace(study, comings=found, doubts=tuple(doubts))
 
 
 def _with_masks(study: Study) -> Study:
-    lines, masks = study.text.lines, dict(study.masks)
+    lines, first = study.text.lines, study.runs[0].run
+    masks = {index: dict(mask) for index, mask in study.masks.items()}
+    explained: dict[tuple[object, ...], Explanation] = {}
     doubts: list[Doubt] = []
-    outcomes: dict[tuple[bytes, tuple[int, ...]], list[tuple[Mask, bool]]] = defaultdict(list)
-    habits: dict[tuple[bytes, tuple[int, ...]], tuple[Mask, bool]] = {}
-    newest = study.observations[-1]
-    for index in sorted({*newest.changed, *(doubt.index for doubt in study.doubts)}):
-        line, other = lines[index], newest.changed.get(index, lines[index])
-        form = layout(line)
-        if form.shape in study.occasional:
+    for index in sorted({*study.runs[-1].changed, *(doubt.index for doubt in study.doubts)}):
+        if layout(lines[index]).shape in study.comings.occasional:
             continue
-        changed = tuple(compress(count(), map(ne, form.tokens(line), tokens(other))))
-        if habit := habits.get((form.shape, changed)):
-            mask, has_doubts = habit
-            if mask:
-                masks[index] = {**masks[index], **mask} if masks.get(index, mask) != mask else mask
-            if has_doubts:
-                columns = _readings(study, index)
-                doubts += [Doubt(index, slot, columns[slot]) for slot in changed if slot not in mask]
-            continue
-        learned = dict(masks.get(index, {}))
-        found = list(_explain(study, index, learned, masks.get(index - 1, {})))
-        doubts += found
-        if learned or not found:
-            masks[index] = learned
-        alike = outcomes[form.shape, changed]
-        alike.append(({slot: learned[slot] for slot in changed if slot in learned}, bool(found)))
-        if changed and len(alike) >= _ALIKE and alike[-_ALIKE:].count(alike[-1]) == _ALIKE:
-            habits[form.shape, changed] = alike[-1]
-    _mask_extreme_ranks(lines, masks)
-    unmasked = (doubt for doubt in doubts if doubt.slot not in masks.get(doubt.index, ()))
-    return replace(study, masks=masks, doubts=tuple(unmasked))
+        mask, columns = masks.setdefault(index, {}), study.observed.readings(index)
+        unsettled = [
+            at for at, column in enumerate(columns) if at not in mask and len(set(column.tokens)) > 1
+        ]
+        if len(unsettled) > 2:
+            pieces = dates.pieces(tokens(lines[index]), first.ended, first.seconds)
+            mask |= {slot: Reason.DATE for slot in pieces if slot in unsettled}
+        for slot in (slot for slot in unsettled if slot not in mask):
+            key = (*columns[slot].runs, *columns[slot].tokens)
+            if key not in explained:
+                explained[key] = explain(columns[slot])
+            if explained[key].convinces:
+                mask[slot] = explained[key].reason
+            else:
+                doubts.append(Doubt(index, slot, columns[slot], explained[key]))
+    for doubt, reason in list(_derived(study.observed, masks, doubts)):
+        masks[doubt.index][doubt.slot] = reason
+    return replace(study, masks=masks, doubts=tuple(d for d in doubts if d.slot not in masks[d.index]))
+
+
+def _derived(
+    observed: Observations, masks: Mapping[int, Mask], doubts: Sequence[Doubt]
+) -> Iterator[tuple[Doubt, Reason]]:
+    """The tokens that are worked out from timings near them."""
+
+    def times(index: int) -> list[Readings]:
+        slots = [slot for slot, reason in masks.get(index, {}).items() if reason is Reason.TIME]
+        return [observed.readings(index)[slot] for slot in slots]
+
+    for number, doubt in enumerate(doubts):
+        near = range(max(0, doubt.index - 1), min(doubt.index + 2, len(observed.lines)))
+        if any(_is_timed(masks.get(at, {})) or TIMER.encode() in observed.lines[at] for at in near):
+            if is_extreme_rank(doubt.readings):
+                yield doubt, Reason.RANK
+            elif number < _MOST_SEARCHED and doubt.readings.varies:
+                parts = [readings for at in near for readings in times(at)]
+                wholes = [
+                    readings for at in range(doubt.index - 40, doubt.index + 40) for readings in times(at)
+                ]
+                if any(is_quotient(doubt.readings, part, whole) for part in parts for whole in wholes):
+                    yield doubt, Reason.SHARE

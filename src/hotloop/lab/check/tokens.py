@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import itemgetter
@@ -48,9 +49,9 @@ _SECONDS_IN = {
 _UNIT = rb"(?:" + b"|".join(sorted(_SECONDS_IN, key=lambda name: -len(name))) + rb")(?![a-z/_]| *[:=])"
 # A unit is part of its token, since programs switch from `950 ms` to `1.2 s` to `1m 3s`.
 _DURATION = rb"(?:\d+ ?(?:h|hrs?|hours?|m|mins?|minutes?),? *(?=\d))*(?:" + NUMBER.pattern + rb") *" + _UNIT
-_RATE = rb"(?:" + NUMBER.pattern + rb") *[kmgt]?(?:i?b/s(?:ec)?|flop/?s)(?![a-z])"
+_AMOUNT = rb"(?:" + NUMBER.pattern + rb") *[kmgt]?(?:i?b(?:ytes)?(?:/s(?:ec)?)?|flop/?s)(?![a-z0-9])"
 DATE = re.compile(_DATE, re.IGNORECASE)
-_TOKEN = re.compile(b"|".join((_DATE, _DURATION, _RATE, NUMBER.pattern)), re.IGNORECASE)
+_TOKEN = re.compile(b"|".join((_DATE, _DURATION, _AMOUNT, NUMBER.pattern)), re.IGNORECASE)
 _DURATION_PART = re.compile(rb"(" + _DECIMAL + rb") *(" + _UNIT + rb")", re.IGNORECASE)
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _FILLER = b" \t."
@@ -87,6 +88,8 @@ def tokens(line: bytes) -> tuple[bytes, ...]:
 
 def number(token: bytes) -> float:
     """The number that a token starts with, in C's or Fortran's notation. NaN if there is none."""
+    with suppress(ValueError):
+        return float(token)
     found = NUMBER.match(token)
     text = found[0].lower().decode() if found else ""
     try:
@@ -111,12 +114,20 @@ def seconds(token: bytes) -> float | None:
     return sum(number(amount) * _SECONDS_IN[name.lower()] for amount, name in parts) if parts else None
 
 
-def magnitude(token: bytes) -> float:
-    """A token's size, such that sizes in different units compare."""
-    length = seconds(token)
-    if length is not None:
-        return length
-    return abs(number(token)) * 1000.0 ** (b"kmgt".find(unit(token)[:1].lower() or b"?") + 1)
+def last_place(token: bytes) -> float:
+    """What 1 in the last digit of the token's number is worth."""
+    found = re.match(rb"[-+]?\d*\.?(\d*)(?:[eEdD]?([-+]\d{1,3})|[eEdD](\d{1,3}))?", token)
+    return 10.0 ** min(int(found[2] or found[3] or 0) - len(found[1]), 300) if found else 0.0
+
+
+@lru_cache(maxsize=1 << 16)
+def quantity(token: bytes) -> tuple[float, float]:
+    """A token's value and what its last digit is worth, such that tokens in different units compare."""
+    if (length := seconds(token)) is not None:
+        amount, name = (_DURATION_PART.findall(token) or [(token.rpartition(b":")[2].strip(), b"s")])[-1]
+        return -length if token.startswith(b"-") else length, last_place(amount) * _SECONDS_IN[name.lower()]
+    scale = 1000.0 ** (b"kmgt".find(unit(token)[:1].lower() or b"?") + 1)
+    return number(token) * scale, last_place(token) * scale
 
 
 def has_fraction(token: bytes) -> bool:
@@ -126,6 +137,11 @@ def has_fraction(token: bytes) -> bool:
 def significant_digits(token: bytes) -> int:
     mantissa = re.match(rb"[-+]?([\d.]*)", token)
     return len(mantissa[1].replace(b".", b"").lstrip(b"0")) if mantissa else 0
+
+
+def spoken(text: bytes) -> str:
+    """Text as lower-case words: `blockSize_x` is `block size x`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z][a-z])|_", " ", text.decode(errors="replace")).lower()
 
 
 def shown(line: bytes, around: int = 0) -> str:

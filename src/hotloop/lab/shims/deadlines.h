@@ -1,5 +1,22 @@
 /* Waits until an absolute time, which the program worked out from the clock that it was shown. */
 
+/* `moved` holds the result if it differs. */
+static const struct timespec *real_deadline(clockid_t clock, const struct timespec *deadline,
+                                            struct timespec *moved)
+{
+    if (!deadline || deadline->tv_sec < 0 || deadline->tv_sec > 8 * SECOND || deadline->tv_nsec < 0 ||
+        deadline->tv_nsec >= SECOND || is_cpu(clock) || !nanoseconds(deadline))
+        return deadline;
+    *moved = as_timespec(real_moment(clock, nanoseconds(deadline)));
+    return moved;
+}
+
+/* Condition variables and timers do not tell their clock, but only the calendar is past the year 2001. */
+static clockid_t clock_of(const struct timespec *deadline)
+{
+    return deadline && deadline->tv_sec > SECOND ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+}
+
 #define DEADLINE(clock) real_deadline(clock, deadline, &(struct timespec){0, 0})
 
 int clock_nanosleep(clockid_t clock, int flags, const struct timespec *deadline, struct timespec *left)

@@ -1,0 +1,27 @@
+"""`hotloop check`"""
+
+from pathlib import Path
+
+from hotloop.cli import options
+from hotloop.cli.printing import show
+
+
+def command(
+    folder: options.Folder = Path(),
+    build: options.Build = None,
+    run: options.Run = None,
+    program: options.Program = None,
+    rtol: options.Rtol = None,
+    accept_spread: options.AcceptSpread = False,
+    json: options.Json = False,
+) -> None:
+    """Build and run, and show what output is compared and what is masked."""
+    arguments = {name: value for name, value in locals().items() if name != "json"}
+
+    from hotloop.api.check import check
+    from hotloop.reporting.check_text import print_checked
+    from hotloop.reporting.terminal import live_progress
+
+    with live_progress() as progress:
+        checked = check(**arguments, progress=progress)
+    show(checked, print_checked, as_json=json)

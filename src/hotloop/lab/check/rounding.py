@@ -1,0 +1,59 @@
+"""How far rounding alone moves each number, as runs that round all up or all down show it.
+
+Such runs move a number further than any compiler does. So they never widen a tolerance for the digits that a result
+prints. They show which numbers are rounding noise altogether, and which are small differences of large ones.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from hotloop.lab.check.tokens import has_fraction, number
+
+K = TypeVar("K")
+Place = tuple[int, int]
+"""A token's line and its position."""
+
+NOISE_MARGIN = 10
+LARGEST_NOISE = 1e-4
+"""A larger number that rounding moves altogether comes from a chaotic run, and is still a result."""
+
+
+def is_unstable(size: float, moved: float) -> bool:
+    return moved > 0 and NOISE_MARGIN * moved >= size
+
+
+def is_noise(size: float, moved: float) -> bool:
+    return is_unstable(size, moved) and max(size, moved) < LARGEST_NOISE
+
+
+def movement(token: bytes, other: bytes) -> float:
+    gap = abs(number(token) - number(other)) if has_fraction(token) or has_fraction(other) else 0.0
+    return gap if math.isfinite(gap) else 0.0
+
+
+@dataclass(frozen=True)
+class Movements:
+    """In one file or stream. What did not move is left out."""
+
+    tokens: Mapping[Place, float] = field(default_factory=dict)
+    noise_arrays: Mapping[str, float] = field(default_factory=dict)
+
+    def __or__(self, other: "Movements") -> "Movements":
+        return Movements(_larger(self.tokens, other.tokens), _larger(self.noise_arrays, other.noise_arrays))
+
+
+def _larger(first: Mapping[K, float], second: Mapping[K, float]) -> dict[K, float]:
+    return {**first, **{key: max(size, first.get(key, 0.0)) for key, size in second.items()}}
+
+
+@dataclass
+class Margin:
+    """A relative tolerance for every floating-point number, and how much of it a comparison has needed."""
+
+    rtol: float
+    in_text: float = 0.0
+    """The largest difference between printed numbers, of which a last digit may be the printing's."""
+    certain: float = 0.0
+    """The largest that is not the printing's."""

@@ -1,1 +1,0 @@
-"""The clocks that a program under test sees."""

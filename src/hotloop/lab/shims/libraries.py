@@ -1,0 +1,23 @@
+"""The preloaded libraries, compiled on first use. The head of each C file names its settings."""
+
+from pathlib import Path
+
+from hotloop.lab import native
+
+_HERE = Path(__file__).parent
+
+
+def hiding_pauses() -> Path:
+    return native.library(_HERE / "pauses.c")
+
+
+def fake_clock() -> Path:
+    return native.library(_HERE / "fake_clock.c")
+
+
+def elsewhere() -> Path:
+    return native.library(_HERE / "elsewhere.c")
+
+
+def recording_printed() -> Path:
+    return native.compiled(_HERE / "printed.c", ("-shared", "-fPIC", "-pthread", "-ldl", "-lm"))
