@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench, Extras, Run, Variant
-from hotloop.lab.course import Course, FirstRun, Result, first_run
+from hotloop.lab.checking import FirstRun
+from hotloop.lab.course import Course, Result, first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.race import Method

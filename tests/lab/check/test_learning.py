@@ -25,6 +25,7 @@ MEASUREMENTS = {
     "always zero": lambda m: f"setup {m.time if m.is_slow else 0:.2f}",
     "no label": lambda m: f"{m.time:12.6f}",
     "rate": lambda m: f"Mop/s total = {1e4 / m.time:10.2f}",
+    "coarse rate": lambda m: f"{0.04 / m.time:.2f} atoms/us",
     "infinite rate": lambda m: f"speed {1 / m.time if m.is_slow else 'inf'}",
     "percentage": lambda m: f"residual: {m.time:8.3f} ({100 * m.time / (m.time + m.other_time):6.2f}%)",
     "speed-up": lambda m: f"speedup {m.time / m.other_time:.2f}",

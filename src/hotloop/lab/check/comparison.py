@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
 
-from hotloop.lab.check import dates
 from hotloop.lab.check.alignment import align, differing, out_of_order
 from hotloop.lab.check.conditions import Suspect
 from hotloop.lab.check.echoes import Echo, echoed
@@ -15,6 +14,7 @@ from hotloop.lab.check.occasional import Occasional
 from hotloop.lab.check.rounding import LARGEST_NOISE, NOISE_MARGIN, Margin, Place, is_noise
 from hotloop.lab.check.snapshot import Text
 from hotloop.lab.check.sources import title
+from hotloop.lab.check.stamps import may_be_stamp
 from hotloop.lab.check.study import Mask
 from hotloop.lab.check.template import Template
 from hotloop.lab.check.tokens import (
@@ -107,9 +107,7 @@ class TextComparison:
         if layout(line).shape != layout(other).shape:
             return Suspect.BUILD | Suspect.SPEED
         strays = list(self._strays(index, line, other, self.template.masks.get(index, {})))
-        if any(dates.is_date(first) or re.fullmatch(rb"1\d{9}", first) for first, _ in strays):
-            return Suspect.BUILD
-        suspects = Suspect.NOTHING
+        suspects = Suspect.BUILD if may_be_stamp(line) else Suspect.NOTHING
         if all(significant_digits(first) <= 3 for first, _ in strays):
             suspects |= Suspect.HIDDEN_CLOCK
         if all(
@@ -133,7 +131,7 @@ class TextComparison:
     def _absent(self, index: int) -> Difference:
         text = self.template.text
         line = f"line {text.line_number(index)}, '{shown(text.printed(index))}'"
-        return Difference(f"{title(text.source)} lacks the original's {line}")
+        return Difference(f"{title(text.source)} lacks the original's {line}", Suspect.SPEED)
 
     def _surplus(self, index: int) -> Difference:
         message = f"{self.other.place(index)} is '{shown(self.other.printed(index))}', which the original does not have"

@@ -147,14 +147,24 @@ def _scaling_chance(first: bytes, second: bytes, power: int, plain: Sequence[byt
     return min(chance, 1.0)
 
 
+def _is_out_of_range(token: bytes, power: int) -> bool:
+    """Whether it is what a slow clock makes of a time with a short field, or of a rate with few decimals."""
+    return b"*" in token if power > 0 else quantity(token)[0] == 0
+
+
 def _by_scaling(readings: Readings) -> Iterator[Explanation]:
+    slow, fast = readings.by_speed()
     for power, reason in ((1, Reason.TIME), (-1, Reason.RATE), (2, Reason.TIME)):
         chances = [
             _product(_scaling_chance(*pair, power, readings.plain) for pair in pairs)
-            for pairs in readings.by_speed()
+            for pairs in (slow, fast)
         ]
         # What holds under only one kind of clock needs twice the evidence.
-        yield Explanation(math.prod(filter(None, chances)) ** (0.5 if None in chances else 1), reason)
+        chance = math.prod(filter(None, chances)) ** (0.5 if None in chances else 1)
+        if None not in chances and not any(_is_out_of_range(token, power) for token in readings.plain):
+            # A time limit can leave a result at zero too, so this only adds to other evidence.
+            chance *= (0.03 if chance < 0.5 else 0.99) ** sum(_is_out_of_range(two, power) for _, two in slow)
+        yield Explanation(chance, reason)
 
 
 def _by_repetition(readings: Readings) -> Iterator[Explanation]:

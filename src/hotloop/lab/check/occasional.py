@@ -134,6 +134,7 @@ def comings(observed: Observations, timed: Sequence[int], before: Comings) -> Co
     added = {layout(line).shape: line for seen in plain for line in reversed(seen.extra)}
     shapes = dict.fromkeys([*absent, *added, *(shape for _, surplus in surpluses for shape in surplus)])
     occasional, unsteady, is_uneven, is_promising = dict(before.occasional), [], False, False
+    rows: dict[bytes, Occasional] = {}
     for number, shape in enumerate(shapes):
         first = len(observed.indexes.get(shape, ()))
 
@@ -143,9 +144,10 @@ def comings(observed: Observations, timed: Sequence[int], before: Comings) -> Co
             return [first + surplus[shape] for conditions, surplus in surpluses if holds(conditions)]
 
         varies = len(set(counts(PLAIN.__eq__))) > 1
-        if shape not in occasional and number < _MOST_SHAPES:
-            if min(counts(PLAIN.__eq__)) == 0:
-                occasional |= _table(observed, shape, timed[-_MOST_SHAPES:])
+        if number < _MOST_SHAPES:
+            if min(counts(PLAIN.__eq__)) == 0 and shape not in rows:
+                rows |= _table(observed, shape, timed[-_MOST_SHAPES:])
+                occasional |= rows
             follows = shape not in occasional and _follows_speed(counts)
             if follows and (progress := _progress(observed, shape)):
                 occasional[shape] = progress

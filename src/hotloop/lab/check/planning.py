@@ -24,7 +24,8 @@ def _next_clock(history: History) -> Conditions | None:
     readings = max([100 if not faked else 1, *(run.clock_readings for run in faked)])
     # Rank 0's jumps are doubled in odd patterns.
     step = history.first.record.seconds / readings / SCALE / (1 + pattern % 2)
-    return Conditions(FakeClock(pattern, 1, step), elsewhere)
+    # A second such pair is faster still, which gives a rate more digits.
+    return Conditions(FakeClock(pattern, 1, step if pattern < 3 else step / 30), elsewhere)
 
 
 def next_conditions(history: History, suspects: Suspect) -> Conditions | None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from itertools import compress, count
 from operator import ne
 
-from hotloop.lab.check import dates
 from hotloop.lab.check.conditions import FAKE_HOST
 from hotloop.lab.check.evidence import Reason
-from hotloop.lab.check.tokens import DATE, NUMBER, layout, tokens
+from hotloop.lab.check.tokens import DATE, NUMBER, layout
 
-_WORD = re.compile(DATE.pattern + rb"|[\s,;=()]|[^\s,;=()]+", re.IGNORECASE)
+_WORD = re.compile(DATE.pattern + rb"|[\s,;:=()]|[^\s,;:=()]+", re.IGNORECASE)
+_MACHINE_MADE = re.compile(rb"(?<![\d.])(?:1\d{9}(?![\d.])|(?=\d*[a-f])[0-9a-f]{7,})")
 
 
 @dataclass(frozen=True)
@@ -57,19 +57,22 @@ def _shared(first: list[bytes], second: list[bytes]) -> int:
     return next(compress(count(), map(ne, first, second)), min(len(first), len(second)))
 
 
+def _is_number(word: bytes) -> bool:
+    return NUMBER.fullmatch(word) is not None and not may_be_stamp(word)
+
+
+def may_be_stamp(text: bytes) -> bool:
+    """Whether it holds a date, a Unix time or a digest."""
+    return bool(DATE.search(text) or _MACHINE_MADE.search(text))
+
+
 def build_stamp(line: bytes, rebuilt: bytes) -> Stamp | None:
     """The words that differ in a build of the same code. None if one of them is a number, and so may be a result."""
     ours, theirs = _WORD.findall(line), _WORD.findall(rebuilt)
     start = _shared(ours, theirs)
     end = _shared(ours[start:][::-1], theirs[start:][::-1])
-    if layout(line).shape == layout(rebuilt).shape:
-        changed = [one for one, two in zip(tokens(line), tokens(rebuilt), strict=True) if one != two]
-        if not all(dates.is_date(token) or re.fullmatch(rb"1\d{9}", token) for token in changed):
-            return None
-    else:
-        sides = [DATE.sub(b" ", b"".join(words[start : len(words) - end])) for words in (ours, theirs)]
-        fractions = [[token for token in tokens(side) if b"." in token] for side in sides]
-        if fractions[0] != fractions[1] or any(map(NUMBER.fullmatch, _WORD.findall(b" ".join(sides)))):
-            return None
+    sides = [words[start : len(words) - end] for words in (ours, theirs)]
+    if any(_is_number(word) for word in set(sides[0]) ^ set(sides[1])):
+        return None
     before, after = b"".join(ours[:start]), b"".join(ours[len(ours) - end :])
     return Stamp(line, re.compile(re.escape(before) + rb"(.*)" + re.escape(after), re.DOTALL), Reason.BUILD)
