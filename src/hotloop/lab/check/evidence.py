@@ -140,7 +140,9 @@ def _scaling_chance(first: bytes, second: bytes, power: int, plain: Sequence[byt
     if abs(large - factor * small) > factor * small_place + large_place + _CLOCK_ERROR * abs(large):
         return None
     chance = max(_CLOCK_ERROR, (factor * _step(lesser) + _step(greater)) / abs(large))
-    if plain and chance < 0.5:
+    if not plain:
+        return min(chance, 1.0) / 10  # the line itself came only with the fake clock
+    if chance < 0.5:
         sizes = list(map(_size, plain))
         nearness = max(sizes) / _size(first) if power > 0 else _size(first) / min(sizes)
         chance *= min(1.0, max(0.01, nearness))

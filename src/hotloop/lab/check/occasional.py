@@ -87,15 +87,16 @@ def _timer_row(observed: Observations, shape: bytes) -> tuple[tuple[Reason | Non
     if any(len(lines) > 1 for _, lines in printed):
         return None
     rows = [(run, lines[0]) for run, lines in printed if lines]
-    reasons: list[Reason | None] = []
-    for readings in readings_of(rows):
-        if len(set(readings.tokens)) == 1 and readings.tokens[0].isdigit():
-            reasons.append(None)
-        elif (found := explain(readings)).convinces and found.reason.is_timing:
-            reasons.append(found.reason)
-        else:
-            return None
-    return (tuple(reasons), rows[0][1]) if any(reasons) else None
+    found = [
+        None if len(set(readings.tokens)) == 1 and readings.tokens[0].isdigit() else explain(readings)
+        for readings in readings_of(rows)
+    ]
+    varying = list(filter(None, found))
+    if any(one.convinces for one in varying) and all(
+        one.chance < 1 and one.reason.is_timing for one in varying
+    ):
+        return tuple(one and one.reason for one in found), rows[0][1]
+    return None
 
 
 def _table(observed: Observations, shape: bytes, timed: Sequence[int]) -> Iterator[tuple[bytes, Occasional]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cached_property
 
 from hotloop.lab.check import dates
@@ -95,9 +96,13 @@ class Study:
                 index for index in missing if layout(lines[index]).shape not in self.comings.occasional
             ]
             extra = [line for line in extra if layout(line).shape not in self.comings.occasional]
-            reworded = dict(zip(missing, extra, strict=True)) if len(missing) == len(extra) else {}
-            unmasked = {index: line for index, line in changed.items() if not self.masks.get(index)}
-            findings.append((unmasked | reworded, set() if missing else set(extra)))
+            reworded = {index: line for index, line in changed.items() if not self.masks.get(index)}
+            for index in missing[: min(len(extra), _MOST_SEARCHED)]:
+                reworded[index] = max(
+                    extra, key=lambda line: SequenceMatcher(None, lines[index], line).quick_ratio()
+                )
+                extra.remove(reworded[index])
+            findings.append((reworded, set(extra)))
         stamps = {
             index: stamp
             for index, line in findings[0][0].items()
