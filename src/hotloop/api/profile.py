@@ -1,14 +1,26 @@
-"""`profile`: where a project's run spends its time."""
+"""`profile`: where a project's run spends its time, and why."""
 
+import os
+from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 
-from hotloop.lab.bench import open_bench
-from hotloop.lab.profiling.profile import Profile
+from hotloop.findings.explanation import Explanation, explain_with_build
+from hotloop.lab.bench import Bench, open_bench
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.provenance import require_guardable
-from hotloop.lab.sampling import WITH_LINES, profile_of
+from hotloop.lab.reading import Readings
+from hotloop.lab.sampling import WITH_LINES, sample
 from hotloop.project.loading import load_project
-from hotloop.results.profile import save_profile
+from hotloop.project.model import Project
+from hotloop.reporting.profile_page import write_profile_page
+from hotloop.reporting.profile_sarif import write_sarif
+from hotloop.reporting.profile_text import summary_of
+from hotloop.results.changes import Change
+from hotloop.results.findings import save_findings
+from hotloop.results.profile import ProfileReport, save_profile
+from hotloop.tuning.options import SOURCE_SPACES
+from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
 
 
 def profile(
@@ -17,12 +29,51 @@ def profile(
     build: str | None = None,
     run: str | None = None,
     program: str | None = None,
+    sarif: str | Path | None = None,
     progress: Progress = SILENT,
-) -> Profile:
-    """Builds a private copy with `-g` and samples one run. Files are named from the project's folder."""
+) -> ProfileReport:
+    """Builds a private copy with `-g`, samples one run and traces another. Files are named from `folder`."""
     project = load_project(folder, build=build, run=run, program=program)
     progress.step("building with debugging information")
     with open_bench(project, first=WITH_LINES) as bench:
         require_guardable(bench, project.run, project.where("run"))
         progress.step("sampling a run")
-        return save_profile(project, profile_of(bench, bench.original), bench.source)
+        sampled = sample(bench, bench.original)
+        shares = save_profile(project, sampled.profile, bench.source)
+        found = explain_with_build(bench, sampled, partial(_offered, project), progress)
+        store_findings(bench, found)
+    page = project.folder / ".hotloop" / "profile.html"
+    report = ProfileReport(
+        **vars(shares),
+        findings=found.findings,
+        at_bound=found.at_bound,
+        summary=summary_of(found),
+        notes=found.notes,
+        report=str(page),
+    )
+    write_profile_page(page, report, found.call_stacks, project.folder.name)
+    if sarif is not None:
+        write_sarif(Path(sarif), report.findings, project.folder)
+    return report
+
+
+def store_findings(bench: Bench, found: Explanation) -> None:
+    project = bench.project
+    save_findings(
+        project.folder,
+        found.findings,
+        lambda name: bench.source(os.path.relpath(project.folder / name, project.root)),
+    )
+
+
+def _offered(project: Project, readings: Readings, lines: Collection[tuple[str, int]]) -> Sequence[Change]:
+    policy = SourcePolicy(frozenset(SOURCE_SPACES), reorder=project.check.states_tolerance)
+    offers = offers_for(
+        readings.files,
+        readings.compilations,
+        policy,
+        lambda file, span: any(
+            name == file and span.line - 1 <= line <= span.end_line for name, line in lines
+        ),
+    )
+    return [change_of(mutation) for mutation in offers.mutations]

@@ -3,24 +3,38 @@
 import os
 import re
 from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench, Extras, Run, Variant
 from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiling.remarks import REMARKS, Remark, remarks_of
 from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling import sampler
+from hotloop.lab.profiling.call_paths import SampledCode
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.profiling.reading import read_profile, sites_of
-from hotloop.lab.profiling.samples import read_samples
+from hotloop.lab.profiling.samples import Address, SampledThread, read_samples, read_threads
 from hotloop.lab.profiling.symbols import functions_of
 from hotloop.lab.recipe import ORIGINAL, Recipe
+from hotloop.lab.workspace.copies import content_of
 
-WITH_LINES = replace(ORIGINAL, compiler=CompilerSettings(flags=("-g",)))
-
+_LINES = ("-g", REMARKS)
+WITH_LINES = replace(ORIGINAL, compiler=CompilerSettings(flags=_LINES))
 
 _LONG_BUILD = 15.0
 _LEAST_SHARE, _MOST_UNPLACED = 0.002, 0.05
+_FEWEST_TRACES, _MOST_TRACES, _SECONDS_PER_TRACE = 30, 240, 0.002
+
+
+@dataclass(frozen=True)
+class SampledRun:
+    recipe: Recipe
+    folder: Path
+    """Of the samples."""
+    seconds: float
+    profile: Profile
 
 
 def _sampled(bench: Bench, variant: Variant, any_status: bool) -> tuple[Path, Run]:
@@ -32,10 +46,56 @@ def _sampled(bench: Bench, variant: Variant, any_status: bool) -> tuple[Path, Ru
     return samples, done
 
 
-def profile_of(bench: Bench, variant: Variant, *, any_status: bool = False) -> Profile:
+def sample(bench: Bench, variant: Variant, *, any_status: bool = False) -> SampledRun:
     """`variant` is a build of WITH_LINES, or what `with_hot_lines` gives."""
     samples, done = _sampled(bench, variant, any_status)
-    return read_profile(samples, [done.lane.root, bench.root], variant.build.origins)
+    profile = read_profile(samples, [done.lane.root, bench.root])
+    return SampledRun(variant.recipe, samples, done.usage.seconds, profile)
+
+
+def profile_of(bench: Bench, variant: Variant, *, any_status: bool = False) -> Profile:
+    return sample(bench, variant, any_status=any_status).profile
+
+
+@dataclass(frozen=True)
+class TracedRun:
+    sampled: list[SampledThread]
+    traced: list[SampledThread]
+    """Of another run, since a trace holds up its thread and with it the others."""
+    code: SampledCode
+
+
+def trace(bench: Bench, run: SampledRun, limit: float = FOREVER) -> TracedRun:
+    """Runs once more, for at most `limit` seconds, and traces the instructions at some moments of that run."""
+    sampled, folder = read_threads(run.folder), bench.workspace.scratch()
+    own = run.profile.seconds * sum(function.share for function in run.profile.functions if function.file)
+    traces = min(max(own / _SECONDS_PER_TRACE, _FEWEST_TRACES), _MOST_TRACES)
+    period = max(own * min(limit / run.seconds, 1) / traces, run.profile.seconds / 4000, 500e-6)
+    env = sampler.environment(folder) | sampler.tracing(bench.workspace.lane(1).copy.base, period)
+    # However it ends, the traces up to then are true, and its binaries are in place to be read.
+    done = bench.run(
+        bench.build(run.recipe),
+        extras=Extras(env, [sampler.library()]),
+        limit=min(limit, 5 * run.seconds + 30),
+    )
+    traced = read_threads(folder)
+    stacks = {stack for thread in sampled for stack in thread.by_stack()}
+    stepped = set[Address]()
+    for each in (each for thread in traced for each in thread.traces):
+        stepped.update(each.stack, (address for address, _ in each.steps))
+    code = SampledCode(stacks, stepped, [done.lane.root, bench.root], done.lane.copy.base)
+    return TracedRun(sampled, traced, code)
+
+
+def remarks_in(bench: Bench, variant: Variant) -> list[Remark]:
+    """What the compiler said of a build with lines."""
+    build, base = variant.build, bench.workspace.lane(0).copy.base
+    bench.show(variant)
+
+    def content(path: Path) -> bytes | None:
+        return content_of(build.products, str(path.relative_to(base)))
+
+    return [remark for call in build.calls for remark in remarks_of(call, bench.root, content)]
 
 
 def _has_lines(call: CompilerCall) -> bool:
@@ -81,5 +141,5 @@ def with_hot_lines(bench: Bench) -> Variant:
     if not sources or any(shares[symbol] > _MOST_UNPLACED * total for symbol in unplaced):
         return bench.build(WITH_LINES)
     return bench.build(
-        Recipe(compiler=CompilerSettings(file_flags=tuple((str(path), ("-g",)) for path in sorted(sources))))
+        Recipe(compiler=CompilerSettings(file_flags=tuple((str(path), _LINES) for path in sorted(sources))))
     )

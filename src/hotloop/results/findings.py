@@ -63,7 +63,21 @@ class Finding:
     source: tuple[SourceLine, ...]
     """A few lines around `line`."""
     places: tuple[CostlyPlace, ...]
-    """The lines where the time is spent, the costliest first. Their shares add up to `share`."""
+    """The lines or loops where the time is spent, the costliest first."""
+
+
+@dataclass(frozen=True)
+class StreamingLoop:
+    """A loop that moves data about as fast as the machine's memory can, so that it has no finding."""
+
+    file: str
+    line: int
+    function: str
+    share: float
+    bytes_per_second: float
+    """Of one thread."""
+    bound: float
+    """One core's measured memory bandwidth."""
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,19 @@ from pathlib import Path
 from hotloop.lab.profiling.profile import Profile
 from hotloop.project.model import Project
 from hotloop.results import documents
+from hotloop.results.findings import Finding, StreamingLoop
 
 VERSION = 1
+
+
+@dataclass(frozen=True)
+class ProfileReport(Profile):
+    findings: tuple[Finding, ...]
+    at_bound: tuple[StreamingLoop, ...]
+    summary: str
+    notes: tuple[str, ...]
+    report: str
+    """The path of the HTML page."""
 
 
 @dataclass(frozen=True)

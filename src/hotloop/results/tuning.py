@@ -9,6 +9,7 @@ from hotloop.lab.timing.comparison import Comparison, Verdict
 from hotloop.lab.timing.statistics import Speedup
 from hotloop.results import documents
 from hotloop.results.changes import Change, Refusal
+from hotloop.results.findings import Finding
 
 VERSION = 1
 UNCHANGED = Speedup(1.0, 1.0, 1.0)
@@ -89,6 +90,8 @@ class Tuning:
     offered_share: float | None = None
     """The share of the profile that lies in loops which were offered a change."""
     refused: tuple[Refusal, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    """Of the original program, for the time that no kept source change addresses."""
     notes: tuple[str, ...] = ()
     history: tuple[Attempt, ...] = ()
     generations: tuple[float, ...] = ()

@@ -162,7 +162,7 @@ def test_a_missing_binary_and_damaged_samples_still_read(project):
     (project / "a.out").unlink()
     sheet = max(samples.iterdir(), key=lambda path: len(path.read_bytes().rstrip(b"\0")))
     sheet.write_bytes(sheet.read_bytes().rstrip(b"\0")[:-3])
-    (samples / "empty.samples").touch()
+    (samples / "1-1-0-0.samples").touch()
     profile = read_profile(samples, [project])
     assert (profile.samples, profile.functions[0].name) == (whole.samples - 1, "a.out")
     assert read_profile(project / "nowhere", [project]).samples == 0

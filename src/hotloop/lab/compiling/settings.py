@@ -9,6 +9,7 @@ from hotloop.errors import ProgramError
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.pipeline import NO_OBJECT, Command, Pipeline
 from hotloop.lab.compiling.profiler import GCC, Profiler
+from hotloop.lab.compiling.remarks import with_remarks
 from hotloop.lab.toolchain.identity import driven_language
 
 HUGE_STATIC = Path(__file__).with_name("huge_static.c")
@@ -39,6 +40,8 @@ class CompilerSettings:
     """Added after the build's own, to every call that compiles or links."""
     file_flags: tuple[tuple[str, tuple[str, ...]], ...] = ()
     """(ending, flags): added after those where a source's real path so ends: `/src/a.c`, or `.f90`."""
+    without: tuple[str, ...] = ()
+    """Options of the build's own that are left out, to measure their cost. No wrapper script does this."""
     pipeline: Pipeline | None = None
     """A profile-guided build does not take it: clang's counters are passes of its own pipeline."""
     profile_guided: bool = False
@@ -79,11 +82,11 @@ class CompilerSettings:
             and not set(NO_OBJECT).intersection(argv)
         ):
             return (*advice, *pipeline.commands(argv, tuple(sources), scratch))
-        return (*advice, argv)
+        return (*advice, with_remarks(argv, call, root))
 
     def applied_to(self, call: CompilerCall) -> CompilerCall:
         """The call with this variant's compiler and flags."""
-        arguments = (*call.arguments, *self.flags)
+        arguments = (*(word for word in call.arguments if word not in self.without), *self.flags)
         for ending, flags in self.file_flags:
             if any(str(source).endswith(ending) for source in call.sources):
                 arguments += flags

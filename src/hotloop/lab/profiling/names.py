@@ -8,6 +8,7 @@ from collections.abc import Collection
 from hotloop.lab.toolchain.installed import newest_tool
 
 _OUTLINED = re.compile(r"\._omp_fn\.|\.omp_outlined|\.\.omp_par")
+_FORTRAN_FILE = re.compile(r"\.(f|for|ftn|f\d\d)$", re.IGNORECASE)
 _GFORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
 
@@ -21,6 +22,11 @@ def readable(symbols: Collection[str]) -> dict[str, str]:
     stems = {symbol: re.sub(r"(?<=\w)[.@].*", "", symbol) for symbol in symbols}
     demangled = _demangled(sorted({stem for stem in stems.values() if stem.startswith("_Z")}))
     return {symbol: demangled.get(stem) or _fortran(stem) for symbol, stem in stems.items()}
+
+
+def as_written(name: str, file: str | None) -> str:
+    """Without the underscore that the linker's name has for a Fortran routine outside any module."""
+    return name.removesuffix("_") if file and _FORTRAN_FILE.search(file) and "::" not in name else name
 
 
 def _demangled(symbols: list[str]) -> dict[str, str]:

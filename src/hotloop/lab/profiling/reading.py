@@ -17,7 +17,6 @@ from hotloop.lab.profiling.symbols import Site, symbolise
 
 _OPENMP_RUNTIME = re.compile(r"lib(gomp|omp|iomp5|nvomp|craymp)\b")
 _SAMPLER = re.compile(r"sampler-[0-9a-f]{16}$")
-_FORTRAN_FILE = re.compile(r"\.(f|for|ftn|f\d\d)$", re.IGNORECASE)
 
 _Lines = tuple[tuple[str, int], ...]
 _ProjectFile = Callable[[str | None], str | None]
@@ -88,9 +87,7 @@ def _functions(
     totals: defaultdict[tuple[str, str | None, str | None], float] = defaultdict(float)
     for stack, (symbol, file, library) in owners.items():
         name = readable[symbol] if symbol else library or "?"
-        if file and _FORTRAN_FILE.search(file) and "::" not in name:
-            name = name.removesuffix("_")
-        totals[name, file, library] += shares[stack]
+        totals[names.as_written(name, file), file, library] += shares[stack]
     functions = (FunctionShare(*function, share) for function, share in totals.items())
     return tuple(sorted(functions, key=lambda function: -function.share))
 
@@ -104,7 +101,7 @@ def _owner(
     if len(stack) > 1 and _SAMPLER.search(stack[1].binary) and sites[stack[0]].symbol == "syscall":
         wrappers = list(takewhile(lambda address: _SAMPLER.search(address.binary), stack[1:]))
         caller = stack[1 + len(wrappers) :][:1]
-        if not caller or not _is_openmp(caller[0]):
+        if not caller or not is_openmp(caller[0]):
             return sites[wrappers[-1]].symbol, None, os.path.basename(stack[0].binary)
         stack = caller
     for frame in sites[stack[0]].frames:
@@ -114,13 +111,13 @@ def _owner(
     library = os.path.basename(stack[0].binary)
     # The runtime's spinning is not told apart by function, nor is the libc that it yields through.
     for address in stack[: len(inside) + 1 if library.startswith("libc.") else 1]:
-        if _is_openmp(address):
+        if is_openmp(address):
             return None, None, os.path.basename(address.binary)
     # A stripped library names only its entry points, so its inner functions count for the one that led there.
     return next(filter(None, (sites[address].symbol for address in inside)), None), None, library
 
 
-def _is_openmp(address: Address) -> bool:
+def is_openmp(address: Address) -> bool:
     return bool(_OPENMP_RUNTIME.match(os.path.basename(address.binary)))
 
 

@@ -26,14 +26,18 @@
 #define TICK SIGURG
 /* Nanoseconds. The period grows with the thread's age: short runs get detail, long ones small files. */
 enum { SHORTEST_PERIOD = 250000, LONGEST_PERIOD = 10000000, PERIODS_PER_AGE = 400, WAKING_COST = 40000 };
-enum { MAX_DEPTH = 128, MAX_HAZARDS = 8 };
+enum { MAX_DEPTH = 128, MAX_HAZARDS = 8, SAMPLES_PER_DELAY = 8, REGISTERS = 16 };
+/* What the thread was doing when its tick came. */
+enum arrival { RUNNING, IN_PAGE_FAULT, IN_SYSTEM_CALL };
 
 struct thread {
     struct sheet *sheet;
     int timer;
     volatile int in_loader;
     int64_t seen, unsampled, period; /* of processor time */
-    uint64_t random;
+    uint64_t random, samples, delay;
+    int steps_left, steps_noted, is_follow_up;
+    uint64_t registers[REGISTERS]; /* at the last step noted */
 };
 
 static __thread struct thread self __attribute__((tls_model("initial-exec")));
@@ -51,6 +55,7 @@ static int64_t nanoseconds(clockid_t clock) {
 
 #include "sheets.h"
 #include "shield.h"
+#include "stepper.h"
 
 /* Code that the unwinder must not be started from: its own, and the loader's. */
 static struct { uintptr_t start, end; } hazards[MAX_HAZARDS];
@@ -83,30 +88,49 @@ static uintptr_t interrupted_address(const ucontext_t *context) {
 #endif
 }
 
-static void take_sample(uintptr_t address) {
+/* A thread that is kept off its core makes the others wait, which is no fault of the program's. */
+static void note_delay(void) {
+    char *text = self.sheet->block;
+    int file = (int)kernel(SYS_openat, AT_FDCWD, "/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    long got = kernel(SYS_read, file, text, sizeof self.sheet->block - 1);
+    kernel(SYS_close, file);
+    text[got < 0 ? 0 : got] = 0;
+    if (!(text = strchr(text, ' '))) return;
+    uint64_t delay = 0;
+    while (*++text >= '0') delay = delay * 10 + (uint64_t)(*text - '0');
+    uint64_t added = delay - self.delay;
+    if (add_record(self.sheet, DELAY, &added, sizeof added)) self.delay = delay;
+}
+
+static int take_sample(const ucontext_t *context) {
     void *frames[MAX_DEPTH];
-    uint64_t sample[2 + MAX_DEPTH];
+    uint64_t sample[3 + MAX_DEPTH];
+    uintptr_t address = interrupted_address(context);
     int safe = !self.in_loader, depth = 1, first = 0;
     for (int i = 0; i < hazard_count; i++) safe &= address < hazards[i].start || address >= hazards[i].end;
     int count = safe ? backtrace(frames, MAX_DEPTH) : 0;
     while (first < count && (uintptr_t)frames[first] != address) first++;
     sample[0] = (uint64_t)self.unsampled;
-    sample[1] = address;
-    while (++first < count) sample[++depth] = (uintptr_t)frames[first];
-    add_sample(self.sheet, sample, depth);
+    sample[1] = arrival_of(context);
+    sample[2] = address;
+    while (++first < count) sample[2 + depth++] = (uintptr_t)frames[first];
+    if (!add_sample(self.sheet, sample, depth, *traced_folder ? TRACE_WORDS : 0)) return 0;
+    if (++self.samples % SAMPLES_PER_DELAY == 0) note_delay();
+    return 1;
 }
 
 /* Uneven, so that samples do not fall in step with the program's own rhythm. */
 static int64_t next_period(void) {
     int64_t mean = self.seen / PERIODS_PER_AGE;
     mean = mean < SHORTEST_PERIOD ? SHORTEST_PERIOD : mean > LONGEST_PERIOD ? LONGEST_PERIOD : mean;
-    if (fixed_period >= SHORTEST_PERIOD && fixed_period <= LONGEST_PERIOD) mean = fixed_period;
+    if (fixed_period >= SHORTEST_PERIOD) mean = fixed_period;
     self.random = self.random * 6364136223846793005ULL + 1442695040888963407ULL;
     return mean / 2 + (int64_t)(self.random >> 33) % mean;
 }
 
 static void set_timer(int64_t wait) {
-    struct itimerspec once = {.it_value = {.tv_nsec = wait}};
+    struct itimerspec once = {.it_value = {wait / 1000000000, wait % 1000000000}};
     self.seen = nanoseconds(CLOCK_THREAD_CPUTIME_ID); /* the handler's own time is left out */
     kernel(SYS_timer_settime, self.timer, 0, &once, NULL);
 }
@@ -115,18 +139,31 @@ static void on_tick(int number, siginfo_t *info, void *context) {
     int ours = info->si_code == SI_TIMER && info->si_value.sival_ptr == sheets;
     if (!ours) pass_to_program(number, info, context);
     if (!ours || !self.sheet) return;
-    int error = errno;
+    int error = errno, is_tracing = 0;
     int64_t worked = nanoseconds(CLOCK_THREAD_CPUTIME_ID) - self.seen;
     if (worked < WAKING_COST) {
         set_timer(self.period); /* it was asleep, and woke only for this signal */
     } else {
         self.unsampled += worked;
         if (self.unsampled + 2 * WAKING_COST >= self.period) {
-            take_sample(interrupted_address(context));
+            is_tracing = take_sample(context) && start_trace(context);
+            self.is_follow_up &= is_tracing;
             self.unsampled = 0;
             self.period = next_period();
         }
-        set_timer(self.period - self.unsampled);
+        if (!is_tracing) set_timer(self.period - self.unsampled);
+    }
+    errno = error;
+}
+
+static void on_step(int number, siginfo_t *info, void *context) {
+    int error = errno;
+    if (info->si_code != TRAP_TRACE) {
+        pass_to_program(number, info, context);
+    } else if (!continue_trace(context) && self.sheet) {
+        /* A second, short trace soon after shows how far the loop has got through its arrays meanwhile. */
+        if ((self.is_follow_up = !self.is_follow_up)) self.period = SHORTEST_PERIOD;
+        set_timer(self.period);
     }
     errno = error;
 }
@@ -204,6 +241,11 @@ __attribute__((constructor)) static void start_process(void) {
     int error = errno;
     strcpy(folder, where);
     if (getenv("HOTLOOP_PERIOD")) fixed_period = atol(getenv("HOTLOOP_PERIOD"));
+    const char *traced = getenv("HOTLOOP_TRACED");
+    if (traced && strlen(traced) < sizeof traced_folder) strcpy(traced_folder, traced);
+    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
+    for (size_t i = 0; i < sizeof ranks / sizeof *ranks && rank < 0; i++)
+        if (getenv(ranks[i])) rank = atoi(getenv(ranks[i]));
     kernel = dlsym(RTLD_NEXT, "syscall");
     void *frame;
     backtrace(&frame, 1); /* the first call loads the unwinder, which a handler must not do */
@@ -211,7 +253,10 @@ __attribute__((constructor)) static void start_process(void) {
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask); /* the program's handlers might never return to ours */
     if (kernel && !pthread_key_create(&thread_end, end_thread) &&
-        !(int)wrap_sigaction(TICK, (long)&action, (long)&programs_action, 0, 0, 0, 0)) {
+        !(int)wrap_sigaction(TICK, (long)&action, (long)&programs_actions[0], 0, 0, 0, 0)) {
+        action.sa_sigaction = on_step;
+        if (*traced_folder && (int)wrap_sigaction(SIGTRAP, (long)&action, (long)&programs_actions[1], 0, 0, 0, 0))
+            *traced_folder = 0;
         sampling = 1;
         pthread_atfork(NULL, NULL, start_child);
         start_thread();

@@ -5,10 +5,13 @@
  * A sheet is 64-bit words: SHEET_MAGIC, then records, then zeros. A record's first word is its kind
  * in the high half and the number of words that follow in the low half.
  *   MAPPING  a line of /proc/self/maps, padded with zero bytes. It overrides earlier ones from there on
- *   SAMPLE   nanoseconds of processor time, the interrupted address, return addresses
+ *   SAMPLE   nanoseconds of processor time, the `enum arrival`, the interrupted address, return addresses
+ *   DELAY    nanoseconds for which the thread could have run, but had no core
+ *   STEP     in the trace that follows a sample: an address, a mask of the registers that changed, their values
+ * A sheet's name is the thread that opened it, its process, its MPI rank plus one, and the time.
  */
-#define SHEET_MAGIC 0x31304c504d534c48ULL /* "HLSMPL01" */
-enum { MAPPING = 1, SAMPLE = 2 };
+#define SHEET_MAGIC 0x32304c504d534c48ULL /* "HLSMPL02" */
+enum { MAPPING = 1, SAMPLE = 2, DELAY = 3, STEP = 4 };
 enum { SHEET_WORDS = 16384, MAX_SHEETS = 2048, MAX_RANGES = 64, LINE_BYTES = 2048 };
 
 struct sheet {
@@ -16,13 +19,15 @@ struct sheet {
     unsigned closings; /* `libraries_closed` when the ranges were noted */
     uint64_t *words;
     size_t used;
-    struct { uintptr_t start, end; } ranges[MAX_RANGES];
+    struct range { uintptr_t start, end; int is_traced; } ranges[MAX_RANGES];
     char line[LINE_BYTES], block[1024]; /* not on the stack, which may be small */
 };
 
 static struct sheet sheets[MAX_SHEETS];
-static char folder[LINE_BYTES - 64];
+static char folder[LINE_BYTES - 96];
+static char traced_folder[LINE_BYTES]; /* empty, or where the binaries are whose instructions are traced */
 static unsigned libraries_closed;
+static int rank = -1;
 
 /* A finished thread's sheet passes to the next, so short threads do not leave a file each. */
 static struct sheet *take_sheet(void) {
@@ -52,6 +57,7 @@ static int open_sheet(struct sheet *sheet) {
     close_sheet(sheet);
     if (!getrlimit(RLIMIT_FSIZE, &size) && size.rlim_cur < SHEET_WORDS * 8) return 0; /* SIGXFSZ kills */
     char *end = put_hex(stpcpy(sheet->line, folder), '/', (uint64_t)kernel(SYS_gettid));
+    end = put_hex(put_hex(end, '-', (uint64_t)kernel(SYS_getpid)), '-', (uint64_t)(rank + 1));
     strcpy(put_hex(end, '-', (uint64_t)nanoseconds(CLOCK_REALTIME)), ".samples");
     int file = (int)kernel(SYS_openat, AT_FDCWD, sheet->line, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0) return 0;
@@ -87,14 +93,14 @@ static const char *get_hex(const char *text, uintptr_t *value) {
 
 /* Makes sure that the sheet says which file `address` lies in. Looking when an address is first
  * seen covers libraries that are opened late. One that is closed leaves its addresses to the next. */
-static int note_mapping(struct sheet *sheet, uintptr_t address) {
+static const struct range *note_mapping(struct sheet *sheet, uintptr_t address) {
     unsigned closings = __atomic_load_n(&libraries_closed, __ATOMIC_ACQUIRE);
     if (sheet->closings != closings) sheet->closings = closings, sheet->range_count = 0;
     for (int i = 0; i < sheet->range_count; i++)
-        if (sheet->ranges[i].start <= address && address < sheet->ranges[i].end) return 1;
+        if (sheet->ranges[i].start <= address && address < sheet->ranges[i].end) return &sheet->ranges[i];
     if (sheet->range_count == MAX_RANGES) sheet->range_count = 0;
     int maps = (int)kernel(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (maps < 0) return 0;
+    if (maps < 0) return NULL;
     uintptr_t start = 0, end = 0;
     size_t length = 0;
     long got;
@@ -110,16 +116,15 @@ static int note_mapping(struct sheet *sheet, uintptr_t address) {
         }
     kernel(SYS_close, maps);
     if (address < start || address >= end || !add_record(sheet, MAPPING, sheet->line, strlen(sheet->line)))
-        return 0;
-    sheet->ranges[sheet->range_count].start = start;
-    sheet->ranges[sheet->range_count++].end = end;
-    return 1;
+        return NULL;
+    sheet->ranges[sheet->range_count] = (struct range){start, end, *traced_folder && strstr(sheet->line, traced_folder)};
+    return &sheet->ranges[sheet->range_count++];
 }
 
-/* `sample` is a weight and then `depth` addresses. */
-static void add_sample(struct sheet *sheet, const uint64_t *sample, int depth) {
-    if ((!sheet->words || sheet->used + 1024 > SHEET_WORDS) && !open_sheet(sheet)) return;
+/* `sample` is two words and then `depth` addresses. `room` is what the records that belong to it may need. */
+static int add_sample(struct sheet *sheet, const uint64_t *sample, int depth, size_t room) {
+    if ((!sheet->words || sheet->used + 1024 + room > SHEET_WORDS) && !open_sheet(sheet)) return 0;
     int known = 0;
-    while (known < depth && note_mapping(sheet, sample[1 + known])) known++;
-    if (known) add_record(sheet, SAMPLE, sample, 8 * (size_t)(1 + known));
+    while (known < depth && note_mapping(sheet, sample[2 + known])) known++;
+    return known && add_record(sheet, SAMPLE, sample, 8 * (size_t)(2 + known));
 }

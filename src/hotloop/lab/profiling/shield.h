@@ -65,30 +65,38 @@ SHIELD_SIGNAL_WAIT(sigwait) SHIELD_SIGNAL_WAIT(sigwaitinfo) SHIELD_SIGNAL_WAIT(s
     }
 KEEP_TICK_OPEN(sigprocmask) KEEP_TICK_OPEN(pthread_sigmask)
 
-/* A handler that the program sets for this signal is kept aside, and gets all but the ticks. */
-static struct sigaction programs_action;
+/* A handler that the program sets for one of the sampler's signals is kept aside, and gets all but the sampler's. */
+static struct sigaction programs_actions[2];
+
+static struct sigaction *kept_aside(int number) {
+    if (!sampling) return NULL;
+    return number == TICK ? &programs_actions[0] : number == SIGTRAP && *traced_folder ? &programs_actions[1] : NULL;
+}
 
 WRAPPER(sigaction) {
-    if (!sampling || (int)a != TICK) return NEXT(sigaction)(a, b, c, d, e, f, g);
-    struct sigaction before = programs_action;
-    if (b) programs_action = *(const struct sigaction *)b;
+    struct sigaction *kept = kept_aside((int)a);
+    if (!kept) return NEXT(sigaction)(a, b, c, d, e, f, g);
+    struct sigaction before = *kept;
+    if (b) *kept = *(const struct sigaction *)b;
     if (c) *(struct sigaction *)c = before;
     return 0;
 }
 
 #define KEEP_HANDLER_ASIDE(name) \
     WRAPPER(name) { \
-        if (!sampling || (int)a != TICK) return NEXT(name)(a, b, c, d, e, f, g); \
-        long before = (long)programs_action.sa_handler; \
-        programs_action = (struct sigaction){.sa_handler = (void (*)(int))b}; \
+        struct sigaction *kept = kept_aside((int)a); \
+        if (!kept) return NEXT(name)(a, b, c, d, e, f, g); \
+        long before = (long)kept->sa_handler; \
+        *kept = (struct sigaction){.sa_handler = (void (*)(int))b}; \
         return before; \
     }
 KEEP_HANDLER_ASIDE(signal) KEEP_HANDLER_ASIDE(__sysv_signal)
 
 static void pass_to_program(int number, siginfo_t *info, void *context) {
-    if (programs_action.sa_handler == SIG_DFL || programs_action.sa_handler == SIG_IGN) return;
-    if (programs_action.sa_flags & SA_SIGINFO) programs_action.sa_sigaction(number, info, context);
-    else programs_action.sa_handler(number);
+    const struct sigaction *kept = kept_aside(number);
+    if (!kept || kept->sa_handler == SIG_DFL || kept->sa_handler == SIG_IGN) return;
+    if (kept->sa_flags & SA_SIGINFO) kept->sa_sigaction(number, info, context);
+    else kept->sa_handler(number);
 }
 
 /* Before glibc 2.35 the unwinder takes this function's lock, which the thread may be halfway into. */

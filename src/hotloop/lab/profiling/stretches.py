@@ -21,7 +21,7 @@ def seconds_in(stretches: Mapping[str, Stretch], folder: Path, roots: Sequence[P
     """By name, the processor time of the thread that spent most there, which for parallel work is its length.
 
     A sample counts for the innermost stretch on its stack. The binaries must still be under the first root."""
-    threads = read_threads(folder)
+    threads = [thread.by_stack() for thread in read_threads(folder)]
     addresses = {address for thread in threads for stack in thread for address in stack}
     project_file, own = project_files(roots), f"{roots[0].resolve().parent}/"
     by_file: dict[str | None, list[tuple[str, Stretch]]] = defaultdict(list)

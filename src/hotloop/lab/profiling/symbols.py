@@ -28,8 +28,27 @@ class Site:
     """From debug information, if there is any: the instruction's line, then the calls inlined around it."""
 
 
-def symbolise(binary: str, offsets: Collection[int]) -> dict[int, Site]:
-    """What is at each offset in the file. A binary that is gone or unreadable yields empty sites."""
+@dataclass(frozen=True)
+class ElfLayout:
+    functions: Sequence[tuple[int, int, str]] = ()
+    """(start, end, name), by address."""
+    segments: Sequence[tuple[int, int, int]] = ()
+    """(offset in the file, address, size)."""
+    has_lines: bool = False
+
+    def address_of(self, offset: int) -> int | None:
+        return next((offset - at + to for at, to, size in self.segments if 0 <= offset - at < size), None)
+
+    def offset_of(self, address: int) -> int | None:
+        return next((address - to + at for at, to, size in self.segments if 0 <= address - to < size), None)
+
+    def function_at(self, address: int) -> tuple[int, int, str] | None:
+        index = bisect_right(self.functions, address, key=lambda function: function[0]) - 1
+        return self.functions[index] if index >= 0 and address < self.functions[index][1] else None
+
+
+def layout_of(binary: str) -> ElfLayout:
+    """Empty for a binary that is gone or unreadable."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
@@ -37,53 +56,37 @@ def symbolise(binary: str, offsets: Collection[int]) -> dict[int, Site]:
         with open(binary, "rb") as stream:
             elf = ELFFile(stream)
             loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
-            functions = _function_table(elf)
-            has_lines = any(elf.has_section(name) for name in (".debug_line", ".zdebug_line"))
+            return ElfLayout(
+                _function_table(elf),
+                [(load.p_offset, load.p_vaddr, load.p_filesz) for load in loads],
+                any(elf.has_section(name) for name in (".debug_line", ".zdebug_line")),
+            )
     except (OSError, ELFError):
-        return dict.fromkeys(offsets, Site())
-    addresses = {
-        offset: offset - load.p_offset + load.p_vaddr
-        for offset in offsets
-        for load in loads
-        if 0 <= offset - load.p_offset < load.p_filesz
-    }
-    frames = _debug_frames(binary, sorted(addresses.values())) if has_lines else {}
+        return ElfLayout()
+
+
+def symbolise(binary: str, offsets: Collection[int]) -> dict[int, Site]:
+    """What is at each offset in the file. A binary that is gone or unreadable yields empty sites."""
+    layout = layout_of(binary)
+    addresses = {offset: address for offset in offsets if (address := layout.address_of(offset)) is not None}
+    frames = _debug_frames(binary, sorted(addresses.values())) if layout.has_lines else {}
     sites = dict.fromkeys(offsets, Site())
     for offset, address in addresses.items():
-        sites[offset] = Site(_function_at(functions, address), frames.get(address, ()))
+        function = layout.function_at(address)
+        sites[offset] = Site(function[2] if function else None, frames.get(address, ()))
     return sites
 
 
 def functions_of(binary: str) -> list[tuple[int, str]]:
     """The address and symbol of each function. A binary that is gone, stripped or unreadable has none."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        with open(binary, "rb") as stream:
-            return [(start, symbol) for start, _, symbol in _function_table(ELFFile(stream))]
-    except (OSError, ELFError):
-        return []
+    return [(start, symbol) for start, _, symbol in layout_of(binary).functions]
 
 
 def function_offsets(binary: str) -> list[int]:
     """Where each function begins in the file, if it has debugging information."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        with open(binary, "rb") as stream:
-            elf = ELFFile(stream)
-            loads = [segment.header for segment in elf.iter_segments("PT_LOAD")]
-            functions = _function_table(elf) if elf.has_section(".debug_line") else []
-    except (OSError, ELFError):
-        return []
-    return [
-        start - load.p_vaddr + load.p_offset
-        for start, _, _ in functions
-        for load in loads
-        if 0 <= start - load.p_vaddr < load.p_filesz
-    ]
+    layout = layout_of(binary)
+    starts = (layout.offset_of(start) for start, _, _ in layout.functions if layout.has_lines)
+    return [offset for offset in starts if offset is not None]
 
 
 def _function_table(elf: Any) -> list[tuple[int, int, str]]:
@@ -100,11 +103,6 @@ def _function_table(elf: Any) -> list[tuple[int, int, str]]:
     ]
     # Of several names for one function, the last is used: malloc rather than __libc_malloc.
     return sorted(functions, key=lambda function: (function[0], -len(function[2])))
-
-
-def _function_at(functions: Sequence[tuple[int, int, str]], address: int) -> str | None:
-    index = bisect_right(functions, address, key=lambda function: function[0]) - 1
-    return functions[index][2] if index >= 0 and address < functions[index][1] else None
 
 
 def _symbolisers() -> list[list[str]]:

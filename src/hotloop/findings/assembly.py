@@ -1,0 +1,86 @@
+"""Makes findings of diagnoses: those of a kind in one routine are one, and very small ones are none."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from hotloop.findings.diagnosis import Diagnosis, grouped
+from hotloop.findings.outline import Outline
+from hotloop.lab.bench import Bench
+from hotloop.results.changes import Change
+from hotloop.results.findings import CostlyPlace, Finding, SourceLine
+
+LEAST_SHARE = 0.02
+_LEAST_PLACE, _MOST_PLACES = 0.02, 12
+_LINES_BEFORE, _LINES_AFTER = 2, 4
+_LARGEST_BOUND = 100.0
+
+
+def merged(diagnoses: Iterable[Diagnosis]) -> list[list[Diagnosis]]:
+    """The costliest first, within each group and among them. What is small in each routine may add up."""
+    by_routine: dict[object, list[Diagnosis]] = defaultdict(list)
+    for diagnosis in sorted(diagnoses, key=lambda it: -it.share):
+        routine = () if diagnosis.has_one_remedy else (diagnosis.place.file, diagnosis.place.function)
+        by_routine[diagnosis.cause, diagnosis.kind, routine].append(diagnosis)
+    groups: dict[object, list[Diagnosis]] = defaultdict(list)
+    for key, group in by_routine.items():
+        groups[key if _share(group) >= LEAST_SHARE else (group[0].cause, group[0].kind)] += group
+    return sorted((it for it in groups.values() if _share(it) >= LEAST_SHARE), key=lambda it: -_share(it))
+
+
+def _share(group: Sequence[Diagnosis]) -> float:
+    return sum(diagnosis.share for diagnosis in group)
+
+
+def max_speedup(share: float) -> float:
+    return 1 / max(1 - share, 1 / _LARGEST_BOUND)
+
+
+def excerpt(text: bytes | None, line: int) -> tuple[SourceLine, ...]:
+    lines = (text or b"").decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n") if text else []
+    numbers = range(max(line - _LINES_BEFORE, 1), min(line + _LINES_AFTER, len(lines)) + 1)
+    return tuple(SourceLine(number, lines[number - 1].rstrip()) for number in numbers)
+
+
+def is_addressed(diagnosis: Diagnosis, changes: Iterable[Change], outline: Outline) -> bool:
+    """Whether one of the changes is of a kind that helps, and is made at this place or in a loop around it."""
+    places = {diagnosis.place, *(cost.path.lines[0] for cost in diagnosis.costs if cost.path.lines)}
+    lines = {(place.file, place.line) for place in places}
+    lines |= {(loop.place.file, loop.place.line) for place in places for loop in outline.loops_at(place)}
+    return any(it.kind in diagnosis.remedies and (it.file, it.line) in lines for it in changes)
+
+
+def finding_of(
+    group: Sequence[Diagnosis], bench: Bench, outline: Outline, changes: Sequence[Change], scale: float
+) -> Finding:
+    """`scale` is how much of the user's run the examined one stands for."""
+    first, share, named = group[0], _share(group) * scale, bench.project.from_folder
+    costs = {cost: part * scale for it in group for cost, part in (it.charged or it.costs).items()}
+    by_line = grouped(
+        costs, lambda cost: cost.path.lines[0]._replace(function="") if cost.path.lines else None
+    )
+    places = [
+        CostlyPlace(
+            named(line.file),
+            line.line,
+            outline.routine_name(next(iter(own)).path.lines[0]),
+            sum(own.values()),
+        )
+        for line, own in by_line.items()
+        if sum(own.values()) >= _LEAST_PLACE * share
+    ]
+    others = len({it.place for it in group}) - 1
+    return Finding(
+        file=named(first.place.file),
+        line=first.place.line,
+        function=first.place.function,
+        share=share,
+        cause=first.cause,
+        message=first.message
+        + (f" The same holds at {others} more place{'s' * (others > 1)}." if others else ""),
+        advice=first.advice,
+        fixable=is_addressed(first, changes, outline),
+        evidence=first.evidence,
+        max_speedup=max_speedup(share),
+        source=excerpt(bench.source(first.place.file), first.place.line),
+        places=tuple(sorted(places, key=lambda place: -place.share)[:_MOST_PLACES]),
+    )

@@ -1,0 +1,83 @@
+"""Threads that get in each other's way: locks, atomic updates, the queue of iterations and shared cache lines."""
+
+from collections import Counter, defaultdict
+
+from hotloop.findings.diagnosis import Clues, Diagnosis, percent
+from hotloop.findings.library import LibraryWork
+from hotloop.findings.loops import HotLoop
+from hotloop.findings.streams import CACHE_LINE, addresses_by_point
+from hotloop.results.findings import Cause
+
+_PRIVATE_SUMS = (
+    "Let each thread work on a copy of its own, with a `reduction` clause where it adds, and combine the copies "
+    "once after the loop."
+)
+_REMEDIES = frozenset({"reduction", "atomic", "privatise"})
+CONTENDING = (
+    LibraryWork(
+        Cause.THREADS,
+        r"GOMP_(critical|atomic|ordered)\w*|__kmpc_(end_)?(critical|atomic|ordered)\w*|omp_(un)?set_\w*lock_?"
+        r"|_*pthread_(mutex|spin|rwlock)_\w*lock|std::mutex::.*",
+        "entering and leaving a critical section or a lock",
+        _PRIVATE_SUMS,
+        _REMEDIES,
+    ),
+    LibraryWork(
+        Cause.THREADS,
+        r"GOMP_loop_\w+_(next|start)|__kmpc_dispatch_\w+",
+        "fetching iterations from the OpenMP runtime",
+        "Give the schedule a larger chunk, or use `schedule(static)` if the iterations cost the same.",
+        frozenset({"schedule"}),
+    ),
+    LibraryWork(
+        Cause.THREADS,
+        r"GOMP_task(loop)?|__kmpc_omp_task(_alloc)?|pthread_(create|join)|std::thread::.*",
+        "creating tasks or threads",
+        "Make fewer and larger ones: stop dividing the work below some size, and keep threads alive.",
+    ),
+)
+_FEWEST_STORES = 8
+
+
+def atomic_updates(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+    costs = clues.held_up_by(loop.costs, lambda instruction: instruction.is_atomic)
+    if sum(costs.values()) < 0.2 * loop.share:
+        return None
+    place = clues.hottest_line(costs)
+    evidence = (
+        f"{percent(sum(costs.values()) / loop.share)} of the time of the {loop.name} was sampled at them."
+    )
+    message = f"`{place.function}` spends its time in atomic updates."
+    return Diagnosis(
+        Cause.THREADS, "atomic", place, loop.costs, message, _PRIVATE_SUMS, (evidence,), _REMEDIES
+    )
+
+
+def false_sharing(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+    written: dict[tuple[int, int], dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
+    for replay, steps in loop.steps.items():
+        for point, addresses in addresses_by_point(steps).items():
+            if point.instruction.memory and point.instruction.memory.is_written:
+                for address in addresses:
+                    written[replay.process, address // CACHE_LINE][replay.thread][address] += 1
+    stores = shared = 0
+    for threads in written.values():
+        count = sum(counts.total() for counts in threads.values())
+        repeated = [{it for it, n in counts.items() if n >= _FEWEST_STORES} for counts in threads.values()]
+        is_disjoint = len(set[int]().union(*repeated)) == sum(map(len, repeated))
+        stores += count
+        shared += count if is_disjoint and sum(map(bool, repeated)) > 1 else 0
+    if not shared or shared < 0.3 * stores:
+        return None
+    return Diagnosis(
+        Cause.THREADS,
+        "false sharing",
+        loop.source.place,
+        loop.costs,
+        f"In the {loop.name}, threads keep writing to neighbouring elements of one cache line (false sharing).",
+        "Accumulate in a local variable and store it once, or pad each thread's element to 64 bytes.",
+        (
+            f"{percent(shared / stores)} of its traced stores went to cache lines that another thread also writes.",
+        ),
+        frozenset({"scalar-replacement", "reduction"}),
+    )

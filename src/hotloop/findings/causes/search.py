@@ -1,0 +1,65 @@
+"""Linear searches, and look-ups in trees and hash tables."""
+
+from hotloop.findings.diagnosis import Clues, Diagnosis
+from hotloop.findings.library import LibraryWork
+from hotloop.findings.loops import HotLoop
+from hotloop.findings.streams import moving_streams
+from hotloop.lab.profiling.instructions import Opcode
+from hotloop.results.findings import Cause
+
+_ADVICE = (
+    "Bisect if the table is sorted, start from the last hit if neighbours follow each other, or compute the "
+    "index if the spacing is even. Otherwise build an index or a hash table once."
+)
+SEARCHING = (
+    LibraryWork(
+        Cause.SEARCH,
+        r"std::(__)?(find|count)(_if)?|l(find|search)|_gfortran_\w?(find|min|max)loc\w+|_FortranA(Find|Min|Max)loc\w*",
+        "scanning a table from its start",
+        _ADVICE,
+    ),
+    LibraryWork(
+        Cause.SEARCH,
+        r"std::(unordered_)?(multi)?(map|set)::(operator\[\]|find|at|count|contains|insert|emplace|lower_bound)"
+        r"|std::(_Rb_tree\w*|_Hashtable|__detail::_Map_base)(::.*)?|std::(__)?(lower|upper)_bound|bsearch",
+        "looking keys up in a tree, a hash table or a sorted array",
+        "Look each key up once, outside the loop, and keep its index. For dense integer keys use an array.",
+    ),
+)
+_LEAST_PASSES, _MORE_THAN_A_BISECTION = 8, 32
+_MOST_STEPS = 30
+
+
+def linear_search(_: Clues, loop: HotLoop) -> Diagnosis | None:
+    if loop.inner or not loop.source.ends_on_a_test or loop.passes_per_entry < _LEAST_PASSES:
+        return None
+    streams = moving_streams(loop)
+    stores = sum(
+        n for it, n in loop.instructions if it.memory and it.memory.is_written and not it.memory.is_spill
+    )
+    arithmetic = sum(count for instruction, count in loop.instructions if instruction.lanes)
+    tests = sum(count for instruction, count in loop.instructions if instruction.opcode is Opcode.COMPARE)
+    is_scan = any(stream.stride for stream in streams)
+    moving_stores = any(
+        it.point.instruction.memory and it.point.instruction.memory.is_written for it in streams
+    )
+    if (
+        not streams
+        or (moving_stores and stores > 0.2 * loop.passes)
+        or arithmetic > tests
+        or (not is_scan and loop.passes_per_entry < _MORE_THAN_A_BISECTION)
+        or loop.executed.total() > _MOST_STEPS * tests / 2
+    ):
+        return None
+    length = (
+        f"{'about' if loop.entries > 2 else 'at least'} {loop.passes / (loop.entries or len(loop.steps)):.0f}"
+    )
+    return Diagnosis(
+        Cause.SEARCH,
+        "linear",
+        loop.source.place,
+        loop.costs,
+        f"The {loop.name} is a linear search.",
+        _ADVICE,
+        (f"It reads and tests one entry after another, {length} each time, and writes no array.",),
+    )

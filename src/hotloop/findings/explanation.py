@@ -1,0 +1,151 @@
+"""From a sampled run to its findings."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from hotloop.errors import MissingToolError, ProgramError
+from hotloop.findings import assembly
+from hotloop.findings.catalogue import examine
+from hotloop.findings.causes import build
+from hotloop.findings.costs import Timeline, timeline_of
+from hotloop.findings.diagnosis import Clues, percent
+from hotloop.findings.library import plain_name
+from hotloop.findings.loops import LoopMap
+from hotloop.findings.outline import Outline
+from hotloop.findings.replay import replays_of
+from hotloop.lab.bench import Bench
+from hotloop.lab.keeper.process import FOREVER
+from hotloop.lab.profiling.disassembly import can_disassemble
+from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.reading import Readings, read_sources
+from hotloop.lab.roofline import cached_roofline, measure_roofline
+from hotloop.lab.sampling import SampledRun, remarks_in, sample, trace
+from hotloop.results.changes import Change
+from hotloop.results.findings import Finding, StreamingLoop
+
+Offered = Callable[[Readings, Collection[tuple[str, int]]], Sequence[Change]]
+"""The source changes that `tune` would try around some lines."""
+
+_FEWEST_SAMPLES = 100
+_LEAST_FILE = 0.008
+
+
+@dataclass(frozen=True)
+class Explanation:
+    findings: tuple[Finding, ...] = ()
+    at_bound: tuple[StreamingLoop, ...] = ()
+    notes: tuple[str, ...] = ()
+    call_stacks: tuple[tuple[tuple[str, ...], float], ...] = ()
+    """Routines from the outermost, with their share of the run."""
+
+
+def explain_with_build(bench: Bench, run: SampledRun, offered: Offered, progress: Progress) -> Explanation:
+    """Where the build itself is slow, the other findings are those that remain once that is mended."""
+    slow = build.slow_options(bench, run.profile) if run.profile.samples >= _FEWEST_SAMPLES else None
+    if not slow:
+        return explain(bench, run, offered, progress=progress)
+    progress.step(f"building {slow.change}")
+    try:
+        cost = build.measure(bench, slow)
+        mended = sample(bench, cost.variant)
+    except ProgramError as error:
+        found = explain(bench, run, offered, progress=progress)
+        note = f"{slow.summary} Its cost is unknown, since {slow.change}, {error}"
+        return replace(found, notes=(note, *found.notes))
+    found = explain(bench, mended, offered, scale=1 - cost.share, progress=progress)
+    findings = sorted((build.finding(bench, cost, run.profile), *found.findings), key=lambda it: -it.share)
+    note = f"The other findings and the flame graph are of the program built {slow.change}."
+    return replace(found, findings=tuple(findings), notes=(note, *found.notes))
+
+
+def explain(
+    bench: Bench,
+    run: SampledRun,
+    offered: Offered = lambda _readings, _lines: (),
+    *,
+    scale: float = 1.0,
+    limit: float = FOREVER,
+    progress: Progress = SILENT,
+) -> Explanation:
+    """Costs one more run, which is stopped after `limit` seconds, and no build."""
+    if run.profile.samples < _FEWEST_SAMPLES:
+        return Explanation(notes=("The run is too short to explain. Give it a larger input.",))
+    if not run.profile.stacks:
+        return Explanation(notes=("No sample has a line of the project. Does the build strip its program?",))
+    progress.step("tracing a run")
+    traced, variant = trace(bench, run, limit), bench.build(run.recipe)
+    timeline = timeline_of(traced.sampled, traced.code)
+    progress.step("reading the hot code")
+    readings = read_sources(bench, variant, _hot_files(timeline))
+    outline = Outline(readings.files)
+    remarks = defaultdict(list)
+    for path, line, text in remarks_in(bench, variant):
+        remarks[os.path.relpath(path, bench.root)].append((line, text))
+    loops = LoopMap(outline, replays_of(traced.traced, traced.code))
+    bandwidth = cache(_bandwidth)
+    found = examine(Clues(timeline, outline, loops, traced.code.disassembly, remarks), bandwidth)
+
+    groups = assembly.merged(found.diagnoses)
+    lines = {(group[0].place.file, group[0].place.line) for group in groups if group[0].remedies}
+    changes = offered(readings, lines) if lines else ()
+    findings = (assembly.finding_of(group, bench, outline, changes, scale) for group in groups)
+    at_bound = (
+        StreamingLoop(
+            bench.project.from_folder(at.file), at.line, at.function, loop.share * scale, rate, bandwidth()
+        )
+        for loop, rate in sorted(found.at_bound, key=lambda it: -it[0].share)
+        for at in [loop.source.place]
+    )
+    return Explanation(
+        tuple(it for it in findings if it.share >= assembly.LEAST_SHARE),
+        tuple(at_bound),
+        _notes(timeline),
+        _call_stacks(timeline, outline),
+    )
+
+
+def _bandwidth() -> float:
+    try:
+        return (cached_roofline() or measure_roofline()).bandwidth
+    except MissingToolError:
+        return FOREVER
+
+
+def _hot_files(timeline: Timeline) -> set[str]:
+    """Those with time in their own lines or just below them."""
+    shares: dict[str, float] = defaultdict(float)
+    for cost, share in timeline.all_costs.items():
+        for file in list(dict.fromkeys(line.file for line in cost.path.lines))[:2]:
+            shares[file] += share
+    return {file for file, share in shares.items() if share >= _LEAST_FILE}
+
+
+def _notes(timeline: Timeline) -> tuple[str, ...]:
+    notes = []
+    if not can_disassemble():
+        notes.append(
+            "Loops are judged by the compiler's remarks alone: tracing them takes x86-64 and objdump."
+        )
+    if timeline.is_crowded and (timeline.teams or timeline.mpi_by_rank):
+        notes.append(
+            f"The machine was busy: threads had no core for {percent(timeline.off_core)} of their time. "
+            "Waiting that this explains is left out."
+        )
+    return tuple(notes)
+
+
+def _call_stacks(timeline: Timeline, outline: Outline) -> tuple[tuple[tuple[str, ...], float], ...]:
+    name_of = cache(outline.routine_name)
+    shares: dict[tuple[str, ...], float] = defaultdict(float)
+    for cost, share in timeline.costs.items():
+        below = map(plain_name, cost.path.below[:1] if cost.path.library else ())
+        shares[(*dict.fromkeys(map(name_of, reversed(cost.path.lines))), *below)] += share
+    for team in timeline.teams:
+        for cost, share in (team.uneven | team.waits).items():
+            shares[(*dict.fromkeys(map(name_of, reversed(cost.path.lines))), "[waiting for threads]")] += (
+                share
+            )
+    return tuple(shares.items())
