@@ -1,15 +1,18 @@
 """Reads the sources of a build the way its compiler saw them."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall
+from hotloop.lab.build import Build
+from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall, is_source_text
 from hotloop.lab.origins import Origin
 from hotloop.lab.toolchain.compilations import compilations
+from hotloop.source.analysis.project import has_loops, linked
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES
 from hotloop.source.ir.loops import SourceFile
@@ -29,22 +32,71 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
     paths = None if wanted is None else {os.path.join(root, name) for name in wanted}
     calls = sorted(used, key=lambda call: (call.folder, call.arguments))  # a parallel build's order varies
     needed = [call for call in calls if paths is None or used[call] & paths]
-    readings = []
-    for reading in _read_c(_compiling(needed, C_SUFFIXES, origins), root):
-        bench.budget.check()
-        readings.append(reading)
+    c_files = _CFiles(bench, calls, variant.build)
+    readings = [reading for call in needed for reading in c_files.read(call)]
     if _compiling(needed, FORTRAN_SUFFIXES, origins):
         readings += _read_fortran(
             _compiling(calls, FORTRAN_SUFFIXES, origins), root
         )  # any may define a module
 
+    def is_wanted(source: SourceFile) -> bool:
+        is_of_use = os.path.splitext(source.file)[1] in C_SUFFIXES | FORTRAN_SUFFIXES or any(
+            map(has_loops, source.routines)
+        )
+        return (
+            (wanted is None or source.file in wanted)
+            and is_of_use
+            and bench.source(source.file) == source.text
+        )
+
+    readings = list({id(it[0]): it for it in readings}.values())
+    sources = linked([source for source, _ in readings], is_wanted, c_files.holding)
     files: list[SourceFile] = []
     by_file: dict[str, list[Compilation]] = defaultdict(list)
-    for source, compilation in readings:
-        if (wanted is None or source.file in wanted) and bench.source(source.file) == source.text:
+    for source, (_, compilation) in zip(sources, readings, strict=True):
+        if is_wanted(source):
             files.append(source)
             by_file[source.file].append(compilation)
     return Readings(files, by_file)
+
+
+class _CFiles:
+    """Parses a C or C++ file only when it is hot, or may define what hot code calls."""
+
+    def __init__(self, bench: Bench, calls: Sequence[CompilerCall], build: Build) -> None:
+        self._bench, self._calls, self._build = bench, calls, build
+        self._texts: dict[Path, bytes] = {}
+        self._readings: dict[Compilation, tuple[SourceFile, ...]] = {}
+
+    def _read(self, compilation: Compilation) -> tuple[SourceFile, ...]:
+        from hotloop.source.frontends.c.reading import read
+
+        if compilation not in self._readings:
+            self._bench.budget.check()
+            self._readings[compilation] = read(compilation, self._bench.root)
+        return self._readings[compilation]
+
+    def read(self, call: CompilerCall) -> list[tuple[SourceFile, Compilation]]:
+        return [
+            (source, it)
+            for it in _compiling([call], C_SUFFIXES, self._build.origins)
+            for source in self._read(it)
+        ]
+
+    def holding(self, pattern: re.Pattern[bytes], in_headers: bool) -> Iterator[SourceFile]:
+        for call in self._calls:
+            for compilation in _compiling([call], C_SUFFIXES, self._build.origins):
+                read = map(Path, self._build.calls[call] if in_headers else ())
+                headers = (
+                    it for it in read if it not in call.sources and it.is_relative_to(self._bench.root)
+                )
+                if any(pattern.search(self._text(it)) for it in (compilation.source, *headers)):
+                    yield from self._read(compilation)
+
+    def _text(self, path: Path) -> bytes:
+        if path not in self._texts:
+            self._texts[path] = path.read_bytes() if is_source_text(path.name) and path.is_file() else b""
+        return self._texts[path]
 
 
 def unchangeable_sources(bench: Bench) -> list[str]:
@@ -89,13 +141,6 @@ def _of_origin(compilation: Compilation, origin: Origin | None) -> Compilation:
         is_fixed = compilation.source.suffix.lower() in FIXED_SUFFIXES
         options = ("-cpp", "-ffixed-form" if is_fixed else "-ffree-form", *options)
     return replace(compilation, source=origin.path, options=options)
-
-
-def _read_c(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:
-    for compilation in found:
-        from hotloop.source.frontends.c.reading import read
-
-        yield from ((source, compilation) for source in read(compilation, root))
 
 
 def _read_fortran(found: Sequence[Compilation], root: Path) -> Iterator[tuple[SourceFile, Compilation]]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.source.analysis.project import linked
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES, OPENMP_4_5
 from hotloop.source.frontends.c.reading import read_without_build
@@ -38,7 +39,7 @@ def read_unbuilt(paths: Sequence[Path], root: Path | None = None) -> list[Source
     for path in paths:
         if path not in sources:
             sources[path] = read_without_build(path, path.resolve().parent, folders)
-    return [_named(sources[path], str(path.relative_to(root) if root else path)) for path in paths]
+    return linked([_named(sources[path], str(path.relative_to(root) if root else path)) for path in paths])
 
 
 def _named(source: SourceFile, name: str) -> SourceFile:

@@ -102,6 +102,9 @@ class Variable:
     Empty if that is not known."""
     like: Reference | None = field(default=None, compare=False)
     """Of a variable that a transform adds: the place whose type it has in every configuration."""
+    shape: tuple[tuple[Expression | None, Expression | None], ...] = field(default=(), compare=False)
+    """A Fortran array's declared bounds, the contiguous dimension first, as they were when its scope began.
+    An assumed shape has no upper bounds, and a deferred one has neither."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +117,8 @@ class Index:
     """Comes from pointer arithmetic inside an array of arrays, so it may run on into the next row."""
     checked: bool = field(default=False, compare=False)
     """A value out of range throws an exception, as with `at()`."""
+    whole: bool = field(default=False, compare=False)
+    """Fortran's `:`, written or implied: the statement goes through every element of this dimension."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,7 +180,8 @@ class Literal:
 @dataclass(frozen=True, slots=True)
 class Operation:
     """An operator without side effects, in C's spelling, plus `**`, `?:`, `neg`, `cast`, `address`, `min` and
-    `max` of integers, and `{}` for a list of initial values."""
+    `max` of integers, `{}` or `list` for a list of values, and `:` for a Fortran section's first, last and
+    step. Fortran writes no `address`: it marks the argument of an inquiry such as `size`, which is not read."""
 
     operator: str
     operands: tuple[Expression, ...]
@@ -187,6 +193,21 @@ class Operation:
 class Access:
     reference: Reference
     writes: bool
+    passed: bool = field(default=False, compare=False)
+    """A callee reaches it through an argument, not by its name."""
+    kills: bool = field(default=False, compare=False)
+    """The whole of it is set, on every way through the callee."""
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """Why effects are not known."""
+
+    reason: str
+    """A clause that can follow `because`."""
+    remedy: str = ""
+    certain: bool = False
+    """Enough is known to say that its order matters, as that of output does."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -202,6 +223,19 @@ class Call:
     """A mathematical function of the language or its standard library."""
     symbols: tuple[str, ...] = ()
     """The routines that it may reach, where its name does not say: a renamed, generic or module procedure."""
+    keywords: tuple[str, ...] = ()
+    """Of its last arguments."""
+    scalar: bool | None = field(default=None, compare=False)
+    """Whether a Fortran function's result is a scalar. None if it is so whenever its arguments are."""
+    by_reference: bool = field(default=False, compare=False)
+    """Fortran hands over a variable without reading it, so known `effects` say all that happens to one."""
+    value: Expression | None = field(default=None, compare=False)
+    """What an integer function returns, in the caller's terms, if that is one expression."""
+    stack: int | None = field(default=0, compare=False)
+    """Bytes of the callee's local arrays, its own callees' included. None if they have no known bound."""
+    exits: frozenset[str] = field(default=frozenset(), compare=False)
+    """The error exits that it may take, each as its place."""
+    doubt: Doubt | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +249,7 @@ class Opaque:
     type: Type = Type()
     span: Span | None = None
     effects: tuple[Access, ...] | None = None
+    doubt: Doubt | None = field(default=None, compare=False)
 
 
 Expression = Reference | Literal | Operation | Call | Opaque

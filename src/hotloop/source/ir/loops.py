@@ -70,6 +70,8 @@ class Jump:
     """`break`, `continue`, `return`, `goto`, `label`, `throw` or `stop`."""
     span: Span
     value: Expression | None = None
+    error_exit: str = field(default="", compare=False)
+    """The place of a `stop` whose branch does nothing but print a message that is always the same."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +85,8 @@ class Arm:
 class Branch:
     arms: tuple[Arm, ...]
     span: Span
+    kind: str = "if"
+    """Or `switch`, whose arms may run on into each other, or `where`, which may run them all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,9 +124,23 @@ class Loop:
     directives: tuple[Directive, ...] = ()
     implicit: bool = False
     """A Fortran array statement, which has no `do` in the text."""
+    kind: str = ""
+    """Of Fortran loops whose iterations have no order: `concurrent`, `forall`, or an array assignment.
+
+    The last two read all values before they store any. An assignment is `elemental` if its body is in terms of
+    single elements, and `array` if parts such as a constructor or a function still stand for whole arrays.
+    """
 
 
 Node = Assign | Declare | Evaluate | Jump | Branch | Block | Loop
+
+
+@dataclass(frozen=True, slots=True)
+class Aliasing:
+    """Two variables of a Fortran routine that a call makes one, though the language forbids it."""
+
+    keys: frozenset[str]
+    cause: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +159,14 @@ class Routine:
     """Fortran's PURE, which allows no output. A separate module procedure may be so without saying it."""
     constexpr: bool = False
     """The compiler may run it while compiling, and then allows no directive in it."""
+    this: Variable | None = None
+    internal: bool = False
+    """Only the calls that are written in its own file can reach it."""
+    doubt: str = ""
+    """Why its body may not tell all that a call does."""
+    aliased: tuple[Aliasing, ...] = ()
+    scratch: frozenset[str] = frozenset()
+    """The keys of the global and saved scalars that no routine reads without having set them itself."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,7 +121,9 @@ def judged(site: Site, dependence: Dependence, commutes: bool) -> Verdict:
 
 
 def reordered_update(site: Site, use: Use) -> Verdict:
-    if use.type.kind is Kind.INTEGER:
+    if all(
+        it.keeps_bits for it in site.analysis.uses if it.update and it.place.shape == use.place.shape
+    ) and (use.keeps_bits or use.type.kind is Kind.INTEGER):
         return PROVEN
     if site.allowances.reorder:
         return Verdict(reorders=True)
@@ -138,6 +140,8 @@ def _spelling(site: Site, use: Use) -> str:
 
 
 def _certain_reason(site: Site, dependence: Dependence) -> str:
+    if dependence.cause:
+        return dependence.cause
     writer, other = sorted((dependence.first, dependence.second), key=lambda use: not use.writes)
     name, line = _spelling(site, writer), writer.statement.line
     if writer.place.legs:

@@ -37,6 +37,8 @@ def _obstacles(site: Site) -> Iterator[Verdict]:
         if mention.reference.type.volatile:
             yield refused(f"{mention.reference.variable.name} is volatile or atomic")
     for call in calls((loop,)):
+        if isinstance(call, Call) and call.exits:
+            yield refused(f"{call.name} may stop the program")
         if call.effects is None:
             line = f" at line {call.span.line}" if call.span else ""
             what = call.name if isinstance(call, Call) else f"`{textwrap.shorten(call.text, 90)}`"

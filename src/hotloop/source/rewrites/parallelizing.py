@@ -76,5 +76,5 @@ def _parallelisable(site: Site) -> Iterator[Verdict]:
     for call in calls(site.loop.body):
         if isinstance(call, Call) and call.name.lower().startswith("omp_"):
             yield refused(f"it calls {call.name}")
-        elif isinstance(call, Call) and site.flow.fortran and not call.intrinsic:
-            yield unproven(f"{call.name} may have been compiled to keep its local arrays in static memory")
+        elif isinstance(call, Call) and (call.stack is None or call.stack > 32 << 10):
+            yield unproven(f"the local arrays of {call.name} may be too large for a thread's stack")

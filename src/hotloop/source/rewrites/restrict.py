@@ -33,7 +33,13 @@ def restrict(site: Site) -> Iterator[Proposal]:
     pointers = [it for it in routine.arguments if it.type.kind is Kind.POINTER]
     keys = {it.key for it in pointers}
     carried = [it for it in site.analysis.dependences if any(vector[0] for vector in it.vectors)]
-    if not carried or any(it.certain or it.first.place.variable.key not in keys for it in carried):
+    # Callers have shown these to lie apart, which the compiler does not know.
+    apart = {
+        it.place.variable.key for it in site.analysis.uses if Follow(Pointee.OWNED) in it.place.legs
+    } & keys
+    if not (carried or len(apart) > 1) or any(
+        it.certain or it.first.place.variable.key not in keys for it in carried
+    ):
         return
     places = [_before_name(site, pointer) for pointer in pointers]
     if None in places or not contiguous(site, site.nest) or not _separate_in_every_call(site, keys):

@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from hotloop.errors import InputError
+from hotloop.source.analysis.effects.accesses import statement_accesses
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.c.database import read_database
-from hotloop.source.frontends.c.effects import statement_accesses
 from hotloop.source.frontends.c.reading import read, read_without_build
 from hotloop.source.ir.loops import Language, placed_loops
 from tests.source.frontends.c.notation import loops_of, read_text, statements, value

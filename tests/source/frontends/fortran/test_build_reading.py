@@ -6,7 +6,7 @@ import pytest
 
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.reading import read
-from hotloop.source.ir.expressions import Field, Follow, Index, Opaque, Pointee, Storage
+from hotloop.source.ir.expressions import Field, Follow, Pointee, Storage
 from hotloop.source.ir.loops import Assign, Block, Evaluate, Jump, Loop, placed_loops, walk
 
 
@@ -133,9 +133,9 @@ def test_equivalence_joins_its_partners_and_their_common_block(reading):
         ("", "print *, i"),
         ("real a(9)\npointer (p, a)", "a(i) = 0"),
         ("use absent\nimplicit none\ninteger i", "a(i) = 0"),
-        ("real, allocatable :: a(:)", "a = [1.0, 2.0]"),
-        ("type t\nend type\ntype(t) :: a(9)", "a(i) = a(1)"),
-        ("real a(9)", "associate (b => a(2:))\nb(i) = a(i)\nend associate"),
+        ("character(:), allocatable :: a", "a = 'text'"),
+        ("type t\nreal, allocatable :: x(:)\nend type\ntype(t) :: a(9)", "a(i) = a(1)"),
+        ("type t\ncontains\nfinal :: f\nend type\ntype(t) :: a(9)", "a(i) = a(1)"),
         ("real, pointer :: p\nreal, target :: a(9)", "p => a(i)"),
     ],
 )
@@ -164,14 +164,15 @@ def test_functions_are_pure_only_if_known_to_be(reading):
     (assign,) = loop_of(reading, "twice(x) = x * factor", "y = max(twice(y), other(y))").body
     twice, other = assign.value.arguments
     assert (assign.value.intrinsic, assign.value.effects, other.effects) == (True, (), None)
-    assert [access.reference.variable.name for access in twice.effects] == ["factor"]
+    assert [access.reference.variable.name for access in twice.effects] == ["y", "factor"]
 
 
 def test_an_array_statement_is_an_implicit_loop(reading):
     (implicit,) = loop_of(reading, "real a(9, 9)", "a(:, i) = 0").body
     assert isinstance(implicit, Loop) and implicit.implicit
     _, section = implicit.body[0].target.path
-    assert isinstance(section, Index) and isinstance(section.value, Opaque)
+    assert section.whole and section.value.variable == implicit.bounds.index
+    assert (implicit.kind, implicit.bounds.first.value, implicit.bounds.limit.value) == ("elemental", 1, 9)
 
 
 def test_jumps_and_their_labels_are_kept(reading):
@@ -184,8 +185,8 @@ def test_jumps_and_their_labels_are_kept(reading):
     ]
 
 
-@pytest.mark.parametrize(("step", "comparison"), [("-2", ">="), ("2", "<="), ("k", None)])
-def test_a_step_of_unknown_sign_is_not_a_counted_loop(reading, step, comparison):
+@pytest.mark.parametrize(("step", "comparison"), [("-2", ">="), ("2", "<="), ("k", "<=")])
+def test_a_loop_with_any_step_is_counted(reading, step, comparison):
     loop = next(placed_loops(reading(f"subroutine s(k)\ndo i = 1, 9, {step}\nend do\nend"))).loop
     assert (loop.bounds and loop.bounds.comparison) == comparison
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 from hotloop.source.analysis.dependence.claims import APART, SAME_OR_APART, Claim, Claims
 from hotloop.source.analysis.dependence.directions import Vector, all_vectors, vectors, within
@@ -31,12 +31,19 @@ class Dependence:
     """False if it exists only where pointers overlap or subscripts repeat."""
     claim: Claim | None = None
     """What rules it out, where a run can test that."""
+    cause: str = ""
+    """Why it exists, where its two uses do not show that."""
 
     @property
     def update(self) -> str:
         """The operator, if both uses only accumulate with it."""
         alike = self.first.update == self.second.update and self.first.place.shape == self.second.place.shape
         return self.first.update if alike else ""
+
+    @property
+    def keeps_bits(self) -> bool:
+        """The order of its two updates changes no bit."""
+        return self.first.keeps_bits and self.second.keeps_bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +140,24 @@ class _Finder:
             if a[0] == b[0] and nested(a, b):
                 for first, second in candidate_pairs(distinct[a], distinct[b]):
                     self._compare(first, second, scopes)
+            elif cause := self._aliased.get(frozenset((a[0], b[0]))):
+                self._coincide(by_shape[a], by_shape[b], cause)
             elif self._alias(by_shape[a], by_shape[b]):
                 self._overlap(by_shape[a], by_shape[b])
+
+    @cached_property
+    def _aliased(self) -> dict[frozenset[str], str]:
+        return {it.keys: it.cause for it in self.flow.routine.aliased}
+
+    def _coincide(self, ours: list[Use], theirs: list[Use], cause: str) -> None:
+        a, b = (
+            {(use.run, use.writes): use for use in group if not use.implied}.values()
+            for group in (ours, theirs)
+        )
+        for first, second in product(a, b):
+            if first.writes or second.writes:
+                every = all_vectors(shared_depth(first.run, second.run))
+                self.found[first, second] = Dependence(first, second, every, cause=cause)
 
     def _compare(self, first: Use, second: Use, scopes: dict[Use, tuple[Loop, ...]]) -> None:
         depth = min(shared_depth(first.run, second.run), len(first.counters), len(second.counters))
@@ -221,5 +244,5 @@ class _Finder:
             dependence = Dependence(first, second, found, certain, claim)
             ends = tuple((use.run, use.place.variable.key, use.writes) for use in (first, second))
             statement = id(first.node) if first.node is second.node else 0
-            key = ends, found, certain, claim, dependence.update, bool(statement)
+            key = ends, found, certain, claim, dependence.update, dependence.keeps_bits, bool(statement)
             self.found.setdefault(key, dependence)

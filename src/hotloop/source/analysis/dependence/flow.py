@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hotloop.source.analysis.dependence.mentions import Mention, parts_of
-from hotloop.source.ir.expressions import Opaque, Storage, Variable
+from hotloop.source.ir.expressions import Call, Opaque, Storage, Variable
 from hotloop.source.ir.loops import (
     Assign,
     Block,
@@ -101,13 +101,31 @@ class Flow:
     def header(self, loop: Loop) -> Summary:
         return self._own(loop)
 
+    def reads_itself(self, variable: Variable, node: Node) -> bool:
+        """The statement may read the variable, those inside it apart."""
+        clauses = self._named_by_clauses(node) if isinstance(node, Loop | Block) else frozenset()
+        return bool(_both(variable) & (self._own(node).exposed | clauses))
+
     def read_after(self, variable: Variable, loop: Loop) -> bool:
         """The value that the loop leaves in the variable may be used."""
         own = variable.storage is Storage.LOCAL or (variable.storage is Storage.ARGUMENT and not self.fortran)
         escapes = variable.escapes and not self._is_unread_inside(variable)
-        if escapes or not own or _both(variable) & (self._located | self._read_unseen(loop)):
+        if (escapes or not own) and variable.key not in self.routine.scratch:
+            return True
+        if _both(variable) & (self._located | self._read_unseen(loop) | self._configured(loop)):
             return True
         return any(_both(variable) & self._live_after(node) for node in [loop, *self._labels])
+
+    def _configured(self, loop: Loop | None = None) -> frozenset[str]:
+        """What another configuration may read in the routine, after this loop if one is given."""
+        outermost: Node | None = loop
+        while outermost and (parent := self.parent(outermost)):
+            outermost = parent
+        start = self.routine.span.start if self._labels or not outermost else outermost.span.start
+        later = (it for it in self.source.configurable if start <= it.span.end <= self.routine.span.end)
+        return frozenset(
+            _name(word) for it in later if not (loop and loop.span in it.span) for word in it.names
+        )
 
     def _is_unread_inside(self, variable: Variable) -> bool:
         """Only internal procedures can reach it, and they name it only in loops that count with it."""
@@ -146,16 +164,17 @@ class Flow:
         if parent is None:
             return frozenset()
         found = self._read_unseen(parent)
+        if isinstance(parent, Block) and self.fortran:
+            is_head = parent.body[0].span.start == parent.span.start
+            return found | self.summary(parent.body[0]).exposed if is_head else found
         if isinstance(parent, Block) and _is_unmodelled(parent):
-            if self.fortran:
-                return found | self.summary(parent.body[0]).exposed
             handlers = (self.summary(it).exposed for it in parent.body if _is_unmodelled(it))
             return found.union(self._live_after(parent), *handlers)
         return found
 
     def named_in_unread_code(self, variable: Variable) -> bool:
         """A clause, or a statement that the front end does not model, may read it."""
-        return _name(variable.name) in self.sequence(self.routine.body).exposed
+        return _name(variable.name) in self.sequence(self.routine.body).exposed | self._configured()
 
     def parent(self, node: Node) -> Node | None:
         return self._parents.get(id(node))
@@ -239,6 +258,9 @@ class Flow:
             return Summary(inner.exposed | self._named_by_clauses(node), killed, inner.changed, inner.jumps)
         if isinstance(node, Loop):
             return self._summarise_loop(node, own)
+        if isinstance(node, Evaluate) and isinstance(node.value, Call):
+            wholly = (_both(it.reference.variable) for it in node.value.effects or () if it.kills)
+            return Summary(own.exposed, frozenset[str]().union(*wholly), own.changed)
         return Summary(own.exposed, changed=own.changed, jumps=isinstance(node, Jump))
 
     def _summarise_loop(self, loop: Loop, own: Summary) -> Summary:

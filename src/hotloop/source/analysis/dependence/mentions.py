@@ -61,7 +61,13 @@ def parts(expression: Expression) -> Iterator[Mention | Call | Opaque]:
     else:
         yield expression
         for argument in expression.arguments if isinstance(expression, Call) else ():
-            yield from parts(argument)
+            is_lent = (
+                isinstance(expression, Call) and expression.by_reference and expression.effects is not None
+            )
+            if is_lent and isinstance(argument, Reference):
+                yield from (part for subscript in subscripts_of(argument) for part in parts(subscript))
+            else:
+                yield from parts(argument)
         for effect in expression.effects or ():
             yield Mention(effect.reference, effect.writes, hidden=True)
             for subscript in subscripts_of(effect.reference):
@@ -94,7 +100,12 @@ def mentions(nodes: tuple[Node, ...]) -> Iterator[Mention]:
 def read_by_name(nodes: tuple[Node, ...]) -> set[str]:
     """The keys of the scalars that callees use without being handed them, as a statement function may."""
     found = (it for it in calls(nodes) if isinstance(it, Call) and not it.intrinsic)
-    return {it.reference.variable.key for call in found for it in call.effects or () if not it.reference.path}
+    return {
+        it.reference.variable.key
+        for call in found
+        for it in call.effects or ()
+        if not (it.reference.path or it.passed)
+    }
 
 
 def calls(nodes: tuple[Node, ...]) -> Iterator[Call | Opaque]:

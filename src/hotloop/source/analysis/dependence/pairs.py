@@ -37,7 +37,9 @@ def distinct_uses(uses: list[Use]) -> list[Use]:
     for use in uses:
         statement = id(use.node) if use.place.legs and use.reference else 0
         where = use.run, use.counters[-1], use.guards, statement
-        seen.setdefault((use.place.legs, use.place.wanders, use.writes, use.update, where), use)
+        seen.setdefault(
+            (use.place.legs, use.place.wanders, use.writes, use.update, use.keeps_bits, where), use
+        )
     return list(seen.values())
 
 

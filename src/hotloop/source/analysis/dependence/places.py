@@ -13,6 +13,8 @@ Leg = Polynomial | Field | Follow
 Shape = tuple[str, ...]
 """A place without the values of its subscripts."""
 
+SHARED_DATA = Variable("data in modules", "*", storage=Storage.STATIC)
+"""Stands for all that a PURE procedure may read without being given it."""
 _SCALARS = (Kind.INTEGER, Kind.REAL, Kind.LOGICAL, Kind.POINTER)
 
 
@@ -86,6 +88,14 @@ def types_may_alias(a: Type, b: Type) -> bool:
 def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
     """For places that are not `nested`. `reassigned` holds the variables that the routine changes."""
     x, y = a.last_follow, b.last_follow
+    for one, other in ((a, b), (b, a)):
+        if one.variable.key == SHARED_DATA.key:
+            own = other.variable.storage in (Storage.LOCAL, Storage.ARGUMENT) or not other.variable.escapes
+            return (
+                not own
+                or (other.variable.target and other.variable.escapes)
+                or Follow(Pointee.ANY) in other.legs
+            )
     if x is None and y is None:
         return nested(a.shape, b.shape)
     if x is None:

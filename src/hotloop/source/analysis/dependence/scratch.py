@@ -7,7 +7,7 @@ from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.dependence.places import apart
 from hotloop.source.analysis.dependence.polynomials import Monomial, Polynomial
 from hotloop.source.analysis.dependence.uses import Use
-from hotloop.source.ir.expressions import Storage
+from hotloop.source.ir.expressions import Index, Storage
 from hotloop.source.ir.loops import Loop
 from hotloop.source.nests import loose_jumps
 
@@ -45,9 +45,7 @@ def scratch_scope(uses: Sequence[Use], root: Loop, flow: Flow, private: bool) ->
 
 def _plain(use: Use) -> bool:
     subscripts = use.place.subscripts
-    return (
-        bool(use.reference and subscripts) and not use.place.wanders and all(it.affine for it in subscripts)
-    )
+    return bool(subscripts) and not use.place.wanders and not use.implied
 
 
 def _used_elsewhere(uses: Sequence[Use], root: Loop, flow: Flow) -> bool:
@@ -62,7 +60,15 @@ def _used_elsewhere(uses: Sequence[Use], root: Loop, flow: Flow) -> bool:
 def _always(write: Use, depth: int) -> bool:
     """It happens in every iteration that the bounds describe."""
     exact = all(len(it.conditions) == 2 and it.step in (1, -1) for it in write.counters[depth:])
-    return exact and not write.conditional and not any(loose_jumps(write.run.nodes))
+    is_known = write.reference and all(it.affine for it in write.place.subscripts)
+    return bool(exact and is_known and write.sure) and not any(loose_jumps(write.run.nodes))
+
+
+def _whole_dimensions(write: Use) -> list[bool]:
+    """Those of which an array assignment sets every element. None do if it takes only a part of another."""
+    whole = [it.whole for it in write.reference.path if isinstance(it, Index)] if write.reference else []
+    sweeps = sum(it.loop.kind in ("elemental", "array") for it in write.counters)
+    return whole if sum(whole) == sweeps > 0 else [False] * len(write.place.subscripts)
 
 
 def _covered(read: Use, writes: list[Use]) -> bool:
@@ -83,10 +89,12 @@ def _covered(read: Use, writes: list[Use]) -> bool:
                 terms.append(f"{factor:+}{name}")
             return " ".join(terms)
 
-        limits = [it for counter in use.counters[0 if use is read else shared :] for it in counter.conditions]
+        free = [not it.affine for it in use.place.subscripts] if use is read else _whole_dimensions(use)
+        counters = use.counters if use is read else use.counters[shared : len(use.counters) - sum(free)]
+        limits = [it for counter in counters for it in counter.conditions]
         constraints = [f"{text(it)} >= 0" for it in (*limits, *use.guards)]
-        constraints += [f"e{n} = {text(subscript)}" for n, subscript in enumerate(use.place.subscripts)]
-        return own, " and ".join(constraints)
+        constraints += [f"e{n} = {text(it)}" for n, it in enumerate(use.place.subscripts) if not free[n]]
+        return own, " and ".join(constraints) or "0 = 0"
 
     wanted = elements(read, len(read.counters))[1]
     given = [

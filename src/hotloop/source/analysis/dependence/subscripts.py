@@ -75,7 +75,9 @@ def _stride(pair: Equation, first: Use, second: Use) -> Polynomial | None:
     for value, use in zip(pair, (first, second), strict=True):
         indices = {symbol for symbol in value.symbols() if symbol.varies or symbol.outer}
         # With constant bounds, isl needs no help with a constant factor.
-        open_ended = len(indices) > 1 and any(use.counters[depth].trips is None for depth in value.varies)
+        open_ended = len(indices) > 1 and any(
+            depth >= len(use.counters) or use.counters[depth].trips is None for depth in value.varies
+        )
         for index in sorted(indices):
             factor = value.factor_of(index)
             if factor.constant is None:

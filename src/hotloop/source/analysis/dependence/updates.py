@@ -1,9 +1,10 @@
 """Recognises updates such as `s += x` and `m = max(m, x)`, whose order matters to rounding at most."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.ir.expressions import Call, Expression, Index, Kind, Literal, Operation, Reference
-from hotloop.source.ir.loops import Arm, Assign, Branch
+from hotloop.source.ir.loops import Arm, Assign, Branch, Declare, Node, walk
 
 _OPERATORS = {"+": "+", "-": "+", "*": "*", "&": "&", "|": "|", "^": "^"}
 _EXTREMES = {
@@ -15,7 +16,12 @@ _EXTREMES = {
 def same_value(a: Expression, b: Expression) -> bool:
     """Equal but for their places in the text."""
     if isinstance(a, Literal) and isinstance(b, Literal):
-        return a.value == b.value
+        if a.form or b.form:
+            return bool(a.form and b.form and same_value(a.form, b.form))
+        return (a.value, a.name) == (b.value, b.name)
+    if isinstance(a, Call) and isinstance(b, Call):
+        alike = (a.name, a.keywords, len(a.arguments)) == (b.name, b.keywords, len(b.arguments))
+        return alike and a.intrinsic and b.intrinsic and all(map(same_value, a.arguments, b.arguments))
     if isinstance(a, Operation) and isinstance(b, Operation):
         alike = a.operator == b.operator and len(a.operands) == len(b.operands)
         return alike and all(map(same_value, a.operands, b.operands))
@@ -37,6 +43,8 @@ def update_of(assign: Assign) -> tuple[str, Reference | None]:
         return "", None
     if assign.operator:
         return _OPERATORS.get(assign.operator, ""), None
+    if isinstance(value, Operation) and value.operator == "?:" and same_value(value.operands[2], target):
+        return _selection(value.operands[0], target, value.operands[1])
     operator, operands = "", list[Expression]()
     if isinstance(value, Operation) and value.operator in _OPERATORS:
         operator = _OPERATORS[value.operator]
@@ -51,15 +59,73 @@ def update_of(assign: Assign) -> tuple[str, Reference | None]:
 def extreme_of(branch: Branch) -> tuple[Assign, str, Reference] | None:
     """For `if (x > m) m = x`: the assignment, `max` or `min`, and the target's mention in the condition."""
     match branch.arms:
-        case [
-            Arm(Operation(">" | ">=" | "<" | "<=" as sign, (left, right)), (Assign(operator="") as assign,))
-        ]:
-            types = {(it.type.kind, it.type.size, it.type.signed) for it in (assign.target, assign.value)}
-            for own, other, rising in ((right, left, ">"), (left, right, "<")):
-                alike = same_value(own, assign.target) and same_value(other, assign.value) and len(types) == 1
-                if alike and isinstance(own, Reference):
-                    return assign, "max" if sign[0] == rising else "min", own
+        case [Arm(condition, (Assign(operator="") as assign,))] if condition and branch.kind == "if":
+            operator, own = _selection(condition, assign.target, assign.value)
+            return (assign, operator, own) if own else None
     return None
+
+
+def _selection(test: Expression, target: Reference, value: Expression) -> tuple[str, Reference | None]:
+    """For a target that takes the value where the test holds."""
+    types = {(it.type.kind, it.type.size, it.type.signed) for it in (target, value)}
+    if isinstance(test, Operation) and test.operator in (">", ">=", "<", "<=") and len(types) == 1:
+        left, right = test.operands
+        for own, other, rising in ((right, left, ">"), (left, right, "<")):
+            if isinstance(own, Reference) and same_value(own, target) and same_value(other, value):
+                return "max" if test.operator[0] == rising else "min", own
+    return "", None
+
+
+def keeps_bits(assign: Assign, operator: str, nest: Sequence[Node], fortran: bool) -> bool:
+    """Whether an update gives the same bits in any order.
+
+    A comparison cannot tell 0 from -0, so the first of them wins. `fmax` and Fortran's MAX may return either.
+    """
+    target, value = assign.target, assign.value
+    if target.type.kind is Kind.INTEGER or operator not in ("max", "min"):
+        return target.type.kind is Kind.INTEGER
+    if isinstance(value, Call) and value.name.lower().rpartition(":")[2] in _EXTREMES:
+        if fortran or value.name.startswith("f"):
+            return True
+        # `std::max` passes over a NaN only in its second argument.
+        return (
+            len(value.arguments) == 2
+            and same_value(value.arguments[0], target)
+            and _is_magnitude(value.arguments[1], nest)
+        )
+    is_choice = isinstance(value, Operation) and value.operator == "?:"
+    return _is_magnitude(value.operands[1] if is_choice and isinstance(value, Operation) else value, nest)
+
+
+def _is_magnitude(value: Expression, nest: Sequence[Node]) -> bool:
+    """It is never below 0, and never -0."""
+    if isinstance(value, Literal):
+        return not value.name and not value.form and not str(value.value).startswith("-")
+    if isinstance(value, Call):
+        is_root = value.name.endswith(("sqrt", "sqrtf")) and _is_magnitude(value.arguments[0], nest)
+        return value.intrinsic and (is_root or value.name.endswith(("abs", "absf", "hypot")))
+    if isinstance(value, Operation):
+        first, last = value.operands[0], value.operands[-1]
+        is_square = (value.operator == "*" and same_value(first, last)) or (
+            value.operator == "**" and same_value(last, Literal(2))
+        )
+        keeps_sign = value.operator in ("+", "*", "/", "cast")
+        return is_square or (keeps_sign and all(_is_magnitude(it, nest) for it in value.operands))
+    if not isinstance(value, Reference) or value.path or value.variable.escapes:
+        return False
+    key, nodes = value.variable.key, list(walk(tuple(nest)))
+    given = [it.value for it in nodes if isinstance(it, Declare) and it.variable.key == key and it.value]
+    assigned = [
+        it.value
+        for it in nodes
+        if isinstance(it, Assign) and it.target.variable.key == key and not it.operator
+    ]
+    writes = sum(it.writes and it.reference.variable.key == key for it in mentions(tuple(nest)))
+    return (
+        bool(given or assigned)
+        and writes == len(assigned)
+        and all(_is_magnitude(it, ()) for it in given + assigned)
+    )
 
 
 def _operands(value: Expression, operator: str) -> Iterator[Expression]:

@@ -1,14 +1,14 @@
 """Walks a nest and lists every use of memory, with the iterations in which it may happen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import Mention, parts, parts_of
 from hotloop.source.analysis.dependence.places import Place, Shape, nested
 from hotloop.source.analysis.dependence.polynomials import Polynomial, Symbol
-from hotloop.source.analysis.dependence.updates import update_of
-from hotloop.source.analysis.dependence.values import Values
-from hotloop.source.ir.expressions import Follow, Kind, Reference, Span, Storage, Type
+from hotloop.source.analysis.dependence.updates import extreme_of, keeps_bits, update_of
+from hotloop.source.analysis.dependence.values import SECTION, Values
+from hotloop.source.ir.expressions import Expression, Follow, Kind, Operation, Reference, Span, Storage, Type
 from hotloop.source.ir.loops import Assign, Block, Bounds, Branch, Declare, Loop, Node
 from hotloop.source.nests import Level, Run, counted, placed_runs
 
@@ -23,7 +23,7 @@ class Counter:
     limit: Polynomial | None = None
     step: int | None = None
     sign: int = 0
-    """1 if it counts up, -1 if down, 0 if that is not known."""
+    """1 if it counts up, -1 if down, 0 if that is not known, as with a Fortran step that is a variable."""
     conditions: tuple[Polynomial, ...] = ()
     """Affine values that are not negative in its body."""
 
@@ -58,11 +58,15 @@ class Use:
     conditional: bool
     node: Node
     reference: Reference | None
-    """None where the nest's text does not spell it out: a callee's access, or a pointer on the way."""
+    """None where the nest's text does not spell it out: a callee's access, a section, or a pointer on the way."""
     update: str = ""
     """The operator, if it is the variable of an update such as `s += x`."""
     implied: bool = False
     """It only reads a pointer on the way to another use."""
+    keeps_bits: bool = False
+    """It is part of an update that gives the same bits in any order."""
+    sure: bool = False
+    """It happens whenever its run does, for each element if it is part of an array assignment."""
 
     @property
     def statement(self) -> Span:
@@ -81,6 +85,8 @@ class Walk:
     _around: tuple[Counter, ...] = ()
     _guards: tuple[Polynomial, ...] = ()
     _branches: int = 0
+    _sweeps: int = 0
+    """How many of the `_branches` are the loops of an array assignment."""
 
     def level(self, level: Level) -> None:
         runs = [run for run, _ in placed_runs((level,))]
@@ -121,6 +127,8 @@ class Walk:
         sign = {"<": 1, ">": -1}.get(bounds.comparison[0], step if step in (1, -1) else 0) or 0
         if self.flow.fortran:
             sign = (step > 0) - (step < 0) if step else 0
+        if self.flow.fortran and step is None and not stride.varies:
+            return Counter(loop, symbol, first, limit)
         if not sign or stride.varies or (step is not None and step * sign <= 0):
             return Counter(loop, symbol)
         toward, index = Polynomial.of(sign), Polynomial.of(symbol)
@@ -141,12 +149,15 @@ class Walk:
         for node in nodes:
             if isinstance(node, Loop):
                 counter = self._enter(node, [run])
+                sweeps = node.kind in ("elemental", "array")
                 self._branches += 1
+                self._sweeps += sweeps
                 for part in node.control:
                     self._nodes((part,), run)
                     self.values.forget(self.flow.summary(node).changed)
                 self._nodes(node.body, run)
                 self._branches -= 1
+                self._sweeps -= sweeps
                 self._leave(counter)
             elif isinstance(node, Block):
                 self._nodes(node.body, run)
@@ -156,10 +167,18 @@ class Walk:
                 self._statement(node, run)
 
     def _branch(self, branch: Branch, run: Run) -> None:
+        if extreme := extreme_of(branch):
+            assign, operator, own = extreme
+            found = [it for it in (*parts_of(branch), *parts_of(assign)) if isinstance(it, Mention)]
+            self._branches += 1
+            self._uses(found, assign, run, operator, own)
+            self._branches -= 1
+            self.values.forget(self.flow.summary(branch).changed)
+            return
         before, guards = dict(self.values.known), self._guards
         changed = self.flow.summary(branch).changed
         # Cases of a switch run on into each other, so only an `if` tells anything.
-        chain = self.flow.source.text[branch.span.start : branch.span.start + 2].lower() == b"if"
+        chain = branch.kind == "if"
         failed = guards
         for arm in branch.arms:
             self.values.known = dict(before)
@@ -189,11 +208,7 @@ class Walk:
         )
         self.values.forget(side_effects)
         operator, operand = update_of(node) if isinstance(node, Assign) else ("", None)
-        for mention in found:
-            updated = isinstance(node, Assign) and any(
-                mention.reference is it for it in (node.target, operand)
-            )
-            self._use(mention, node, run, operator if updated else "")
+        self._uses(found, node, run, operator, operand)
         if isinstance(node, Declare) and node.variable.storage not in (Storage.STATIC, Storage.THREAD):
             self.declared[node.variable.key] = len(self._around)
             target = Reference(node.variable, (), node.variable.type)
@@ -203,7 +218,23 @@ class Walk:
             self.values.assign(node.target, node.operator, node.value)
         self.values.forget(side_effects)
 
-    def _use(self, mention: Mention, node: Node, run: Run, update: str = "") -> None:
+    def _uses(self, found: list[Mention], node: Node, run: Run, operator: str, own: Reference | None) -> None:
+        """`own` is where an update reads its target."""
+        updated: tuple[Expression | None, ...] = ()
+        exact = False
+        if operator and isinstance(node, Assign):
+            is_choice = isinstance(node.value, Operation) and node.value.operator == "?:"
+            updated = (
+                node.target,
+                own,
+                node.value.operands[2] if is_choice and isinstance(node.value, Operation) else None,
+            )
+            exact = keeps_bits(node, operator, (self._around[0].loop,), self.flow.fortran)
+        for mention in found:
+            is_updated = any(mention.reference is it for it in updated)
+            self._use(mention, node, run, operator if is_updated else "", exact and is_updated)
+
+    def _use(self, mention: Mention, node: Node, run: Run, update: str = "", exact: bool = False) -> None:
         reference = mention.reference
         variable = reference.variable
         if not reference.path and not mention.writes and self._is_index(variable.key):
@@ -217,8 +248,24 @@ class Walk:
             self.uses.append(Use(pointer, Type(Kind.POINTER, 8), False, *where, None, implied=True))
         decays = reference.type.kind is Kind.ARRAY and not (self.flow.fortran or mention.hidden)
         if mention.writes or not (mention.addressed or decays):
-            spelled = None if mention.hidden else reference
-            self.uses.append(Use(place, reference.type, mention.writes, *where, spelled, update))
+            is_section = any(SECTION in it.varies for it in place.subscripts)
+            spelled = None if mention.hidden or is_section else reference
+            use = Use(
+                place,
+                reference.type,
+                mention.writes,
+                *where,
+                spelled,
+                update,
+                keeps_bits=exact,
+                sure=self._branches == self._sweeps,
+            )
+            self.uses.append(self._within_sections(use) if is_section else use)
+
+    def _within_sections(self, use: Use) -> Use:
+        symbols = (symbol for it in use.place.subscripts for symbol in it.symbols())
+        limits = (it for symbol in symbols for it in self.values.sections.get(symbol, ()))
+        return replace(use, guards=(*use.guards, *limits))
 
     def _is_index(self, key: str) -> bool:
         value = self.values.known.get(key)

@@ -1,5 +1,6 @@
 """Works out subscripts and pointers at one point of a nest, seeing through the scalars set before it."""
 
+from dataclasses import replace
 from itertools import count
 
 from hotloop.source.analysis.dependence.places import Leg, Place, Shape, nested
@@ -17,6 +18,9 @@ from hotloop.source.ir.expressions import (
 )
 
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "==", "==": "!="}
+_REDUCTIONS = ("sum", "product", "maxval", "minval", "count", "size")
+SECTION = 1 << 10
+"""The depth of a section's subscript, which lies inside every loop."""
 _LARGEST_STRIDE = 1 << 24
 """A greater factor in unsigned arithmetic is a hash, which is meant to wrap around."""
 
@@ -34,6 +38,10 @@ class Values:
         self.depth = 0
         """How many loops are around this point."""
         self.taken_as_fixed: set[Shape] = set()
+        self.sections: dict[Symbol, tuple[Polynomial, ...]] = {}
+        """For the subscript of each section, values that are not negative."""
+        self._arrays: set[str] = set()
+        """Those that the nest declares, each time with a new size."""
         self._written = written
         self._outer = outer
         self._serial = count()
@@ -46,6 +54,8 @@ class Values:
 
     def assign(self, target: Reference, operator: str, value: Expression | None) -> None:
         result: Polynomial | Place | None = None
+        if target.variable.type.kind is Kind.ARRAY:
+            self._arrays.add(target.variable.key)
         if value is not None and operator:
             value = Operation(operator, (target, value), target.variable.type)
         if value is not None and _wide(target.variable.type) and value.type.kind is Kind.INTEGER:
@@ -83,10 +93,39 @@ class Values:
         if isinstance(expression, Operation):
             return self._operation(expression)
         if isinstance(expression, Call) and expression.effects is not None:
-            inputs = (*expression.arguments, *(effect.reference for effect in expression.effects))
-            if not any(effect.writes for effect in expression.effects):
-                return self._function(expression.name, [self.integer(it) for it in inputs], expression)
+            if any(effect.writes for effect in expression.effects):
+                return self.unknown()
+            return self.integer(expression.value) if expression.value else self._call(expression)
         return self.unknown()
+
+    def _call(self, call: Call) -> Polynomial:
+        inputs = (*call.arguments, *(effect.reference for effect in call.effects or ()))
+        value = self._function(
+            f"{call.name}{call.symbols}{call.keywords}", list(map(self.integer, inputs)), call
+        )
+        (symbol,) = value.symbols()
+        reduces = (
+            call.intrinsic and call.name in _REDUCTIONS and (len(call.arguments) == 1 or call.name == "size")
+        )
+        return Polynomial.of(replace(symbol, varies=symbol.varies - {SECTION})) if reduces else value
+
+    def _section(self, first: Polynomial, last: Polynomial, step: Polynomial) -> Polynomial:
+        """Any subscript of a Fortran section: the index of a loop that no text shows."""
+        symbol = Symbol(
+            f":{next(self._serial)}", first.varies | last.varies | step.varies | {SECTION}, SECTION
+        )
+        position, sign = Polynomial.of(symbol), Polynomial.of(1 if (step.constant or 0) > 0 else -1)
+        limits = (sign * (position - first), sign * (last - position)) if step.constant else ()
+        self.sections[symbol] = tuple(it for it in limits if it.affine)
+        return position
+
+    def _inquired(self, array: Reference) -> Polynomial:
+        """Stands for an array's bounds or address, which its elements' values do not change."""
+        place = self.place(array)
+        if place.wanders or array.variable.key in self._arrays:
+            return self.unknown()
+        fields = "".join(getattr(leg, "name", "/") for leg in place.legs)
+        return self._function(f"&{place.variable.key}/{fields}", list(place.subscripts), array)
 
     def conditions(self, test: Expression, holds: bool) -> list[Polynomial]:
         """Values that are not negative wherever the test has this outcome."""
@@ -155,7 +194,11 @@ class Values:
         return self._function(f"{place.variable.key}/{fields}", list(place.subscripts), reference)
 
     def _operation(self, operation: Operation) -> Polynomial:
+        if operation.operator == "address" and isinstance(array := operation.operands[0], Reference):
+            return self._inquired(array)
         operands = [self.integer(operand) for operand in operation.operands]
+        if operation.operator == ":":
+            return self._section(*operands)
         if _wide(operation.type) and all(it.type.kind is Kind.INTEGER for it in operation.operands):
             match operation.operator, operands:
                 case "cast" | "+", [only]:

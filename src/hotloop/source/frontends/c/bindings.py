@@ -40,6 +40,10 @@ class RawRange(ctypes.Structure):
     _fields_ = (("manager", c_void_p), ("options", c_void_p), ("start", c_uint), ("end", c_uint))
 
 
+class RawToken(ctypes.Structure):
+    _fields_ = (("kind", c_uint), ("code", c_uint), ("length", c_uint), ("spare", c_uint), ("data", c_void_p))
+
+
 class RawRanges(ctypes.Structure):
     _fields_ = (("count", c_uint), ("ranges", POINTER(RawRange)))
 
@@ -86,7 +90,10 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         "CXXConstructor_isMoveConstructor",
     ),
     (RawCursor, (RawCursor, c_uint), "Cursor_getArgument"),
-    (RawString, (RawCursor,), "getCursorSpelling"),
+    (RawString, (RawCursor,), "getCursorSpelling getCursorUSR"),
+    (None, (c_void_p, RawRange, c_void_p, c_void_p), "tokenize"),
+    (None, (c_void_p, c_void_p, c_uint), "disposeTokens"),
+    (RawString, (c_void_p, RawToken), "getTokenSpelling"),
     (RawType, (RawCursor,), "getCursorType getCursorResultType getEnumDeclIntegerType"),
     (RawRange, (RawCursor,), "getCursorExtent"),
     (RawLocation, (RawCursor,), "getCursorLocation"),

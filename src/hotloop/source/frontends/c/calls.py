@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from hotloop.source.analysis.effects.references import ZERO, address, anywhere, element, extended
+from hotloop.source.analysis.effects.summaries import Summary, applied
 from hotloop.source.frontends.c import kinds, library, types
 from hotloop.source.frontends.c.bindings import clang
 from hotloop.source.frontends.c.cursors import Cursor
-from hotloop.source.frontends.c.places import ZERO, address, anywhere, element, extended
-from hotloop.source.frontends.c.summaries import Summary, applied
 from hotloop.source.frontends.c.values import Values
 from hotloop.source.ir.expressions import (
     Call,
+    Doubt,
     Expression,
     Field,
     Follow,
@@ -25,7 +26,12 @@ from hotloop.source.ir.expressions import (
 )
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "==", "!="})
-Summaries = Callable[[Cursor], Summary | None]
+
+
+@dataclass(frozen=True)
+class Callees:
+    summary: Callable[[Cursor], Summary | None]
+    symbols: Callable[[Cursor], tuple[str, ...]]
 
 
 def callee_of(call: Cursor) -> Cursor | None:
@@ -45,15 +51,16 @@ def assignment_operator(values: Values, call: Cursor) -> str | None:
     return "" if operator == "=" and type_.copyable and types.is_special(callee) else None
 
 
-def convert_call(summaries: Summaries, values: Values, cursor: Cursor) -> Expression:
+def convert_call(callees: Callees, values: Values, cursor: Cursor) -> Expression:
     callee = callee_of(cursor)
     if callee is None:
         if not cursor.operands and values.type(cursor).kind in (Kind.INTEGER, Kind.REAL):
             return Literal(0, values.type(cursor))
         name = cursor.name or values.text.quote(cursor.operands[0] if cursor.operands else cursor)
-        return Call(name, tuple(map(values.of, cursor.arguments)), values.type(cursor))
+        doubt = Doubt("it is called through a pointer", "call the function by its name")
+        return Call(name, tuple(map(values.of, cursor.arguments)), values.type(cursor), doubt=doubt)
     if callee.kind == kinds.CONSTRUCTOR:
-        return _constructed(summaries, values, cursor, callee)
+        return _constructed(callees, values, cursor, callee)
     if assignment_operator(values, cursor) is not None:
         place = values.place(cursor.arguments[0])
         return values.made_from(cursor, [place, values.of(cursor.arguments[1])], [place])
@@ -66,7 +73,13 @@ def convert_call(summaries: Summaries, values: Values, cursor: Cursor) -> Expres
     is_dynamic = clang.CXXMethod_isVirtual(callee.raw)
     ends_quietly = call.type.copyable or cursor.canonical_type.kind == kinds.VOID_TYPE
     returns_reference = types.is_reference(clang.getCursorResultType(callee.raw))
-    summary = summaries(callee) if not is_dynamic and (ends_quietly or returns_reference) else None
+    summary = None
+    if is_dynamic:
+        call = replace(call, doubt=Doubt("it is virtual", "call it outside the loop"))
+    elif ends_quietly or returns_reference:
+        call, summary = replace(call, symbols=callees.symbols(callee)), callees.summary(callee)
+    else:
+        call = replace(call, doubt=Doubt("it returns an object with a destructor", "return a plain value"))
     result = applied(summary, call, arguments) if summary else call
     if not returns_reference or _is_discarded(cursor):
         return result
@@ -75,7 +88,8 @@ def convert_call(summaries: Summaries, values: Values, cursor: Cursor) -> Expres
         return place_or_value
     # Which place comes back is unknown; the call is kept inside for the call tree.
     lost = anywhere(call.name, call.type)
-    return replace(lost, path=(Follow(), Index(replace(call, effects=None))))
+    doubt = Doubt("the place that it returns cannot be worked out", "make it one `return` in a header")
+    return replace(lost, path=(Follow(), Index(replace(call, effects=None, symbols=(), doubt=doubt))))
 
 
 def _is_discarded(call: Cursor) -> bool:
@@ -154,7 +168,7 @@ def _container_call(
     return address(extended(holder, steps, values.types.of(types.target(cursor.canonical_type))))
 
 
-def _constructed(summaries: Summaries, values: Values, cursor: Cursor, constructor: Cursor) -> Expression:
+def _constructed(callees: Callees, values: Values, cursor: Cursor, constructor: Cursor) -> Expression:
     type_, given = values.type(cursor), cursor.arguments
     if type_.copyable and len(given) == 1 and types.is_special(constructor):
         return values.of(given[0])
@@ -164,7 +178,7 @@ def _constructed(summaries: Summaries, values: Values, cursor: Cursor, construct
     call = Call(qualified_name(constructor), tuple(arguments), type_)
     if type_.copyable and not given and clang.isPODType(cursor.canonical_type):
         return replace(call, effects=())
-    summary = summaries(constructor) if type_.copyable else None
+    summary = callees.summary(constructor) if type_.copyable else None
     if summary is None or summary.effects is None:
         return call
     # The new object is nobody else's yet, so what the constructor does inside it is no effect.

@@ -5,24 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
+from hotloop.source.analysis.effects.pointers import resolved
+from hotloop.source.analysis.effects.summaries import Summary, summarise
 from hotloop.source.frontends.c import kinds, types
-from hotloop.source.frontends.c.aliases import resolved
 from hotloop.source.frontends.c.bindings import clang
-from hotloop.source.frontends.c.calls import convert_call, qualified_name
+from hotloop.source.frontends.c.calls import Callees, convert_call, qualified_name
+from hotloop.source.frontends.c.constants import Constants
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.doubts import Doubts, distrusted, is_missing_header
 from hotloop.source.frontends.c.instantiations import ExplicitInstantiations
+from hotloop.source.frontends.c.library import MATHEMATICS
 from hotloop.source.frontends.c.parsing import Unit
 from hotloop.source.frontends.c.pragmas import read_directives
 from hotloop.source.frontends.c.statements import Statements
-from hotloop.source.frontends.c.summaries import Summary, summarise
 from hotloop.source.frontends.c.values import Values
 from hotloop.source.frontends.c.variables import Variables, this_variable
+from hotloop.source.frontends.configuration import Configuration
 from hotloop.source.ir.expressions import Variable
 from hotloop.source.ir.loops import Directive, Evaluate, Node, Routine
 
+_CONSTEXPR = re.compile(rb"(?i)const(?:expr|eval)")
 _LOOP_KEYWORD = re.compile(rb"\b(?:for|while)\b")
 
 
@@ -37,10 +41,15 @@ class Function:
 
 
 class Functions:
-    def __init__(self, unit: Unit) -> None:
+    def __init__(self, unit: Unit, exact: bool) -> None:
+        """`exact` is for rewriting, which must also know what holds in other files and configurations."""
+        self._exact = exact
+        self._constants = Constants(unit.macros.defined) if exact else None
+        self._named: set[int] = set()
+        """The functions that are named other than to be called."""
         self._unit = unit
         self._types = types.Types()
-        self._variables = Variables(unit, self._types)
+        self._variables = Variables(unit, self._types, exact)
         self._found: dict[int, Function] = {}
         self._lambdas: list[Function] = []
         self._unscanned: list[Function] = []
@@ -94,7 +103,9 @@ class Functions:
             elif cursor.kind in (kinds.NAME, kinds.MEMBER, kinds.CALL) and (named := cursor.referenced):
                 if named.kind in (kinds.VARIABLE, kinds.PARAMETER) and cursor.kind != kinds.CALL:
                     self._variables.note_use(cursor, named)
-                elif named.kind in kinds.FUNCTIONS and named.identity not in self._found:
+                if named.kind == kinds.FUNCTION and not _is_called(cursor):
+                    self._named.add(named.identity)
+                if named.kind in kinds.FUNCTIONS and named.identity not in self._found:
                     definition = None if named.in_system_header else named.definition
                     if definition and not (
                         _is_lambda_body(definition) or clang.CXXMethod_isDefaulted(definition.raw)
@@ -155,7 +166,26 @@ class Functions:
         span = text.span(function.cursor)
         if function.cursor.body and not span.start <= function.cursor.body.extent.start <= span.end:
             span = text.span(function.cursor.body)
-        return Routine(function.name, span, body, tuple(one for one in parameters if one.name != "this"))
+        routine = Routine(function.name, span, body, tuple(one for one in parameters if one.name != "this"))
+        if not self._exact:
+            return routine
+        cursor = function.cursor
+        heading = text.data[span.start : cursor.body.extent.start if cursor.body else span.start]
+        is_static = (
+            cursor.kind == kinds.FUNCTION and clang.getCursorLinkage(cursor.raw) != kinds.EXTERNAL_LINKAGE
+        )
+        is_seen = file == self._unit.main and not self.doubts.errors and b"__attribute__" not in heading
+        return replace(
+            routine,
+            symbols=() if function.enclosing else self._symbols(cursor),
+            constexpr=bool(_CONSTEXPR.search(heading)),
+            this=next((one for one in parameters if one.name == "this"), None),
+            internal=is_static and is_seen and cursor.identity not in self._named,
+            doubt=f"is {reason}" if reason else "is variadic" if clang.Cursor_isVariadic(cursor.raw) else "",
+        )
+
+    def _symbols(self, function: Cursor) -> tuple[str, ...]:
+        return (self._unit.symbol(function),) if self._exact else ()
 
     def doubt(self, function: Function) -> str | None:
         if function.is_pattern:
@@ -173,8 +203,9 @@ class Functions:
             self._types,
             self._variables,
             this,
-            partial(convert_call, self._summary),
+            partial(convert_call, Callees(self._summary, self._symbols)),
             lambda inner, statement: Statements(inner, ()).body(statement),
+            self._constants,
         )
         parameters = tuple(map(values.variable, _parameters(cursor)))
         body: tuple[Node, ...] = ()
@@ -214,7 +245,18 @@ class Functions:
             return None
         if clang.Cursor_isVariadic(callee.raw) or (callee.kind == kinds.CONSTRUCTOR and _hides_work(callee)):
             return None
+        if self._exact and self._is_configurable(function):
+            return None
         return summarise(*self._convert(function))
+
+    def _is_configurable(self, function: Function) -> bool:
+        text = self._unit.text(_body_place(function)[0])
+        return bool(self.configuration.doubt(text.data, function.name, text.span(function.cursor)))
+
+    @cached_property
+    def configuration(self) -> Configuration:
+        texts = [self._unit.contents(file) for file in self._unit.user_files()]
+        return Configuration(texts, MATHEMATICS)
 
     def _summarise_lambda(self, operator: Cursor) -> Summary | None:
         """Only where the names in a lambda mean the very variables outside it: `[]` and `[&]`."""
@@ -225,7 +267,7 @@ class Functions:
             if body and one.cursor.body and one.cursor.body.raw.second == body.raw.second
         )
         function = next(same, None)
-        if function is None or self.doubt(function):
+        if function is None or self.doubt(function) or (self._exact and self._is_configurable(function)):
             return None
         file, start, *_ = function.cursor.extent
         if not re.compile(rb"\[\s*&?\s*\]").match(self._unit.contents(file), start):
@@ -240,6 +282,13 @@ def _parameters(function: Cursor) -> list[Cursor]:
     if function.kind in (kinds.LAMBDA, kinds.FUNCTION_TEMPLATE):
         return [child for child in function.children if child.kind == kinds.PARAMETER]
     return function.arguments
+
+
+def _is_called(name: Cursor) -> bool:
+    while name.kind != kinds.CALL and name.parent and name.parent.is_implicit:
+        name = name.parent
+    call = name if name.kind == kinds.CALL else name.parent
+    return call is not None and call.kind == kinds.CALL and name not in call.arguments
 
 
 def _body_place(function: Function) -> tuple[int, int]:

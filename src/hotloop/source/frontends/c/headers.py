@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from hotloop.source.frontends.c import effects
+from hotloop.source.analysis.effects.accesses import accesses, evaluated
+from hotloop.source.analysis.effects.references import is_numeral
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.values import Values
 from hotloop.source.ir.expressions import Expression, Kind, Literal, Operation, Reference, Variable
@@ -43,7 +44,7 @@ def counted(
     if not _is_index(tested, index) and _may_be_negative(first):
         return None
     for part in (limit, step):
-        read = effects.accesses([part]) or ()
+        read = accesses([part]) or ()
         if any(access.writes or access.reference.variable.key == index.key for access in read):
             return None
     return Bounds(index, first, comparison, limit, step, declares)
@@ -66,8 +67,8 @@ def _uncast(value: Expression) -> Expression:
 
 def _assigns(body: tuple[Node, ...], index: Variable) -> bool:
     for node in walk(body):
-        for expression in effects.evaluated(node):
-            found = effects.accesses([expression]) or ()
+        for expression in evaluated(node):
+            found = accesses([expression]) or ()
             if any(access.writes and access.reference.variable.key == index.key for access in found):
                 return True
     return False
@@ -89,6 +90,7 @@ def _step(advance: tuple[Node, ...], index: Variable) -> Expression | None:
     if operator == "+":
         return amount
     signed = replace(amount.type, signed=True)
+    negated = Operation("neg", (amount,), signed)
     if isinstance(amount, Literal):
-        return Literal(-int(amount.value), signed)
-    return Operation("neg", (amount,), signed)
+        return Literal(-int(amount.value), signed, form=None if is_numeral(amount) else negated)
+    return negated

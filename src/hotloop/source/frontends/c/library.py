@@ -19,7 +19,7 @@ _OTHER_FUNCTIONS = """
     abs labs llabs isnan isinf isinf_sign isfinite isnormal signbit fpclassify min max clamp real imag norm
     arg polar expect popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll
 """
-_MATHEMATICS = frozenset(
+MATHEMATICS = frozenset(
     [name + suffix for name in _REAL_FUNCTIONS.split() for suffix in ("", "f", "l")]
     + _OTHER_FUNCTIONS.split()
 )
@@ -47,7 +47,7 @@ def library_name(function: Cursor) -> str:
 def is_mathematical(function: Cursor) -> bool:
     if function.kind == kinds.METHOD:
         return standard_name(function.owner) == "numeric_limits"
-    return library_name(function).removeprefix("__builtin_") in _MATHEMATICS
+    return library_name(function).removeprefix("__builtin_") in MATHEMATICS
 
 
 def has_no_effect(function: Cursor) -> bool:

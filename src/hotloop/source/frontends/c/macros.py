@@ -29,17 +29,17 @@ def joined(tokens: Sequence[Token]) -> bytes:
 class Macros:
     def __init__(self, contents: Callable[[int], bytes]) -> None:
         self._contents = contents
-        self._defined: list[RawCursor] = []
+        self.defined: list[RawCursor] = []
         self._given: dict[bytes, _Macro] = {}
         self._makes_pragma: dict[bytes, bool] = {b"_Pragma": True}
 
     def define(self, definition: RawCursor) -> None:
-        self._defined.append(definition)
+        self.defined.append(definition)
 
     @cached_property
     def _definitions(self) -> dict[bytes, list[Cursor]]:
         found: dict[bytes, list[Cursor]] = {}
-        for definition in map(Cursor, self._defined):
+        for definition in map(Cursor, self.defined):
             if not definition.in_system_header and definition.place[0]:
                 found.setdefault(definition.name.encode(errors="replace"), []).append(definition)
         return found

@@ -52,6 +52,7 @@ class Unit:
     ) -> None:
         """`abridged` stands in for some files. `replaced` is for the parser alone, with all offsets unchanged."""
         self._abridged = abridged
+        self._name = "/".join(source.parts[-3:])
         replaced = {**abridged, **replaced}
         words = (ctypes.c_char_p * len(arguments))(*map(os.fsencode, arguments))
         unsaved = (RawUnsavedFile * len(replaced))(
@@ -108,6 +109,12 @@ class Unit:
 
     def path(self, file: int) -> Path:
         return Path(string(clang.getFileName(file))).resolve()
+
+    def symbol(self, declaration: Cursor) -> str:
+        """Names a function or a lasting variable: alike in all files that can reach it, and in no others."""
+        name = string(clang.getCursorUSR(declaration.raw))
+        is_shared = clang.getCursorLinkage(declaration.raw) in (kinds.NO_LINKAGE, kinds.EXTERNAL_LINKAGE)
+        return name if is_shared else f"{name} in {self._name}"
 
     def user_files(self) -> list[int]:
         """The main file and all that it includes, but for system headers."""

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from hotloop.source.analysis.effects.accesses import accesses, evaluated, is_stable, statement_accesses
+from hotloop.source.analysis.effects.references import address
 from hotloop.source.chains import Chain, chains, tied_to
 from hotloop.source.facts import Touch
-from hotloop.source.frontends.c import effects
-from hotloop.source.frontends.c.places import address
 from hotloop.source.frontends.c.spelling import Speller, UnspellableError
 from hotloop.source.ir.expressions import Call, Expression, Index, Operation, Reference
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Jump, Loop, Node, children, walk
@@ -105,7 +105,7 @@ def _before(group: tuple[Node, ...], node: Node) -> list[Reference]:
     for other in walk(group):
         if other is node:
             break
-        earlier += effects.evaluated(other)
+        earlier += evaluated(other)
     return _written(earlier)
 
 
@@ -115,18 +115,18 @@ def _side_effects(node: Node) -> list[Reference]:
         return _written([node.value, address(node.target)])
     if isinstance(node, Declare):
         return _written([node.value] if node.value else [])
-    return [] if isinstance(node, Loop) else _written(effects.evaluated(node))
+    return [] if isinstance(node, Loop) else _written(evaluated(node))
 
 
 def _written(expressions: Sequence[Expression]) -> list[Reference]:
-    found = effects.accesses(expressions)
+    found = accesses(expressions)
     if found is None:
         raise UnspellableError
     return [access.reference for access in found if access.writes]
 
 
 def _are_stable(values: Sequence[Expression], written: Sequence[Reference]) -> bool:
-    return all(effects.is_stable(value, written) for value in values)
+    return all(is_stable(value, written) for value in values)
 
 
 def _first_rounds(chain: Chain, needed: Sequence[Expression], speller: Speller) -> Iterator[str]:
@@ -139,7 +139,7 @@ def _first_rounds(chain: Chain, needed: Sequence[Expression], speller: Speller) 
     for node in reversed(chain[:-1]):
         if isinstance(node, Block):
             continue
-        found = effects.statement_accesses((node,))
+        found = statement_accesses((node,))
         if not isinstance(node, Loop) or not node.bounds or found is None:
             return
         if any(isinstance(inner, Jump) for inner in walk(node.body)):
@@ -167,9 +167,7 @@ def _guards_in(node: Node, wanted: Reference) -> list[Guards]:
                 failed += (_negated(arm.condition),)
         return found
     own = [node.target] if isinstance(node, Assign) else []
-    return list(
-        dict.fromkeys(one for part in (*own, *effects.evaluated(node)) for one in _guards(part, wanted, ()))
-    )
+    return list(dict.fromkeys(one for part in (*own, *evaluated(node)) for one in _guards(part, wanted, ())))
 
 
 def _guards(value: Expression, wanted: Reference, guards: Guards) -> Iterator[Guards]:

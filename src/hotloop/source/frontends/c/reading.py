@@ -21,7 +21,7 @@ from hotloop.source.frontends.c.instantiations import mentions
 from hotloop.source.frontends.c.options import OPENMP_4_5, clang_arguments, language_of, split_options
 from hotloop.source.frontends.c.parsing import Unit
 from hotloop.source.frontends.c.salvage import with_lost_loops
-from hotloop.source.ir.loops import Diagnostic, Loop, Routine, SourceFile, walk
+from hotloop.source.ir.loops import Diagnostic, Routine, SourceFile
 
 _MOST_DIAGNOSTICS = 10
 # A header with more errors than this is beyond guessing.
@@ -32,7 +32,7 @@ _DEEPEST_RECURSION = 20_000
 
 
 def read(compilation: Compilation, root: Path) -> tuple[SourceFile, ...]:
-    """The compiled file, then each header under `root` that has a loop in a routine.
+    """The compiled file, then each header under `root` that defines a routine of use to it.
 
     A file that libclang cannot read comes back with no routines, and a diagnostic that says so.
     """
@@ -55,10 +55,9 @@ def _with_headers(compilation: Compilation, root: Path) -> tuple[SourceFile, ...
         for file, written in functions.by_file().items():
             if file and file != unit.main and unit.path(file).is_relative_to(root):
                 routines = tuple(map(functions.routine, written))
-                if any(isinstance(node, Loop) for routine in routines for node in walk(routine.body)):
-                    name = os.path.relpath(unit.path(file), root)
-                    files.append(SourceFile(name, files[0].language, unit.contents(file), routines))
-        return tuple(files)
+                name = os.path.relpath(unit.path(file), root)
+                files.append(SourceFile(name, files[0].language, unit.contents(file), routines))
+        return tuple(map(functions.configuration.marked, files))
 
 
 def read_abridged(compilation: Compilation, root: Path, abridgement: Abridgement) -> SourceFile:
@@ -78,9 +77,9 @@ def read_without_build(
     compilation = Compilation(source, source.parent, "gcc", tuple(options), openmp=OPENMP_4_5)
     with _parsed(compilation, abridgement) as (unit, functions):
         file = _main_file(compilation, root.resolve(), unit, functions, abridgement, guessing=True)
-        if not functions.doubts.errors:
-            return file
-        return replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
+        if functions.doubts.errors:
+            file = replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
+        return file if abridgement else functions.configuration.marked(file)
 
 
 def _contents(path: Path) -> bytes:
@@ -126,7 +125,7 @@ def _parsed(
             for name, value in split_options(compilation.options):
                 if name == "-D":
                     unit.macros.define_option(value)
-            functions = Functions(unit)
+            functions = Functions(unit, exact=abridgement is None)
             if (
                 abridgement
                 and abridged

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from hotloop.source.frontends.c.effects import is_pure
-from hotloop.source.frontends.c.places import address
+from hotloop.source.analysis.effects.accesses import is_pure
+from hotloop.source.analysis.effects.references import address
 from hotloop.source.ir.expressions import (
     Call,
     Expression,

@@ -6,11 +6,12 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from hotloop.source.frontends.c import effects, kinds, library, types
+from hotloop.source.analysis.effects.accesses import accesses, is_stable
+from hotloop.source.analysis.effects.references import UNKNOWN_SUBSCRIPT, address, extended
+from hotloop.source.frontends.c import kinds, library, types
 from hotloop.source.frontends.c.calls import assignment_operator
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.headers import counted
-from hotloop.source.frontends.c.places import UNKNOWN_SUBSCRIPT, address, extended
 from hotloop.source.frontends.c.pragmas import governs_loop, stands_alone
 from hotloop.source.frontends.c.text import closing
 from hotloop.source.frontends.c.values import Values
@@ -154,7 +155,7 @@ class Statements:
             last = inner[-1]
             written = [node.target for node in inner if isinstance(node, Assign)]
             if isinstance(last, Assign) and all(
-                effects.is_stable(address(one), written) for one in (target, *written)
+                is_stable(address(one), written) for one in (target, *written)
             ):
                 same = (last.target.type.kind, last.target.type.size) == (target.type.kind, target.type.size)
                 same = same and last.target.type.signed == target.type.signed
@@ -176,7 +177,7 @@ class Statements:
         value = convert(given) if given else None
         if variable.storage is not Storage.LOCAL:
             # It is set once, not each time, and outlives the block.
-            is_constant = value is None or effects.accesses([value]) == []
+            is_constant = value is None or accesses([value]) == []
             return () if is_constant else (Evaluate(self._values.unknown(cursor), span),)
         has_cleanup = b"cleanup" in self._text.data[span.start : span.end] and any(
             child.kind in kinds.ATTRIBUTES for child in cursor.children
@@ -240,7 +241,7 @@ class Statements:
         chosen = Opaque("case", Type(Kind.LOGICAL), effects=())
         cases = [Arm(chosen, tuple(arm)) for arm in arms if arm]
         groups: Sequence[Sequence[Arm]] = [[case] for case in cases] if falls_through else [cases]
-        return (Block((*before, *(Branch(tuple(group), span) for group in groups if group)), span),)
+        return (Block((*before, *(Branch(tuple(group), span, "switch") for group in groups if group)), span),)
 
     def _loop(self, cursor: Cursor, span: Span) -> Nodes:
         children = cursor.children

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from hotloop.source.analysis.effects.references import ADDRESS, OFFSET
 from hotloop.source.frontends.c import kinds
 from hotloop.source.frontends.c.bindings import FieldVisitor, RawCursor, RawType, clang, string
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.ir.expressions import Kind, Literal, Type
-
-ADDRESS = Type(Kind.POINTER, 8, "void *")
-OFFSET = Type(Kind.INTEGER, 8, "long")
 
 
 def _collect_field(field: RawCursor, found: list[Cursor]) -> int:
@@ -148,3 +146,27 @@ def _simple_kind(kind: int) -> Kind:
         kinds.NULL_TYPE: Kind.POINTER,
         kinds.RECORD_TYPE: Kind.RECORD,
     }.get(kind, Kind.UNKNOWN)
+
+
+def computes_defaults(type_: RawType) -> bool:
+    """Whether members that a list of initial values leaves out may be set by code, at any depth."""
+    if type_.kind in kinds.ARRAY_TYPES:
+        return computes_defaults(target(type_))
+    if (
+        type_.kind != kinds.RECORD_TYPE
+        or clang.isPODType(type_)
+        or standard_name(class_of(type_)) == "complex"
+    ):
+        return False
+    own = members(class_of(type_))
+    defaults = (operand for member in own if member.kind == kinds.FIELD for operand in member.operands)
+    parts = [it.canonical_type for it in (*fields(type_), *(it for it in own if it.kind == kinds.BASE))]
+    return (
+        any(it.kind == kinds.CONSTRUCTOR and not clang.CXXMethod_isDefaulted(it.raw) for it in own)
+        or any(
+            part.kind in (kinds.CALL, kinds.NEW) or it.constant() is None
+            for it in defaults
+            for part in it.descendants()
+        )
+        or any(map(computes_defaults, parts))
+    )

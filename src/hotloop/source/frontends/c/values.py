@@ -5,10 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from hotloop.source.frontends.c import effects, kinds, types
+from hotloop.source.analysis.effects.accesses import accesses, evaluated, has_openmp, in_any_order, is_pure
+from hotloop.source.analysis.effects.references import (
+    OFFSET,
+    ZERO,
+    address,
+    anywhere,
+    element,
+    extended,
+    is_numeral,
+)
+from hotloop.source.frontends.c import kinds, types
 from hotloop.source.frontends.c.bindings import clang
+from hotloop.source.frontends.c.constants import Constants
 from hotloop.source.frontends.c.cursors import Cursor
-from hotloop.source.frontends.c.places import ZERO, address, anywhere, element, extended
 from hotloop.source.frontends.c.text import Text
 from hotloop.source.frontends.c.variables import Variables
 from hotloop.source.ir.expressions import (
@@ -40,6 +50,8 @@ class Values:
     this: Variable | None
     call: Callable[[Values, Cursor], Expression]
     statements: Callable[[Values, Cursor], tuple[Node, ...]]
+    constants: Constants | None
+    """None in a survey, which needs only this configuration."""
 
     def of(self, cursor: Cursor) -> Expression:
         value = self._convert(cursor)
@@ -74,10 +86,10 @@ class Values:
         self, cursor: Cursor, parts: Sequence[Expression], stored: Sequence[Reference] = ()
     ) -> Opaque:
         """A value of which only the effects are kept."""
-        found = effects.accesses(parts)
+        found = accesses(parts)
         if found is not None:
             found += [Access(place, writes=True) for place in stored]
-        return Opaque(self.text.quote(cursor), self.type(cursor), effects=effects.in_any_order(found))
+        return Opaque(self.text.quote(cursor), self.type(cursor), effects=in_any_order(found))
 
     def behind(self, pointer: Expression, cursor: Cursor, offset: Expression = ZERO) -> Expression:
         return element(pointer, offset, self.type(cursor)) or self._anywhere(cursor)
@@ -90,6 +102,12 @@ class Values:
         return anywhere(self.text.quote(cursor), self.type(cursor))
 
     def _convert(self, cursor: Cursor) -> Expression:
+        value = self._by_kind(cursor)
+        if self.constants and isinstance(value, Literal):
+            return self.constants.named(value, cursor, self.text)
+        return value
+
+    def _by_kind(self, cursor: Cursor) -> Expression:
         kind, operands = cursor.kind, cursor.operands
         if cursor.is_implicit or (kind in kinds.CASTS and operands):
             return self._cast(cursor, operands[-1])
@@ -120,10 +138,8 @@ class Values:
                 return self._listed(cursor)
             case kinds.STATEMENT_EXPRESSION if cursor.children:
                 nodes = self.statements(self, cursor.children[0])
-                if not any(isinstance(node, Jump) for node in walk(nodes)) and not effects.has_openmp(nodes):
-                    return self.made_from(
-                        cursor, [one for node in walk(nodes) for one in effects.evaluated(node)]
-                    )
+                if not any(isinstance(node, Jump) for node in walk(nodes)) and not has_openmp(nodes):
+                    return self.made_from(cursor, [one for node in walk(nodes) for one in evaluated(node)])
         # What is left without operands is a number, a `sizeof` or a default argument.
         return ((kind == kinds.SIZE_OF or not operands) and self._constant(cursor)) or self.unknown(cursor)
 
@@ -134,6 +150,8 @@ class Values:
 
     def _listed(self, cursor: Cursor) -> Expression:
         parts = [self.of(operand) for operand in cursor.operands]
+        if self.constants and types.computes_defaults(cursor.canonical_type):
+            return Opaque(f"a default member initialiser of {self.type(cursor).spelling}", self.type(cursor))
         if self.type(cursor).kind in (Kind.ARRAY, Kind.RECORD, Kind.COMPLEX):
             return Operation("{}", tuple(parts), self.type(cursor)) if parts else self.made_from(cursor, ())
         return parts[0] if parts else Literal(0, self.type(cursor))
@@ -156,14 +174,16 @@ class Values:
     def _member(self, cursor: Cursor) -> Expression:
         field = cursor.referenced
         if field is None or field.kind != kinds.FIELD:
-            is_plain = all(effects.is_pure(self.of(operand)) for operand in cursor.operands)
+            is_plain = all(is_pure(self.of(operand)) for operand in cursor.operands)
             return self._name(cursor) if field and is_plain else self.unknown(cursor)
         holder = self.object(cursor)
         type_ = self.types.of(field.type)
         if not isinstance(holder, Reference):
             holds_address = type_.kind in (Kind.POINTER, Kind.ARRAY) or not type_.copyable
             return self._anywhere(cursor) if holds_address else self.made_from(cursor, [holder])
-        step = Field(field.name, _is_overlaid(field), home=self.variables.home(field))
+        step = Field(
+            field.name, _is_overlaid(field), self.variables.specifier(field), self.variables.home(field)
+        )
         if type_.reference:
             return self.behind(extended(holder, (step,), type_), cursor)
         type_ = self.type(cursor)
@@ -233,15 +253,16 @@ class Values:
             pointer, offset = (first, right) if first.type.kind is Kind.POINTER else (second, left)
             amount = self.subscript(offset)
             if operator == "-":
-                amount = Operation("neg", (amount,), types.OFFSET)
+                amount = Operation("neg", (amount,), OFFSET)
             if reached := element(pointer, amount, self.types.of(types.target(cursor.canonical_type))):
                 return address(reached)
         return self._operation(cursor, operator, [first, second])
 
     def _operation(self, cursor: Cursor, operator: str, operands: Sequence[Expression]) -> Expression:
+        operation = Operation(operator, tuple(operands), types.decayed(self.type(cursor)))
         if all(isinstance(operand, Literal) for operand in operands) and (folded := self._constant(cursor)):
-            return folded
-        return Operation(operator, tuple(operands), types.decayed(self.type(cursor)))
+            return folded if all(map(is_numeral, operands)) else replace(folded, form=operation)
+        return operation
 
     def _cast(self, cursor: Cursor, operand: Cursor) -> Expression:
         value, wanted = self.of(operand), self.type(cursor)

@@ -7,14 +7,15 @@ from collections import Counter
 from dataclasses import replace
 from enum import Enum, auto
 
+from hotloop.source.analysis.effects.references import ADDRESS
 from hotloop.source.frontends.c import kinds, library
 from hotloop.source.frontends.c.bindings import clang
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.parsing import Unit
-from hotloop.source.frontends.c.types import ADDRESS, Types, decayed, is_reference, is_special
+from hotloop.source.frontends.c.specifiers import specifier
+from hotloop.source.frontends.c.types import Types, decayed, is_reference, is_special
 from hotloop.source.ir.expressions import Kind, Pointee, Storage, Type, Variable
 
-_EXTERNAL_LINKAGE = 4
 _STATEMENTS = frozenset({kinds.COMPOUND, kinds.IF, kinds.WHILE, kinds.FOR, kinds.DO})
 
 
@@ -25,9 +26,11 @@ class _Use(Enum):
 
 
 class Variables:
-    def __init__(self, unit: Unit, types: Types) -> None:
+    def __init__(self, unit: Unit, types: Types, exact: bool) -> None:
         self._unit = unit
         self._types = types
+        self._exact = exact
+        self._specifiers: dict[int, str] = {}
         self._uses: dict[int, list[Cursor]] = {}
         self._known: dict[tuple[int, int], Variable] = {}
         self._keys: dict[int, str] = {}
@@ -58,6 +61,12 @@ class Variables:
             )
         return self._homes[declaration.identity]
 
+    def specifier(self, declaration: Cursor) -> str:
+        if self._exact and declaration.identity not in self._specifiers:
+            data = self._unit.contents(declaration.extent.file)
+            self._specifiers[declaration.identity] = specifier(declaration, data)
+        return self._specifiers.get(declaration.identity, "")
+
     def _describe(self, declaration: Cursor, file: int) -> Variable:
         type_ = self._types.of(declaration.type)
         constant = bool(clang.isConstQualifiedType(declaration.canonical_type)) or type_.reference
@@ -68,7 +77,7 @@ class Variables:
         all_uses_seen = storage in (Storage.LOCAL, Storage.ARGUMENT) or (
             declaration.place[0] == self._unit.main
             and not self.some_code_lost
-            and clang.getCursorLinkage(declaration.raw) != _EXTERNAL_LINKAGE
+            and clang.getCursorLinkage(declaration.raw) != kinds.EXTERNAL_LINKAGE
             and (declaration.owner is None or declaration.owner.kind not in kinds.CLASSES)
         )
         is_array = type_.kind is Kind.ARRAY
@@ -90,8 +99,11 @@ class Variables:
             written = text.data[declared.start : declaration.place[1]].strip().decode(errors="replace")
             if re.fullmatch(r"[\w:<> ]+", written):
                 type_ = replace(type_, spelling=written)
+        is_lasting = self._exact and storage in (Storage.STATIC, Storage.THREAD)
+        key = self._unit.symbol(declaration) if is_lasting else self._key(declaration)
+        written = self.specifier(declaration)
         return Variable(
-            declaration.name, self._key(declaration), type_, storage, declared, escapes, constant, home
+            declaration.name, key, type_, storage, declared, escapes, constant, home, specifier=written
         )
 
     def _key(self, declaration: Cursor) -> str:

@@ -3,31 +3,36 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
+from hotloop.source.analysis.effects.dummies import statement_function
+from hotloop.source.analysis.effects.libraries import INPUT_OR_OUTPUT
+from hotloop.source.analysis.effects.summaries import Summary
+from hotloop.source.frontends.fortran.allocation import allocation, reallocation
 from hotloop.source.frontends.fortran.datatypes import CHARACTER, INTEGER, UNKNOWN, is_derived
 from hotloop.source.frontends.fortran.effects import reads
 from hotloop.source.frontends.fortran.glancing import NO_CALL, glance
 from hotloop.source.frontends.fortran.keywords import NAME, FortranSyntaxError, closing
 from hotloop.source.frontends.fortran.making import new_assign, new_call
-from hotloop.source.frontends.fortran.parsing import SWEEPS, Parser
+from hotloop.source.frontends.fortran.parsing import Parser
 from hotloop.source.frontends.fortran.scopes import Scope
+from hotloop.source.frontends.fortran.sections import ONE, SWEEPS, in_loops
 from hotloop.source.frontends.fortran.statements import Statement, Text
 from hotloop.source.frontends.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.frontends.fortran.tokens import is_name
 from hotloop.source.frontends.fortran.units import Action
 from hotloop.source.ir.expressions import (
     Call,
+    Doubt,
     Expression,
-    Follow,
     Literal,
     Opaque,
     Operation,
-    Pointee,
     Reference,
     Span,
 )
-from hotloop.source.ir.loops import Bounds, Evaluate, Jump, Loop, Node
+from hotloop.source.ir.loops import Assign, Bounds, Evaluate, Jump, Loop, Node
 
 _TRANSFERS = frozenset({"read", "write", "print", "accept", "type", "encode(", "decode(", "rewrite("})
 _FILE_ACTIONS = frozenset({"open(", "close(", "inquire(", "rewind", "backspace", "endfile", "flush"})
@@ -35,7 +40,7 @@ _JUMPS = {"goto": "goto", "return": "return", "stop": "stop", "errorstop": "stop
 _STATEMENT_FUNCTION = re.compile(rf"({NAME})\(((?:{NAME},?)*)\)=")
 _CALL = re.compile(rf"call({NAME})(?:\((.*)\))?")
 _TRANSFER = re.compile(r"[a-z]+(\([^()]*\)),?(.*)")
-ZERO, ONE = Literal(0, INTEGER), Literal(1, INTEGER)
+ZERO = Literal(0, INTEGER)
 
 
 class Context(NamedTuple):
@@ -48,6 +53,10 @@ class Context(NamedTuple):
     """The name of the innermost DO around it, empty if that has none."""
     weighed: bool = True
     """Its assignments are parsed even outside loops: those of a routine without loops are its callers' work."""
+    indices: frozenset[str] = frozenset()
+    """The keys of the indices of the loops around it, which nothing in those loops may change."""
+    masked: bool = False
+    """It stands in a WHERE or a FORALL."""
 
     @property
     def glancing(self) -> bool:
@@ -59,11 +68,11 @@ class Context(NamedTuple):
 
     def vouched(self, parser: Parser, value: Expression, span: Span) -> Expression:
         """The value, unless a rewrite must not trust it."""
-        return value if parser.sure or not self.exact else unknown("not modelled", span).value
+        return unknown("a condition", span, parser.doubt).value if parser.doubt and self.exact else value
 
 
-def unknown(text: str, span: Span) -> Evaluate:
-    return Evaluate(Opaque(text, UNKNOWN, span, None), span)
+def unknown(text: str, span: Span, reason: str = "", remedy: str = "") -> Evaluate:
+    return Evaluate(Opaque(text, UNKNOWN, span, None, Doubt(reason, remedy) if reason else None), span)
 
 
 def lower_action(action: Action, span: Span, context: Context) -> Node | None:
@@ -90,30 +99,39 @@ def lower_action(action: Action, span: Span, context: Context) -> Node | None:
             return Evaluate(calls, span)
         return _transfer(action, span, context)
     if keyword == "include":
-        return Evaluate(new_call(text, (), UNKNOWN, span), span)
+        doubt = Doubt("it is an included file of statements", "put them in a routine")
+        return Evaluate(new_call(text, (), UNKNOWN, span, doubt=doubt), span)
+    if keyword in ("allocate(", "deallocate(") and context.exact and "::" not in text:
+        return Evaluate(
+            allocation(keyword[:-1], context.parser(action.statement, start + len(keyword)), span), span
+        )
+    if keyword == "=>":
+        return unknown("=>", span, "it makes a pointer point elsewhere", "use ASSOCIATE or subscripts")
     if keyword.endswith("("):
         closing(text, start + len(keyword) - 1)
     return unknown(keyword.rstrip("("), span)
 
 
-def define_statement_function(action: Action, context: Context) -> bool:
+def define_statement_function(statement: Statement, context: Context) -> bool:
     """Whether this, ahead of all executable statements, only looks like an assignment to an array."""
-    found = _STATEMENT_FUNCTION.match(action.statement.text) if action.keyword == "=" else None
+    found = _STATEMENT_FUNCTION.match(statement.text)
     if not found:
         return False
     scope = context.scope
     symbol = scope.lookup(found[1])
     if type(symbol) is not Data or symbol.rank or (not symbol.declared and scope.incomplete):
         return False
-    parser = context.parser(action.statement, found.end())
-    accesses = reads([parser.expression()])
+    parser = Parser(statement.text, found.end(), scope, None, context.exact)
+    value = parser.expression()
     parser.expect("")
-    dummies = found[2].split(",")
-    effects = None
-    # A subscript in the body would be in the dummies' terms, not the caller's.
-    if parser.sure and accesses is not None and not any(access.reference.path for access in accesses):
-        effects = tuple(access for access in accesses if access.reference.variable.name not in dummies)
-    scope.define(found[1], Procedure((symbol.variable.key,), symbol.type, effects))
+    dummies = [scope.lookup(name) for name in found[2].split(",") if name]
+    parameters = tuple(it.variable for it in dummies if isinstance(it, Data))
+    summary = statement_function(parameters, value) if context.exact and not parser.doubt else None
+    if not context.exact and not parser.doubt and (read := reads([value])) is not None:
+        own = (it for it in read if it.reference.variable not in parameters)
+        summary = None if any(it.reference.path for it in read) else Summary(parameters, tuple(own))
+    doubt = None if summary else Doubt(parser.doubt or "it is a statement function that calls a function")
+    scope.define(found[1], Procedure((symbol.variable.key,), symbol.type, True, summary, doubt))
     return True
 
 
@@ -132,34 +150,34 @@ def _assignment(action: Action, span: Span, context: Context) -> Node:
         parser.at = 1
         target = parser.reference(symbol, 0)
     parser.sweep = rank = min(parser.rank, len(SWEEPS))
+    record, is_whole = parser.record, parser.tokens[parser.at - 1] != ")"
     parser.expect("=")
     value = parser.expression()
     parser.expect("")
     if not isinstance(target, Reference):
         return unknown("assignment", span)
-    if context.exact and (not parser.sure or _may_do_more(target, rank, action.statement.text)):
-        return unknown("assignment", span)
-    if context.exact and value.type.kind is not target.type.kind:
+    if not context.exact:
+        node: Node = new_assign(target, value, span)
+        for index in SWEEPS[:rank]:
+            limit = Opaque("extent", INTEGER, None, reads(parser.upper_bounds))
+            node = Loop(
+                Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True
+            )
+        return node
+    if parser.doubt:
+        return unknown("an assignment", span, parser.doubt)
+    if is_derived(target.type) or is_derived(value.type):
+        is_copy = record and record.is_plain() and value.type.spelling == target.type.spelling
+        if not is_copy or context.scope.find("assignment(=)"):
+            return unknown(
+                "an assignment", span, "it may call a procedure or allocate", "assign the components"
+            )
+    control = reallocation(target, value, span) if is_whole and not context.masked else ()
+    if control and not rank:
+        return unknown("an assignment", span, "it may allocate a string anew", "assign to `(:)`")
+    if value.type.kind is not target.type.kind:
         value = Operation("cast", (value,), target.type, value.span)
-    node: Node = new_assign(target, value, span)
-    for index in SWEEPS[:rank]:
-        limit = Opaque("extent", INTEGER, None, reads(parser.upper_bounds))
-        node = Loop(Bounds(index, ZERO, "<=", limit, ONE, declares=True), (node,), span, span, implicit=True)
-    return node
-
-
-def _may_do_more(target: Reference, rank: int, text: str) -> bool:
-    """A derived type's assignment may be a procedure, and a whole allocatable's may allocate it anew."""
-    if is_derived(target.type):
-        return True
-    whole = not text.partition("=")[0].endswith(")")
-    last_pointer = target.path[-rank - 1] if len(target.path) > rank else None
-    return (
-        whole
-        and isinstance(last_pointer, Follow)
-        and last_pointer.pointee is not Pointee.RESTRICT
-        and rank > 0
-    )
+    return in_loops(Assign(target, value, span), control, context.masked)
 
 
 def _glanced_call(text: str, start: int, span: Span, context: Context) -> Node | None:
@@ -195,11 +213,14 @@ def _call(action: Action, span: Span, context: Context) -> Node:
     parser.at = 1
     if tokens[1] == "<":  # CUDA Fortran's <<<grid, block>>>
         parser.at = max(at for at, token in enumerate(tokens) if token in ("<", ">")) + 1
-    arguments = parser.arguments(whole_arrays=True)[0] if tokens[parser.at] == "(" else ()
+    arguments, keywords = parser.arguments(whole_arrays=True) if tokens[parser.at] == "(" else ((), [])
     if tokens[parser.at] == "%":
         return unknown("call", span)
     parser.expect("")
-    return Evaluate(new_call(name, arguments, UNKNOWN, span, symbols=_callees(symbol)), span)
+    procedure = (
+        replace(symbol, type=UNKNOWN) if isinstance(symbol, Procedure) else Procedure(_callees(symbol))
+    )
+    return Evaluate(parser.called(name, procedure, arguments, keywords, span), span)
 
 
 def _transfer(action: Action, span: Span, context: Context) -> Node:
@@ -211,4 +232,4 @@ def _transfer(action: Action, span: Span, context: Context) -> Node:
         items = parser.items(")")
         parser.take(",")
     items += parser.items("")
-    return Evaluate(new_call(f"<{keyword}>", tuple(items), UNKNOWN, span), span)
+    return Evaluate(new_call(f"<{keyword}>", tuple(items), UNKNOWN, span, doubt=INPUT_OR_OUTPUT), span)

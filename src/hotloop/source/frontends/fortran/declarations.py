@@ -74,6 +74,8 @@ class Declarations:
     blanket: set[str] = field(default_factory=set)
     """`save` and `private` without names; `incomplete` where an included file is missing."""
     extends: str = ""
+    commons: dict[str, list[str]] = field(default_factory=dict)
+    """The members of each COMMON block, in order."""
 
     def add(self, name: str, entity: Entity) -> None:
         known = self.entities.get(name)
@@ -98,6 +100,8 @@ class Declarations:
         self.types |= other.types
         self.generics |= other.generics
         self.blanket |= other.blanket
+        for block, members in other.commons.items():
+            self.commons[block] = [*self.commons.get(block, ()), *members]
 
     def flatten(self) -> None:
         for entities in self.included:
@@ -145,6 +149,7 @@ def declare(into: Declarations, keyword: str, statement: Statement) -> None:
         for block, names in zip(parts[::2], parts[1::2], strict=True):
             if names:
                 _entities(into, names.rstrip(","), place._replace(common=block))
+                into.commons.setdefault(block, []).extend(map(_first_name, split_list(names.rstrip(","))))
     elif keyword == "equivalence":
         for group in split_list(rest):
             into.mark([_first_name(item) for item in split_list(group[1:-1])], "equivalence")
@@ -153,7 +158,7 @@ def declare(into: Declarations, keyword: str, statement: Statement) -> None:
         into.mark([name for names in rest.split("/")[::2] for name in _data_names(names)], "data")
     elif keyword == "namelist":
         into.mark([name for names in rest.split("/")[::2] for name in names.split(",") if name], "namelist")
-    elif keyword == "union":
+    elif keyword in ("union", "final"):
         into.blanket.add(keyword)
     elif keyword == "implicit":
         _implicit(into, rest)
@@ -201,7 +206,7 @@ def _typed(into: Declarations, rest: str, kind: str, line: int) -> None:
         rest = names if separator else listed
         for attribute in split_list(listed) if separator else ():
             word, _, argument = attribute.partition("(")
-            attributes |= {word}
+            attributes |= {attribute if word == "intent" else word}
             if word == "dimension":
                 shape = argument[:-1]
     elif "/" in rest:
@@ -236,7 +241,11 @@ def _attribute(into: Declarations, keyword: str, text: str, place: Entity) -> No
     elif keyword in ("public", "private", "save", "bind("):
         into.mark([name for name in split_list(names) if name.isidentifier()], keyword)
     else:
-        _entities(into, names, place._replace(attributes=frozenset({keyword})))
+        _entities(
+            into,
+            names,
+            place._replace(attributes=frozenset({text[:end] if keyword == "intent(" else keyword})),
+        )
 
 
 def _implicit(into: Declarations, text: str) -> None:

@@ -27,6 +27,8 @@ class Dialect:
     macros: tuple[tuple[str, Macro], ...] = ()
     include_folders: tuple[Path, ...] = ()
     defaults: DefaultKinds = field(default_factory=DefaultKinds)
+    saves_all: bool = False
+    """Every local variable keeps its value between calls."""
 
 
 def dialect_of(compilation: Compilation) -> Dialect:
@@ -60,6 +62,7 @@ def dialect_of(compilation: Compilation) -> Dialect:
         macros=tuple(macros.items()) if cpp else (),
         include_folders=(*folders, compilation.folder, *map(Path, compilation.system_includes)),
         defaults=_default_kinds(given_options),
+        saves_all=not given_options.isdisjoint(("-fno-automatic", "-save", "-Msave", "-qsave")),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from hotloop.source.analysis.effects.accesses import accesses
 from hotloop.source.ir.expressions import Access, Call, Expression, Index, Literal, Operation, Reference
 
 
@@ -13,7 +14,9 @@ def reads(expressions: Iterable[Expression]) -> tuple[Access, ...] | None:
 
 def _accesses(expressions: Iterable[Expression]) -> Iterator[Access | None]:
     for expression in expressions:
-        if isinstance(expression, Reference):
+        if isinstance(expression, Operation) and expression.operator == "address":
+            yield from accesses([expression]) or ()
+        elif isinstance(expression, Reference):
             yield Access(expression, False)
             yield from _accesses(step.value for step in expression.path if isinstance(step, Index))
         elif isinstance(expression, Operation):

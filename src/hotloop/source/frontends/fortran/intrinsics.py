@@ -13,7 +13,7 @@ from hotloop.source.frontends.fortran.datatypes import (
     numeric,
     promoted,
 )
-from hotloop.source.ir.expressions import Expression, Kind, Literal, Type
+from hotloop.source.ir.expressions import Call, Expression, Kind, Literal, Type
 
 _RESULTS = {
     "first": """acos acosh aint anint asin asinh atan atan2 atanh bessel_j0 bessel_j1 bessel_y0 bessel_y1 conjg
@@ -40,6 +40,26 @@ _RESULTS = {
     "logical inquiry": "allocated associated present is_contiguous",
 }
 RESULT = {name: result for result, names in _RESULTS.items() for name in names.split()}
+
+
+_REDUCTIONS = frozenset({"sum", "product", "maxval", "minval", "norm2", "count", "all", "any"})
+_OF_WHOLE_ARRAYS = _REDUCTIONS | frozenset(
+    "cshift eoshift pack unpack reshape spread transpose dot_product matmul maxloc minloc findloc transfer "  # noqa: SIM905
+    "trim repeat".split()
+)
+
+
+def is_elemental(name: str) -> bool:
+    return name not in _OF_WHOLE_ARRAYS and not is_inquiry(name)
+
+
+def gives_scalar(call: Call) -> bool:
+    """Of a function that is not elemental. False where that would take the ranks of its arguments."""
+    if call.name in _REDUCTIONS:
+        return all(it.type.kind is Kind.LOGICAL for it in call.arguments[1:])
+    if call.name in ("lbound", "ubound"):
+        return len(call.arguments) == 2 and "kind" not in call.keywords
+    return call.name in ("dot_product", "trim", "repeat") or (is_inquiry(call.name) and call.name != "shape")
 
 
 def is_inquiry(name: str) -> bool:

@@ -3,31 +3,37 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from hotloop.source.frontends.fortran.actions import (
-    ONE,
     Context,
     define_statement_function,
     lower_action,
     unknown,
 )
-from hotloop.source.frontends.fortran.datatypes import LOGICAL, UNKNOWN
-from hotloop.source.frontends.fortran.declarations import Declarations
+from hotloop.source.frontends.fortran.constructs import (
+    Association,
+    block_head,
+    unresolved_names,
+    with_own_indices,
+)
+from hotloop.source.frontends.fortran.datatypes import LOGICAL, UNKNOWN, is_derived
 from hotloop.source.frontends.fortran.directives import closes, governs_loop, read_directive
 from hotloop.source.frontends.fortran.glancing import glance
 from hotloop.source.frontends.fortran.intrinsics import integer_value
-from hotloop.source.frontends.fortran.keywords import FortranSyntaxError, classify, closing, split_list
+from hotloop.source.frontends.fortran.keywords import FortranSyntaxError, classify, closing
 from hotloop.source.frontends.fortran.making import new_bounds, new_loop
 from hotloop.source.frontends.fortran.nesting import is_executable
 from hotloop.source.frontends.fortran.outline import Outline
 from hotloop.source.frontends.fortran.parsing import Parser
 from hotloop.source.frontends.fortran.scopes import Scope, Surroundings
+from hotloop.source.frontends.fortran.sections import ONE
 from hotloop.source.frontends.fortran.statements import Statement
 from hotloop.source.frontends.fortran.symbols import Data
 from hotloop.source.frontends.fortran.units import Action, Construct, Item, Unit, after_brackets
-from hotloop.source.ir.expressions import Expression, Kind, Opaque, Operation, Reference, Span, Variable
+from hotloop.source.ir.expressions import Expression, Kind, Opaque, Operation, Reference, Span
 from hotloop.source.ir.loops import Arm, Block, Bounds, Branch, Directive, Evaluate, Jump, Loop, Node, Routine
 
 _DO = re.compile(r"do\d*,?")
@@ -46,6 +52,22 @@ def unit_scope(unit: Unit, host: Scope | None, around: Surroundings) -> Scope:
 def _interface(name: str, scope: Scope) -> Unit | None:
     found = scope.unit.interfaces.get(name) if scope.unit else None
     return found or (_interface(name, scope.host) if scope.host else None)
+
+
+def _doubt_about_calls(unit: Unit, scope: Scope) -> str:
+    """What a call does that no statement of the body shows."""
+    if unit.entries or "*" in unit.arguments:
+        return "has several entries or alternate returns"
+    if not all(isinstance(scope.lookup(name), Data) for name in unit.arguments):
+        return "takes a procedure as an argument"
+    for name, entity in unit.declarations.entities.items():
+        is_dummy, is_reset = "dummy" in entity.attributes, "intent(out)" in entity.attributes
+        if is_reset and ("allocatable" in entity.attributes or entity.type.startswith(("type", "class"))):
+            return f"resets {name} on entry"
+        data = scope.lookup(name) if not is_dummy and entity.type.startswith(("type", "class")) else None
+        if isinstance(data, Data) and is_derived(data.type) and not (data.record and data.record.is_plain()):
+            return f"has a variable, {name}, whose type may have a final procedure"
+    return ""
 
 
 class Lowering:
@@ -75,6 +97,7 @@ class Lowering:
                 kind="function" if unit.result else "subroutine" if is_procedure else unit.kind,
                 hosted=frozenset(scope.hosted),
                 pure=context.exact and is_procedure and unit.may_be_pure,
+                doubt=_doubt_about_calls(unit, scope) if context.exact else "",
             )
         for units in unit.contained.values():
             for contained in units:
@@ -83,11 +106,14 @@ class Lowering:
     def _after_statement_functions(self, items: list[Item], context: Context) -> list[Item]:
         kept: list[Item] = []
         for at, item in enumerate(items):
-            if isinstance(item, Action) and item.keyword in ("#", "!", "entry", "include"):
-                kept.append(item)
-                continue
+            if isinstance(item, Construct):
+                return kept + items[at:]
             try:
-                if isinstance(item, Construct) or not define_statement_function(item, context):
+                if item.included and context.exact:
+                    kept += [item] * (not all(define_statement_function(it, context) for it in item.included))
+                elif item.keyword in ("#", "!", "entry", "include"):
+                    kept.append(item)
+                elif item.keyword != "=" or not define_statement_function(item.statement, context):
                     return kept + items[at:]
             except FortranSyntaxError:
                 return kept + items[at:]
@@ -123,18 +149,21 @@ class Lowering:
             return lower_action(action, span, context)
         statement, end = action.statement, after_brackets(action)
         keyword, start = classify(statement.text, end)
-        if keyword:
-            node = self._action(Action(keyword, start, statement), span, context)
-        elif statement.text[end : end + 1].isdigit():
-            node = Jump("goto", span)
-        elif self.text.preprocessed and end < len(statement.text):
-            node = unknown("macro", span)
-        else:
+
+        def inside(context: Context) -> tuple[Node, ...]:
+            if keyword:
+                node = self._action(Action(keyword, start, statement), span, context)
+                return (node,) if node else ()
+            if statement.text[end : end + 1].isdigit():
+                return (Jump("goto", span),)
+            if self.text.preprocessed and end < len(statement.text):
+                return (unknown("macro", span),)
             raise FortranSyntaxError("no statement follows this condition")
-        body = (node,) if node else ()
+
         if action.keyword == "forall(":
-            return self._concurrent(action, action.start + len("forall("), body, span, context)
-        return Branch((Arm(self._condition(action, span, context), body),), span)
+            return self._concurrent(action, action.start + len("forall("), inside, span, context)
+        body = inside(context._replace(masked=True) if action.keyword == "where(" else context)
+        return Branch((Arm(self._condition(action, span, context), body),), span, action.keyword[:-1])
 
     def _condition(self, action: Action, span: Span, context: Context) -> Expression | None:
         """What stands in the brackets after the keyword, if there are any."""
@@ -158,11 +187,12 @@ class Lowering:
         if kind == "do":
             nodes.append(self._loop(construct, opening, span, context, nodes))
         elif kind in ("if", "where"):
+            context = context._replace(masked=True) if kind == "where" else context
             arms = (
                 Arm(self._condition(part, opening, context), self._items(body, context))
                 for part, body in construct.parts
             )
-            nodes.append(Branch(tuple(arms), span))
+            nodes.append(Branch(tuple(arms), span, kind))
         elif action.keyword == "selectcase(":
             selector = self._condition(action, opening, context) or _ANY_CASE
             test = Operation("==", (selector, _ANY_CASE), LOGICAL)
@@ -170,45 +200,38 @@ class Lowering:
                 Arm(None if "default" in part.statement.text[:11] else test, self._items(body, context))
                 for part, body in construct.parts[1:]
             )
-            nodes += (Evaluate(selector, opening), Branch(tuple(cases), span))
+            nodes += (Evaluate(selector, opening), Branch(tuple(cases), span, "switch"))
         elif kind == "select":
             guards = (
-                Arm(_ANY_CASE, self._items(body, self._associated(action, context, part)))
+                Arm(_ANY_CASE, self._items(body, self._opened(construct, opening, context, part)[1]))
                 for part, body in construct.parts[1:]
             )
-            nodes += (unknown("select", opening), Branch(tuple(guards), span))
+            nodes += (unknown("select", opening), Branch(tuple(guards), span, "switch"))
         elif kind == "forall":
             start = action.start + len("forall(")
-            nodes.append(self._concurrent(action, start, self._items(construct.body, context), span, context))
+            nodes.append(self._concurrent(action, start, partial(self._items, construct.body), span, context))
         else:
-            if kind == "associate":
-                context = self._associated(action, context, None)
-            elif construct.declarations:
-                context = context._replace(scope=context.scope.nested(construct.declarations, opening.line))
-            nodes.append(Block((unknown(kind, opening), *self._items(construct.body, context)), span))
+            head, context = self._opened(construct, opening, context)
+            nodes.append(Block((*head, *self._items(construct.body, context)), span))
 
-    def _associated(self, action: Action, context: Context, guard: Action | None) -> Context:
-        """The names that ASSOCIATE or SELECT TYPE introduces. They alias, so no rewrite may trust them."""
-        text, declarations = action.statement.text, Declarations("")
-        scope = context.scope.nested(declarations, action.statement.line)
+    def _opened(
+        self, construct: Construct, opening: Span, context: Context, guard: Action | None = None
+    ) -> tuple[tuple[Node, ...], Context]:
+        """What a construct with names of its own does first, and the context inside it."""
+        head: tuple[Node, ...] = (unknown(construct.kind, opening),)
+        scope = context.scope
         try:
-            for pair in split_list(text[action.start + len(action.keyword) : -1]):
-                name, _, selector = pair.partition("=>")
-                parser = Parser(selector or name, 0, context.scope, None, exact=False)
-                value = parser.operand()
-                if parser.tokens[parser.at]:
-                    parser.at = 0
-                    value = parser.expression()
-                element, record = value.type, parser.record
-                if guard and guard.keyword in ("typeis(", "classis("):
-                    named = guard.statement.text[len(guard.keyword) : after_brackets(guard) - 1]
-                    element, record = scope.named_type(named)
-                home = value.variable.home if isinstance(value, Reference) else None
-                variable = Variable(name, scope.prefix + name, element, home=home)
-                scope.define(name, Data(variable, element, parser.rank, (), record, sure=False))
+            if construct.declarations:
+                scope = scope.nested(construct.declarations, opening.start if context.exact else opening.line)
+                head = block_head(construct.declarations, scope, opening) if context.exact else head
+            elif construct.kind == "associate" and context.exact:
+                association = Association(construct.opening, opening, context)
+                head, scope = association.head, association.scope
+            elif construct.kind in ("associate", "select"):
+                scope = unresolved_names(construct.opening, context, guard)
         except FortranSyntaxError as error:
-            self.problems.append((action.statement.line, str(error)))
-        return context._replace(scope=scope)
+            self.problems.append((construct.opening.statement.line, str(error)))
+        return head, context._replace(scope=scope)
 
     def _loop(
         self, construct: Construct, header: Span, span: Span, context: Context, before: list[Node]
@@ -217,13 +240,13 @@ class Lowering:
         statement, text = action.statement, action.statement.text
         if action.start:
             header = self._from_keyword(header, statement, action.start)
-        context = Context(self.text, context.scope, context.exact, construct.name)
+        context = Context(self.text, context.scope, context.exact, construct.name, True, context.indices)
         keyword = _DO.match(text, action.start)
         assert keyword
         start = keyword.end()
         if text.startswith("concurrent(", start):
             start += len("concurrent(")
-            outer = self._concurrent(action, start, self._items(construct.body, context), span, context)
+            outer = self._concurrent(action, start, partial(self._items, construct.body), span, context)
             return replace(outer, header=header, implicit=False, directives=_take_directives(before))
         control: tuple[Node, ...] = ()
         written = context.scope, text[start:]
@@ -235,6 +258,8 @@ class Lowering:
                     self._plain_bounds[written] = bounds
         except FortranSyntaxError as error:
             self.problems.append((statement.line, str(error)))
+        if bounds and context.exact:
+            context = context._replace(indices=context.indices | {bounds.index.key})
         body = self._items(construct.body, context)
         return new_loop(bounds, body, span, header, control, _take_directives(before))
 
@@ -244,31 +269,46 @@ class Lowering:
         return replace(span, start=keyword.start, line=keyword.line)
 
     def _concurrent(
-        self, action: Action, start: int, body: tuple[Node, ...], span: Span, context: Context
+        self,
+        action: Action,
+        start: int,
+        inside: Callable[[Context], tuple[Node, ...]],
+        span: Span,
+        context: Context,
     ) -> Loop:
-        """The implicit loops of a FORALL or a DO CONCURRENT, the first index outermost."""
-        statement = action.statement
+        """The loops of a FORALL or a DO CONCURRENT, the first index outermost."""
+        statement, kind = action.statement, "forall" if action.keyword == "forall(" else "concurrent"
         typed = statement.text.find("::", start)
-        parser = context.parser(
-            statement, typed + 2 if statement.text.startswith("integer", start) and typed > 0 else start
-        )
+        start = typed + 2 if statement.text.startswith("integer", start) and typed > 0 else start
         ranges: list[Bounds | None] = []
-        control: tuple[Node, ...] = ()
+        mask: Expression | None = None
         try:
-            while not ranges or parser.take(","):
+            if context.exact:
+                context = with_own_indices(statement.text[start:], span, context)._replace(
+                    masked=kind == "forall"
+                )
+            parser = context.parser(statement, start)
+            while mask is None and (not ranges or parser.take(",")):
                 if parser.tokens[parser.at + 1] == "=":
                     ranges.append(_bounds(parser, ":"))
                 else:
-                    control = (Evaluate(parser.expression(), span),)
-                    break
+                    mask = parser.expression()
             parser.expect(")")
+            doubt = (
+                "it lists the locality of variables"
+                if kind == "concurrent" and parser.tokens[parser.at]
+                else parser.doubt
+            )
         except FortranSyntaxError as error:
-            self.problems.append((statement.line, str(error)))
+            self.problems.append((statement.line, doubt := str(error)))
+        body, control = inside(context), () if mask is None or context.exact else (Evaluate(mask, span),)
         if context.exact:
-            body = (unknown("iterations in any order", span), *body)
+            ranges = [it and replace(it, declares=True) for it in ranges]
+            body = body if mask is None else (Branch((Arm(mask, body),), span),)
+            body = (unknown(kind, span, doubt), *body) if doubt else body
         for bounds in ranges[:0:-1]:
-            body = (new_loop(bounds, body, span, span, implicit=True),)
-        return new_loop(ranges[0] if ranges else None, body, span, span, control, implicit=True)
+            body = (new_loop(bounds, body, span, span, implicit=True, kind=kind),)
+        return new_loop(ranges[0] if ranges else None, body, span, span, control, implicit=True, kind=kind)
 
 
 def _loop_control(parser: Parser, header: Span, context: Context) -> tuple[Bounds | None, tuple[Node, ...]]:
@@ -279,8 +319,8 @@ def _loop_control(parser: Parser, header: Span, context: Context) -> tuple[Bound
         return None, (Evaluate(test, header),)
     bounds = _bounds(parser, ",")
     parser.expect("")
-    if context.exact and not (bounds and parser.sure and integer_value(bounds.step)):
-        return None, (unknown("loop control", header),)
+    if context.exact and (parser.doubt or not bounds):
+        return None, (unknown("the header of a loop", header, parser.doubt),)
     return bounds, ()
 
 
@@ -293,7 +333,8 @@ def _bounds(parser: Parser, separator: str) -> Bounds | None:
     step = parser.expression() if parser.take(separator) else ONE
     if not isinstance(index, Reference):
         return None
-    parser.sure &= not index.path and {index.type.kind, first.type.kind, limit.type.kind} == {Kind.INTEGER}
+    if index.path or {it.type.kind for it in (index, first, limit, step)} != {Kind.INTEGER}:
+        parser.doubt = parser.doubt or "its index or a bound is no plain integer"
     return new_bounds(index.variable, first, ">=" if (integer_value(step) or 1) < 0 else "<=", limit, step)
 
 

@@ -66,6 +66,8 @@ class Included:
 
     declarations: Declarations
     executable: bool = False
+    assignments: tuple[Statement, ...] = ()
+    """Its executable statements, if they all may be statement functions."""
 
 
 class Outline(Nesting):
@@ -245,7 +247,12 @@ class Outline(Nesting):
         self._declarations().include(included.declarations)
         if included.executable:
             self._body().append(
-                Action("include", 0, Statement(included.declarations.file, 0, statement.pieces))
+                Action(
+                    "include",
+                    0,
+                    Statement(included.declarations.file, 0, statement.pieces),
+                    included.assignments,
+                )
             )
 
     def _nest(self, action: Action) -> None:

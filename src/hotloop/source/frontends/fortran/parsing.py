@@ -7,8 +7,11 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 
-from hotloop.source.frontends.fortran import intrinsics
+from hotloop.source.analysis.effects.dummies import bound_call
+from hotloop.source.analysis.effects.references import is_numeral, substituted, without_spans
+from hotloop.source.frontends.fortran import intrinsics, sections
 from hotloop.source.frontends.fortran.datatypes import (
     CHARACTER,
     INTEGER,
@@ -26,6 +29,7 @@ from hotloop.source.frontends.fortran.symbols import Data, Names, Procedure, Rec
 from hotloop.source.frontends.fortran.tokens import Place, Tokens, is_name
 from hotloop.source.ir.expressions import (
     Call,
+    Doubt,
     Expression,
     Field,
     Follow,
@@ -35,6 +39,7 @@ from hotloop.source.ir.expressions import (
     Opaque,
     Reference,
     Span,
+    Step,
     Type,
     Variable,
 )
@@ -68,19 +73,21 @@ _ENDS_BOUND = frozenset({",", ")", ":", "]"})
 _ANYWHERE = Opaque(":", INTEGER, None, ())
 _LONGEST_SHARED = 40
 """Tokens in a list of subscripts that a survey works out only once."""
+_ASSUMED_SIZE = Opaque("*", INTEGER, None, ())
 _PART = Field("substring", overlaid=True)
-SWEEPS = tuple(Variable(f"section{n}", f"section {n}", INTEGER, escapes=False) for n in range(16))
-"""The indices of an array statement's implicit loops, each counting from 0, the contiguous one first."""
+_OVERLOADED = "it applies an operator to a derived type"
+_UNSEEN = "hotloop cannot see how {} is declared, or what shares its storage"
 
 
 class Parser(Tokens):
-    sure = True
-    """False once something was read whose effects the model does not hold."""
+    doubt = ""
+    """Set once something was read whose effects the model does not hold."""
     rank = 0
     record: Record | None = None
-    """These two are of the reference that was read last."""
+    last: Data | None = None
+    """These three are of the reference that was read last."""
     sweep = 0
-    """How many implicit loops are around what is being read."""
+    """In a survey, how many implicit loops are around what is being read."""
     upper_bounds: tuple[Expression, ...] = ()
     """Of the sections that implicit loops sweep."""
 
@@ -106,7 +113,7 @@ class Parser(Tokens):
             result = left.type
             if result is not right.type or result.kind is Kind.RECORD:
                 if is_derived(result) or is_derived(right.type):
-                    self.sure = False
+                    self.doubt = _OVERLOADED
                 result = promoted(result, right.type) if level >= _SUM else result
             span = self.span(first) if self._exact else None
             if level < _SUM:
@@ -126,7 +133,12 @@ class Parser(Tokens):
         symbol = self.names.lookup(f"operator(.{name}.)")
         procedure = symbol if isinstance(symbol, Procedure) else Procedure()
         return new_call(
-            f".{name}.", (*left, right), procedure.type, self.span(first), symbols=procedure.symbols
+            f".{name}.",
+            (*left, right),
+            procedure.type,
+            self.span(first),
+            symbols=procedure.symbols,
+            scalar=False,
         )
 
     def operand(self) -> Expression:
@@ -139,12 +151,15 @@ class Parser(Tokens):
             inner = self.expression()
             if self.take(")"):
                 return inner
+            if self._exact and (repeated := self._implied_do(inner, first)):
+                return repeated
             return self._group([inner, *self.items(")", started=True)], first)
         if token in ("-", "+", ".not."):
             value = self.expression(_NOT if token == ".not." else _SUM + 1)
             if token == "-" and (number := intrinsics.integer_value(value)) is not None:
-                return new_literal(-number, value.type, self._detail(first))
-            self.sure &= not is_derived(value.type)
+                form = None if is_numeral(value) else new_operation("neg", (value,), value.type)
+                return new_literal(-number, value.type, self._detail(first), form=form)
+            self.doubt = _OVERLOADED if is_derived(value.type) else self.doubt
             spelling = "neg" if token == "-" else "!"
             return (
                 value if token == "+" else new_operation(spelling, (value,), value.type, self._detail(first))
@@ -168,8 +183,40 @@ class Parser(Tokens):
             result = numeric("complex", max(items[0].type.size or 4, items[1].type.size or 4))
         elif result.kind is not Kind.RECORD:
             result = Type(result.kind, result.size, "constructor")
-        self.sure &= all(type(item) is Literal for item in items)
         return new_operation("list", tuple(items), result, self._detail(first))
+
+    def _implied_do(self, item: Expression, first: int) -> Expression | None:
+        """`(a(i), i = 1, n)` is kept as what it reads. None, with nothing more read, for a complex constant."""
+        start, items = self.at, [item]
+        while self.take(",") and self.tokens[self.at + 1] != "=":
+            items.append(self.expression())
+        if self.tokens[self.at + 1] != "=":
+            self.at = start
+            return None
+        index = self.operand()
+        self.at += 1
+        bounds, found = self.items(")"), None
+        if isinstance(index, Reference) and len(bounds) in (2, 3):
+            values = {index.variable.key: sections.new_range(*bounds)}
+            found = reads(map(without_spans, [*bounds, *(substituted(it, values) for it in items)]))
+        text = "".join(self.tokens[first : self.at])
+        return Opaque(text, Type(item.type.kind, item.type.size, "constructor"), self.span(first), found)
+
+    def shape(self) -> tuple[tuple[Expression | None, Expression | None], ...]:
+        """The bounds in an array's declaration."""
+        found: list[tuple[Expression | None, Expression | None]] = []
+        while not found or self.take(","):
+            lower, upper = None, self._extent()
+            if self.take(":"):
+                lower, upper = upper, self._extent()
+            found.append((lower or sections.ONE, upper))
+        self.expect("")
+        return tuple(found)
+
+    def _extent(self) -> Expression | None:
+        if self.take("*"):
+            return _ASSUMED_SIZE
+        return None if self.tokens[self.at] in (":", ",", "") else self.expression()
 
     def _literal(self, token: str, first: int) -> Literal:
         digits, _, kind = token.partition("_")
@@ -210,7 +257,7 @@ class Parser(Tokens):
         return items
 
     def arguments(self, whole_arrays: bool) -> tuple[tuple[Expression, ...], list[str]]:
-        """Of a call, with their keywords. With `whole_arrays`, a bare array is handed over, not read."""
+        """Of a call, with their keywords. With `whole_arrays`, a survey does not count a bare array as read."""
         tokens, scalars = self.tokens, self._scalars
         arguments, keywords = [], []
         self.at += 1
@@ -226,7 +273,12 @@ class Parser(Tokens):
             elif token in ("*", "&", ","):
                 self.at += token != ","  # An alternate return, or an argument that is left out.
                 self.at += following.isdigit() and token != ","
-            elif whole_arrays and following in _ENDS_ARGUMENT and (array := self._whole_array(token)):
+            elif (
+                whole_arrays
+                and not self._exact
+                and following in _ENDS_ARGUMENT
+                and (array := self._whole_array(token))
+            ):
                 arguments.append(array)
             else:
                 self.at += token == "%"
@@ -258,12 +310,12 @@ class Parser(Tokens):
                 symbol = self.names.assume_array(name, 1)
             if following in _GOES_ON or symbol.rank:
                 return self.reference(symbol, first)
-            self.sure &= symbol.sure
+            self._vouch(name, symbol)
             self.rank, self.record = 0, symbol.record
             span = self._detail(first)
             scalar: Expression = new_reference(symbol.variable, symbol.path, symbol.type, span)
             if symbol.value is not None:
-                scalar = new_literal(symbol.value, symbol.type, span)
+                scalar = new_literal(symbol.value, symbol.type, span, name)
             if not self._exact:
                 self._scalars[name] = scalar
             return scalar
@@ -271,6 +323,10 @@ class Parser(Tokens):
         if following != "(":
             return Opaque(name, UNKNOWN, self._detail(first), ())
         return self._call(name, symbol, first)
+
+    def _vouch(self, name: str, symbol: Data) -> None:
+        if not symbol.sure:
+            self.doubt = _UNSEEN.format(name)
 
     def _function(self, name: str, symbol: Data, first: int) -> Expression:
         if name in intrinsics.RESULT and not symbol.dummy and not self.names.imports(name):
@@ -282,18 +338,33 @@ class Parser(Tokens):
             return call
         if any(each.type.kind not in (Kind.INTEGER, Kind.UNKNOWN) for each in call.arguments):
             return call
-        self.sure = False
+        self.doubt = _UNSEEN.format(name)
         path = tuple(map(Index, reversed(call.arguments)))
         return new_reference(self.names.assume_array(name, len(path)).variable, path, symbol.type, call.span)
 
     def _call(self, name: str, procedure: Procedure, first: int, *passed: Expression) -> Call:
-        arguments = self.arguments(whole_arrays=True)[0] if self.tokens[self.at] == "(" else ()
+        arguments, keywords = self.arguments(whole_arrays=True) if self.tokens[self.at] == "(" else ((), [])
         if self.tokens[self.at] == "(":
             self.arguments(whole_arrays=True)  # A constructor's type parameters came first.
-        span = self.span(first)
-        return new_call(
-            name, passed + arguments, procedure.type, span, procedure.effects, symbols=procedure.symbols
+        return self.called(name, procedure, passed + arguments, keywords, self.span(first))
+
+    def called(
+        self,
+        name: str,
+        procedure: Procedure,
+        arguments: tuple[Expression, ...],
+        keywords: list[str],
+        span: Span | None,
+    ) -> Call:
+        call = new_call(
+            name, arguments, procedure.type, span, None, False, procedure.symbols, tuple(keywords)
         )
+        if not self._exact:
+            return replace(call, effects=procedure.summary.effects) if procedure.summary else call
+        call = replace(call, scalar=procedure.scalar, by_reference=True, doubt=procedure.doubt)
+        if self.doubt:
+            return replace(call, doubt=Doubt(self.doubt))
+        return (procedure.summary and bound_call(procedure.summary, call)) or call
 
     def _intrinsic(self, name: str, first: int) -> Expression:
         arguments, keywords = self.arguments(whole_arrays=False)
@@ -301,36 +372,44 @@ class Parser(Tokens):
             raise FortranSyntaxError(f"{name.upper()} needs an argument")
         result = intrinsics.result_type(name, arguments, self.names.defaults)
         span = self._detail(first)
-        if not intrinsics.is_inquiry(name):
-            return new_call(name, arguments, result, span, (), True)
-        if (value := intrinsics.folded(name, arguments, keywords)) is not None:
-            return new_literal(value, INTEGER, span)
-        text = "".join(self.tokens[first : self.at])
-        return Opaque(text, result, span, reads(arguments) if self._exact else ())
+        if intrinsics.is_inquiry(name):
+            text = "".join(self.tokens[first : self.at])
+            if (value := intrinsics.folded(name, arguments, keywords)) is not None:
+                return new_literal(value, INTEGER, span, text)
+            if not self._exact:
+                return Opaque(text, result, span, ())
+            # An assignment may change a string's length, so LEN counts as a read.
+            if name != "len" and (len(keywords) < len(arguments) or keywords[0] not in ("dim", "kind")):
+                arguments = (sections.inquired(arguments[0]), *arguments[1:])
+        return new_call(name, arguments, result, span, (), True, (), tuple(keywords))
 
     def reference(self, symbol: Data, first: int) -> Expression:
         """The subscripts and components after a variable's name."""
         tokens, variable = self.tokens, symbol.variable
         path = symbol.path
-        self.sure &= symbol.sure
-        sections = 0
+        self._vouch(tokens[first], symbol)
+        swept = 0
         while True:
             if tokens[self.at] == "(" and (symbol.rank or symbol.type is not CHARACTER):
-                subscripts, ranges = self._subscripts()
-                path += subscripts
-                sections += ranges
+                subscripts, ranges = self._subscripts(symbol, variable, path)
+                path = sections.viewed(path, subscripts) if symbol.view else path + subscripts
+                swept += ranges
             elif symbol.rank:
-                path += (Index(_ANYWHERE),) * symbol.rank
-                sections += symbol.rank
+                if not self._exact:
+                    path += (Index(_ANYWHERE),) * symbol.rank
+                elif not symbol.view:
+                    path += sections.every_element(symbol, Reference(variable, path, WHOLE_ARRAY))
+                swept += symbol.rank
             if tokens[self.at] == "(":
-                substring = self._subscripts()[0]
+                self.at += 1
+                if reads(self.items(")")) != ():
+                    self.doubt = "it takes a substring whose bounds vary"
                 path += (_PART,)
-                self.sure &= all(type(each.value) is Opaque and not each.value.effects for each in substring)
             if self.take("["):
                 self.items("]")
-                self.sure = False
+                self.doubt = "it uses a coarray"
             if tokens[self.at] != "%" and not (tokens[self.at] == "." and self._is_dec_field(symbol)):
-                self.rank, self.record = sections, symbol.record
+                self.rank, self.record, self.last = swept, symbol.record, symbol
                 return new_reference(variable, path, symbol.type, self.span(first))
             self.at += 1
             name = self._name()
@@ -345,14 +424,27 @@ class Parser(Tokens):
             elif tokens[self.at : self.at + 2] == ["(", ")"]:
                 return self._call(name, Procedure(), first)
             else:
-                symbol, self.sure = Data(variable, UNKNOWN, path=(Field(name), Follow())), False
+                symbol, self.doubt = (
+                    Data(variable, UNKNOWN, path=(Field(name), Follow())),
+                    _UNSEEN.format(name),
+                )
             path += symbol.path
 
     def _is_dec_field(self, symbol: Data) -> bool:
         name = self.tokens[self.at + 1]
         return self.tokens[self.at + 2] != "." or bool(symbol.record and symbol.record.member(name))
 
-    def _subscripts(self) -> tuple[tuple[Index, ...], int]:
+    def _section(
+        self, low: Expression | None, first: int, array: Data, holder: Reference, dimension: int
+    ) -> Index:
+        parts = [low]
+        while self.take(":"):
+            parts.append(None if self.tokens[self.at] in _ENDS_BOUND else self.expression())
+        return sections.section(array, holder, dimension, parts, self.span(first))
+
+    def _subscripts(
+        self, array: Data, variable: Variable, path: tuple[Step, ...]
+    ) -> tuple[tuple[Index, ...], int]:
         """Slowest first, and how many of them are ranges."""
         tokens, start = self.tokens, self.at
         ahead = [] if self._exact else tokens[start : start + _LONGEST_SHARED]
@@ -367,10 +459,15 @@ class Parser(Tokens):
             first = self.at
             self.at += 2 * (tokens[first + 1] == "=")  # The keyword of a call that was taken for an array.
             value = None if tokens[self.at] == ":" else self.expression()
-            if value is None or tokens[self.at] == ":":
-                value = self._range(value, first, ranges)
+            if value is not None and tokens[self.at] != ":":
+                subscripts.append(Index(value))
+            elif self._exact:
+                holder = Reference(variable, path, WHOLE_ARRAY)
+                subscripts.append(self._section(value, first, array, holder, len(subscripts)))
                 ranges += 1
-            subscripts.append(Index(value))
+            else:
+                subscripts.append(Index(self._range(value, first, ranges)))
+                ranges += 1
             if tokens[self.at] != ",":
                 self.expect(")")
                 found = tuple(subscripts[::-1])
@@ -379,6 +476,7 @@ class Parser(Tokens):
                 return found, ranges
 
     def _range(self, low: Expression | None, first: int, number: int) -> Expression:
+        """As a survey counts it."""
         rest: list[Expression] = []
         colons = 0
         while self.take(":"):
@@ -387,21 +485,26 @@ class Parser(Tokens):
                 rest.append(self.expression())
         if low is not None and colons == 1 and number < self.sweep:
             self.upper_bounds += tuple(rest)
-            return new_operation("+", (new_reference(SWEEPS[number], (), INTEGER), low), INTEGER)
+            return new_operation("+", (new_reference(sections.SWEEPS[number], (), INTEGER), low), INTEGER)
         text = "".join(self.tokens[first : self.at])
         return Opaque(text, INTEGER, None, reads(rest if low is None else [low, *rest]))
 
 
 def _folded(spelling: str, left: Literal, right: Literal, span: Span | None) -> Expression:
-    a, b = left.value, right.value
+    a, b, value = left.value, right.value, None
     if type(a) is int and type(b) is int and max(abs(a), abs(b)) < 2**63:
         if spelling in _FOLD:
-            return new_literal(_FOLD[spelling](a, b), left.type, span)
-        if spelling == "/" and b:
-            return new_literal(abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1), left.type, span)
-        if spelling == "**" and 0 <= b < 64:
-            return new_literal(a**b, left.type, span)
-    return new_operation(spelling, (left, right), left.type, span)
+            value = _FOLD[spelling](a, b)
+        elif spelling == "/" and b:
+            value = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+        elif spelling == "**" and 0 <= b < 64:
+            value = a**b
+    operation = new_operation(spelling, (left, right), left.type, span)
+    if value is None:
+        return operation
+    return new_literal(
+        value, left.type, span, form=None if is_numeral(left) and is_numeral(right) else operation
+    )
 
 
 def constant_value(text: str, names: Names) -> int | None:

@@ -6,11 +6,13 @@ import codecs
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.source.compilation import Compilation
+from hotloop.source.frontends.configuration import Configuration
+from hotloop.source.frontends.fortran import intrinsics
 from hotloop.source.frontends.fortran.declarations import Declarations
 from hotloop.source.frontends.fortran.dialect import Dialect, dialect_of
 from hotloop.source.frontends.fortran.forms import Form, guess_form, normalised, other_forms
@@ -22,7 +24,7 @@ from hotloop.source.frontends.fortran.outline import Included, Outline
 from hotloop.source.frontends.fortran.preprocessor import Preprocessor
 from hotloop.source.frontends.fortran.scopes import Scope, Surroundings
 from hotloop.source.frontends.fortran.statements import Text, lines_of
-from hotloop.source.frontends.fortran.units import Unit
+from hotloop.source.frontends.fortran.units import Action, Construct, Unit
 from hotloop.source.ir.loops import Diagnostic, Language, SourceFile
 
 _MOST_DIAGNOSTICS = 20
@@ -63,6 +65,10 @@ class Reader:
             other = self._read_as(form, file, content, text, dialect)
             if len(other.diagnostics) * 2 < len(best.diagnostics) and _size(other) >= _size(best):
                 best = other
+        if dialect.exact:
+            included = (it for kind, _, _, it in self.lookups if kind == "include" and it)
+            texts = [content, *((self._text(it) or "").encode("latin-1") for it in included)]
+            best = Configuration(texts, intrinsics.RESULT, True, dialect.openmp).marked(best)
         return _with_few_diagnostics(best)
 
     def _read_as(self, form: Form, file: str, content: bytes, text: str, dialect: Dialect) -> SourceFile:
@@ -97,7 +103,9 @@ class Reader:
         return Outline(file, text, include)
 
     def _surroundings(self, file: str, dialect: Dialect) -> Surroundings:
-        return Surroundings(lambda name: self._module(name, file), dialect.defaults, dialect.exact)
+        return Surroundings(
+            lambda name: self._module(name, file), dialect.defaults, dialect.exact, dialect.saves_all
+        )
 
     def _find(self, kind: str, name: str, asker: str) -> str | None:
         found = self.catalogue.find(kind, name, asker)
@@ -129,7 +137,7 @@ class Reader:
             form = dialect.form or guess_form(text, Path(file).suffix)
             units = self._outline(file, text, form, dialect, dict(dialect.macros)).units
             self._module_units[file] = {
-                ":".join((*unit.ancestors[:1], unit.name)): unit.specification()
+                ":".join((*unit.ancestors[:1], unit.name)): unit.specification(dialect.exact)
                 for unit in units
                 if unit.kind in ("module", "submodule")
             }
@@ -141,6 +149,7 @@ class Reader:
         file = (
             _on_path(name, self.root, asker, dialect) if dialect.exact else self._find("include", name, asker)
         )
+        self.lookups.add(("include", name, asker, file))
         if file is None or file in self._including:
             return None
         # In a build, the includer's macros decide what the file says, so it cannot be shared.
@@ -173,7 +182,16 @@ def _as_included(outline: Outline) -> Included:
     declarations.flatten()
     if outline.problems:
         declarations.blanket.add("incomplete")
-    return Included(declarations, any(map(is_executable, loose)))
+    items = [
+        it
+        for unit in loose
+        for it in unit.construct.body
+        if isinstance(it, Construct) or it.keyword not in "#!"
+    ]
+    assignments = tuple(it.statement for it in items if isinstance(it, Action) and it.keyword == "=")
+    return Included(
+        declarations, any(map(is_executable, loose)), assignments if len(assignments) == len(items) else ()
+    )
 
 
 def _on_path(name: str, root: Path, asker: str, dialect: Dialect) -> str | None:
@@ -205,7 +223,7 @@ def _with_few_diagnostics(source: SourceFile) -> SourceFile:
         return source
     summary = Diagnostic(source.file, left_out[0].line, f"{len(left_out)} more statements cannot be read")
     shown = (*source.diagnostics[:_MOST_DIAGNOSTICS], summary)
-    return SourceFile(source.file, source.language, source.text, source.routines, shown)
+    return replace(source, diagnostics=shown)
 
 
 def read(compilations: Sequence[Compilation], root: Path) -> tuple[SourceFile, ...]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from hotloop.source.frontends.fortran.contracts import contract
 from hotloop.source.frontends.fortran.datatypes import (
     CHARACTER,
     INTEGER,
@@ -14,15 +16,17 @@ from hotloop.source.frontends.fortran.datatypes import (
     UNKNOWN,
     WHOLE_ARRAY,
     DefaultKinds,
+    is_derived,
     numeric,
 )
 from hotloop.source.frontends.fortran.declarations import Declarations, Entity, Use
 from hotloop.source.frontends.fortran.keywords import FortranSyntaxError, split_list
 from hotloop.source.frontends.fortran.making import new_variable
-from hotloop.source.frontends.fortran.parsing import constant_value
+from hotloop.source.frontends.fortran.parsing import Parser, constant_value
 from hotloop.source.frontends.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.frontends.fortran.units import Unit
 from hotloop.source.ir.expressions import (
+    Doubt,
     Expression,
     Field,
     Follow,
@@ -62,6 +66,7 @@ class Surroundings:
     defaults: DefaultKinds
     exact: bool
     """For rewriting: every expression has its span, and whatever is in doubt has unknown effects."""
+    saves_all: bool = False
 
 
 class Scope:
@@ -76,6 +81,7 @@ class Scope:
         self.hosted: set[str] = set()
         """The keys of the variables that only its internal procedures can also reach."""
         self._found: dict[str, Symbol | None] = {}
+        self._layouts: dict[str, str] = {}
         self._types: dict[str, tuple[Type, Scope | None]] = {}
         self._blocks: dict[str, str] = {} if unit or not host else host._blocks
         self._uses = [(use, around.module(use.module)) for use in declarations.uses]
@@ -162,7 +168,11 @@ class Scope:
             if isinstance(extended := self._used(name), Procedure):
                 specifics.append(extended)
             symbols = tuple(symbol for specific in specifics for symbol in specific.symbols)
-            return Procedure(symbols, specifics[0].type)
+            scalar = next(
+                (answer for answer in (False, None) if answer in [it.scalar for it in specifics]), True
+            )
+            doubt = next(filter(None, (it.doubt for it in specifics)), None)
+            return Procedure(symbols, specifics[0].type, scalar, doubt=doubt)
         if unit and (name in unit.contained or name in unit.interfaces):
             return self._specific(name)
         if name in declarations.types:
@@ -178,7 +188,7 @@ class Scope:
                 return elsewhere
         if "external" in entity.attributes:
             symbols = (self.prefix + name,) if entity.attributes & {"dummy", "pointer"} else (name,)
-            return Procedure(symbols, self._type(entity.type or self._implicit(name))[0])
+            return Procedure(symbols, self._type(entity.type or self._implicit(name))[0], bool(entity.type))
         return self._data(name, entity)
 
     def _specific(self, name: str) -> Procedure:
@@ -191,11 +201,21 @@ class Scope:
         else:
             found = self._used(name) or (self.host.find(name) if self.host else None)
             return found if isinstance(found, Procedure) else Procedure((name,))
-        if not body.result:
-            return Procedure((symbol,))
-        return Procedure(
-            (symbol,), Scope(body.declarations, self, self.around, body).lookup(body.result).type
-        )
+        procedure = Procedure((symbol,))
+        if not (body.result or self.around.exact):
+            return procedure
+        inner = Scope(body.declarations, self, self.around, body)
+        if body.result:
+            result = inner.lookup(body.result)
+            procedure.type, procedure.scalar = result.type, isinstance(result, Data) and not result.rank
+        if self.around.exact:
+            procedure.scalar = None if "elemental" in body.prefixes else procedure.scalar
+            if "bind(" in body.construct.opening.statement.text and name in unit.interfaces:
+                procedure.doubt = Doubt("it is bound to a name in C")
+            is_external = name in unit.interfaces or unit.kind == "module"
+            if is_external and body.kind != "procedure" and body.may_be_pure:
+                procedure.summary = contract(body, [inner.lookup(it) for it in body.arguments])
+        return procedure
 
     def _imports(self, name: str) -> Iterator[tuple[Scope | None, str, str]]:
         """Each module that may supply this name, what it calls it, and the module's own name."""
@@ -271,6 +291,24 @@ class Scope:
     def member(self, name: str) -> Symbol | None:
         return None
 
+    def is_plain(self) -> bool:
+        """Of a derived type: an assignment only copies its bytes, and nothing happens when one of it ends."""
+        declarations = self.declarations
+        if (
+            declarations.extends
+            or "final" in declarations.blanket
+            or "assignment(=)" in declarations.generics
+        ):
+            return False
+        for name, entity in declarations.entities.items():
+            member = self.member(name)
+            if "allocatable" in entity.attributes or not isinstance(member, Data):
+                return False
+            nested = is_derived(member.type) and "pointer" not in entity.attributes
+            if nested and not (member.record and member.record.is_plain()):
+                return False
+        return True
+
     def _data(self, name: str, entity: Entity) -> Data:
         attributes = entity.attributes
         element, record = self._type(entity.type or self._implicit(name))
@@ -295,7 +333,9 @@ class Scope:
             self.hosted.add(self.prefix + name)
         whole = _POINTER if path else WHOLE_ARRAY if rank else element
         if rank and self.around.exact and "parameter" not in attributes:
-            whole = replace(whole, elements=self._elements(entity.shape))
+            count = self._elements(entity.shape)
+            size = whole.size if path else count and element.size and count * element.size
+            whole = replace(whole, elements=count, size=size)
         home = (entity.file, entity.line) if entity.line else None
         is_lent = "dummy" in attributes and rank and not entity.shape.endswith(":")
         reach = "target" in attributes, not (is_lent or "optional" in attributes)
@@ -308,13 +348,44 @@ class Scope:
         if self.around.exact:
             # A Cray pointer may lead to any variable, TARGET or not.
             data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
-            data.common = None if entity.common is None else (entity.common, self.prefix)
+            data.shape = self._shape(entity) if rank else ()
+            specifier = entity.type or self._implicit(name)
+            is_copy = (
+                "value" in attributes
+                and "target" not in attributes
+                and not (self.unit and self.unit.contained)
+            )
+            data.variable = replace(
+                variable, specifier=specifier, shape=data.shape, escapes=escapes and not is_copy
+            )
+            if entity.common is not None:
+                data.common = entity.common, self._layout(entity.common)
+                data.variable = replace(data.variable, key=f"/{entity.common}/{data.common[1]}/{name}")
             if self._is_overlaid(entity):
                 data.variable = new_variable(
                     name, "equivalence", Type(Kind.RECORD), Storage.STATIC, home=home
                 )
                 data.path = (Field(self.prefix + name, overlaid=True),)
         return data
+
+    def _shape(self, entity: Entity) -> tuple[tuple[Expression | None, Expression | None], ...]:
+        is_deferred = not entity.attributes.isdisjoint(("allocatable", "pointer"))
+        try:
+            return () if is_deferred else Parser(entity.shape, 0, self, None, exact=True).shape()
+        except FortranSyntaxError:
+            return ()
+
+    def _layout(self, block: str) -> str:
+        """The same in two scopes only if they give a COMMON block the same members."""
+        if block not in self._layouts:
+            members = []
+            for name in self.declarations.commons.get(block, ()):
+                entity = self.declarations.entity(name) or _UNDECLARED
+                element = self._type(written := entity.type or self._implicit(name))[0]
+                count = entity.shape and (self._elements(entity.shape), entity.shape)
+                members.append((name, element.spelling if element.size else written, count))
+            self._layouts[block] = f"{zlib.crc32(repr(members).encode()):x}"
+        return self._layouts[block]
 
     def _elements(self, shape: str) -> int | None:
         count = 1
@@ -335,6 +406,7 @@ class Scope:
         if "threadprivate" in attributes:
             return Storage.THREAD
         saved = entity.value or attributes & {"save", "data", "static"} or "save" in self.declarations.blanket
+        saved = saved or (self.around.saves_all and "result" not in attributes)
         in_module = self.unit and self.unit.kind in ("module", "submodule")
         return Storage.STATIC if saved or in_module else Storage.LOCAL
 
@@ -370,7 +442,7 @@ class _Record(Scope):
         declarations = self.declarations
         if entity := declarations.entity(name):
             component = self._data(name, entity)
-            step = Field(name, "union" in declarations.blanket, home=component.variable.home)
+            step = Field(name, "union" in declarations.blanket, entity.type, component.variable.home)
             component.path = (step, *component.path)
             return component
         if name in declarations.generics:
@@ -379,7 +451,12 @@ class _Record(Scope):
                 for binding in declarations.generics[name]
                 for specific in declarations.generics.get(binding, [binding])
             ]
-            return Procedure(tuple(symbol for each in bound for symbol in each.symbols), bound[0].type)
+            doubt = Doubt(
+                "it is bound to a type, whose extensions may override it", "call it by its own name"
+            )
+            return Procedure(
+                tuple(symbol for each in bound for symbol in each.symbols), bound[0].type, False, doubt=doubt
+            )
         element, parent = self.host._type(f"type({declarations.extends})")
         if name == declarations.extends:
             return Data(new_variable(name, name), element, record=parent)

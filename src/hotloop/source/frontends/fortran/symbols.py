@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from hotloop.source.analysis.effects.summaries import Summary
 from hotloop.source.frontends.fortran.datatypes import UNKNOWN, DefaultKinds
-from hotloop.source.ir.expressions import Access, Expression, Index, Step, Type, Variable
+from hotloop.source.ir.expressions import Doubt, Expression, Index, Step, Type, Variable
 
 
 @dataclass(slots=True)
@@ -26,7 +27,10 @@ class Data:
     sure: bool = True
     """False if it may share storage in a way that `path` does not tell."""
     common: tuple[str, str] | None = None
-    """Its COMMON block, and the scope that puts it there."""
+    """Its COMMON block, and how the scope that puts it there lays that out."""
+    shape: tuple[tuple[Expression | None, Expression | None], ...] = ()
+    view: bool = False
+    """ASSOCIATE made it from a section: its subscripts go into the ranges of `path`."""
 
 
 @dataclass(slots=True)
@@ -34,7 +38,12 @@ class Procedure:
     symbols: tuple[str, ...] = ()
     """The routines that a call may reach, as `Routine.symbols` names them."""
     type: Type = UNKNOWN
-    effects: tuple[Access, ...] | None = None
+    scalar: bool | None = True
+    """As for a call."""
+    summary: Summary | None = None
+    """What a statement function does, or what the interface of a PURE procedure allows."""
+    doubt: Doubt | None = None
+    """Set if `symbols` may not be all that a call can reach."""
 
 
 Symbol = Data | Procedure
@@ -42,6 +51,8 @@ Symbol = Data | Procedure
 
 class Record(Protocol):
     def member(self, name: str) -> Symbol | None: ...
+
+    def is_plain(self) -> bool: ...
 
 
 class Names(Protocol):

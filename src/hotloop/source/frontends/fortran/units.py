@@ -37,6 +37,8 @@ class Action:
     keyword: str
     start: int
     statement: Statement
+    included: tuple[Statement, ...] = ()
+    """Of an INCLUDE, the statements that may be statement functions."""
 
 
 @dataclass(eq=False, slots=True)
@@ -85,18 +87,22 @@ class Unit:
     """Declared in a module and defined in a submodule."""
 
     @property
+    def prefixes(self) -> set[str]:
+        heading = procedure_heading(self.construct.opening.statement.text)
+        return set(heading.prefixes if heading else ())
+
+    @property
     def may_be_pure(self) -> bool:
         """Of a procedure. One that begins with MODULE PROCEDURE has its prefixes elsewhere."""
-        heading = procedure_heading(self.construct.opening.statement.text)
-        prefixes = set(heading.prefixes) if heading else {"pure"}
+        prefixes = {"pure"} if self.kind == "procedure" else self.prefixes
         return "impure" not in prefixes and bool(prefixes & {"pure", "elemental"})
 
-    def specification(self) -> Unit:
+    def specification(self, exact: bool) -> Unit:
         """Drop all that a USE statement cannot see, since modules are kept for a whole survey."""
         self.construct.body.clear()
         for unit in (*self.interfaces.values(), *(unit for same in self.contained.values() for unit in same)):
-            unit.specification()
-            if not unit.result and not unit.separate:
+            unit.specification(exact)
+            if not (exact or unit.result or unit.separate):
                 unit.declarations.entities.clear()
         return self
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import TypeGuard
 
-from hotloop.source.frontends.c.types import ADDRESS, OFFSET
 from hotloop.source.ir.expressions import (
-    Access,
     Call,
     Expression,
     Field,
     Follow,
     Index,
+    Kind,
     Literal,
     Opaque,
     Operation,
@@ -22,6 +22,8 @@ from hotloop.source.ir.expressions import (
     Variable,
 )
 
+ADDRESS = Type(Kind.POINTER, 8, "void *")
+OFFSET = Type(Kind.INTEGER, 8, "long")
 ZERO = Literal(0, OFFSET)
 UNKNOWN_SUBSCRIPT = Opaque("?", OFFSET, effects=())
 _ANYWHERE = Variable("?", "?", ADDRESS)
@@ -41,7 +43,12 @@ def addressed(pointer: Expression) -> Expression | None:
 
 
 def is_zero(value: Expression) -> bool:
-    return isinstance(value, Literal) and value.value == 0
+    return is_numeral(value) and value.value == 0
+
+
+def is_numeral(value: Expression) -> TypeGuard[Literal]:
+    """It is the same in every configuration."""
+    return isinstance(value, Literal) and not (value.name or value.form)
 
 
 def extended(place: Reference, steps: tuple[Step, ...], type_: Type) -> Reference:
@@ -71,17 +78,13 @@ def element(pointer: Expression, offset: Expression, type_: Type) -> Expression 
 def _sum(left: Expression, right: Expression) -> Expression:
     if is_zero(left):
         return right
-    if isinstance(left, Literal) and isinstance(right, Literal):
+    if is_numeral(left) and is_numeral(right):
         return Literal(int(left.value) + int(right.value), OFFSET)
     return Operation("+", (left, right), OFFSET)
 
 
 def _is_within(value: Expression, extent: Expression | None) -> bool:
-    return (
-        isinstance(value, Literal)
-        and isinstance(extent, Literal)
-        and 0 <= int(value.value) < int(extent.value)
-    )
+    return is_numeral(value) and isinstance(extent, Literal) and 0 <= int(value.value) < int(extent.value)
 
 
 def grafted(value: Expression, place: Reference) -> Expression | None:
@@ -109,22 +112,20 @@ def mapped(expression: Expression, change: Callable[[Reference], Expression]) ->
     if effects:
         places = [mapped(effect.reference, change) for effect in effects]
         effects = tuple(
-            Access(place if isinstance(place, Reference) else anywhere("?", place.type), effect.writes)
+            replace(effect, reference=place if isinstance(place, Reference) else anywhere("?", place.type))
             for place, effect in zip(places, effects, strict=True)
         )
     if isinstance(expression, Call):
         arguments = tuple(mapped(argument, change) for argument in expression.arguments)
-        return replace(expression, arguments=arguments, effects=effects)
+        value = expression.value and mapped(expression.value, change)
+        return replace(expression, arguments=arguments, effects=effects, value=value)
     return replace(expression, effects=effects)
 
 
 def with_subscripts(place: Reference, change: Callable[[Expression], Expression]) -> Reference:
     if not place.path:
         return place
-    path = tuple(
-        Index(change(step.value), step.extent, step.loose) if isinstance(step, Index) else step
-        for step in place.path
-    )
+    path = tuple(replace(it, value=change(it.value)) if isinstance(it, Index) else it for it in place.path)
     return Reference(place.variable, path, place.type, place.span, place.addressable)
 
 
@@ -150,8 +151,12 @@ def without_spans(expression: Expression) -> Expression:
         expression = replace(expression, operands=tuple(map(without_spans, expression.operands)))
     elif isinstance(expression, Call):
         expression = replace(expression, arguments=tuple(map(without_spans, expression.arguments)))
+    elif isinstance(expression, Literal) and expression.form:
+        expression = replace(expression, form=without_spans(expression.form))
     if isinstance(expression, Call | Opaque) and expression.effects:
-        effects = tuple(Access(place_without_spans(one.reference), one.writes) for one in expression.effects)
+        effects = tuple(
+            replace(one, reference=place_without_spans(one.reference)) for one in expression.effects
+        )
         expression = replace(expression, effects=effects)
     return replace(expression, span=None) if expression.span else expression
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from hotloop.source.frontends.c.places import UNKNOWN_SUBSCRIPT, addressed, with_subscripts
-from hotloop.source.frontends.c.types import ADDRESS
+from hotloop.source.analysis.effects.references import ADDRESS, UNKNOWN_SUBSCRIPT, addressed, with_subscripts
 from hotloop.source.ir.expressions import (
     Access,
     Expression,

@@ -5,8 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from hotloop.source.frontends.c.effects import accesses, has_openmp, is_direct, is_stable, statement_accesses
-from hotloop.source.frontends.c.places import addressed, anywhere, mapped, substituted, without_spans
+from hotloop.source.analysis.effects.accesses import (
+    accesses,
+    has_openmp,
+    is_direct,
+    is_stable,
+    statement_accesses,
+)
+from hotloop.source.analysis.effects.references import addressed, anywhere, mapped, substituted, without_spans
 from hotloop.source.ir.expressions import Expression, Kind, Pointee, Reference, Storage, Variable
 from hotloop.source.ir.loops import Arm, Assign, Block, Branch, Declare, Evaluate, Jump, Loop, Node, walk
 

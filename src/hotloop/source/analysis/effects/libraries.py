@@ -1,0 +1,51 @@
+"""What is known of the routines that programs call but do not define."""
+
+import re
+
+from hotloop.source.analysis.effects.references import ADDRESS, OFFSET, UNKNOWN_SUBSCRIPT, ZERO
+from hotloop.source.analysis.effects.summaries import Summary
+from hotloop.source.ir.expressions import Access, Doubt, Follow, Index, Reference, Storage, Variable
+
+INPUT_OR_OUTPUT = Doubt("it does input or output", "move that out of the loop", certain=True)
+_ORDERED = {
+    r"v?[fd]?(printf|scanf)|f?(put|get)([sc]|char)|f(open|close|read|write|flush|seek)|perror|open|close|read|write"
+    r"|flush|std::.*(operator<<|operator>>|flush|write|read)|(nc|ncmpi|nf|nf90)_\w+|h5\w+": INPUT_OR_OUTPUT,
+    r"p?mpi_\w+": Doubt("it communicates through MPI", certain=True),
+    r"(std::)?(s?rand(om)?|[dlms]rand48)|random_(number|seed)": Doubt(
+        "each random number depends on the one before", "draw them before the loop", certain=True
+    ),
+    r"time|clock(_gettime)?|gettimeofday|omp_get_wtime|cpu_time|system_clock|date_and_time": Doubt(
+        "it reads a clock", certain=True
+    ),
+}
+_POINTERS = {
+    **dict.fromkeys(("memcpy", "memmove"), "WR-"),
+    "memset": "W--",
+    **{name + suffix: "-w" for name in ("frexp", "modf") for suffix in ("", "f", "l")},
+    **{"sincos" + suffix: "-ww" for suffix in ("", "f", "l")},
+}
+"""What each does behind each argument: it writes or reads one element, or in capitals any number of them."""
+
+
+def library_doubt(name: str) -> Doubt:
+    for pattern, doubt in _ORDERED.items():
+        if re.fullmatch(pattern, name, re.IGNORECASE):
+            return doubt
+    return Doubt("its source is not among the files that were read", "compile it with the project")
+
+
+def library_summary(name: str) -> Summary | None:
+    """Of a function of C's."""
+    uses = _POINTERS.get(name.removeprefix("std::"))
+    if uses is None:
+        return None
+    parameters = tuple(
+        Variable(f"argument {n}", f"argument {n}", OFFSET if use == "-" else ADDRESS, Storage.ARGUMENT)
+        for n, use in enumerate(uses, 1)
+    )
+    effects = (
+        Access(Reference(it, (Follow(), Index(UNKNOWN_SUBSCRIPT if use.isupper() else ZERO))), use in "wW")
+        for it, use in zip(parameters, uses, strict=True)
+        if use != "-"
+    )
+    return Summary(parameters, tuple(effects))

@@ -1,0 +1,192 @@
+"""Works out what each call does from the bodies of its callees, bottom-up and across files."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.analysis.effects.dummies import bound_call, procedure_summary
+from hotloop.source.analysis.effects.exits import always_fails, failing_call, with_error_exits
+from hotloop.source.analysis.effects.libraries import library_doubt, library_summary
+from hotloop.source.analysis.effects.summaries import Summary, summarise, with_effects
+from hotloop.source.analysis.effects.trees import with_calls
+from hotloop.source.ir.expressions import Call, Doubt, Expression, Kind, Operation
+from hotloop.source.ir.loops import Node, Routine, SourceFile
+
+_PARAMETERS_AND_BODY = rb"\s*\((?:[^;{}()]|\([^;{}()]*\))*\)(?:[\w\s]|/\*.*?\*/|//.*)*\{"
+_OVERLAID = "equivalence"
+Search = Callable[[re.Pattern[bytes], bool], Iterable[SourceFile]]
+"""Reads the project's further files whose text has a match, or with True also those whose headers have one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    source: SourceFile
+    routine: Routine
+
+
+class CallGraph:
+    """A routine is read, resolved and summarised only when something asks for it, and then once."""
+
+    def __init__(self, files: Sequence[SourceFile], search: Search) -> None:
+        self._search = search
+        self._files: dict[int, SourceFile] = {}
+        self._definitions: dict[str, list[Definition]] = defaultdict(list)
+        self._resolved: dict[int, Routine] = {}
+        self._summaries: dict[int, Summary] = {}
+        self._naming: dict[str, list[SourceFile]] = {}
+        self._sought: set[str] = set()
+        self._add(files)
+        self.fortran_files = [it for it in files if it.language.is_fortran]
+        self._has_exit_handlers = bool(self.naming("atexit"))
+
+    def _add(self, files: Iterable[SourceFile]) -> None:
+        for source in files:
+            if id(source) not in self._files:
+                self._files[id(source)] = source
+                for routine in source.routines:
+                    for symbol in routine.symbols:
+                        self._definitions[symbol].append(Definition(source, routine))
+
+    def naming(self, word: str) -> list[SourceFile]:
+        """Every reading of a file whose text has this word."""
+        if word not in self._naming:
+            pattern = re.compile(rb"\b%b\b" % re.escape(word.encode(errors="replace")))
+            self._add(self._search(pattern, True))
+            self._naming[word] = [it for it in self._files.values() if pattern.search(it.text)]
+        return self._naming[word]
+
+    def definitions(self, call: Call, caller: SourceFile) -> list[list[Definition]]:
+        """For each routine that the call may reach. A build may define one in each of several programs."""
+        found = []
+        for symbol in call.symbols or (call.name,) * caller.language.is_fortran:
+            own = [it for it in self._definitions[symbol] if it.source is caller]
+            if not (own or caller.language.is_fortran or symbol in self._sought):
+                self._sought.add(symbol)
+                name = re.escape(call.name.rpartition("::")[2].encode(errors="replace"))
+                self._add(self._search(re.compile(name + _PARAMETERS_AND_BODY), False))
+            found.append(
+                own
+                or list({(it.source.file, it.routine.span): it for it in self._definitions[symbol]}.values())
+            )
+        return found
+
+    def resolved(self, source: SourceFile, routine: Routine) -> Routine:
+        """With the effects of its calls, or the reason why they are not known."""
+        if id(routine) not in self._resolved:
+            changed = Flow(source, routine).changed if source.language.is_fortran else frozenset()
+            body = with_calls(routine.body, partial(self._resolve, source, changed))
+            body = body if self._has_exit_handlers else with_error_exits(body, source)
+            if source.language.is_fortran:
+                body = _with_common_blocks_checked(body)
+            self._resolved[id(routine)] = replace(routine, body=body)
+        return self._resolved[id(routine)]
+
+    def _resolve(self, source: SourceFile, changed: frozenset[str], call: Call) -> Call:
+        is_open = call.effects is None and (call.symbols or not call.doubt)
+        if call.intrinsic or not (
+            call.by_reference and not call.doubt if source.language.is_fortran else is_open
+        ):
+            return call
+        found = self.definitions(call, source)
+        if not (found and all(found)):
+            summary = None if source.language.is_fortran else library_summary(call.name)
+            if summary and len(summary.parameters) == len(call.arguments):
+                return with_effects(summary, call, [_uncast(it) for it in call.arguments])
+            return (
+                call
+                if call.effects is not None or call.doubt
+                else replace(call, doubt=library_doubt(call.name))
+            )
+        answers = list(filter(None, (self._answer(call, it, changed) for each in found for it in each)))
+        unknown = next((it for it in answers if it.effects is None), None)
+        if unknown or not answers:
+            doubt = unknown.doubt if unknown else Doubt("its arguments do not fit its definition")
+            return call if call.effects is not None else replace(call, doubt=doubt)
+        return answers[0] if len(answers) == 1 else _any_of(answers)
+
+    def _answer(self, call: Call, callee: Definition, changed: frozenset[str]) -> Call | None:
+        call = replace(call, effects=None, doubt=None)
+        if not self._has_exit_handlers and always_fails(callee.routine, callee.source):
+            return failing_call(call, callee.source.file) or replace(call, doubt=self._summary(callee).doubt)
+        summary = self._summary(callee)
+        if summary.effects is None:
+            return replace(call, doubt=summary.doubt)
+        if callee.source.language.is_fortran:
+            return bound_call(summary, call, changed)
+        return (
+            with_effects(summary, call, call.arguments)
+            if len(call.arguments) == len(summary.parameters)
+            else None
+        )
+
+    def _summary(self, callee: Definition) -> Summary:
+        source, routine = callee.source, callee.routine
+        if id(routine) not in self._summaries:
+            self._summaries[id(routine)] = Summary((), None, doubt=Doubt("it calls itself"))
+            if routine.doubt:
+                summary = Summary((), None, doubt=Doubt(f"it {routine.doubt}"))
+            elif source.language.is_fortran:
+                summary = procedure_summary(source, self.resolved(source, routine))
+            else:
+                parameters = (routine.this, *routine.arguments) if routine.this else routine.arguments
+                summary = summarise(parameters, self.resolved(source, routine).body)
+            self._summaries[id(routine)] = summary
+        return self._summaries[id(routine)]
+
+
+def _uncast(value: Expression) -> Expression:
+    is_cast = isinstance(value, Operation) and value.operator == "cast" and value.type.kind is Kind.POINTER
+    return _uncast(value.operands[0]) if is_cast and isinstance(value, Operation) else value
+
+
+def _any_of(answers: Sequence[Call]) -> Call:
+    """One call that may do what any of them does."""
+    effects = dict.fromkeys(replace(it, kills=False) for one in answers for it in one.effects or ())
+    stacks = [it.stack for it in answers]
+    return replace(
+        answers[0],
+        effects=tuple(effects),
+        value=None,
+        stack=None if None in stacks else max(it or 0 for it in stacks),
+        exits=frozenset[str]().union(*(it.exits for it in answers)),
+    )
+
+
+def _with_common_blocks_checked(body: tuple[Node, ...]) -> tuple[Node, ...]:
+    """Names tell nothing of a COMMON block that a routine and its callees lay out in two ways."""
+    if not any(_layout(it.reference.variable.key) for call in calls(body) for it in call.effects or ()):
+        return body
+    layouts: dict[str, set[str]] = defaultdict(set)
+    written = set()
+    for mention in mentions(body):
+        if found := _layout(mention.reference.variable.key):
+            layouts[found[0]].add(found[1])
+            written |= {found[0]} if mention.writes else set()
+    # An EQUIVALENCE may reach into any block.
+    overlaid = _OVERLAID in layouts and len(layouts) > 1 and bool(written)
+    mixed = {block for block, seen in layouts.items() if overlaid or (len(seen) > 1 and block in written)}
+
+    def checked(call: Call) -> Call:
+        for found in filter(
+            None, (_layout(it.reference.variable.key) for it in call.effects or () if not it.passed)
+        ):
+            if found[0] in mixed:
+                reason = f"it uses COMMON /{found[0]}/, which is laid out in more than one way"
+                return replace(call, effects=None, doubt=Doubt(reason, "declare the block alike everywhere"))
+        return call
+
+    return with_calls(body, checked) if mixed else body
+
+
+def _layout(key: str) -> tuple[str, str] | None:
+    """The block and the layout of a variable in COMMON."""
+    if key == _OVERLAID:
+        return key, key
+    parts = key.split("/")
+    return (parts[1], parts[2]) if key.startswith("/") else None
