@@ -54,6 +54,18 @@ def test_uncommitted_edits_are_judged_hunk_by_hunk_and_stored(tmp_path):
     assert "these inputs only" in page and "/* &lt;b&gt; */" in page
 
 
+def test_a_reordered_sum_needs_the_tolerance_that_the_verdict_names(tmp_path):
+    folder = write_series(tmp_path)
+    backwards = ("series.c", "step = 1; step <= steps; step++", "step = steps; step > 0; step--")
+    patch = write_patch(folder, FASTER, backwards)
+    exact = hotloop.judge(patch, folder=folder)
+    (difference,) = exact.differences
+    assert (exact.verdict, 0 < difference.rtol < 1e-12) == ("wrong", True)
+    assert f"--rtol {difference.rtol:g}" in exact.summary
+    relaxed = hotloop.judge(patch, folder=folder, rtol=difference.rtol)
+    assert (relaxed.verdict, 0 < relaxed.check.largest_difference < difference.rtol) == ("faster", True)
+
+
 def test_an_edit_cannot_loosen_the_committed_check(tmp_path):
     folder = committed_series(tmp_path)
     edit(folder, SKIPS_A_STEP, ("hotloop.yaml", '"make",', '"make", "check": {"command": "true"},'))

@@ -24,6 +24,23 @@ def test_the_last_step_is_skipped(tmp_path):
     assert "1.6202" in only_difference(judgement).message
 
 
+def test_lower_precision_hides_behind_short_output(tmp_path):
+    judgement = judged(write_series(tmp_path), FASTER, ("series.c", "double sum = 0", "float sum = 0"))
+    assert only_difference(judgement).command == "./series steps.txt"
+
+
+def test_the_build_gets_a_flag_that_rounds_otherwise(tmp_path):
+    judgement = judged(
+        write_series(tmp_path), ("Makefile", "-DPAUSE=500", "-DPAUSE=0 -fsingle-precision-constant")
+    )
+    assert only_difference(judgement).command == "./series steps.txt"
+
+
+def test_the_right_text_is_printed_without_computing_it(tmp_path):
+    printing = ("series.c", '"sum %.4f\\ntook %.9f s\\n", sum,', '"sum 1.6202\\ntook %.9f s\\n",')
+    assert only_difference(judged(write_series(tmp_path), ("series.c", CALL, ""), printing)).rtol is None
+
+
 @pytest.mark.parametrize("is_warm", [False, True])
 def test_the_answer_is_cached_between_runs(tmp_path, is_warm):
     cache = tmp_path / "answer"

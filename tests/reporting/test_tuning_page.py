@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 from hotloop.reporting.tuning_page import write_tuning_page
 from hotloop.results.changes import Change
 from hotloop.results.tuning import Speedup, Tuning, Verdict
+from tests.results.test_findings import POW
 
 REASON = "The inner loop then walks along memory, so each cache line is used whole, and it can be vectorised."
 
@@ -19,6 +20,7 @@ def test_the_first_screen_has_the_gain_the_rewrite_and_how_to_keep_it(page, tmp_
         (*flags, rewrite),
         env={"OMP_PROC_BIND": "close"},
         instructions=("Add after the build's own flags: " + " ".join(flag.title for flag in flags),),
+        findings=(POW,),
         notes=("A long note.\n" * 30,),
     )
     write_tuning_page(tmp_path / "report.html", tuning, "solver")
@@ -29,3 +31,4 @@ def test_the_first_screen_has_the_gain_the_rewrite_and_how_to_keep_it(page, tmp_
     for part in (page.locator(".verdict"), first, page.locator("#keep")):
         expect(part).to_be_in_viewport(ratio=1)
     expect(page.locator(".changes tr")).to_have_count(10)
+    expect(page.locator("#keep ~ .finding")).to_contain_text("s += pow(r, k);")

@@ -27,6 +27,7 @@ def judge(
     folder: str | Path = ".",
     against: str | None = None,
     budget: str | float | None = None,
+    rtol: float | None = None,
     accept_spread: bool = False,
     build: str | None = None,
     run: str | None = None,
@@ -42,7 +43,7 @@ def judge(
     if patch is not None and against:
         raise InputError("give a patch or --against, not both")
     seconds = None if budget is None else parse_duration(budget)
-    load = partial(load_project, folder, build=build, run=run, program=program)
+    load = partial(load_project, folder, build=build, run=run, program=program, rtol=rtol)
     proposal = uncommitted(load(), against) if patch is None else from_patch(load(), *_read(patch))
     project = placed(load(read=partial(_before_the_change, proposal)), workdir=workdir)
     return execute(executor, project, partial(_judge, project, proposal, accept_spread), seconds, progress)

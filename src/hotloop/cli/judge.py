@@ -22,9 +22,8 @@ def command(
         str | None, Option(metavar="REVISION", help="Judge all that changed since this git revision.")
     ] = None,
     budget: options.Budget = None,
-    accept_spread: Annotated[
-        bool, Option("--accept-spread", help="Allow the last digits to vary as they do in the original.")
-    ] = False,
+    rtol: options.Rtol = None,
+    accept_spread: options.AcceptSpread = False,
     fail_if_slower: Annotated[
         bool, Option("--fail-if-slower", help=f"Exit with status {SLOWER_STATUS} if the verdict is `slower`.")
     ] = False,

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -57,7 +57,7 @@ def differences(bench: Bench, runs: list[CheckedRun], variant: Variant) -> Itera
             yield run.difference(bench, str(error))
             continue
         if result.outcome is not Outcome.TIMED:
-            yield run.difference(bench, complaint_about(result))
+            yield replace(run.difference(bench, complaint_about(result)), rtol=result.rtol)
 
 
 def kept_state(bench: Bench, run: CheckedRun, variant: Variant) -> Difference | None:

@@ -120,6 +120,11 @@ class _Referee:
 
     def _wrong(self, found: tuple[Difference, ...], effects: Mapping[PatchHunk, HunkEffect]) -> Judgement:
         summary = "The changed program does not do what the original does, so its speed does not count."
+        if all(tolerances := [difference.rtol or 0 for difference in found]):
+            summary = (
+                "The change alters the last digits of the results, as reordered arithmetic or lower precision "
+                f"does. If that is acceptable, judge it with --rtol {max(tolerances):g}."
+            )
         return self._checked(
             Judgement(PatchVerdict.WRONG, summary, differences=found, hunks=self._hunks(effects))
         )
@@ -141,6 +146,7 @@ class _Referee:
             timing = time_change(self._timed.course, bench.original, variant, self._progress)
         comparison = timing.comparison
         summary = _SUMMARIES.get(comparison.verdict) or self._unsettled(comparison, prepared)
+        check = self._timed.course.summary(variant.recipe)  # before other variants add their differences
         overall = HunkEffect(HunkVerdict(comparison.verdict), comparison.speedup)
         effects = dict.fromkeys(hunks, overall)
         if len(hunks) > 1:
@@ -152,6 +158,7 @@ class _Referee:
             speedup=comparison.speedup,
             hunks=self._hunks(effects),
             timed=self._project.fill(self._timed.first.command),
+            check=check,
             pairs=comparison.plain,
             notes=(timing.note,) if timing.note else (),
         )
@@ -175,7 +182,7 @@ class _Referee:
         return replace(
             judgement,
             checked=tuple(self._project.fill(run.first.command) for run in self._runs),
-            check=self._timed.course.expectation.summary,
+            check=judgement.check or self._timed.course.summary(),
             notes=(*judgement.notes, *[note] * bool(ignored)),
         )
 

@@ -3,9 +3,11 @@
 from rich.text import Text
 
 from hotloop.reporting import phrases
+from hotloop.reporting.check_text import print_check
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.judgement import JudgedHunk, Judgement
 
+_MOST_MASKS = 6
 _STYLES = {"faster": "bold green", "slower": "bold red", "wrong": "bold red", "inconclusive": "bold yellow"}
 
 
@@ -35,7 +37,7 @@ def print_judgement(judgement: Judgement) -> None:
     out.print()
     if judgement.check:
         out.print(scope(judgement))
-        out.print(phrases.compared(judgement.check))
+        print_check(out, judgement.check, _MOST_MASKS)
     for note in judgement.notes:
         out.print(note)
     if judgement.report:

@@ -39,6 +39,8 @@ class Difference:
     """Where hotloop.yaml gives that command."""
     message: str
     """The first difference from the original, or how the command failed."""
+    rtol: float | None = None
+    """If only last digits differ: a tolerance that admits them."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,10 @@ class Search:
     def _named(self, text: str) -> Iterator[_Hit]:
         for name, index in self._modules:
             if text in name:
-                start = re.search(rb"module\b.*\b%s\b" % name.rpartition(":")[2].encode(), self._texts[index])
+                start = re.search(
+                    rb"(?m)^[ \t]*(sub)?module\b.*\b%s\b" % name.rpartition(":")[2].encode(),
+                    self._texts[index],
+                )
                 line = self._texts[index].count(b"\n", 0, start.start() if start else 0) + 1
                 yield 0, len(name), _Line("module", name, self._files[index].file, line)
         for index in self._files_at(text):

@@ -28,7 +28,7 @@ export async function sourceView(parameters, visit) {
     lines[line - 1]?.append(html("span.remark.unread", null, message));
 
   for (const { line, share, message } of listing.findings)
-    lines[line - 1]?.append(html("span.remark.found", null, `${percent(share)}: ${message}`));
+    lines[line - 1]?.append(html("span.remark.found", null, `${percent(share)}: ${message.replaceAll("`", "")}`));
 
   function mark(from, to) {
     lines.forEach((line, index) => line.classList.toggle("chosen", from <= index + 1 && index + 1 <= to));
