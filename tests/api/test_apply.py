@@ -66,16 +66,18 @@ def test_a_patched_file_keeps_its_owner_mode_and_links(tmp_path, kind):
 @pytest.mark.parametrize(
     ("settings", "shown"),
     [
-        ({"flags": ["-O3"], "instructions": ["Add -O3 to the flags."]}, "Add -O3"),
+        ({"flags": ["-O3"]}, "in every compile and link: -O3"),
         ({"env": {"OMP_SCHEDULE": "static"}}, "export OMP_SCHEDULE=static"),
         ({"verdict": "no-gain"}, "no settings to keep"),
     ],
 )
-def test_a_result_with_no_patch_lists_its_settings(tmp_path, hotloop_command, settings, shown):
+def test_source_only_lists_the_settings_and_leaves_the_build_alone(
+    tmp_path, hotloop_command, settings, shown
+):
     folder = copy_released("0.1.0", tmp_path)
     record = folder / ".hotloop" / "results" / "0001" / "tuning.json"
     record.write_text(json.dumps(json.loads(record.read_text()) | {"patch": None, "patched": {}} | settings))
     before = contents(folder)
-    done = hotloop_command("apply", folder)
+    done = hotloop_command("apply", "--source-only", folder)
     assert (done.returncode, contents(folder)) == (0, before)
     assert shown in done.stdout

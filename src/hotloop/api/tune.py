@@ -24,6 +24,7 @@ from hotloop.results.models import Point
 from hotloop.results.profile import save_profile
 from hotloop.results.tuning import Tuning, new_result_folder, save_tuning
 from hotloop.tuning.conclusion import conclude, too_short
+from hotloop.tuning.delivery.assembly import delivered
 from hotloop.tuning.options import SPACES, TuneOptions
 from hotloop.tuning.racing import open_racer
 from hotloop.tuning.searches.protocol import SearchSettings
@@ -144,7 +145,7 @@ def _tune(
             findings = find(bench, options, progress, driver.crew, partial(learner.domain_of, bench))
             trials = findings.trials
             results = new_result_folder(project.folder)
-            tuning = conclude(bench, findings, results)
+            tuning = delivered(bench, conclude(bench, findings, results), results, progress)
             if findings.offers and findings.offers.profile.samples:
                 save_profile(project, findings.offers.profile, bench.source)
     except OutOfTime:

@@ -14,10 +14,16 @@ def command(
     result: Annotated[
         int | None, Option(metavar="N", help="A result's number. By default the latest.")
     ] = None,
+    source_only: Annotated[
+        bool, Option("--source-only", help="Patch the sources alone, and list the settings.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
-    """Apply the patch that tune confirmed, unless its files have changed."""
+    """Put what tune confirmed into the sources and build files, unless they have changed."""
     from hotloop.api.apply import apply
+    from hotloop.reporting.terminal import live_progress
     from hotloop.reporting.tuning_text import print_applied
 
-    show(apply(folder, result=result), print_applied, as_json=json)
+    with live_progress() as progress:
+        applied = apply(folder, result=result, source_only=source_only, progress=progress)
+    show(applied, print_applied, as_json=json)

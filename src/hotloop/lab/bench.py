@@ -87,12 +87,12 @@ class Bench:
         """What the original's run takes, once that is known."""
         self.wants_line_tables = False
         """Builds that are not clean then get them, where that saves a second build to read them from."""
-        self._builder = Builder(workspace, budget)
+        self.builder = Builder(workspace, budget)
         self._builds: dict[Hashable, Build] = {}
         self._build_seconds: dict[CompilerSettings, float] = {}
         self._trainings: dict[Hashable, Path] = {}
         try:
-            build = self._builder.build_original(first)
+            build = self.builder.build_original(first)
         except ProgramError as error:
             raise ProgramError(f"{self.project.where('build')}: {error}") from None
         self.original = Variant(first, build)
@@ -119,7 +119,7 @@ class Bench:
         trained_on = (
             self.project.fill(self.project.run, recipe.knobs) if recipe.compiler.profile_guided else ""
         )
-        settings = self._builder.settings_of(recipe), self._builder.filled_for(recipe)
+        settings = self.builder.settings_of(recipe), self.builder.filled_for(recipe)
         return recipe.files_key, recipe.compiler, settings, trained_on
 
     def build(self, recipe: Recipe, *, clean: bool = False) -> Variant:
@@ -133,7 +133,7 @@ class Bench:
             )
             if self.wants_line_tables and not clean:
                 settings = settings.with_line_tables()
-            self._builds[key] = self._builder.build(
+            self._builds[key] = self.builder.build(
                 replace(recipe, compiler=settings), limit=limit, reuse=not clean
             )
             self._build_seconds[recipe.compiler] = max(
@@ -155,12 +155,16 @@ class Bench:
         """The longest that a build with this recipe's compiler settings has taken."""
         return self._build_seconds.get(recipe.compiler, 0.0)
 
+    def counts_of(self, recipe: Recipe) -> Path:
+        """The folder of counts that guided the latest build of a profile-guided recipe."""
+        return self._trainings[recipe.training_key]
+
     def _trained(self, recipe: Recipe, limit: float, clean: bool) -> CompilerSettings:
-        key = (recipe.compiler.training_key, recipe.files_key, tuple(sorted(recipe.knobs.items())))
+        key = recipe.training_key
         if clean or key not in self._trainings:
             data = self.workspace.scratch()
             training = replace(recipe, compiler=recipe.compiler.training(data))
-            build = self._builder.build(training, limit=limit, reuse=not clean)
+            build = self.builder.build(training, limit=limit, reuse=not clean)
             trainee = Variant(training, build)
             done = self.run(trainee, extras=Extras(TRAINING_ENV), limit=self.instrumented_limit)
             if done.failure:  # it may need its threads
@@ -178,7 +182,7 @@ class Bench:
     def laid_out(self, variant: Variant) -> Tree:
         """What a run of the variant starts from: its build, with the input files filled in."""
         tree = variant.build.tree
-        return {**tree, **self._builder.templates.for_run(tree, variant.recipe.knobs)}
+        return {**tree, **self.builder.templates.for_run(tree, variant.recipe.knobs)}
 
     @cached_property
     def _has_static_program(self) -> bool:
@@ -191,7 +195,7 @@ class Bench:
         # Where a binary lands in memory can be worth a percent, so no two runs share a copy of one.
         binaries = (name for name, file in build.products.items() if file.is_elf and not name.endswith(".o"))
         lane.copy.lay(self.laid_out(Variant(recipe, build)), afresh=frozenset(binaries))
-        env = {**dict(self._builder.settings_of(recipe)[1]), **recipe.env, **extras.env}
+        env = {**dict(self.builder.settings_of(recipe)[1]), **recipe.env, **extras.env}
         env |= lane.confinement() if self._has_static_program else {}
         preload = list(extras.preload)
         preload += map(Path, env.pop("LD_PRELOAD", "").replace(":", " ").split())

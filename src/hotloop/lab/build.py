@@ -116,7 +116,8 @@ class Builder:
         self._start: Tree = workspace.pristine.tree
         self.templates = Templates(workspace.project, workspace.store, workspace.top)
         self._configured = Build(self._start, {}, {}, frozenset(), 0.0)
-        self._epoch = os.environ.get("SOURCE_DATE_EPOCH", str(int(time.time())))
+        epoch = os.environ.get("SOURCE_DATE_EPOCH", str(int(time.time())))
+        self.steady_env = {"SOURCE_DATE_EPOCH": epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
 
     def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
         """The build command and its environment."""
@@ -161,7 +162,14 @@ class Builder:
             remade = frozenset()
         return without(remade)
 
-    def build(self, recipe: Recipe, *, limit: float = FOREVER, reuse: bool = True) -> Build:
+    def build(
+        self,
+        recipe: Recipe,
+        *,
+        limit: float = FOREVER,
+        reuse: bool = True,
+        added_env: Mapping[str, str] | None = None,
+    ) -> Build:
         """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes."""
         self._budget.check()
         start = {**self._start, **self._changed(recipe)}
@@ -172,10 +180,8 @@ class Builder:
         laid = {self._lane.copy.base / name: file for name, file in start.items() if is_source_text(name)}
         calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse, laid)
         with relay.relaying(calls.serve) as address, self._budget.charging("building"):
-            steady = {"SOURCE_DATE_EPOCH": self._epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
-            launch = self._lane.launch(
-                command, {**steady, **dict(env), **address}, [relay.library()], trace=True
-            )
+            variables = {**self.steady_env, **dict(env), **(added_env or {}), **address}
+            launch = self._lane.launch(command, variables, [relay.library()], trace=True)
             usage = run(launch, min(limit, self._budget.left))
 
         own = self._lane.activity()

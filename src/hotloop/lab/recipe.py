@@ -1,7 +1,7 @@
 """All that makes a variant differ from the original, in the terms that building and running need."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from hotloop.lab.compiling.settings import CompilerSettings
@@ -20,6 +20,10 @@ class Recipe:
     @property
     def files_key(self) -> tuple[tuple[str, str], ...]:
         return tuple((name, hashlib.sha256(text).hexdigest()) for name, text in sorted(self.files.items()))
+
+    @property
+    def training_key(self) -> Hashable:
+        return self.compiler.training_key, self.files_key, tuple(sorted(self.knobs.items()))
 
     @property
     def digest(self) -> str:

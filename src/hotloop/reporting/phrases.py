@@ -1,12 +1,14 @@
 """Sentences that the terminal and the HTML report share."""
 
 import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hotloop.lab.check.summary import CheckSummary
 from hotloop.lab.timing.statistics import Speedup
 from hotloop.results.changes import Change
+from hotloop.results.delivery import Delivery
 from hotloop.results.survey import Suggestion
 from hotloop.results.tuning import Applied, TrialCounts, Tuning
 
@@ -83,10 +85,40 @@ def _assignments(values: Mapping[str, str]) -> str:
     return " ".join(f"{name}={shlex.quote(value)}" for name, value in values.items())
 
 
+def _delivered(delivery: Delivery, *, is_done: bool) -> Iterator[str]:
+    shown = dict.fromkeys(re.sub(r"^([^/]+/[^/]+/).*", r"\1", name) for name in delivery.added)
+    added = ", ".join(name for name in shown if not name.endswith(".gitignore"))
+    edits, adds = ("Edited", "Added") if is_done else ("`hotloop apply` edits", "`hotloop apply` adds")
+    if delivery.edited:
+        yield f"{edits} {', '.join(delivery.edited)}." + (
+            "" if is_done else f" See {near(delivery.patch or '')}."
+        )
+    if added:
+        yield f"{adds} {added}."
+    if delivery.build:
+        yield f"No build file could take the settings. Build with {delivery.build} instead. {delivery.proof}"
+    elif delivery.proof:
+        yield f"Build with your usual command. {delivery.proof}"
+    if delivery.native:
+        yield f"One marked line of {delivery.native} ties the program to the processor that builds it."
+    if delivery.train:
+        yield f"When the sources change, {delivery.train} trains the profile again."
+    if delivery.failure:
+        yield f"No edit of the build could be proven, so the gain needs one by hand: {delivery.failure}"
+
+
 def settings_to_keep(result: Tuning | Applied) -> list[str]:
-    """What the user must set, beyond applying the patch."""
-    return [
-        *result.instructions,
-        *([f"Run with: export {_assignments(result.env)}"] if result.env else []),
-        *([f"Set your knobs to: {_assignments(result.knobs)}"] if result.knobs else []),
-    ]
+    """What the gain needs beyond the source patch."""
+    delivery, is_done = result.delivery or Delivery(), isinstance(result, Applied)
+    lines = list(_delivered(delivery, is_done=is_done))
+    if result.instructions and not (result.delivery or is_done):
+        lines.append("`hotloop apply` puts the compiler settings into your build files. To do that by hand:")
+    if not delivery.proof:
+        lines += result.instructions
+    elif result.flags:
+        lines.insert(0, f"Flags: {shlex.join(result.flags)}")
+    if delivery.env_file:
+        lines.append(f"Before each run: . {delivery.env_file}  (it sets {_assignments(result.env)})")
+    elif result.env:
+        lines.append(f"Run with: export {_assignments(result.env)}")
+    return [*lines, *([f"Set your knobs to: {_assignments(result.knobs)}"] if result.knobs else [])]

@@ -57,7 +57,9 @@ def print_applied(applied: Applied) -> None:
         f"Patched {', '.join(applied.files)}." if applied.files else "This result changes no source file."
     )
     if rest := phrases.settings_to_keep(applied):
-        out.print("\n".join(["The confirmed gain needs these settings:", *rest]))
+        out.print(
+            "\n".join(rest if applied.delivery else ["The confirmed gain needs these settings:", *rest])
+        )
     elif not applied.files:
         out.print(
             "It has no settings to keep either. `hotloop status` lists the results, and --result N names one."

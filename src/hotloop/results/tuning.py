@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hotloop.lab.check.summary import CheckSummary
+from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.timing.comparison import Comparison, Verdict
 from hotloop.lab.timing.statistics import Speedup
 from hotloop.results import documents
 from hotloop.results.changes import Change, Refusal
+from hotloop.results.delivery import Delivery
 from hotloop.results.findings import Finding
 
 VERSION = 1
@@ -73,7 +75,11 @@ class Tuning:
     wrapper: str | None = None
     """A compiler wrapper, where `flags` cannot express the result."""
     instructions: tuple[str, ...] = ()
-    """How to keep the compiler settings."""
+    """How to give the build the compiler settings by hand."""
+    compiler: CompilerSettings | None = None
+    """All that the result changes in the compiler's calls, if anything."""
+    delivery: Delivery | None = None
+    """None if there are no settings, or if it is left to `apply` to work this out."""
     patch_folder: str = "."
     """Where `patch -p1` applies: the project's folder, unless the patch reaches above it."""
     patched: dict[str, str] = field(default_factory=dict)
@@ -101,7 +107,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Applied:
-    """What `apply` wrote, and the rest of the result, which is the user's to set."""
+    """What `apply` wrote: the source `files` and the `delivery`. The rest of the result is the user's to set."""
 
     files: tuple[str, ...]
     patch: str | None
@@ -109,6 +115,7 @@ class Applied:
     env: dict[str, str]
     knobs: dict[str, str]
     instructions: tuple[str, ...]
+    delivery: Delivery | None = None
 
 
 def save_tuning(folder: Path, tuning: Tuning) -> None:

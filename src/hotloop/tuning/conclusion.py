@@ -8,8 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.compiling.keeping import how_to_keep
 from hotloop.lab.outcome import Outcome
+from hotloop.lab.recipe import ORIGINAL
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.comparison import Verdict
 from hotloop.lab.timing.race import Method
@@ -18,6 +18,7 @@ from hotloop.project.model import Project
 from hotloop.results.changes import Change
 from hotloop.results.tuning import Attempt, Seconds, TrialCounts, Tuning
 from hotloop.tuning.confirmation import Confirmation
+from hotloop.tuning.delivery.instructions import instructions
 from hotloop.tuning.offers import Offers
 from hotloop.tuning.searches.genetic import GeneticSearch
 from hotloop.tuning.trials import Trials, point_of
@@ -179,9 +180,6 @@ def _with_result(
     if handover.wrapper:
         wrapper.write_text(handover.wrapper)
         wrapper.chmod(0o755)
-    bench.show(bench.original)
-    build = project.fill(project.whole_build, recipe.knobs)
-    calls = list(bench.original.build.calls)
     return replace(
         tuning,
         changes=tuple(sorted(changes, key=lambda change: -(change.speedup or 0))),
@@ -189,7 +187,8 @@ def _with_result(
         patch_folder=os.path.relpath(handover.patch_folder, project.folder),
         patched=handover.patched,
         wrapper=str(wrapper) if handover.wrapper else None,
-        instructions=tuple(how_to_keep(recipe.compiler, calls, build, root=bench.root, wrapper=wrapper)),
+        instructions=instructions(recipe.compiler.flags, handover.wrapper and str(wrapper)),
+        compiler=None if recipe.compiler == ORIGINAL.compiler else recipe.compiler,
         notes=(*tuning.notes, *([_UNTESTED_AT_FULL_SIZE] if is_assumed and project.confirm_run else [])),
         flags=recipe.compiler.flags,
         env=dict(recipe.env),

@@ -60,6 +60,7 @@ def as_received(bench: Bench, handover: Handover) -> Recipe:
     recipe = replace(handover.recipe, files={from_root(name): text for name, text in patched.items()})
     if handover.wrapper is None:
         return recipe
-    script = bench.workspace.scratch() / "compiler-wrapper"
+    # Named by its text, so that the confirmed build is found again.
+    script = bench.workspace.scratch().with_name(hashlib.sha256(handover.wrapper.encode()).hexdigest()[:16])
     script.write_text(handover.wrapper)
     return replace(recipe, compiler=recipe.compiler.through(script))

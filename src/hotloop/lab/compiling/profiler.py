@@ -45,11 +45,21 @@ class Profiler:
         return None
 
 
+# Both compilers name a static function by its source's path, and would lose its counts when the project moves.
+_GCC_IDS = "--param=profile-func-internal-id=1"
+_CLANG_IDS = ("-mllvm", "-static-func-full-module-prefix=false", "-Wno-unused-command-line-argument")
+
 # With -fopenmp gcc counts atomically, which can slow a training run a hundredfold. Plain counters lose a few
 # counts to races instead, and -fprofile-correction evens those out.
 GCC = Profiler(
-    generate=("-fprofile-generate={}", "-fprofile-update=single"),
-    use=("-fprofile-use={}", "-fprofile-correction", "-Wno-missing-profile", "-Wno-error=coverage-mismatch"),
+    generate=("-fprofile-generate={}", "-fprofile-update=single", _GCC_IDS),
+    use=(
+        "-fprofile-use={}",
+        "-fprofile-correction",
+        _GCC_IDS,
+        "-Wno-missing-profile",
+        "-Wno-error=coverage-mismatch",
+    ),
 )
 
 
@@ -60,5 +70,6 @@ def profiler_of(compiler: Compiler) -> Profiler | None:
         return Profiler(GCC.generate, (*GCC.use, *partial))
     if compiler.family in ("clang", "flang") and (merger := compiler.llvm_tool("llvm-profdata")):
         quiet = ("-Wno-backend-plugin", "-Wno-profile-instr-unprofiled") if compiler.family == "clang" else ()
-        return Profiler(("-fprofile-generate={}",), ("-fprofile-use={}", *quiet), merger)
+        ids = _CLANG_IDS if compiler.family == "clang" else ()
+        return Profiler(("-fprofile-generate={}", *ids), ("-fprofile-use={}", *ids, *quiet), merger)
     return None

@@ -1,6 +1,7 @@
 """What a variant changes in the build's compiler calls. wrapper.py says the same in a shell script."""
 
 import os
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,6 +33,16 @@ _AFTER_COUNTING = (
     "-mtune=",
     "--param=max-unroll-times=",
 )
+
+
+def ties_to_processor(flag: str) -> bool:
+    return bool(re.fullmatch(r"-(march|mcpu|tp)=native|-xHost", flag))
+
+
+def steers_code(option: str) -> bool:
+    """Whether its place among the other options may change the code that comes out."""
+    is_orderless = re.match(r"-f(openmp|PI[CE]|pi[ce]|free|fixed|diagnostics|\w+-prefix-map)|-module", option)
+    return option.startswith(("-O", "-f", "-m", "--param", "-xHost", "-qopt", "-tp")) and not is_orderless
 
 
 @dataclass(frozen=True)
@@ -72,7 +83,7 @@ class CompilerSettings:
                 self.profiler.generate_flags(data) if name == "generate" else self.profiler.use_flags(data)
             )
         advice: tuple[Command, ...] = ()
-        if self.huge_static and call.links and not set(NO_PROGRAM).intersection(argv):
+        if self.huge_static and self.links_huge_static(made):
             advised = str(scratch / "huge_static.o")
             advice = ((self.huge_static, *HUGE_STATIC_OPTIONS, str(HUGE_STATIC), "-o", advised),)
             argv += (f"-Wl,{advised}",)
@@ -83,6 +94,9 @@ class CompilerSettings:
         ):
             return (*advice, *pipeline.commands(argv, tuple(sources), scratch))
         return (*advice, with_remarks(argv, call, root))
+
+    def links_huge_static(self, call: CompilerCall) -> bool:
+        return bool(self.huge_static) and call.links and set(NO_PROGRAM).isdisjoint(call.arguments)
 
     def applied_to(self, call: CompilerCall) -> CompilerCall:
         """The call with this variant's compiler and flags."""

@@ -5,8 +5,19 @@ from shlex import join, quote
 
 from hotloop.lab.compiling.pipeline import CLANG_BACK, CLANG_FRONT, FLANG_FRONT, NO_OBJECT, Pipeline
 from hotloop.lab.compiling.profiler import MERGED, Profiler
-from hotloop.lab.compiling.settings import HUGE_STATIC, HUGE_STATIC_OPTIONS, NO_PROGRAM, CompilerSettings
+from hotloop.lab.compiling.settings import (
+    HUGE_STATIC,
+    HUGE_STATIC_OPTIONS,
+    NO_PROGRAM,
+    CompilerSettings,
+    ties_to_processor,
+)
 from hotloop.lab.toolchain.identity import DRIVER_NAMES, SUFFIXES
+
+NATIVE = (
+    "The next line ties the program to the processor that builds it. Delete it to build for other machines."
+)
+TRAINED_IN = "trained-in"
 
 _OPENING = """\
 #!/usr/bin/env bash
@@ -22,9 +33,14 @@ _TWO_STEPS = """\
 # The counts go to HOTLOOP_PROFILE_DIR, by default `profile` beside this script.
 # Delete them, and train again, when the sources change.
 """
+_TRAINED = """\
+#
+# The build is guided by the counts in `profile`. `train`, beside this script, takes them again.
+"""
 _READ_CALL = """\
 set -e
 [ $# -gt 0 ] || { echo "usage: $0 COMPILER ARGUMENTS..." >&2; exit 2; }
+[ ! "$1" -ef "$0" ] || exec "$@"  # a recursive make can put it in twice
 call=("$@")
 
 has() {  # Does the call have one of these words?
@@ -63,18 +79,38 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 """
 _PROFILE = """\
-data=${HOTLOOP_PROFILE_DIR:-$(dirname "$(readlink -f "$0")")/profile}
+here=$(dirname "$(readlink -f "$0")")
+data=${HOTLOOP_PROFILE_DIR:-$here/profile}
 case ${HOTLOOP_PROFILE:-use} in
     generate) call+=(@GENERATE@) ;;
     use)
         if [ -z "$(find "$data" -name @COUNTS@ 2>/dev/null)" ]; then
-            echo "$0: no counts in $data: first build with HOTLOOP_PROFILE=generate and run the program" >&2
+            echo "$0: no counts in $data: @REMEDY@" >&2
             exit 1
-        fi@MERGE@
+        fi@PREPARE@
         call+=(@USE@) ;;
     *) echo "$0: HOTLOOP_PROFILE must be generate or use" >&2; exit 2 ;;
 esac
 """
+_RELOCATE = """
+        # gcc names counts by the object's full path, with # for /. These links give them the names of today.
+        was=$(tr '#' / <"$data/@TRAINED_IN@")
+        now=$(cd -P "$here"/@ROOT@ && pwd)
+        while IFS= read -r -d '' name; do
+            stem=${name##*[/#-]}
+            [[ $* == *"${stem%.gcda}"* ]] || continue
+            path=${name//#//} path=/${path#/}
+            case $path in
+                "$was"/*) path=$now${path#"$was"} ;;
+                "${was%/*}"/*) path=${now%/*}${path#"${was%/*}"} ;;
+            esac
+            [[ $name != '#'* ]] || path=/${path//\\//#}
+            mkdir -p "$scratch${path%/*}"
+            ln -s "$data/$name" "$scratch$path"
+        done < <(find "$data" -name '*.gcda' -printf '%P\\0')
+        data=$scratch
+        # gcc takes another full path to a source for a change in it.
+        [[ $was == "$now" || $* != *"$now"* ]] || call+=(-Wno-coverage-mismatch)"""
 _PIPELINE = """\
 value() {  # The value of an option, attached or apart.
     local i
@@ -117,31 +153,46 @@ _LLC_BACK = """\
         @LLC@ "$scratch/$n.optimised.bc" -o "${last[i]}\""""
 
 
-def wrapper_script(settings: CompilerSettings) -> str | None:
-    """A script to be called as `wrapper COMPILER ARGUMENTS...`, or None when plain flags say it all."""
-    pipeline = settings.pipeline_in_use
-    if not (
+def needs_wrapper(settings: CompilerSettings) -> bool:
+    """Whether plain flags fall short of saying it all."""
+    return bool(
         settings.file_flags
-        or pipeline
+        or settings.pipeline_in_use
         or settings.profile_guided
         or settings.compilers
         or settings.huge_static
-    ):
-        return None
-    parts = [_OPENING + (_TWO_STEPS if settings.profile_guided else "") + _READ_CALL]
+    )
+
+
+def wrapper_script(settings: CompilerSettings) -> str | None:
+    """A script to be called as `wrapper COMPILER ARGUMENTS...`, if one is needed."""
+    return _script(settings, None) if needs_wrapper(settings) else None
+
+
+def kept_wrapper(settings: CompilerSettings, root: str) -> str:
+    """The same for a folder in the project, whose profile holds wherever the project lies. `root` leads there."""
+    return _script(settings, root)
+
+
+def _script(settings: CompilerSettings, root: str | None) -> str:
+    pipeline = settings.pipeline_in_use
+    parts = [_OPENING + ((_TRAINED if root else _TWO_STEPS) if settings.profile_guided else "")]
+    if any(map(ties_to_processor, settings.all_flags)):
+        parts.append(f"# {NATIVE}\nuse_native_flags=yes\n")
+    parts.append(_READ_CALL)
     if settings.file_flags or pipeline:
         suffixes = (f"*{suffix}" for group in SUFFIXES.values() for suffix in group)
         parts.append(_fill(_SOURCES, SUFFIXES="|".join(suffixes)))
-    if pipeline or settings.huge_static or (settings.profile_guided and settings.profiler.merger):
+    if pipeline or settings.huge_static or (settings.profile_guided and (root or settings.profiler.merger)):
         parts.append(_SCRATCH)
     if settings.compilers:
         parts.append(_other_compilers(dict(settings.compilers)))
     if settings.flags:
-        parts.append(f"call+=({join(settings.flags)})\n")
+        parts.append(f"call+=({_words(settings.flags)})\n")
     if settings.file_flags:
         parts.append(_file_flags(settings.file_flags))
     if settings.profile_guided:
-        parts.append(_profile(settings.profiler))
+        parts.append(_profile(settings.profiler, root))
     if settings.huge_static:
         parts.append(_huge_static(settings.huge_static))
     if pipeline:
@@ -155,6 +206,12 @@ def _fill(template: str, **values: str) -> str:
     return "".join(values[piece] if i % 2 else piece.replace("\0", "@") for i, piece in enumerate(pieces))
 
 
+def _words(flags: Iterable[str]) -> str:
+    return " ".join(
+        f"${{use_native_flags:+{flag}}}" if ties_to_processor(flag) else quote(flag) for flag in flags
+    )
+
+
 def _other_compilers(compilers: dict[str, str]) -> str:
     swaps = {language: f"call[0]={quote(path)} " for language, path in compilers.items()}
     arms = (
@@ -165,22 +222,24 @@ def _other_compilers(compilers: dict[str, str]) -> str:
 
 def _file_flags(file_flags: Iterable[tuple[str, tuple[str, ...]]]) -> str:
     return "".join(
-        f"if compiles {quote(ending)}; then call+=({join(flags)}); fi\n" for ending, flags in file_flags
+        f"if compiles {quote(ending)}; then call+=({_words(flags)}); fi\n" for ending, flags in file_flags
     )
 
 
-def _profile(profiler: Profiler) -> str:
+def _profile(profiler: Profiler, root: str | None) -> str:
     def words(flags: tuple[str, ...], place: str) -> str:
         return " ".join(flag.replace("{}", f'"{place}"') for flag in flags)
 
     merged = f"$scratch/{MERGED}"
+    prepare = _fill(_RELOCATE, TRAINED_IN=TRAINED_IN, ROOT=quote(root)) if root else ""
+    if profiler.merger:
+        prepare = f'\n        {quote(profiler.merger)} merge -o "{merged}" "$data"/{profiler.counts}'
     return _fill(
-        _PROFILE,
+        ("cd -P .  # gcc takes its folder from $PWD\n" if root else "") + _PROFILE,
+        REMEDY="run $here/train" if root else "first build with HOTLOOP_PROFILE=generate and run the program",
         GENERATE=words(profiler.generate, "$data"),
         COUNTS=quote(profiler.counts),
-        MERGE=f'\n        {quote(profiler.merger)} merge -o "{merged}" "$data"/{profiler.counts}'
-        if profiler.merger
-        else "",
+        PREPARE=prepare,
         USE=words(profiler.use, merged if profiler.merger else "$data"),
     )
 

@@ -2,13 +2,13 @@
 
 Each is written in place, which keeps its owner, mode, ACL and hard links. So that a failure or a kill can be
 undone, both texts of each file are first saved under `.hotloop/before-apply`, and last a list of the files.
-The rewrite counts as done once that list is deleted.
+A new file has no old text. The rewrite counts as done once that list is deleted.
 """
 
 import json
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import Path
@@ -26,25 +26,39 @@ def _saved(folder: Path) -> Path:
     return folder / ".hotloop" / "before-apply"
 
 
+def mode_of_new(text: bytes) -> int:
+    """Before the umask."""
+    return 0o777 if text.startswith(b"#!") else 0o666
+
+
 def rewrite(folder: Path, texts: Mapping[Path, bytes]) -> None:
-    """Gives each existing file its new text, for the project in `folder`."""
+    """Gives each file its new text, for the project in `folder`. Those that do not exist are made."""
     saved = _saved(folder)
     with locked(saved.parent, _LOCK):
         if not is_own(saved) or (saved / _LIST).exists():
             raise InputError(f"{saved} is in the way, so nothing was written. Move it elsewhere.")
-        old = {path: (path.read_bytes(), path.stat()) for path in texts}
+        old = {path: (path.read_bytes(), path.stat()) for path in texts if path.exists()}
+        new = [path for path in texts if path not in old]
+        made = sorted({above for path in new for above in path.parents if not above.exists()})
         try:
             remove(saved)
             make_own(saved)
             for number, (path, text) in enumerate(texts.items()):
-                _create(saved / f"{number}.old", old[path][0])
+                if path in old:
+                    _create(saved / f"{number}.old", old[path][0])
                 _create(saved / f"{number}.new", text)
             names = [os.path.relpath(path, folder.resolve()) for path in texts]
-            _create(draft := saved / "draft", json.dumps({**_HEADER, "files": names}).encode())
+            folders = [os.path.relpath(path, folder.resolve()) for path in made]
+            listed = {**_HEADER, "files": names, "folders": folders}
+            _create(draft := saved / "draft", json.dumps(listed).encode())
             draft.replace(saved / _LIST)
             _sync(saved)
+            for path in new:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(mode_of_new(texts[path]))
             _overwrite(texts)
         except BaseException as failure:
+            _take_away(new, made)
             changed = {path: text for path, (text, _) in old.items() if path.read_bytes() != text}
             _put_back(saved, changed)
             for path in changed:
@@ -80,18 +94,22 @@ def _restore(folder: Path, saved: Path) -> None:
         listed = json.loads((saved / _LIST).read_bytes())
     except ValueError:
         listed = None
-    if not isinstance(listed, dict) or listed != {**_HEADER, "files": listed.get("files")}:
+    if not isinstance(listed, dict) or listed != {**listed, **_HEADER} or "files" not in listed:
         raise InputError(
             f"{saved / _LIST} is damaged or from a later hotloop. The saved files lie beside it."
         )
-    restored, edited = {}, {}
+    restored, edited, added = {}, {}, []
     for number, name in enumerate(listed["files"]):
-        old, new = ((saved / f"{number}.{kind}").read_bytes() for kind in ("old", "new"))
-        path = folder / name
+        path, new = folder / name, (saved / f"{number}.new").read_bytes()
+        if not (saved / f"{number}.old").exists():
+            added += [path] if path.is_file() and _is_between(path.read_bytes(), b"", new) else []
+            continue
+        old = (saved / f"{number}.old").read_bytes()
         if not path.is_file() or not _is_between(present := path.read_bytes(), old, new):
             edited[path] = f"{number}.old"
         elif present != old:
             restored[path] = old
+    _take_away(added, [folder / name for name in listed.get("folders", ())])
     _put_back(saved, restored)
     lines = ["An earlier `hotloop apply` did not finish, and is undone."]
     lines += [f"Restored {path}." for path in restored]
@@ -111,6 +129,13 @@ def _is_between(present: bytes, old: bytes, new: bytes) -> bool:
     return len(present) >= min(len(old), len(new)) and all(
         byte in (before, after, 0, None) for byte, before, after in zip_longest(present, old, new)
     )
+
+
+def _take_away(files: Sequence[Path], folders: Sequence[Path]) -> None:
+    """A folder that has gained another file stays."""
+    for take in (*(path.unlink for path in files), *(path.rmdir for path in reversed(folders))):
+        with suppress(OSError):
+            take()
 
 
 def _put_back(saved: Path, texts: Mapping[Path, bytes]) -> None:

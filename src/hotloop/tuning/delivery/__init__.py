@@ -1,0 +1,1 @@
+"""Turns a result's settings into build edits and files that can be committed, and proves them by a build."""
