@@ -51,12 +51,12 @@ def compared(check: CheckSummary) -> str:
     numbers, lines = counted(check.numbers, "number"), counted(check.lines, "line")
     sentences = [f"The check compared {numbers} in {lines} of output{files}."]
     if check.rtol:
-        seen = (
-            ""
-            if check.largest_difference is None
-            else f" The largest seen was {check.largest_difference:.1e}."
-        )
-        sentences.append(f"Floating-point numbers may differ by a relative {check.rtol:g}.{seen}")
+        sentences.append(f"Floating-point numbers may differ by a relative {check.rtol:g}.")
+        if (largest := check.largest_difference) is not None:
+            where = ", in digits that are not printed and that rounding alone moves further" * (
+                largest > check.rtol
+            )
+            sentences.append(f"The largest difference seen was {largest:.1e}{where}.")
     elif check.spread:
         sentences.append(
             f"Digits that the original does not print vary between its runs, by a relative {check.spread:.1e} at "

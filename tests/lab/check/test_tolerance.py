@@ -98,13 +98,15 @@ def test_rtol_on_text_alone(tmp_path, original, variant, is_right):
 
 
 def leaking(mass):
-    return energy(1 / 3, lambda m: f"d_mass {m.show(m.rounded(mass, 3e-14), '.6e')}\n")
+    return energy(1 / 3, lambda m: f"d_mass {m.show(m.rounded(mass, 3e-14), '.6e')} at {m.show(0.0)}\n")
 
 
 def test_rounding_noise_gets_the_allowance_that_rounding_shows(tmp_path):
     program = Program(tmp_path, leaking(-3.3e-14), RTOL)
     check = program.learn()
-    assert "line 2 of standard output: d_mass <rounding noise>" in check.expectation.summary.masked
+    assert (
+        "line 2 of standard output: d_mass <rounding noise> at 0.000000" in check.expectation.summary.masked
+    )
     assert check.judge(program.run(prints=leaking(3.9e-16))).complaint is None
     assert check.judge(program.run(prints=leaking(1e-11))).complaint
 

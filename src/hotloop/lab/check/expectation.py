@@ -123,12 +123,13 @@ class Expectation:
         if not moved.any():
             return None
         # Only a value behind a number that is compared counts, and not one on a line that is left out.
-        numbers = {name: template.numbers(with_noise=not margin) for name, template in self.templates.items()}
+        numbers = {name: template.numbers for name, template in self.templates.items()}
         moved &= sum(found.showing(wanted) for found in numbers.values()) > bits.count_in(
             snapshot.printed, wanted
         )
         wrong = moved
         if margin:
+            moved &= sum(template.noise.showing(wanted) for template in self.templates.values()) == 0
             wrong = moved & (
                 gaps > np.maximum(margin.rtol * abs(wanted), self._moved_by_rounding[lost.positions])
             )

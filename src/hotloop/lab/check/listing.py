@@ -10,7 +10,7 @@ from hotloop.lab.check.snapshot import TIMER, VALUE
 from hotloop.lab.check.sources import title
 from hotloop.lab.check.summary import Masked
 from hotloop.lab.check.template import Template
-from hotloop.lab.check.tokens import SLOT, layout, shown, tokens
+from hotloop.lab.check.tokens import SLOT, layout, shown
 
 _MOST_SHAPES = 1000
 _TIMING = "These follow a fake clock, or pauses of the process, as timings do."
@@ -43,10 +43,9 @@ def _tokens(template: Template, with_noise: bool) -> Iterator[Masked]:
     evidence = {index: [_EVIDENCE[reason] for reason in template.masks[index].values()] for index in marks}
     for index, stamp in template.stamps.items():
         evidence.setdefault(index, []).append(_EVIDENCE[stamp.reason])
-    for index, slot in template.movements if with_noise else ():
-        if template.is_noise((index, slot), tokens(text.lines[index])[slot]):
-            marks.setdefault(index, {})[slot] = "rounding noise"
-            evidence.setdefault(index, []).append(_ROUNDING)
+    for index, slot in template.noise_places if with_noise else ():
+        marks.setdefault(index, {})[slot] = "rounding noise"
+        evidence.setdefault(index, []).append(_ROUNDING)
     groups = defaultdict(list)
     for index in sorted(evidence):
         if (shape := layout(text.lines[index]).shape) not in template.occasional:

@@ -1,7 +1,7 @@
 """The original's text, with what may differ in it."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,30 +40,33 @@ class Template:
         if layout(line).shape not in self.occasional and index not in self.stamps:
             yield from ((slot, token) for slot, token in enumerate(tokens(line)) if slot not in mask)
 
-    def is_noise(self, place: Place, token: bytes) -> bool:
-        return is_noise(abs(number(token)), self.movements.get(place, 0.0))
-
-    def numbers(self, with_noise: bool) -> PrintedNumbers:
-        found, is_noisy = self._numbers
-        kept = slice(None) if with_noise else ~is_noisy
-        return PrintedNumbers(found.values[kept], found.reaches[kept], found.indexes[kept])
+    def _printed(self, places: Iterable[Place]) -> PrintedNumbers:
+        found = [(index, tokens(self.text.lines[index])[slot]) for index, slot in places]
+        # `%g` prints 1.0000001 as `1`.
+        reaches = [0.5001 * (last_place(token) if has_fraction(token) else 1e-4) for _, token in found]
+        indexes = np.array([index for index, _ in found], np.intp)
+        return PrintedNumbers(np.array([number(token) for _, token in found]), np.array(reaches), indexes)
 
     @cached_property
-    def _numbers(self) -> tuple[PrintedNumbers, np.typing.NDArray[np.bool_]]:
-        rows = [
-            # `%g` prints 1.0000001 as `1`.
-            (
-                number(token),
-                last_place(token) if has_fraction(token) else 1e-4,
-                index,
-                self.is_noise((index, slot), token),
-            )
+    def numbers(self) -> PrintedNumbers:
+        return self._printed(
+            (index, slot)
             for index, line in enumerate(self.text.lines)
-            for slot, token in self.compared_tokens(index)
+            for slot, _ in self.compared_tokens(index)
             if (layout(line).shape, slot) not in self.spreads
+        )
+
+    @cached_property
+    def noise_places(self) -> list[Place]:
+        return [
+            (index, slot)
+            for (index, slot), moved in self.movements.items()
+            if is_noise(abs(number(tokens(self.text.lines[index])[slot])), moved)
         ]
-        values, places, indexes, is_noisy = np.array(rows, np.float64).reshape(-1, 4).T
-        return PrintedNumbers(values, 0.5001 * places, indexes.astype(np.intp)), is_noisy > 0
+
+    @cached_property
+    def noise(self) -> PrintedNumbers:
+        return self._printed(self.noise_places)
 
     @cached_property
     def column_sizes(self) -> Mapping[tuple[bytes, int], float]:
