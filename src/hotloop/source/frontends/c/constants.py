@@ -50,9 +50,9 @@ class Constants:
         is_macro = text.macro_uses.get(span.start) == span.end
         if written and (cursor.kind in _NAMES or (is_macro and _IDENTIFIER.fullmatch(written))):
             return written
-        if cursor.kind in _NAMES:
+        if cursor.kind in _NAMES and (cursor.name or cursor.kind != kinds.NAME):
             return cursor.name or str(value.value)
-        if cursor.kind not in (*kinds.NUMBERS, kinds.PARENTHESES, kinds.UNARY):
+        if cursor.kind not in (*kinds.NUMBERS, kinds.NAME, kinds.PARENTHESES, kinds.UNARY):
             return ""
         where = clang.getCursorLocation(cursor.raw)
         spelled = _tokens(cursor.raw.unit, RawRange(where.manager, where.options, where.code, where.code))
