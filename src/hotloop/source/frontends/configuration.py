@@ -90,10 +90,13 @@ def _cuts(part: Span, routine: Span) -> bool:
 
 @lru_cache(maxsize=256)
 def _code(text: bytes, fortran: bool) -> str:
-    """With blanks for comments and strings."""
+    """With blanks for comments, and a 0 for each string."""
 
     def blank(found: re.Match[str]) -> str:
-        return found[0] if fortran and not found[1] else re.sub(r"[^\n]", " ", found[0])
+        if fortran and not found[1]:
+            return found[0]
+        blanks = re.sub(r"[^\n]", " ", found[0])
+        return f"0{blanks[1:]}" if found[0][0] in "\"'" else blanks
 
     return (_FORTRAN_PROSE if fortran else _C_PROSE).sub(blank, text.decode("latin-1"))
 

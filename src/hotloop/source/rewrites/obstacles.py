@@ -42,7 +42,9 @@ def _obstacles(site: Site) -> Iterator[Verdict]:
         if call.effects is None:
             line = f" at line {call.span.line}" if call.span else ""
             what = call.name if isinstance(call, Call) else f"`{textwrap.shorten(call.text, 90)}`"
-            yield unproven(f"the effects of {what}{line} are not known")
+            doubt = call.doubt
+            because = f", because {doubt.reason}{': ' * bool(doubt.remedy)}{doubt.remedy}" if doubt else ""
+            yield unproven(f"the effects of {what}{line} are not known{because}")
             break
     counter = site.analysis.counter(loop)
     if not counter.sign or counter.varies:

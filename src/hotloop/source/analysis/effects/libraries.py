@@ -1,15 +1,31 @@
 """What is known of the routines that programs call but do not define."""
 
 import re
+from dataclasses import replace
 
 from hotloop.source.analysis.effects.references import ADDRESS, OFFSET, UNKNOWN_SUBSCRIPT, ZERO
-from hotloop.source.analysis.effects.summaries import Summary
-from hotloop.source.ir.expressions import Access, Doubt, Follow, Index, Reference, Storage, Variable
+from hotloop.source.analysis.effects.summaries import Summary, with_effects
+from hotloop.source.ir.expressions import (
+    Access,
+    Call,
+    Doubt,
+    Expression,
+    Follow,
+    Index,
+    Kind,
+    Operation,
+    Reference,
+    Storage,
+    Variable,
+)
 
 INPUT_OR_OUTPUT = Doubt("it does input or output", "move that out of the loop", certain=True)
-_ORDERED = {
+_DOUBTS = {
     r"v?[fd]?(printf|scanf)|f?(put|get)([sc]|char)|f(open|close|read|write|flush|seek)|perror|open|close|read|write"
     r"|flush|std::.*(operator<<|operator>>|flush|write|read)|(nc|ncmpi|nf|nf90)_\w+|h5\w+": INPUT_OR_OUTPUT,
+    r"(std::)?([mc]alloc|realloc|free|aligned_alloc)|posix_memalign": Doubt(
+        "it allocates or frees memory", "do that outside the loop"
+    ),
     r"p?mpi_\w+": Doubt("it communicates through MPI", certain=True),
     r"(std::)?(s?rand(om)?|[dlms]rand48)|random_(number|seed)": Doubt(
         "each random number depends on the one before", "draw them before the loop", certain=True
@@ -28,17 +44,20 @@ _POINTERS = {
 
 
 def library_doubt(name: str) -> Doubt:
-    for pattern, doubt in _ORDERED.items():
+    for pattern, doubt in _DOUBTS.items():
         if re.fullmatch(pattern, name, re.IGNORECASE):
             return doubt
-    return Doubt("its source is not among the files that were read", "compile it with the project")
+    return Doubt(
+        "its source is not among the files that were read",
+        "call it outside the loop, or compile it with the project",
+    )
 
 
-def library_summary(name: str) -> Summary | None:
-    """Of a function of C's."""
-    uses = _POINTERS.get(name.removeprefix("std::"))
-    if uses is None:
-        return None
+def library_call(call: Call) -> Call:
+    """A call of one of the system's C functions, with its effects or the reason why they are not known."""
+    uses = _POINTERS.get(call.name.removeprefix("std::"), "")
+    if not uses or len(uses) != len(call.arguments):
+        return replace(call, doubt=library_doubt(call.name))
     parameters = tuple(
         Variable(f"argument {n}", f"argument {n}", OFFSET if use == "-" else ADDRESS, Storage.ARGUMENT)
         for n, use in enumerate(uses, 1)
@@ -48,4 +67,10 @@ def library_summary(name: str) -> Summary | None:
         for it, use in zip(parameters, uses, strict=True)
         if use != "-"
     )
-    return Summary(parameters, tuple(effects))
+    return with_effects(Summary(parameters, tuple(effects)), call, list(map(_uncast, call.arguments)))
+
+
+def _uncast(value: Expression) -> Expression:
+    if isinstance(value, Operation) and value.operator == "cast" and value.type.kind is Kind.POINTER:
+        return _uncast(value.operands[0])
+    return value

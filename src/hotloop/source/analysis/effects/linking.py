@@ -12,10 +12,10 @@ from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.dummies import bound_call, procedure_summary
 from hotloop.source.analysis.effects.exits import always_fails, failing_call, with_error_exits
-from hotloop.source.analysis.effects.libraries import library_doubt, library_summary
+from hotloop.source.analysis.effects.libraries import library_doubt
 from hotloop.source.analysis.effects.summaries import Summary, summarise, with_effects
 from hotloop.source.analysis.effects.trees import with_calls
-from hotloop.source.ir.expressions import Call, Doubt, Expression, Kind, Operation
+from hotloop.source.ir.expressions import Call, Doubt
 from hotloop.source.ir.loops import Node, Routine, SourceFile
 
 _PARAMETERS_AND_BODY = rb"\s*\((?:[^;{}()]|\([^;{}()]*\))*\)(?:[\w\s]|/\*.*?\*/|//.*)*\{"
@@ -95,14 +95,8 @@ class CallGraph:
             return call
         found = self.definitions(call, source)
         if not (found and all(found)):
-            summary = None if source.language.is_fortran else library_summary(call.name)
-            if summary and len(summary.parameters) == len(call.arguments):
-                return with_effects(summary, call, [_uncast(it) for it in call.arguments])
-            return (
-                call
-                if call.effects is not None or call.doubt
-                else replace(call, doubt=library_doubt(call.name))
-            )
+            is_told = call.effects is not None or call.doubt
+            return call if is_told else replace(call, doubt=library_doubt(call.name))
         answers = list(filter(None, (self._answer(call, it, changed) for each in found for it in each)))
         unknown = next((it for it in answers if it.effects is None), None)
         if unknown or not answers:
@@ -138,11 +132,6 @@ class CallGraph:
                 summary = summarise(parameters, self.resolved(source, routine).body)
             self._summaries[id(routine)] = summary
         return self._summaries[id(routine)]
-
-
-def _uncast(value: Expression) -> Expression:
-    is_cast = isinstance(value, Operation) and value.operator == "cast" and value.type.kind is Kind.POINTER
-    return _uncast(value.operands[0]) if is_cast and isinstance(value, Operation) else value
 
 
 def _any_of(answers: Sequence[Call]) -> Call:

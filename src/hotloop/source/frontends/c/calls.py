@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from hotloop.source.analysis.effects.libraries import library_call
 from hotloop.source.analysis.effects.references import ZERO, address, anywhere, element, extended
 from hotloop.source.analysis.effects.summaries import Summary, applied
 from hotloop.source.frontends.c import kinds, library, types
@@ -70,6 +71,12 @@ def convert_call(callees: Callees, values: Values, cursor: Cursor) -> Expression
         return known
     arguments = ([address(holder)] if holder else []) + _passed(values, callee, given)
     call = Call(qualified_name(callee), tuple(arguments), values.type(cursor))
+    if (
+        library.library_name(callee)
+        and callees.symbols(callee)
+        and not types.is_reference(clang.getCursorResultType(callee.raw))
+    ):
+        return library_call(call)
     is_dynamic = clang.CXXMethod_isVirtual(callee.raw)
     ends_quietly = call.type.copyable or cursor.canonical_type.kind == kinds.VOID_TYPE
     returns_reference = types.is_reference(clang.getCursorResultType(callee.raw))

@@ -226,6 +226,9 @@ class Values:
             place = self.place(operand)
             return self.made_from(cursor, [place], [place])
         value = self.of(operand)
+        if operator == "*" and self.constants and operand.bare.operator in ("++", "--"):
+            # `*p++` lies somewhere behind p.
+            return self.behind(self.of(operand.bare.operands[0]), cursor, replace(value, type=OFFSET))
         if operator == "*":
             return self.behind(value, cursor)
         if operator == "&":

@@ -58,7 +58,9 @@ def allocation(keyword: str, parser: Parser, span: Span) -> Opaque:
         item = parser.expression()
         if option in ("source", "mold"):
             read.append(item)
-        elif isinstance(item, Reference) and not is_derived(item.type):
+        elif isinstance(item, Reference) and (
+            not is_derived(item.type) or (parser.record and parser.record.is_plain())
+        ):
             written.append(_descriptor(item, *(() if option else ("allocated", "associated"))) or item)
             read += [written[-1], *(step.value for step in item.path if isinstance(step, Index))]
         else:
