@@ -9,7 +9,7 @@ demo: .venv/installed
 test: system-packages lint
 	$(BIN)/pytest -n 2 --dist worksteal
 
-long-test: system-packages .venv/test-installed
+long-test: system-packages .venv/test-installed .venv/newest-compilers
 	$(BIN)/pytest -m long
 
 lint: .venv/test-installed
@@ -29,3 +29,9 @@ system-packages:
 .venv/test-installed: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test]'
 	@touch $@
+
+# Delete the folder to get newer ones.
+.venv/newest-compilers: | .venv/installed
+	@command -v micromamba >/dev/null || { echo "The long tests get the newest gcc and clang with micromamba. Install it."; exit 2; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --override-channels --channel conda-forge \
+	  gcc gxx gfortran clang llvm-openmp llvm-tools compiler-rt || { rm -rf $@; exit 2; }

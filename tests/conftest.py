@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 
@@ -16,6 +17,18 @@ def _no_real_evidence(tmp_path_factory):
     """For fixtures that outlive a test."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _mpich(tmp_path_factory):
+    """The plain names mean MPICH, whichever MPI is the system's default. Tests of Open MPI name it."""
+    folder = tmp_path_factory.mktemp("mpich")
+    for name in ("mpicc", "mpicxx", "mpif90", "mpifort", "mpiexec", "mpirun", "hydra_pmi_proxy"):
+        if found := shutil.which(f"{name}.mpich") or shutil.which(name):
+            (folder / name).symlink_to(found)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(folder), prepend=os.pathsep)
         yield
 
 

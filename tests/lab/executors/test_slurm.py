@@ -10,8 +10,9 @@ import time
 import pytest
 
 import hotloop
-from hotloop.errors import InputError, MissingToolError
+from hotloop.errors import InputError, MissingToolError, ProgramError
 from hotloop.lab.executors.mailbox import Mailbox
+from hotloop.lab.progress import Progress
 from hotloop.modelling.screening.judging import LEAST_RUNS
 from hotloop.results.journal import read_trials
 from tests.projects import contents, processes_in, wait_until, write_project
@@ -250,6 +251,24 @@ def test_a_job_that_cannot_run_is_explained(slurm, tmp_path, settings, message):
     with pytest.raises(InputError, match=message):
         hotloop.tune(project(tmp_path, **settings), executor="slurm")
     assert_nothing_is_left(slurm, tmp_path)
+
+
+def test_a_reason_that_may_pass_is_waited_out(slurm, tmp_path):
+    notes, progress = [], Progress()
+
+    def note(text):
+        notes.append(text)
+        if "That may pass" in text:
+            slurm("scontrol", "update", "PartitionName=main", "MinNodes=0")
+
+    progress.note = note
+    slurm("scontrol", "update", "PartitionName=main", "MinNodes=2")
+    try:
+        with pytest.raises(ProgramError, match="exited with status 1"):  # so the job did start
+            hotloop.tune(project(tmp_path, jobs=1), build="false", executor="slurm", progress=progress)
+    finally:
+        slurm("scontrol", "update", "PartitionName=main", "MinNodes=0")
+    assert any("That may pass" in text for text in notes)
 
 
 def test_without_slurm_nothing_runs_here_instead(tmp_path, monkeypatch):

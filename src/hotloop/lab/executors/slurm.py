@@ -30,9 +30,12 @@ _ENDINGS = {
     "UNLISTED": "ended",
 }
 _HOPELESS = re.compile(
-    r"Partition(Time|Node)Limit|PartitionConfig|BadConstraints|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
+    r"PartitionTimeLimit|BadConstraints|(Account|QOS)NotAllowed"
     r"|DependencyNeverSatisfied|(QOS|Assoc)(Max\w*Per(Job|Node)|Min)|launch failed requeued held"
 )
+# Slurm also gives these while nodes are down or drained, or its accounting database is away. PartitionConfig
+# stands for any limit of the partition until the scheduler has looked at the job.
+_DOUBTFUL = ("PartitionNodeLimit", "PartitionConfig", "InvalidAccount", "InvalidQOS")
 _TOO_MANY = re.compile(r"SubmitJob|Invalid job array|job submit limit|queue (is )?full", re.IGNORECASE)
 _UNREACHABLE = re.compile(r"Unable to contact|timed out|temporarily|Zero Bytes|standby mode", re.IGNORECASE)
 
@@ -64,6 +67,11 @@ class Status:
     def is_hopeless(self) -> bool:
         """It waits for something that will never come."""
         return self.is_waiting and _HOPELESS.match(self.reason) is not None
+
+    @property
+    def is_doubtful(self) -> bool:
+        """It waits for a reason that may be a wrong request, or may pass."""
+        return self.is_waiting and self.reason in _DOUBTFUL
 
 
 UNLISTED = Status("UNLISTED")

@@ -22,6 +22,7 @@ _MOST_SETBACKS = 3
 _LONGEST_PAUSE = 30.0
 """Between two questions to the controller, which all users of the cluster share."""
 _SUBMISSION_PATIENCE = 600.0
+_DOUBT_PATIENCE = 3600.0
 
 
 @dataclass
@@ -53,6 +54,7 @@ class Watch:
         self._setbacks, self._journalled = 0, self._journals_size()
         self._said: set[str] = set()
         self._refused_since: float | None = None
+        self._doubted_since: float | None = None
 
     def wait(self) -> Answer:
         changed_at, look_at, known = time.monotonic(), 0.0, None
@@ -107,11 +109,7 @@ class Watch:
                 self._roll.ended.add(job)
                 self._mourn(job, status)
                 box.put("roll", self._roll)
-            elif status.is_hopeless:
-                raise InputError(
-                    f"{self._project.where('slurm')}: job {job} can never start, for Slurm's reason "
-                    f"{status.reason}. It asks for more time, nodes or memory than is allowed, or for the wrong kind."
-                )
+        self._require_hope({job: status for job, status in jobs.items() if not status.ending})
         live = [status for status in listed.values() if not status.ending]
         if live and all(status.is_waiting for status in live):
             self._progress.step(f"waiting in the queue ({live[0].reason})")
@@ -128,6 +126,29 @@ class Watch:
             wanted = max(self._limit - unneeded, 1)
         if wanted > len(live):
             self._submit(wanted - len(live), len(live))
+
+    def _require_hope(self, live: dict[str, Status]) -> None:
+        """Gives up only when none of the jobs runs or can expect to."""
+        if not live or not all(status.is_hopeless or status.is_doubtful for status in live.values()):
+            self._doubted_since = None
+            return
+        place = self._project.where("slurm")
+        job, status = max(live.items(), key=lambda it: it[1].is_doubtful)
+        if status.is_hopeless:
+            raise InputError(
+                f"{place}: job {job} can never start, for Slurm's reason {status.reason}. "
+                "It asks for more time, nodes or memory than is allowed, or for the wrong kind."
+            )
+        self._doubted_since = self._doubted_since or time.monotonic()
+        if time.monotonic() > self._doubted_since + _DOUBT_PATIENCE:
+            raise InputError(
+                f"{place}: job {job} has waited for an hour, for Slurm's reason {status.reason}. "
+                "See that the partition has that many nodes up, and that the account and QOS are yours."
+            )
+        self._say_once(
+            f"Slurm holds the jobs back for the reason {status.reason}. That may pass, so hotloop waits for up to an "
+            "hour. If `slurm` in hotloop.yaml asks for the wrong nodes, account or QOS, press Ctrl-C and correct it."
+        )
 
     def _mourn(self, job: str, status: Status) -> None:
         """Tell the other jobs and the user of one that has ended, and give up if no job gets anywhere."""

@@ -272,6 +272,7 @@ static const char *setting(const char *name) {
 
 #include "inherit.h"
 #include "ranks.h"
+#include "open_mpi.h"
 
 __attribute__((constructor)) static void begin(int count, char **words) {
     char text[PATH_MAX] = "";
@@ -288,6 +289,7 @@ __attribute__((constructor)) static void begin(int count, char **words) {
     record('P', text);
     remember_settings();
     keep_ranks_apart(words);
+    prepare_open_mpi(words);
     errno = saved;
 }
 

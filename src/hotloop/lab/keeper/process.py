@@ -96,7 +96,7 @@ class Process:
         shutil.rmtree(self._ranks, ignore_errors=True)
         self._ranks.mkdir(exist_ok=True)
         env = {**os.environ, **launch.env, "PWD": str(launch.folder), "HOTLOOP_PAUSED": str(paused)}
-        env["HOTLOOP_RANKS"] = str(self._ranks)
+        env |= {"HOTLOOP_RANKS": str(self._ranks), "HOTLOOP_FORWARD": " ".join(launch.env)}
         env["HOTLOOP_PRELOAD"] = " ".join([*map(str, launch.preload), env.pop("LD_PRELOAD", "")]).strip()
         # AddressSanitizer refuses to start behind another preloaded library unless told otherwise.
         env["ASAN_OPTIONS"] = f"verify_asan_link_order=0:{env.get('ASAN_OPTIONS', '')}"
