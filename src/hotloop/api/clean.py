@@ -7,12 +7,13 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.lab.native import cache_folder
 from hotloop.lab.workspace.locking import locked
-from hotloop.lab.workspace.ownership import remove
-from hotloop.lab.workspace.places import job_folders, leftovers, namesakes
+from hotloop.lab.workspace.ownership import is_claimed, remove
+from hotloop.lab.workspace.places import BUILDS, LOGS, job_folders, leftovers, namesakes
 from hotloop.lab.workspace.temporary import abandoned
 from hotloop.results.documents import is_document
 from hotloop.results.runs import Cleaned, Removal, project_folder, result_folders, size_of
 
+_CACHES = {LOGS: "the output of failed commands", BUILDS: "kept builds"}
 _JOBS_MAY_LIVE = (
     "Slurm jobs were submitted from here and may still run, so their folders stay. Repeat that command to pick "
     "them up, or cancel them and give --abandoned-jobs."
@@ -29,8 +30,9 @@ def clean(
     abandoned_jobs: bool = False,
     dry_run: bool = False,
 ) -> Cleaned:
-    """Removes what killed commands left behind. Each keyword is the option of `hotloop clean` of the same name.
+    """Removes logs, kept builds, and what killed commands left behind.
 
+    Each keyword is the option of `hotloop clean` of the same name.
     Classifications are never removed, and while a command works in the project nothing is.
     """
     if keep < 0 or (keep and not results):
@@ -43,6 +45,7 @@ def clean(
 
     def wanted() -> Iterator[tuple[Path, str]]:
         yield from ((path, "private copies") for path in abandoned())
+        yield from ((state / name, what) for name, what in _CACHES.items() if is_claimed(state / name))
         if not jobs_may_live:
             yield from ((path, "private copies") for path in leftovers(folder))
             yield from ((path, "Slurm's logs") for path in job_folders(state))

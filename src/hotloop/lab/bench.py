@@ -14,6 +14,7 @@ from hotloop.lab.compiling.profiler import TRAINING_ENV
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.guard.fence import Activity
 from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.logs import failure_text
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.copies import content_of
@@ -71,9 +72,7 @@ class Run:
         return f"had not ended after {self.usage.seconds:.1f} s"
 
     def error(self, place: str) -> ProgramError:
-        return ProgramError(
-            f"{place}: `{self.launch.command}` {self.failure}. Its last lines were:\n{self.launch.last_lines()}"
-        )
+        return ProgramError(f"{place}: {failure_text(self.launch, self.failure or 'ended', self.lane.logs)}")
 
 
 class Bench:

@@ -14,6 +14,7 @@ from hotloop.lab.compiling.objects import ObjectCache
 from hotloop.lab.compiling.splitting import split
 from hotloop.lab.guard.fence import Activity, read_activity
 from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.logs import failure_text
 from hotloop.lab.origins import Origin, trace_copies
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
@@ -206,7 +207,7 @@ class Builder:
             self._budget.check()
         if failed:
             ending = f"exited with status {usage.status}" if usage.state is State.ENDED else "did not end"
-            raise ProgramError(f"`{launch.command}` {ending}. Its last lines were:\n{launch.last_lines()}")
+            raise ProgramError(failure_text(launch, ending, self._lane.logs))
 
     def _changed(self, recipe: Recipe) -> dict[str, Entry]:
         changed: dict[str, Entry] = {}

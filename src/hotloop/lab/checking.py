@@ -12,6 +12,7 @@ from hotloop.lab.check.learning import Judgement, OutputCheck
 from hotloop.lab.check.output import Output
 from hotloop.lab.experiments import recorded_output, run_under
 from hotloop.lab.keeper.process import State, run
+from hotloop.lab.logs import log_line
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.rounding.difference import rounding_difference
 
@@ -45,7 +46,13 @@ class Checker:
         self.limit = bench.project.timeout or 10 * first.done.usage.seconds + 30
         """How long one run may take."""
         self._lane = 1
-        self.check = OutputCheck(bench.project, self._run_original, accept_spread=accept_spread)
+        self._latest: Run | None = None
+        """The last run of the original, unless it was cut short, which `Run.error` explains."""
+        try:
+            self.check = OutputCheck(bench.project, self._run_original, accept_spread=accept_spread)
+        except ProgramError as error:
+            log = log_line(self._latest.launch, self._latest.lane.logs) if self._latest else ""
+            raise ProgramError(f"{error}{log}") from None
         self._lane = _SPARE_LANE
 
     def _run(self, variant: Variant, conditions: Conditions) -> Run:
@@ -56,6 +63,7 @@ class Checker:
         bench = self._bench
         done, self._unused = self._unused or self._run(bench.original, conditions), None
         output = recorded_output(done)
+        self._latest = done if done.usage.state is State.ENDED else None
         if conditions == PLAIN:
             if done.usage.state is not State.ENDED:
                 raise done.error(self._first.place)

@@ -4,9 +4,12 @@ from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.keeper.process import Launch, State
+from hotloop.lab.logs import failure_text
+from hotloop.lab.native import cache_folder
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.race import Heat, Method, ending
 from hotloop.lab.timing.statistics import Pair
+from hotloop.lab.workspace.places import LOGS
 
 
 class Duel:
@@ -30,6 +33,6 @@ class Duel:
                     if usage.state is State.ENDED
                     else "printed without end"
                 )
-                raise ProgramError(f"`{launch.command}` {how}. Its last lines were:\n{launch.last_lines()}")
+                raise ProgramError(failure_text(launch, how, cache_folder() / LOGS))
             seconds[place] = usage.seconds
         return Pair(*seconds)

@@ -23,6 +23,16 @@ def is_own(folder: Path) -> bool:
     return not folder.is_symlink() and (not names or _MARK in names)
 
 
+def claim(folder: Path) -> None:
+    """Make a folder that lasts between commands, or go on with it. Raises FileExistsError if it is the user's."""
+    if not is_claimed(folder):
+        make_own(folder)
+
+
+def is_claimed(folder: Path) -> bool:
+    return not folder.is_symlink() and (folder / _MARK).exists()
+
+
 def remove(path: Path) -> None:
     """Delete anything, read-only folders included. The mark goes last, so that a later command can finish."""
     if path.is_symlink() or not path.is_dir():

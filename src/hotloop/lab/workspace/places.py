@@ -11,6 +11,8 @@ from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.project.model import Project
 
 SCRATCH_PREFIX = "hotloop-work-"
+LOGS, BUILDS = "failure-logs", "kept-builds"
+"""The folders in `.hotloop` for the output of failed commands, and for kept builds."""
 _WORKSPACE = re.compile(r"work|w[0-9a-f]{3}")
 
 

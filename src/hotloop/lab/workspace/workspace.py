@@ -14,7 +14,7 @@ from hotloop.lab.keeper.process import Launch
 from hotloop.lab.workspace.copies import Copy
 from hotloop.lab.workspace.locking import locked
 from hotloop.lab.workspace.ownership import make_own, remove
-from hotloop.lab.workspace.places import SCRATCH_PREFIX, state_folder, workspace_folder
+from hotloop.lab.workspace.places import LOGS, SCRATCH_PREFIX, state_folder, workspace_folder
 from hotloop.lab.workspace.pristine import read_pristine
 from hotloop.lab.workspace.trees import Store
 from hotloop.project.model import Project
@@ -32,6 +32,8 @@ class Lane:
     streams: Path
     rules: Sequence[WriteRule]
     since_ns: int
+    logs: Path
+    """Where the output of a failed command is kept."""
 
     def launch(
         self, command: str, env: dict[str, str], preload: Sequence[Path] = (), *, trace: bool = False
@@ -63,6 +65,7 @@ class Workspace:
     def __init__(self, project: Project, folder: Path) -> None:
         self.project = project
         self._folder = folder
+        self.state = project.folder / ".hotloop"
         self._lanes: dict[int, Lane] = {}
         self._scratch_count = 0
         self._began = time.time_ns()
@@ -88,6 +91,7 @@ class Workspace:
                 streams,
                 rules_for(own, (*self.protected, *self.pristine.outside, self._folder), project.env),
                 self._began,
+                self.state / LOGS,
             )
         return self._lanes[number]
 

@@ -98,7 +98,7 @@ class Experiment:
                 self._made[_key(setting)] = self._runs.run(setting)
             except ProgramError as error:
                 self._made[_key(setting)] = None
-                self.notes.append(f"With {shown}: {str(error).partition('. Its last lines')[0]}.")
+                self.notes.append(f"With {shown}: {str(error).partition('. It printed')[0]}.")
         return self._made[_key(setting)]
 
     def _done(self, setting: Setting) -> Counted:
