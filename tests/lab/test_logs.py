@@ -46,6 +46,13 @@ def test_a_backtrace_does_not_hide_the_programs_last_words(tmp_path):
     assert "#12" in log_named_in(failure.value)
 
 
+def test_what_a_crash_left_in_a_buffer_is_shown(tmp_path):
+    source = '#include <stdio.h>\nint main(void) { puts("the mesh is tangled"); return *(volatile int *)0; }'
+    write_project(tmp_path, {"a.c": source}, build="cc a.c -o a", run="mkdir out && ./a")
+    with pytest.raises(hotloop.ProgramError, match="the mesh is tangled"):
+        hotloop.check(tmp_path)
+
+
 def test_a_failed_build_shows_its_first_error_however_much_follows(tmp_path):
     source = "#warning early\nint a = first_mistake;\n" + "#warning late\n" * 40
     write_project(tmp_path, {"a.c": source}, build="cc -c a.c", run="true")

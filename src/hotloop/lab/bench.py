@@ -1,7 +1,8 @@
 """A project on the bench: builds its variants and runs them, each in a private copy."""
 
 import os
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+import signal
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from hotloop.lab.binaries import built_binaries
 from hotloop.lab.build import Build, Builder
 from hotloop.lab.compiling.profiler import TRAINING_ENV
 from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.guard.fence import Activity
+from hotloop.lab.guard.fence import UNBUFFERED, Activity
 from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
 from hotloop.lab.logs import failure_text
 from hotloop.lab.recipe import ORIGINAL, Recipe
@@ -24,6 +25,8 @@ from hotloop.lab.workspace.workspace import Lane, Workspace, open_workspace
 from hotloop.project.model import Project
 
 _FIRST_SHELL_STATUS = 126
+_CRASHES = {128 + it for it in (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)}
+_LONGEST_REPEAT = 30
 _BUILD_PATIENCE = 8
 _MOST_KEPT_BYTES = 2 << 30
 _INSTRUMENTED_PATIENCE = 30
@@ -54,6 +57,8 @@ class Run:
     activity: Activity
     outside: Mapping[str, Path]
     """Copies of the files that it left outside its copy, if it was traced."""
+    unbuffered: Callable[[], "Run"]
+    """Runs it again from the start, with nothing held back in its output buffers."""
 
     @property
     def crashed(self) -> bool:
@@ -72,7 +77,12 @@ class Run:
         return f"had not ended after {self.usage.seconds:.1f} s"
 
     def error(self, place: str) -> ProgramError:
-        return ProgramError(f"{place}: {failure_text(self.launch, self.failure or 'ended', self.lane.logs)}")
+        """A crash loses what was still buffered, which is often its cause. So a short run is repeated to get that."""
+        shown = self.launch
+        if self.usage.status in _CRASHES and self.usage.seconds < _LONGEST_REPEAT:
+            again = self.unbuffered()
+            shown = again.launch if again.usage.status == self.usage.status else shown
+        return ProgramError(f"{place}: {failure_text(shown, self.failure or 'ended', self.lane.logs)}")
 
 
 class Bench:
@@ -205,12 +215,20 @@ class Bench:
         lane = self.workspace.lane(number)
         activity = lane.activity()
         activity.require_no_escape("the run")
+
+        def unbuffered() -> Run:
+            lane.copy.restore()
+            again = replace(launch, env={**launch.env, **UNBUFFERED}, streams=launch.streams / "unbuffered")
+            with self.budget.charging("running"):
+                return self.finish(number, again, run(again, min(2 * usage.seconds + 5, self.budget.left)))
+
         return Run(
             lane,
             launch,
             usage,
             activity,
             secure_outside_files(self.project, lane.rules, activity, lane.streams / "outside"),
+            unbuffered,
         )
 
     def run(

@@ -9,6 +9,9 @@ from hotloop.errors import InputError
 from hotloop.lab import native
 from hotloop.lab.guard.rules import WriteRule
 
+UNBUFFERED = {"HOTLOOP_UNBUFFERED": "1", "GFORTRAN_UNBUFFERED_PRECONNECTED": "y"}
+"""The environment in which a program's output is written at once, as it is on a terminal."""
+
 
 def library() -> Path:
     """Before glibc 2.34 the real `shm_open` is in librt."""

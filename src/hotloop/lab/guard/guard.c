@@ -287,6 +287,8 @@ __attribute__((constructor)) static void begin(int count, char **words) {
     }
     snprintf(text, sizeof text, "%d", getpid());
     record('P', text);
+    if (getenv("HOTLOOP_UNBUFFERED"))
+        setvbuf(stdout, NULL, _IONBF, 0);
     remember_settings();
     keep_ranks_apart(words);
     prepare_open_mpi(words);

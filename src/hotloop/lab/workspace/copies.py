@@ -36,6 +36,10 @@ class Copy:
             self._write(name, tree[name])
             kept[name] = tree[name], signature(os.lstat(self.base / name))
 
+    def restore(self) -> None:
+        """Hold again what was last laid."""
+        self.lay({name: entry for name, (entry, _) in self._laid.items()})
+
     def _write(self, name: str, entry: Entry) -> None:
         path, home, here = self.base / name, self._store.home, os.fsencode(self.base)
         if isinstance(entry, Folder):
