@@ -141,7 +141,8 @@ def test_the_users_files_behind_a_linked_state_folder_outlive_tune_and_clean(lin
     with pytest.raises(hotloop.ProgramError):
         hotloop.tune(linked, build="false")
     cleaned = hotloop.clean(linked, results=True, journals=True, abandoned_jobs=True)
-    assert sorted(each.what for each in cleaned.removed) == ["a journal", "a result"]
+    removed = sorted(each.what for each in cleaned.removed)
+    assert removed == ["a journal", "a result", "kept builds", "the output of failed commands"]
     assert any("work stays" in note for note in cleaned.notes)
     assert before.items() <= contents(scratch).items()
     assert not (scratch / ".gitignore").exists()

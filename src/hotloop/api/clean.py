@@ -57,6 +57,7 @@ def clean(
             yield from ((path, "a journal") for path in sorted(state.glob("*.jsonl")) if is_document(path))
         if cache:  # the compiled helpers beside it are small, and a command elsewhere may be using them
             yield cache_folder() / "surveys", "cached surveys"
+            yield cache_folder() / LOGS, _CACHES[LOGS]
 
     with ExitStack() as locks:
         for name in ("submitter.lock", "lock") if state.is_dir() else ():

@@ -25,7 +25,7 @@ def command(
     dry_run: Annotated[bool, Option("--dry-run", help="Only list what would be removed.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Free space: remove the private copies that killed commands left."""
+    """Free space: remove kept builds, logs, and the private copies that killed commands left."""
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.clean import clean

@@ -11,6 +11,7 @@ from pathlib import Path
 from hotloop.errors import ProgramError
 from hotloop.lab.binaries import built_binaries
 from hotloop.lab.build import Build, Builder
+from hotloop.lab.build_cache.reuse import original_build
 from hotloop.lab.compiling.profiler import TRAINING_ENV
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.guard.fence import UNBUFFERED, Activity
@@ -86,7 +87,7 @@ class Run:
 
 
 class Bench:
-    """Opening it builds the original."""
+    """Opening it builds the original, or takes the build that an earlier command kept."""
 
     def __init__(self, workspace: Workspace, budget: Budget, first: Recipe = ORIGINAL) -> None:
         self.project = workspace.project
@@ -101,7 +102,7 @@ class Bench:
         self._build_seconds: dict[CompilerSettings, float] = {}
         self._trainings: dict[Hashable, Path] = {}
         try:
-            build = self.builder.build_original(first)
+            build, self.reuse = original_build(self.builder, workspace, first)
         except ProgramError as error:
             raise ProgramError(f"{self.project.where('build')}: {error}") from None
         self.original = Variant(first, build)

@@ -3,14 +3,15 @@
 import os
 import tempfile
 import time
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.compiling import relay
 from hotloop.lab.compiling.calls import CompilerCall, is_source_text
-from hotloop.lab.compiling.objects import ObjectCache
+from hotloop.lab.compiling.objects import CachedCall, ObjectCache
 from hotloop.lab.compiling.splitting import split
 from hotloop.lab.guard.fence import Activity, read_activity
 from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
@@ -35,6 +36,25 @@ class Build:
     seconds: float
     origins: Mapping[Path, Origin] = field(default_factory=dict)
     """For each source that was compiled as a copy. A call that read the copy counts as having read its origin."""
+
+
+@dataclass(frozen=True)
+class OriginalBuild:
+    """The original's build, with all that later builds take from it."""
+
+    build: Build
+    configured: Build
+    start: Tree
+    objects: Mapping[Hashable, Sequence[CachedCall]]
+    steady_env: Mapping[str, str]
+
+    @property
+    def trees(self) -> tuple[Tree, Tree, Tree]:
+        return self.build.tree, self.configured.tree, self.start
+
+    def with_trees(self, built: Tree, configured: Tree, start: Tree) -> "OriginalBuild":
+        build, configuring = replace(self.build, tree=built), replace(self.configured, tree=configured)
+        return replace(self, build=build, configured=configuring, start=start)
 
 
 @dataclass
@@ -119,6 +139,24 @@ class Builder:
         self._configured = Build(self._start, {}, {}, frozenset(), 0.0)
         epoch = os.environ.get("SOURCE_DATE_EPOCH", str(int(time.time())))
         self.steady_env = {"SOURCE_DATE_EPOCH": epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
+        self._watchers: list[Path] = []
+        self._watched: list[Activity] = []
+
+    @contextmanager
+    def watching(self, library: Path) -> Iterator[list[Activity]]:
+        """Meanwhile this library is preloaded too, and the list gathers what every step did, failed ones included."""
+        self._watchers, self._watched = [library], []
+        try:
+            yield self._watched
+        finally:
+            self._watchers, self._watched = [], []
+
+    def adopt(self, original: OriginalBuild) -> None:
+        """Go on as if `build_original` had just given this."""
+        self._configured, self._start = original.configured, original.start
+        self._cache.results = {key: list(calls) for key, calls in original.objects.items()}
+        self.steady_env = dict(original.steady_env)
+        self._lane.copy.lay(original.build.tree)
 
     def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
         """The build command and its environment."""
@@ -136,7 +174,9 @@ class Builder:
         if not project.configure:
             return
         self._lane.copy.lay(self._start)
-        launch = self._lane.launch(project.configure, dict(self.settings_of(ORIGINAL)[1]), trace=True)
+        # With a relay, even one that is off, the guard keeps every preloaded library in an emptied environment.
+        env = {**dict(self.settings_of(ORIGINAL)[1]), "HOTLOOP_RELAY": ""}
+        launch = self._lane.launch(project.configure, env, self._watchers, trace=True)
         with self._budget.charging("building"):
             usage = run(launch, min(FOREVER, self._budget.left))
         own = self._lane.activity()
@@ -145,9 +185,13 @@ class Builder:
         self._configured = Build(tree, _written(tree, self._start), {}, own.read, usage.seconds)
         self._start = tree
 
-    def build_original(self, recipe: Recipe) -> Build:
-        """Also finds out which of the user's own binaries stand in the way of a real build."""
+    def build_original(self, recipe: Recipe) -> OriginalBuild:
         self._configure()
+        build = self._build_past_leftovers(recipe)
+        return OriginalBuild(build, self._configured, self._start, self._cache.results, self.steady_env)
+
+    def _build_past_leftovers(self, recipe: Recipe) -> Build:
+        """Finds out which of the user's own binaries stand in the way of a real build."""
         build = self.build(recipe)
         pristine = self._workspace.pristine
         if not pristine.leftovers or any(call.compiles for call in build.calls):
@@ -182,7 +226,7 @@ class Builder:
         calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse, laid)
         with relay.relaying(calls.serve) as address, self._budget.charging("building"):
             variables = {**self.steady_env, **dict(env), **(added_env or {}), **address}
-            launch = self._lane.launch(command, variables, [relay.library()], trace=True)
+            launch = self._lane.launch(command, variables, [relay.library(), *self._watchers], trace=True)
             usage = run(launch, min(limit, self._budget.left))
 
         own = self._lane.activity()
@@ -200,6 +244,7 @@ class Builder:
     def _require_success(
         self, launch: Launch, usage: Usage, activities: Sequence[Activity], *, is_original: bool
     ) -> None:
+        self._watched += activities if self._watchers else ()
         failed = usage.state is not State.ENDED or usage.status != 0
         for activity in activities:
             activity.require_no_escape("the build", failed=failed and is_original)

@@ -10,12 +10,14 @@ from hotloop.lab.bench import Bench, Run, Variant
 from hotloop.lab.confirmation import VariantFailed, time_pair
 from hotloop.lab.course import Course, first_run
 from hotloop.lab.git import Repository
+from hotloop.lab.native import cache_folder
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
 from hotloop.lab.workspace.ownership import remove
+from hotloop.lab.workspace.places import LOGS
 from hotloop.lab.workspace.pristine import read_pristine
 from hotloop.lab.workspace.workspace import Workspace, open_workspace
 from hotloop.project.model import Project
@@ -149,6 +151,7 @@ def open_revisions(
     )
     with open_workspace(second) as workspace:
         workspace.protected += (project.root,)
+        workspace.logs, workspace.kept_builds = cache_folder() / LOGS, None  # the checkouts do not last
         progress.step(f"building {revisions[1].name}")
         variant = _built(workspace, second, revisions[1], budget).original
         progress.step(f"building {revisions[0].name}")

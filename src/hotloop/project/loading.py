@@ -23,12 +23,16 @@ def _place(document: Document, *key: str | int) -> str:
     return document.place(*as_written(document, key))
 
 
+def is_project_file(name: str) -> bool:
+    return name.lower() in _NAMES
+
+
 def project_file(folder: Path) -> Path | None:
     try:
         present = sorted(os.listdir(folder))
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
-    for name in (*_NAMES, *(name for name in present if name.lower() in _NAMES)):
+    for name in (*_NAMES, *filter(is_project_file, present)):
         if name in present:
             return folder / name
     return None

@@ -18,7 +18,7 @@ _STEADY = ("/usr/", "/lib", "/etc/", "/proc/", "/sys/", "/dev/")
 
 
 @dataclass(frozen=True)
-class _Result:
+class CachedCall:
     read: Mapping[str, str | None]
     made: Mapping[str, File]
 
@@ -27,7 +27,7 @@ class ObjectCache:
     def __init__(self, store: Store, home: Path) -> None:
         self._store = store
         self._home = f"{home}/"
-        self._results: dict[Hashable, list[_Result]] = {}
+        self.results: dict[Hashable, list[CachedCall]] = {}
         self._digests: dict[tuple[object, ...], str] = {}
 
     def _digest(self, path: str) -> str | None:
@@ -50,7 +50,7 @@ class ObjectCache:
 
     def restore(self, key: Hashable) -> frozenset[str] | None:
         """Write the call's outputs if they are known, and return the files that they were made from."""
-        for result in self._results.get(key, ()):
+        for result in self.results.get(key, ()):
             is_stored = all(file.content in self._store.sizes for file in result.made.values())
             if is_stored and all(self._digest(path) == digest for path, digest in result.read.items()):
                 for path, file in result.made.items():
@@ -68,8 +68,8 @@ class ObjectCache:
         # A tool that the trace cannot see into shows as an input never read or an output never written.
         seen_all = all(path in read or path.startswith(_STEADY) for path in inputs - activity.written)
         if inputs and seen_all and call.output and os.path.realpath(call.output) in made:
-            result = _Result(
+            result = CachedCall(
                 {path: self._digest(path) for path in read},
                 {path: self._store.keep(Path(path)) for path in made},
             )
-            self._results.setdefault(key, []).append(result)
+            self.results.setdefault(key, []).append(result)

@@ -42,6 +42,12 @@ class Activity:
     written: frozenset[str]
     created: frozenset[str] = frozenset()
     """What it made in temporary and hidden folders, where there was nothing of that name."""
+    looked_up: frozenset[str] = frozenset()
+    """This and the rest come from build_cache/lookups.c, where that is preloaded."""
+    listed: frozenset[str] = frozenset()
+    started: frozenset[str] = frozenset()
+    traced: frozenset[str] = frozenset()
+    untraced: frozenset[str] = frozenset()
 
     def require_no_escape(self, what: str, *, failed: bool = False) -> None:
         """Stop if `what` tried to write outside its copy. If it `failed`, a refused update may be why."""
@@ -57,7 +63,7 @@ class Activity:
 
 
 def read_activity(log: Path) -> Activity:
-    records: dict[str, list[str]] = {letter: [] for letter in "PDSXRWN"}
+    records: dict[str, list[str]] = {letter: [] for letter in "PDSXRWNQLEIU"}
     for record in dict.fromkeys(os.fsdecode(log.read_bytes()).split("\0")):
         if record[:1] in records:
             records[record[0]].append(record[1:])
@@ -65,8 +71,5 @@ def read_activity(log: Path) -> Activity:
         frozenset(int(pid) for pid in records["P"] if pid.isdigit()),
         tuple(records["D"]),
         tuple(records["S"]),
-        frozenset(records["X"]),
-        frozenset(records["R"]),
-        frozenset(records["W"]),
-        frozenset(records["N"]),
+        *(frozenset(records[letter]) for letter in "XRWNQLEIU"),
     )

@@ -14,7 +14,7 @@ from hotloop.lab.keeper.process import Launch
 from hotloop.lab.workspace.copies import Copy
 from hotloop.lab.workspace.locking import locked
 from hotloop.lab.workspace.ownership import make_own, remove
-from hotloop.lab.workspace.places import LOGS, SCRATCH_PREFIX, state_folder, workspace_folder
+from hotloop.lab.workspace.places import BUILDS, LOGS, SCRATCH_PREFIX, state_folder, workspace_folder
 from hotloop.lab.workspace.pristine import read_pristine
 from hotloop.lab.workspace.trees import Store
 from hotloop.project.model import Project
@@ -65,7 +65,8 @@ class Workspace:
     def __init__(self, project: Project, folder: Path) -> None:
         self.project = project
         self._folder = folder
-        self.state = project.folder / ".hotloop"
+        self.logs = project.folder / ".hotloop" / LOGS
+        self.kept_builds: Path | None = project.folder / ".hotloop" / BUILDS
         self._lanes: dict[int, Lane] = {}
         self._scratch_count = 0
         self._began = time.time_ns()
@@ -91,7 +92,7 @@ class Workspace:
                 streams,
                 rules_for(own, (*self.protected, *self.pristine.outside, self._folder), project.env),
                 self._began,
-                self.state / LOGS,
+                self.logs,
             )
         return self._lanes[number]
 
@@ -117,7 +118,10 @@ def open_workspace(project: Project, helper: int | None = None) -> Iterator[Work
         remove(folder)  # left by a command that was killed
         try:
             make_own(folder)
-            yield Workspace(project, folder)
+            workspace = Workspace(project, folder)
+            if helper is not None:  # its copies lie at another path, and it does not hold the lock
+                workspace.kept_builds = None
+            yield workspace
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise DiskFull(str(error.filename or folder)) from None
