@@ -19,6 +19,10 @@ def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:
     return [(place, ", ".join(names), reason) for (place, reason), names in kinds.items()]
 
 
+def _text_of(patch: str | None) -> str:
+    return Path(patch).read_text("utf-8", "replace").rstrip("\n") if patch else ""
+
+
 def write_tuning_page(path: Path, tuning: Tuning, name: str) -> None:
     """Source changes come first, and within each kind the largest gain."""
     changes = sorted(tuning.changes, key=lambda change: (change.line is None, -(change.speedup or 0)))
@@ -28,7 +32,8 @@ def write_tuning_page(path: Path, tuning: Tuning, name: str) -> None:
         name=name,
         tuning=tuning,
         changes=changes,
-        diff=Path(tuning.patch).read_text("utf-8", "replace").rstrip("\n") if tuning.patch else "",
+        diff=_text_of(tuning.patch),
+        build_diff=_text_of(tuning.delivery.patch if tuning.delivery else None),
         refused=_grouped(tuning.refused),
         phrases=phrases,
         chart_of=chart_of,

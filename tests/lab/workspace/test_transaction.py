@@ -92,3 +92,20 @@ def test_a_file_that_was_edited_after_the_kill_keeps_the_edit(folder, caplog):
     (copy,) = folder.glob(".hotloop/before-apply-*/0.old")
     assert copy.read_text() == OLD["grow.c"]
     assert str(copy) in caplog.text
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_new_files_and_their_folders_are_taken_away_again(folder, is_killed):
+    script = f"""
+import os
+from pathlib import Path
+from hotloop.lab.workspace.transaction import rewrite
+new = Path.cwd() / "tuned" / "bin" / "cc"
+os.fsync = lambda _: new.exists() and new.read_text() and {"os.kill(os.getpid(), 9)" if is_killed else "os.close(-1)"}
+rewrite(Path.cwd(), {{Path.cwd() / "grow.c": b"int a, b;", new: b"#!/bin/sh"}})
+"""
+    assert subprocess.run([sys.executable, "-c", script], cwd=folder, capture_output=True).returncode != 0
+    assert (folder / "tuned").exists() == is_killed
+    undo_unfinished(folder)
+    assert texts(folder) == OLD
+    assert not (folder / "tuned").exists()

@@ -1,6 +1,7 @@
 """After `apply`, with `.hotloop` deleted and the folder moved, the usual build gives the confirmed program."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -203,6 +204,7 @@ def test_tune_leaves_proven_edits_which_a_changed_makefile_refuses(tmp_path):
     folder = write_project(tmp_path, files, build="make", run="./app")
     tuning = hotloop.tune(folder, space="flags", trials=3)
     assert (tuning.verdict, tuning.delivery.proof) == ("faster", IDENTICAL)
+    assert "override CFLAGS += $(TUNED_FLAGS)" in Path(tuning.report).read_text()
     shell(folder, f"patch --dry-run -p1 <{tuning.delivery.patch} && echo >>Makefile")
     before = contents(folder)
     with pytest.raises(hotloop.InputError, match=r"Makefile has changed since.*--source-only"):
