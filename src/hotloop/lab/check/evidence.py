@@ -244,7 +244,7 @@ def _by_pausing(readings: Readings) -> Iterator[Explanation]:
             (_size(token) ** power / typical, run.seconds / seconds) for run, token in paused if typical
         ]
         if 0 < max(usual) < _FAR * min(usual) and all(
-            max(1.4 * max(usual) / typical, stretch**0.5) < growth < 3 * stretch
+            max(1.4 * max(usual) / typical, stretch**0.5) < growth < 2 * stretch
             for growth, stretch in growths
         ):
             orders = math.comb(min(len(others), 6) + len(paused), len(paused))
