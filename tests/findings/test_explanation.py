@@ -67,6 +67,7 @@ def test_each_slow_loop_gets_its_own_cause_from_one_build_and_two_runs(profiled,
 def test_time_in_a_library_is_named_and_charged_to_the_line_that_causes_it(profiled):
     report = profiled("g++ -O2 calls.cc")
     assert found_at(report, "pow", "math-call").function == "moments"
+    assert found_at(report, "complex", "arithmetic").function == "rotate"
     assert found_at(report, "string", "string").function == "classify"
     assert "flushing" in found_at(report, "flush", "output").message
     assert "`entry` takes `copy` by value" in found_at(report, "by value", "copy").message

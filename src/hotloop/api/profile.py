@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hotloop.findings.explanation import Explanation, explain_with_build
+from hotloop.findings.explanation import ExplainedRun, explain_with_build
 from hotloop.lab.bench import Bench, open_bench
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.provenance import require_guardable
@@ -57,7 +58,7 @@ def profile(
     return report
 
 
-def store_findings(bench: Bench, found: Explanation) -> None:
+def store_findings(bench: Bench, found: ExplainedRun) -> None:
     project = bench.project
     save_findings(
         project.folder,
@@ -76,4 +77,4 @@ def _offered(project: Project, readings: Readings, lines: Collection[tuple[str, 
             name == file and span.line - 1 <= line <= span.end_line for name, line in lines
         ),
     )
-    return [change_of(mutation) for mutation in offers.mutations]
+    return [replace(change_of(it), file=project.from_folder(it.file)) for it in offers.mutations]

@@ -1,7 +1,8 @@
 """Makes findings of diagnoses: those of a kind in one routine are one, and very small ones are none."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 
 from hotloop.findings.diagnosis import Diagnosis, grouped
 from hotloop.findings.outline import Outline
@@ -41,12 +42,24 @@ def excerpt(text: bytes | None, line: int) -> tuple[SourceLine, ...]:
     return tuple(SourceLine(number, lines[number - 1].rstrip()) for number in numbers)
 
 
-def is_addressed(diagnosis: Diagnosis, changes: Iterable[Change], outline: Outline) -> bool:
-    """Whether one of the changes is of a kind that helps, and is made at this place or in a loop around it."""
+@dataclass(frozen=True)
+class Remedies:
+    kinds: frozenset[str]
+    lines: frozenset[tuple[str | None, int | None]]
+    """Where a source change of those kinds would help: at the costly lines, or in a loop around them."""
+    flags: frozenset[str]
+
+    def are_among(self, changes: Iterable[Change], flags: Collection[str] = ()) -> bool:
+        in_source = any(it.kind in self.kinds and (it.file, it.line) in self.lines for it in changes)
+        return in_source or not self.flags.isdisjoint(flags)
+
+
+def remedies_of(diagnosis: Diagnosis, bench: Bench, outline: Outline) -> Remedies:
+    """With files named from the project's folder."""
     places = {diagnosis.place, *(cost.path.lines[0] for cost in diagnosis.costs if cost.path.lines)}
-    lines = {(place.file, place.line) for place in places}
-    lines |= {(loop.place.file, loop.place.line) for place in places for loop in outline.loops_at(place)}
-    return any(it.kind in diagnosis.remedies and (it.file, it.line) in lines for it in changes)
+    places |= {loop.place for place in places for loop in outline.loops_at(place)}
+    lines = frozenset((bench.project.from_folder(place.file), place.line) for place in places)
+    return Remedies(diagnosis.remedies, lines, diagnosis.flags)
 
 
 def finding_of(
@@ -78,7 +91,7 @@ def finding_of(
         message=first.message
         + (f" The same holds at {others} more place{'s' * (others > 1)}." if others else ""),
         advice=first.advice,
-        fixable=is_addressed(first, changes, outline),
+        fixable=bool(first.flags) or remedies_of(first, bench, outline).are_among(changes),
         evidence=first.evidence,
         max_speedup=max_speedup(share),
         source=excerpt(bench.source(first.place.file), first.place.line),

@@ -5,7 +5,7 @@ from statistics import median
 
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.replay import Replay
-from hotloop.findings.streams import CACHE_LINE, addresses_by_point, moving_streams
+from hotloop.findings.streams import CACHE_LINE, addresses_by_point, is_store, moving_streams
 
 _FEWEST_PAIRS = 3
 _FASTEST = 300e9
@@ -30,9 +30,7 @@ def bytes_per_second(loop: HotLoop) -> float | None:
         passes = [(end - start) / strides[point] for point, (start, end) in sweeps.items()]
         if not passes or min(passes) <= 0 or max(passes) > 2 * min(passes):
             return 0.0
-        written = [
-            ends for it, ends in sweeps.items() if it.instruction.memory and it.instruction.memory.is_written
-        ]
+        written = [ends for it, ends in sweeps.items() if is_store(it)]
         swept = (_covered(sweeps.values()) + _covered(written)) / seconds
         return swept if swept < _FASTEST else 0.0
 

@@ -61,7 +61,13 @@ _BELOW_THE_BOUND: tuple[_OfLoop, ...] = (
     stride.gathering,
     narrow_vectors,
 )
-_SELDOM_ALONE = (Cause.STRIDE, Cause.SHORT_LOOP)
+_ALSO: dict[Cause, tuple[_OfLoop, ...]] = {
+    Cause.STRIDE: (dependence_chain, not_vectorised),
+    Cause.SHORT_LOOP: (dependence_chain, not_vectorised),
+    Cause.DEPENDENCE_CHAIN: (stride.gathering,),
+}
+"""What else is true of a loop is worth knowing, though its time counts once."""
+_SOME_VECTORS = 0.1
 _LEAST_LOOP = 0.003
 _NEAR_THE_BOUND = 0.6
 _SLOWEST_MEMORY = 3e9
@@ -73,6 +79,8 @@ class Examination:
     diagnoses: list[Diagnosis] = field(default_factory=list)
     at_bound: list[tuple[HotLoop, float]] = field(default_factory=list)
     """With their bytes a second."""
+    vectorised: float = 0.0
+    """The share of the other loops that run vector code, and in which nothing was found."""
 
 
 def _without(costs: Costs, taken: Costs) -> Costs:
@@ -95,14 +103,15 @@ def examine(clues: Clues, bandwidth: Callable[[], float]) -> Examination:
             found.at_bound.append((loop, rate))
         else:
             found.diagnoses += _ask(_BELOW_THE_BOUND, clues, loop)
+            vector = sum(count for instruction, count in loop.instructions if instruction.is_vector)
+            found.vectorised += loop.share if vector > _SOME_VECTORS * loop.executed.total() else 0
     return found
 
 
 def _ask(causes: Iterable[_OfLoop], clues: Clues, loop: HotLoop) -> Iterable[Diagnosis]:
     for cause in causes:
         if loop.costs and (diagnosis := cause(clues, loop)):
-            # What else is true of a loop is worth knowing, though its time counts once.
-            others = (dependence_chain, not_vectorised) if diagnosis.cause in _SELDOM_ALONE else ()
+            others = _ALSO.get(diagnosis.cause, ())
             also = [f"Also: {it.message}" for other in others if (it := other(clues, loop))]
             loop.costs = _without(loop.costs, diagnosis.costs)
             yield replace(

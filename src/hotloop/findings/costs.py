@@ -18,6 +18,8 @@ _TEAM_WAIT = re.compile(
 )
 _MPI = re.compile(r"[pP]?(MPI|mpi)_(?!(?i:init|finalize|wtime|file_))[A-Za-z]")
 _CROWDED = 0.1
+_LEAST_SPIN_KEPT = 0.03
+"""Only very small regions spin so much on a busy machine that this part of it still shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Timeline:
     """The share of each rank's time that is in MPI."""
     seconds: float = 0.0
     """What a share of 1 is: the sum over processes."""
+    awake: float = 0.0
+    """The seconds for which threads ran or were ready to, added up."""
     off_core: float = 0.0
     """The share of their time for which threads could have run, but had no core."""
 
@@ -91,6 +95,7 @@ def timeline_of(threads: Sequence[SampledThread], code: SampledCode) -> Timeline
         costs.update(_scaled(costs, 1 / timeline.seconds) if costs else {})
     busy = sum(thread.by_stack().total() for process in own for thread, _ in process)
     delay = sum(thread.delay for process in own for thread, _ in process)
+    timeline.awake = (busy + delay) / 1e9
     timeline.off_core = delay / (busy + delay or 1)
     return timeline
 
@@ -152,7 +157,7 @@ def _add_process(process: Sequence[tuple[SampledThread, Costs]], timeline: Timel
     period = sum(first.values()) / max(len(process[0][0].samples), 1)
     spun = sum(s for costs in waits.values() for cost, s in costs.items() if cost.arrival is Arrival.RUNNING)
     stalled = max((thread.delay / 1e9 for thread, _ in workers), default=0.0)
-    spin_kept = max(1 - stalled / spun, 0.0) if spun else 1.0
+    spin_kept = max(1 - stalled / spun, _LEAST_SPIN_KEPT) if spun else 1.0
     for region in {*work, *waits}:
         for costs in work[region]:
             timeline.costs.update(_scaled(costs, 1 / len(work[region])))

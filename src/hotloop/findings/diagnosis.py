@@ -55,6 +55,8 @@ class Diagnosis:
     """The kinds of source change that address it."""
     charged: Costs | None = None
     """The same time by the lines that cause it, where those are not the lines that spend it."""
+    flags: frozenset[str] = frozenset()
+    """Compiler options that `tune` tries, and that address it."""
     has_one_remedy: bool = False
     """One change serves all of its kind in the program, so they make one finding."""
 

@@ -2,8 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from hotloop.errors import MissingToolError, ProgramError
@@ -12,13 +12,13 @@ from hotloop.findings.catalogue import examine
 from hotloop.findings.causes import build
 from hotloop.findings.costs import Timeline, timeline_of
 from hotloop.findings.diagnosis import Clues, percent
-from hotloop.findings.library import plain_name
 from hotloop.findings.loops import LoopMap
 from hotloop.findings.outline import Outline
 from hotloop.findings.replay import replays_of
 from hotloop.lab.bench import Bench
 from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling.disassembly import can_disassemble
+from hotloop.lab.profiling.names import plain_name
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.reading import Readings, read_sources
 from hotloop.lab.roofline import cached_roofline, measure_roofline
@@ -27,22 +27,31 @@ from hotloop.results.changes import Change
 from hotloop.results.findings import Finding, StreamingLoop
 
 Offered = Callable[[Readings, Collection[tuple[str, int]]], Sequence[Change]]
-"""The source changes that `tune` would try around some lines."""
+"""The source changes that `tune` would try around some lines, with files named from the project's folder."""
 
 _FEWEST_SAMPLES = 100
 _LEAST_FILE = 0.008
+_MOSTLY, _START_SECONDS = 0.6, 0.2
 
 
 @dataclass(frozen=True)
-class Explanation:
+class ExplainedRun:
     findings: tuple[Finding, ...] = ()
     at_bound: tuple[StreamingLoop, ...] = ()
     notes: tuple[str, ...] = ()
     call_stacks: tuple[tuple[tuple[str, ...], float], ...] = ()
     """Routines from the outermost, with their share of the run."""
+    vectorised: float = 0.0
+    """The share of loops that run vector code, and have no finding."""
+    remedies: Mapping[Finding, assembly.Remedies] = field(default_factory=dict)
+
+    def left_by(self, changes: Sequence[Change], flags: Collection[str]) -> tuple[Finding, ...]:
+        """The findings that a tuning with these changes and flags has not addressed."""
+        left = (it for it in self.findings if not self.remedies[it].are_among(changes, flags))
+        return tuple(replace(finding, fixable=False) for finding in left)
 
 
-def explain_with_build(bench: Bench, run: SampledRun, offered: Offered, progress: Progress) -> Explanation:
+def explain_with_build(bench: Bench, run: SampledRun, offered: Offered, progress: Progress) -> ExplainedRun:
     """Where the build itself is slow, the other findings are those that remain once that is mended."""
     slow = build.slow_options(bench, run.profile) if run.profile.samples >= _FEWEST_SAMPLES else None
     if not slow:
@@ -69,12 +78,12 @@ def explain(
     scale: float = 1.0,
     limit: float = FOREVER,
     progress: Progress = SILENT,
-) -> Explanation:
+) -> ExplainedRun:
     """Costs one more run, which is stopped after `limit` seconds, and no build."""
     if run.profile.samples < _FEWEST_SAMPLES:
-        return Explanation(notes=("The run is too short to explain. Give it a larger input.",))
+        return ExplainedRun(notes=("The run is too short to explain. Give it a larger input.",))
     if not run.profile.stacks:
-        return Explanation(notes=("No sample has a line of the project. Does the build strip its program?",))
+        return ExplainedRun(notes=("No sample has a line of the project. Does the build strip its program?",))
     progress.step("tracing a run")
     traced, variant = trace(bench, run, limit), bench.build(run.recipe)
     timeline = timeline_of(traced.sampled, traced.code)
@@ -91,7 +100,12 @@ def explain(
     groups = assembly.merged(found.diagnoses)
     lines = {(group[0].place.file, group[0].place.line) for group in groups if group[0].remedies}
     changes = offered(readings, lines) if lines else ()
-    findings = (assembly.finding_of(group, bench, outline, changes, scale) for group in groups)
+    findings = {
+        assembly.finding_of(group, bench, outline, changes, scale): assembly.remedies_of(
+            group[0], bench, outline
+        )
+        for group in groups
+    }
     at_bound = (
         StreamingLoop(
             bench.project.from_folder(at.file), at.line, at.function, loop.share * scale, rate, bandwidth()
@@ -99,11 +113,13 @@ def explain(
         for loop, rate in sorted(found.at_bound, key=lambda it: -it[0].share)
         for at in [loop.source.place]
     )
-    return Explanation(
+    return ExplainedRun(
         tuple(it for it in findings if it.share >= assembly.LEAST_SHARE),
         tuple(at_bound),
-        _notes(timeline),
+        _notes(timeline, run),
         _call_stacks(timeline, outline),
+        found.vectorised * scale,
+        findings,
     )
 
 
@@ -118,13 +134,18 @@ def _hot_files(timeline: Timeline) -> set[str]:
     """Those with time in their own lines or just below them."""
     shares: dict[str, float] = defaultdict(float)
     for cost, share in timeline.all_costs.items():
-        for file in list(dict.fromkeys(line.file for line in cost.path.lines))[:2]:
+        for file in list(dict.fromkeys(line.file for line in cost.path.lines))[:3]:
             shares[file] += share
     return {file for file, share in shares.items() if share >= _LEAST_FILE}
 
 
-def _notes(timeline: Timeline) -> tuple[str, ...]:
+def _notes(timeline: Timeline, run: SampledRun) -> tuple[str, ...]:
     notes = []
+    if timeline.awake < _MOSTLY * run.seconds - _START_SECONDS:
+        notes.append(
+            f"The program was awake for only {timeline.awake:.2g} s of a run of {run.seconds:.2g} s. The rest "
+            "is waiting, as for a disk, or other programs. Shares are of the time awake."
+        )
     if not can_disassemble():
         notes.append(
             "Loops are judged by the compiler's remarks alone: tracing them takes x86-64 and objdump."

@@ -7,6 +7,7 @@ from functools import cache
 
 from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
+from hotloop.lab.profiling.names import plain_name
 from hotloop.lab.profiling.samples import Arrival
 from hotloop.results.findings import Cause
 
@@ -22,17 +23,6 @@ class LibraryWork:
     remedies: frozenset[str] = frozenset()
     at_any_depth: bool = False
     """It is the cause even when another known function has called it."""
-
-
-@cache
-def plain_name(name: str) -> str:
-    name, _, operator = name.partition("operator")
-    while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
-        name = shorter
-    # What is still open holds an operator as a template's argument.
-    name = re.sub(r"<.*|__cxx11::|__1::|\[abi:\w+\]", "", name)
-    symbol = re.match(r" (new|delete)|\(\)|\[\]|<<|>>|[-+*/<>=!]=?|", operator)
-    return f"{name}operator{symbol[0]}" if operator and symbol and symbol[0] else name + _ + operator
 
 
 @cache

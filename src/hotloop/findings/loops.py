@@ -11,6 +11,7 @@ from hotloop.findings.outline import Outline, SourceLoop
 from hotloop.findings.replay import ProgramPoint, Replay, TracedStep
 from hotloop.lab.profiling.call_paths import ProjectLine
 from hotloop.lab.profiling.instructions import Instruction, Opcode
+from hotloop.lab.profiling.names import plain_name
 
 _MOST_OF_A_PASS, _NEARLY_ALL = 0.7, 0.9
 _ENOUGH_STEPS = 300
@@ -39,6 +40,8 @@ class HotLoop:
 
     @property
     def name(self) -> str:
+        if self.source.is_routine:
+            return f"code of `{self.source.place.function}`"
         kind = "statement" if self.source.is_statement else "loop"
         return f"{kind} at line {self.source.place.line} of `{self.source.place.function}`"
 
@@ -54,6 +57,15 @@ class HotLoop:
     def instructions(self) -> Iterator[tuple[Instruction, int]]:
         return ((point.instruction, count) for point, count in self.executed.items())
 
+    @cached_property
+    def callees(self) -> list[str]:
+        """What its passes call, the commonest first. A statement may call more before and after them."""
+        in_passes = Counter(step.point for visit in self.visits for one in visit for step in one)
+        calls = (
+            it for it, _ in (in_passes or self.executed).most_common() if it.instruction.opcode is Opcode.CALL
+        )
+        return [plain_name(call.callee or "a pointer") for call in calls]
+
     @property
     def passes_per_entry(self) -> float:
         return self.passes / max(self.entries, 1)
@@ -63,6 +75,7 @@ class LoopMap:
     def __init__(self, outline: Outline, replays: Sequence[Replay]) -> None:
         self._outline = outline
         self._statements: dict[ProjectLine, SourceLoop] = {}
+        self._routines: dict[tuple[str, str], SourceLoop] = {}
         self._loops: dict[SourceLoop, HotLoop] = {}
         self._unrolled: set[SourceLoop] = set()
         heads = self._heads(replays)
@@ -101,10 +114,16 @@ class LoopMap:
 
     def loop_at(self, lines: Sequence[ProjectLine], outside: SourceLoop | None = None) -> HotLoop | None:
         around = [source for source in self._around(lines) if source != outside]
-        if not around:
+        if not around and (outside or not lines):
             return None
+        around = around or [self._as_routine(lines[0])]
         source = next((it for it in around if it not in self._unrolled), around[0])
         return self._loops.get(source) or self._loops.setdefault(source, HotLoop(source))
+
+    def _as_routine(self, line: ProjectLine) -> SourceLoop:
+        place = line._replace(function=self._outline.routine_name(line))
+        whole = SourceLoop(place, range(0), frozenset(), is_routine=True)
+        return self._routines.setdefault((place.file, place.function), whole)
 
     def _heads(self, replays: Sequence[Replay]) -> dict[ProgramPoint, SourceLoop]:
         """The first instruction of each compiled loop, the busiest first, with the loop that it came from."""

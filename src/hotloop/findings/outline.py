@@ -16,7 +16,7 @@ from hotloop.source.ir.expressions import (
     Span,
     Variable,
 )
-from hotloop.source.ir.loops import Branch, Jump, Loop, Node, Routine, SourceFile, children, walk
+from hotloop.source.ir.loops import Assign, Branch, Jump, Loop, Node, Routine, SourceFile, children, walk
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class SourceLoop:
     """From its directive, if it has one."""
     control_lines: frozenset[int]
     is_statement: bool = False
+    is_routine: bool = False
+    """It stands for the code of a routine that no known loop holds."""
     calling_lines: frozenset[int] = frozenset()
     """Those with a call or an array expression, which may hold a loop of its own."""
     has_inner_loops: bool = False
@@ -38,8 +40,8 @@ class SourceLoop:
     directive: str = ""
     """Its OpenMP directive, as written."""
     collapsed: int = 1
-    strided: tuple[tuple[int, str], ...] = ()
-    """(line, text) of the elements whose subscripts step through memory by whole rows."""
+    strided: tuple[tuple[int, bool, str], ...] = ()
+    """(line, is assigned, text) of the elements whose subscripts step through memory by whole rows."""
 
     def holds(self, line: ProjectLine) -> bool:
         return line.file == self.place.file and line.line in self.lines
@@ -131,7 +133,10 @@ def _parts(value: object) -> Iterator[object]:
 
 def _is_copied(actual: Expression, formal: Variable, caller: SourceFile) -> bool:
     if caller.language.is_fortran:
-        subscripts = _text(caller, actual.span).rpartition("(")[2].split(",")
+        before, _, last = _text(caller, actual.span).rpartition("(")
+        if before and ":" in last and "%" in last:  # one field of each of many records
+            return True
+        subscripts = last.split(",")
         ranges = [":" in subscript for subscript in subscripts]
         is_dense = ranges == sorted(ranges, reverse=True) and all(it.count(":") < 2 for it in subscripts)
         return any(ranges) and not (
@@ -190,15 +195,16 @@ def _looks_for_a_match(body: tuple[Node, ...]) -> bool:
     return len(conditions) == 1 and bool(operators & {"==", "&&"})
 
 
-def _strided(source: SourceFile, loop: Loop) -> Iterator[tuple[int, str]]:
+def _strided(source: SourceFile, loop: Loop) -> Iterator[tuple[int, bool, str]]:
     def moves(value: object) -> bool:
         variables = (it.variable.key for it in _parts(value) if isinstance(it, Reference))
         return loop.bounds is not None and loop.bounds.index.key in variables
 
+    targets = {id(it.target) for it in walk(loop.body) if isinstance(it, Assign)}
     for reference in (it for it in _parts(loop.body) if isinstance(it, Reference)):
         subscripts = [step.value for step in reference.path if isinstance(step, Index)]
         products = [
             it for it in _parts(tuple(subscripts[-1:])) if isinstance(it, Operation) and it.operator == "*"
         ]
         if reference.span and reference.span.editable and moves((*subscripts[:-1], *products)):
-            yield reference.span.line, _text(source, reference.span)
+            yield reference.span.line, id(reference) in targets, _text(source, reference.span)

@@ -25,6 +25,10 @@ class MemoryStream:
     extent: int
     """Bytes from its lowest address to its highest."""
 
+    @property
+    def is_written(self) -> bool:
+        return is_store(self.point)
+
 
 def addresses_by_point(steps: Iterable[TracedStep]) -> dict[ProgramPoint, list[int]]:
     found = defaultdict(list)
@@ -69,3 +73,7 @@ def moving_streams(loop: HotLoop) -> list[MemoryStream]:
 
 def width_of(point: ProgramPoint) -> int:
     return point.instruction.memory.width if point.instruction.memory else 0
+
+
+def is_store(point: ProgramPoint) -> bool:
+    return bool(point.instruction.memory and point.instruction.memory.is_written)

@@ -83,7 +83,9 @@ def trace(bench: Bench, run: SampledRun, limit: float = FOREVER) -> TracedRun:
     stepped = set[Address]()
     for each in (each for thread in traced for each in thread.traces):
         stepped.update(each.stack, (address for address, _ in each.steps))
-    code = SampledCode(stacks, stepped, [done.lane.root, bench.root], done.lane.copy.base)
+    code = SampledCode(
+        stacks, stepped, [done.lane.root, bench.root], done.lane.copy.base, bench.original.build.origins
+    )
     return TracedRun(sampled, traced, code)
 
 
@@ -95,7 +97,11 @@ def remarks_in(bench: Bench, variant: Variant) -> list[Remark]:
     def content(path: Path) -> bytes | None:
         return content_of(build.products, str(path.relative_to(base)))
 
-    return [remark for call in build.calls for remark in remarks_of(call, bench.root, content)]
+    def in_origin(remark: Remark) -> Remark:
+        origin = build.origins.get(remark.path)
+        return Remark(origin.path, origin.line(remark.line), remark.text) if origin else remark
+
+    return [in_origin(remark) for call in build.calls for remark in remarks_of(call, bench.root, content)]
 
 
 def _has_lines(call: CompilerCall) -> bool:

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from hotloop.findings.diagnosis import percent
-from hotloop.findings.explanation import Explanation
+from hotloop.findings.explanation import ExplainedRun
 from hotloop.reporting.phrases import counted, near
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.findings import Finding, StreamingLoop
@@ -19,10 +19,10 @@ from hotloop.results.profile import ProfileReport
 _ROWS = 10
 _LEAST_SHARE = 0.005
 _IN_FULL = 5
-_LITTLE = 0.2
+_LITTLE = 0.25
 
 
-def summary_of(found: Explanation) -> str:
+def summary_of(found: ExplainedRun) -> str:
     share = sum(finding.share for finding in found.findings)
     streaming = sum(loop.share for loop in found.at_bound)
     if not found.findings and not found.call_stacks:
@@ -35,7 +35,9 @@ def summary_of(found: Explanation) -> str:
         parts.append(
             f"Loops that move data as fast as this machine's memory allows take {percent(streaming)}."
         )
-    if share < _LITTLE:
+    if found.vectorised >= _LITTLE:
+        parts.append(f"Vectorised loops in which nothing was found take {percent(found.vectorised)}.")
+    if streaming + found.vectorised > 1 - _LITTLE:
         parts.append("The program is well tuned, as far as hotloop can see.")
     return " ".join(parts)
 

@@ -1,5 +1,6 @@
 // Each routine spends its time in a library.
 #include <cmath>
+#include <complex>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +11,7 @@ struct Table {
 };
 Table table;
 double sink;
+std::complex<double> phase = 1, turn(0.6, 0.8);
 volatile double order = 3;
 char names[2][40] = {"a long name for the first kind of cell", "a long name for the first kind of face"};
 
@@ -33,6 +35,10 @@ ROUTINE void moments() {
     for (int i = 1; i < 2000; i++) sink += std::pow(i, order); // pow
 }
 
+ROUTINE void rotate() {
+    for (int i = 0; i < 2000; i++) phase /= turn; // complex
+}
+
 ROUTINE void classify() {
     for (volatile int i = 0; i < 2000; i = i + 1) sink += strcasecmp(names[i % 2], names[0]); // string
 }
@@ -49,6 +55,7 @@ int main() {
     FOR_SECONDS(0.05) for (int i = 0; i < 2000; i++) with_scratch();
     FOR_SECONDS(0.05) look_up();
     FOR_SECONDS(0.05) moments();
+    FOR_SECONDS(0.05) rotate();
     FOR_SECONDS(0.05) classify();
     FOR_SECONDS(0.05) report(log);
 }

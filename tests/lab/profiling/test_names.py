@@ -1,6 +1,6 @@
 import pytest
 
-from hotloop.lab.profiling.names import is_outlined, readable
+from hotloop.lab.profiling.names import is_outlined, plain_name, readable
 
 
 @pytest.mark.parametrize(
@@ -19,3 +19,15 @@ from hotloop.lab.profiling.names import is_outlined, readable
 def test_names_are_the_programmers(symbol, name, outlined):
     assert readable([symbol]) == {symbol: name}
     assert is_outlined(symbol) == outlined
+
+
+def test_plain_names_have_no_template_arguments():
+    names = {
+        "std::map<int, std::vector<double> >::operator[]": "std::map::operator[]",
+        "std::operator<< <std::char_traits<char> >": "std::operator<<",
+        "std::__cxx11::basic_string<char>::compare": "std::basic_string::compare",
+        "std::__find_if<int*, Grid::operator()(int)::{lambda(int)#1}>": "std::__find_if",
+        "operator new[]": "operator new",
+        "apply_operator": "apply_operator",
+    }
+    assert {name: plain_name(name) for name in names} == names

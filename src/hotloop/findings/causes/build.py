@@ -21,7 +21,7 @@ _CHECKS = re.compile(
 )
 _UNOPTIMISED = ("-O0", "-Og")
 _LEAST_SHARE = 0.1
-_PAIRS = 2
+_PAIRS, _NOISE = 2, 0.03
 _BUILD_FILES = re.compile(
     r"(?i)(.*/)?(.*makefile.*|cmakelists\.txt|meson\.build|make\..*|.*\.(mk|cmake|sh|inc|def))"
 )
@@ -132,7 +132,9 @@ def finding(bench: Bench, cost: BuildCost, profile: Profile) -> Finding:
         share=cost.share,
         cause=Cause.BUILD,
         message=slow.summary,
-        advice=f"For production runs, build {slow.change}. Keep a build with checks for testing.",
+        advice=f"For production runs, build {slow.change}. Keep a build with checks for testing."
+        if cost.share >= _NOISE
+        else "Its cost is too small to tell from noise on this input, so it may stay.",
         fixable=set(slow.options) <= set(_UNOPTIMISED),
         evidence=(
             f"Built {slow.change}, the run takes {after:.3g} s of processor time in place of {before:.3g} s "

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from hotloop.findings.diagnosis import Clues, Diagnosis, percent
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
-from hotloop.findings.streams import CACHE_LINE, addresses_by_point
+from hotloop.findings.streams import CACHE_LINE, addresses_by_point, is_store
 from hotloop.results.findings import Cause
 
 _PRIVATE_SUMS = (
@@ -57,7 +57,7 @@ def false_sharing(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     written: dict[tuple[int, int], dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
     for replay, steps in loop.steps.items():
         for point, addresses in addresses_by_point(steps).items():
-            if point.instruction.memory and point.instruction.memory.is_written:
+            if is_store(point):
                 for address in addresses:
                     written[replay.process, address // CACHE_LINE][replay.thread][address] += 1
     stores = shared = 0

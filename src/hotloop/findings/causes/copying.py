@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
-from hotloop.findings.library import LibraryWork, plain_name, work_of
+from hotloop.findings.library import LibraryWork, work_of
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.outline import CopiedArguments
 from hotloop.lab.profiling.instructions import Opcode
+from hotloop.lab.profiling.names import plain_name
 from hotloop.results.findings import Cause
 
 _COPYING = LibraryWork(

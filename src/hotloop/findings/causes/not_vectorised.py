@@ -5,10 +5,8 @@ from functools import cache
 from typing import NamedTuple
 
 from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
-from hotloop.findings.library import plain_name
 from hotloop.findings.loops import HotLoop
 from hotloop.lab.processor import processor_facts
-from hotloop.lab.profiling.instructions import Opcode
 from hotloop.results.findings import Cause
 
 
@@ -18,6 +16,7 @@ class _Obstacle(NamedTuple):
     because: str
     advice: str
     remedies: tuple[str, ...] = ("simd",)
+    flags: tuple[str, ...] = ()
 
 
 _SPLIT = ("distribute", "split", "expand", "inline")
@@ -25,6 +24,7 @@ _ERRNO = _Obstacle(
     r"clobbers memory.* = (__builtin_)?sqrtf? \(|-fno-math-errno",
     "a mathematical function in it may have to set `errno`",
     "Compile with `-fno-math-errno`, which changes no result.",
+    flags=("-fno-math-errno",),
 )
 _CALL = _Obstacle(
     r"clobbers memory.*\w \(|call instruction cannot|function is not vectorizable|not supported: .* = [a-z_]\w+ \(",
@@ -75,6 +75,7 @@ _OBSTACLES = (
         r"would need a runtime alias check|scalar iterations would need to be peeled",
         "gcc's `-O2` allows no test of overlap and no remainder loop",
         "Compile with `-O3` or `-fvect-cost-model=dynamic`, which `tune` tries, or mark the loop `omp simd`.",
+        flags=("-O3", "-fvect-cost-model=dynamic"),
     ),
     _Obstacle(
         r"run-time tests exceeds|safe to reorder memory|too many memory checks|versioning for alias required",
@@ -125,6 +126,8 @@ _SCALAR, _SOME_ARITHMETIC = 0.6, 0.08
 
 def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     source = loop.source
+    if source.is_routine:
+        return None
     inner = [it.source for it in loop.inner]
     remarks = [
         (line, text)
@@ -133,6 +136,8 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
         and not any(it.place.file == source.place.file and line in it.lines for it in inner)
     ]
     said = {it: found for it in (*_OBSTACLES, _UNUSED) if (found := _first(it.remark, remarks))}
+    if loop.is_traced and loop.visits and not loop.callees:
+        said.pop(_CALL, None)  # it is outside the passes, or never made
     vector = sum(count for instruction, count in loop.instructions if instruction.is_vector)
     scalar = sum(count for instruction, count in loop.instructions if instruction.lanes == 1)
     is_measured = loop.is_traced and scalar >= _SOME_ARITHMETIC * loop.executed.total()
@@ -140,7 +145,7 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     if scalar < _SCALAR * (scalar + vector) or not (is_measured or is_refused):
         return None
 
-    callees = [name for name in _callees(loop) if not re.match(r"GOMP_loop|__kmpc_(for|disp)|omp_", name)]
+    callees = [name for name in loop.callees if not re.match(r"GOMP_loop|__kmpc_(for|disp)|omp_", name)]
     obstacles = _obstacles(loop, list(said), bool(callees))
     evidence = (
         [f"{percent(scalar / (scalar + vector))} of its traced arithmetic is scalar."] if is_measured else []
@@ -163,6 +168,7 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
         " ".join(it.advice for it in obstacles),
         tuple(evidence),
         frozenset(kind for it in obstacles for kind in it.remedies),
+        flags=frozenset(() if obstacles[1:] else obstacles[0].flags),
     )
 
 
@@ -189,6 +195,7 @@ def narrow_vectors(_: Clues, loop: HotLoop) -> Diagnosis | None:
         f"The {loop.name} is vectorised only for 16-byte SSE registers, though this machine has AVX2.",
         "Compile with `-march=native -ffp-contract=off`, on the kind of machine that runs it. `tune` tries that.",
         (f"{percent(old / loop.executed.total())} of its traced instructions are SSE vector arithmetic.",),
+        flags=frozenset({"-march=native"}),
         has_one_remedy=True,
     )
 
@@ -202,8 +209,3 @@ def _first(pattern: str, remarks: list[tuple[int, str]]) -> tuple[int, str] | No
     """Without the compiler's own names for values, which mean nothing to the programmer."""
     found = ((line, text) for line, text in remarks if re.search(pattern, text))
     return next(((line, _INTERNALS.split(_CALLED.sub(r": \1", text))[0]) for line, text in found), None)
-
-
-def _callees(loop: HotLoop) -> list[str]:
-    calls = (point for point, _ in loop.executed.most_common() if point.instruction.opcode is Opcode.CALL)
-    return [plain_name(point.callee or "") or "a function through a pointer" for point in calls]

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, percent
-from hotloop.findings.library import LibraryWork, plain_name
+from hotloop.findings.library import LibraryWork
+from hotloop.lab.profiling.names import plain_name
 from hotloop.results.findings import Cause
 
 MPI_START = LibraryWork(

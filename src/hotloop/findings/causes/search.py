@@ -27,28 +27,24 @@ SEARCHING = (
     ),
 )
 _LEAST_PASSES, _MORE_THAN_A_BISECTION = 8, 32
-_MOST_STEPS = 30
+_STEPS_PER_TEST = 15
 
 
 def linear_search(_: Clues, loop: HotLoop) -> Diagnosis | None:
-    if loop.inner or not loop.source.ends_on_a_test or loop.passes_per_entry < _LEAST_PASSES:
+    if not loop.source.ends_on_a_test or loop.passes_per_entry < _LEAST_PASSES:
         return None
     streams = moving_streams(loop)
-    stores = sum(
-        n for it, n in loop.instructions if it.memory and it.memory.is_written and not it.memory.is_spill
-    )
+    is_scan = any(stream.stride for stream in streams)
+    if not streams or (not is_scan and loop.passes_per_entry < _MORE_THAN_A_BISECTION):
+        return None
+    # What is done once the entry is found does not count.
+    other_work = sum(it.count for it in streams if it.is_written) + sum(it.entries for it in loop.inner)
     arithmetic = sum(count for instruction, count in loop.instructions if instruction.lanes)
     tests = sum(count for instruction, count in loop.instructions if instruction.opcode is Opcode.COMPARE)
-    is_scan = any(stream.stride for stream in streams)
-    moving_stores = any(
-        it.point.instruction.memory and it.point.instruction.memory.is_written for it in streams
-    )
     if (
-        not streams
-        or (moving_stores and stores > 0.2 * loop.passes)
+        other_work > 0.2 * loop.passes
         or arithmetic > tests
-        or (not is_scan and loop.passes_per_entry < _MORE_THAN_A_BISECTION)
-        or loop.executed.total() > _MOST_STEPS * tests / 2
+        or loop.executed.total() > _STEPS_PER_TEST * tests
     ):
         return None
     length = (

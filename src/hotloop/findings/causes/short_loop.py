@@ -11,7 +11,7 @@ _REMEDIES = frozenset({"interchange", "fuse", "unroll", "specialise", "version"}
 
 
 def short_loop(_: Clues, loop: HotLoop) -> Diagnosis | None:
-    if loop.entries < _FEWEST_ENTRIES or loop.inner:
+    if loop.entries < _FEWEST_ENTRIES or loop.inner or loop.callees or loop.source.is_routine:
         return None
     instructions = loop.executed.total() / loop.entries
     if loop.passes_per_entry > _FEW_PASSES or instructions > _FEW_INSTRUCTIONS:

@@ -31,8 +31,10 @@ def strided_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     time = _time_at(clues, loop, wasteful)
     if time < _MUCH_TIME and (accesses < _MANY_ACCESSES or time < _MUCH_TIME / 3):
         return None
-    lines = {line.line for stream in wasteful for line in stream.point.lines if loop.source.holds(line)}
-    names = [text for line, text in loop.source.strided if line in lines]
+    seen = {
+        (line.line, it.is_written) for it in wasteful for line in it.point.lines if loop.source.holds(line)
+    }
+    names = [text for line, is_assigned, text in loop.source.strided if (line, is_assigned) in seen]
     stride = abs(max(wasteful, key=lambda stream: stream.count).stride or 0)
     return Diagnosis(
         Cause.STRIDE,

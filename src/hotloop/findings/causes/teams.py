@@ -90,7 +90,7 @@ def serial_part(loop: HotLoop) -> Costs:
 
 
 def serial_loop(clues: Clues, loop: HotLoop) -> Diagnosis | None:
-    if not (costs := serial_part(loop)):
+    if loop.source.is_routine or not (costs := serial_part(loop)):
         return None
     serial = {cost: share for cost, share in clues.timeline.costs.items() if cost.idle_threads}
     threads = 1 + max(cost.idle_threads for cost in costs)

@@ -1,15 +1,16 @@
 """Reads a sampled stack as the programmer would: lines of the project, and the library code below them."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from hotloop.lab.origins import Origin
 from hotloop.lab.profiling import names
 from hotloop.lab.profiling.disassembly import Disassembly
-from hotloop.lab.profiling.reading import is_openmp, project_files, sites_of
+from hotloop.lab.profiling.reading import in_origins, is_openmp, project_files, sites_of
 from hotloop.lab.profiling.samples import Address, Stack
 from hotloop.lab.profiling.symbols import Frame
 
@@ -44,7 +45,12 @@ class SampledCode:
     """What is at the addresses of a run. The binaries must still exist when it is made."""
 
     def __init__(
-        self, stacks: Collection[Stack], others: Iterable[Address], roots: Sequence[Path], home: Path
+        self,
+        stacks: Collection[Stack],
+        others: Iterable[Address],
+        roots: Sequence[Path],
+        home: Path,
+        origins: Mapping[Path, Origin],
     ) -> None:
         """`home` is the folder that holds the project's binaries."""
         self._home = f"{home}/"
@@ -53,7 +59,7 @@ class SampledCode:
         }
         self._tail_calls = Disassembly(left).tail_calls(left)
         addresses = {*others, *self._tail_calls.values(), *(address for stack in stacks for address in stack)}
-        self._sites = sites_of(addresses)
+        self._sites = {address: in_origins(site, origins) for address, site in sites_of(addresses).items()}
         self._project_file = project_files(roots)
         self.disassembly = Disassembly(filter(self.is_own, addresses))
         symbols = {frame.symbol for site in self._sites.values() for frame in site.frames}

@@ -4,11 +4,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Collection
+from functools import cache
 
 from hotloop.lab.toolchain.installed import newest_tool
 
 _OUTLINED = re.compile(r"\._omp_fn\.|\.omp_outlined|\.\.omp_par")
 _FORTRAN_FILE = re.compile(r"\.(f|for|ftn|f\d\d)$", re.IGNORECASE)
+_OPERATOR = re.compile(r"\boperator( new| delete|\(\)|\[\]|<<|>>|[-+*/<>=!]=?)")
 _GFORTRAN_MODULE = re.compile(r"__(\w+?)_MOD_(\w+)")
 
 
@@ -27,6 +29,18 @@ def readable(symbols: Collection[str]) -> dict[str, str]:
 def as_written(name: str, file: str | None) -> str:
     """Without the underscore that the linker's name has for a Fortran routine outside any module."""
     return name.removesuffix("_") if file and _FORTRAN_FILE.search(file) and "::" not in name else name
+
+
+@cache
+def plain_name(name: str) -> str:
+    """A readable name without template arguments and inline namespaces."""
+    operator = _OPERATOR.search(name)
+    scope = name[: operator.start()] if operator else name
+    while (shorter := re.sub(r"<[^<>]*>", "", scope)) != scope:
+        scope = shorter
+    if "<" in scope:  # the operator was within a template's arguments
+        return plain_name(name.replace("operator", "", 1)) if operator else scope
+    return re.sub(r"__cxx11::|__1::|\[abi:\w+\]", "", scope) + (operator[0] if operator else "")
 
 
 def _demangled(symbols: list[str]) -> dict[str, str]:

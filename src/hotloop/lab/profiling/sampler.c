@@ -58,8 +58,31 @@ static int64_t nanoseconds(clockid_t clock) {
 #include "stepper.h"
 
 /* Code that the unwinder must not be started from: its own, and the loader's. */
-static struct { uintptr_t start, end; } hazards[MAX_HAZARDS];
+static struct span { uintptr_t start, end; } hazards[MAX_HAZARDS];
 static int hazard_count;
+
+/* The unwinder's library also has arithmetic, which is safe, and whose callers matter. */
+static const char *const arithmetic_names[] = {
+    "__mulsc3", "__muldc3", "__divsc3", "__divdc3", "__powisf2", "__powidf2", "__addtf3",  "__subtf3",
+    "__multf3", "__divtf3", "__multc3", "__divtc3", "__divti3",  "__modti3",  "__udivti3", "__umodti3"};
+enum { ARITHMETIC = sizeof arithmetic_names / sizeof *arithmetic_names };
+static struct span arithmetic[ARITHMETIC];
+
+static void note_arithmetic(void) {
+    for (int i = 0; i < ARITHMETIC; i++) {
+        Dl_info where;
+        void *symbol = NULL, *start = dlsym(RTLD_DEFAULT, arithmetic_names[i]);
+        if (start && dladdr1(start, &where, &symbol, RTLD_DL_SYMENT) && symbol)
+            arithmetic[i] = (struct span){(uintptr_t)start, (uintptr_t)start + ((ElfW(Sym) *)symbol)->st_size};
+    }
+    dlerror(); /* a name that was not found is no error of the program's */
+}
+
+static int is_within(uintptr_t address, const struct span *spans, int count) {
+    for (int i = 0; i < count; i++)
+        if (spans[i].start <= address && address < spans[i].end) return 1;
+    return 0;
+}
 
 static int note_hazards(struct dl_phdr_info *object, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -107,8 +130,8 @@ static int take_sample(const ucontext_t *context) {
     void *frames[MAX_DEPTH];
     uint64_t sample[3 + MAX_DEPTH];
     uintptr_t address = interrupted_address(context);
-    int safe = !self.in_loader, depth = 1, first = 0;
-    for (int i = 0; i < hazard_count; i++) safe &= address < hazards[i].start || address >= hazards[i].end;
+    int is_hazard = is_within(address, hazards, hazard_count) && !is_within(address, arithmetic, ARITHMETIC);
+    int safe = !self.in_loader && !is_hazard, depth = 1, first = 0;
     int count = safe ? backtrace(frames, MAX_DEPTH) : 0;
     while (first < count && (uintptr_t)frames[first] != address) first++;
     sample[0] = (uint64_t)self.unsampled;
@@ -250,6 +273,7 @@ __attribute__((constructor)) static void start_process(void) {
     void *frame;
     backtrace(&frame, 1); /* the first call loads the unwinder, which a handler must not do */
     dl_iterate_phdr(note_hazards, NULL);
+    note_arithmetic();
     struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigfillset(&action.sa_mask); /* the program's handlers might never return to ours */
     if (kernel && !pthread_key_create(&thread_end, end_thread) &&
