@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from hotloop.results.findings import Cause, CostlyPlace, Finding, SourceLine, load_findings, save_findings
+from hotloop.results.findings import Cause, CostlyPlace, ExcerptLine, Finding, load_findings, save_findings
 
 POW = Finding(
     file="a.c",
@@ -13,7 +13,7 @@ POW = Finding(
     fixable=False,
     evidence=("50% of the run is in pow.",),
     max_speedup=2.0,
-    source=(SourceLine(1, "s += pow(r, k);"),),
+    source=(ExcerptLine(1, "s += pow(r, k);"),),
     places=(CostlyPlace("a.c", 1, "moment", 0.5),),
 )
 

@@ -1,14 +1,14 @@
-"""Makes findings of diagnoses: those of a kind in one routine are one, and very small ones are none."""
+"""Makes findings of attributions: those of a kind in one routine are one, and very small ones are none."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from hotloop.findings.diagnosis import Diagnosis, grouped
-from hotloop.findings.outline import Outline
+from hotloop.findings.attribution import Attribution, grouped
+from hotloop.findings.outline import SourceOutline
 from hotloop.lab.bench import Bench
 from hotloop.results.changes import Change
-from hotloop.results.findings import CostlyPlace, Finding, SourceLine
+from hotloop.results.findings import CostlyPlace, ExcerptLine, Finding
 
 LEAST_SHARE = 0.02
 _LEAST_PLACE, _MOST_PLACES = 0.02, 12
@@ -16,30 +16,30 @@ _LINES_BEFORE, _LINES_AFTER = 2, 4
 _LARGEST_BOUND = 100.0
 
 
-def merged(diagnoses: Iterable[Diagnosis]) -> list[list[Diagnosis]]:
+def merged(attributions: Iterable[Attribution]) -> list[list[Attribution]]:
     """The costliest first, within each group and among them. What is small in each routine may add up."""
-    by_routine: dict[object, list[Diagnosis]] = defaultdict(list)
-    for diagnosis in sorted(diagnoses, key=lambda it: -it.share):
-        routine = () if diagnosis.has_one_remedy else (diagnosis.place.file, diagnosis.place.function)
-        by_routine[diagnosis.cause, diagnosis.kind, routine].append(diagnosis)
-    groups: dict[object, list[Diagnosis]] = defaultdict(list)
+    by_routine: dict[object, list[Attribution]] = defaultdict(list)
+    for attribution in sorted(attributions, key=lambda it: -it.share):
+        routine = () if attribution.has_one_remedy else (attribution.place.file, attribution.place.function)
+        by_routine[attribution.cause, attribution.kind, routine].append(attribution)
+    groups: dict[object, list[Attribution]] = defaultdict(list)
     for key, group in by_routine.items():
         groups[key if _share(group) >= LEAST_SHARE else (group[0].cause, group[0].kind)] += group
     return sorted((it for it in groups.values() if _share(it) >= LEAST_SHARE), key=lambda it: -_share(it))
 
 
-def _share(group: Sequence[Diagnosis]) -> float:
-    return sum(diagnosis.share for diagnosis in group)
+def _share(group: Sequence[Attribution]) -> float:
+    return sum(attribution.share for attribution in group)
 
 
 def max_speedup(share: float) -> float:
     return 1 / max(1 - share, 1 / _LARGEST_BOUND)
 
 
-def excerpt(text: bytes | None, line: int) -> tuple[SourceLine, ...]:
+def excerpt(text: bytes | None, line: int) -> tuple[ExcerptLine, ...]:
     lines = (text or b"").decode("utf-8-sig", errors="replace").removesuffix("\n").split("\n") if text else []
     numbers = range(max(line - _LINES_BEFORE, 1), min(line + _LINES_AFTER, len(lines)) + 1)
-    return tuple(SourceLine(number, lines[number - 1].rstrip()) for number in numbers)
+    return tuple(ExcerptLine(number, lines[number - 1].rstrip()) for number in numbers)
 
 
 @dataclass(frozen=True)
@@ -54,16 +54,20 @@ class Remedies:
         return in_source or not self.flags.isdisjoint(flags)
 
 
-def remedies_of(diagnosis: Diagnosis, bench: Bench, outline: Outline) -> Remedies:
+def remedies_of(attribution: Attribution, bench: Bench, outline: SourceOutline) -> Remedies:
     """With files named from the project's folder."""
-    places = {diagnosis.place, *(cost.path.lines[0] for cost in diagnosis.costs if cost.path.lines)}
+    places = {attribution.place, *(cost.path.lines[0] for cost in attribution.costs if cost.path.lines)}
     places |= {loop.place for place in places for loop in outline.loops_at(place)}
     lines = frozenset((bench.project.from_folder(place.file), place.line) for place in places)
-    return Remedies(diagnosis.remedies, lines, diagnosis.flags)
+    return Remedies(attribution.remedies, lines, attribution.flags)
 
 
 def finding_of(
-    group: Sequence[Diagnosis], bench: Bench, outline: Outline, changes: Sequence[Change], scale: float
+    group: Sequence[Attribution],
+    bench: Bench,
+    outline: SourceOutline,
+    changes: Sequence[Change],
+    scale: float,
 ) -> Finding:
     """`scale` is how much of the user's run the examined one stands for."""
     first, share, named = group[0], _share(group) * scale, bench.project.from_folder

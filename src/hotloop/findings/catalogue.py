@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from hotloop.findings.attribution import Attribution, Clues, charged_to
 from hotloop.findings.bandwidth import bytes_per_second
 from hotloop.findings.causes import arithmetic, contention, copying, search, short_loop, stride, teams
 from hotloop.findings.causes.allocation import ALLOCATING, allocations
@@ -15,7 +16,6 @@ from hotloop.findings.causes.other import MPI_START, other_libraries
 from hotloop.findings.causes.output import OUTPUT
 from hotloop.findings.causes.strings import STRINGS
 from hotloop.findings.costs import Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, charged_to
 from hotloop.findings.library import library_calls
 from hotloop.findings.loops import HotLoop
 from hotloop.results.findings import Cause
@@ -31,7 +31,7 @@ _LIBRARY = (
     *search.SEARCHING,
     *contention.CONTENDING,
 )
-_OF_CALLS: tuple[Callable[[Clues, Costs], Iterable[Diagnosis]], ...] = (
+_OF_CALLS: tuple[Callable[[Clues, Costs], Iterable[Attribution]], ...] = (
     mpi_waits,
     partial(copying.copied_arguments, table=_LIBRARY),
     partial(allocations, table=_LIBRARY),
@@ -39,7 +39,7 @@ _OF_CALLS: tuple[Callable[[Clues, Costs], Iterable[Diagnosis]], ...] = (
     other_libraries,
 )
 
-_OfLoop = Callable[[Clues, HotLoop], Diagnosis | None]
+_OfLoop = Callable[[Clues, HotLoop], Attribution | None]
 _AT_ANY_RATE: tuple[_OfLoop, ...] = (
     teams.serial_loop,
     contention.atomic_updates,
@@ -76,7 +76,7 @@ _SLOWEST_MEMORY = 3e9
 
 @dataclass
 class Examination:
-    diagnoses: list[Diagnosis] = field(default_factory=list)
+    attributions: list[Attribution] = field(default_factory=list)
     at_bound: list[tuple[HotLoop, float]] = field(default_factory=list)
     """With their bytes a second."""
     vectorised: float = 0.0
@@ -91,31 +91,31 @@ def examine(clues: Clues, bandwidth: Callable[[], float]) -> Examination:
     """`bandwidth` measures the machine's."""
     found, costs = Examination(list(teams.team_losses(clues))), clues.timeline.costs
     for cause in _OF_CALLS:
-        for diagnosis in list(cause(clues, costs)):
-            found.diagnoses.append(diagnosis)
-            costs = _without(costs, diagnosis.costs)
+        for attribution in list(cause(clues, costs)):
+            found.attributions.append(attribution)
+            costs = _without(costs, attribution.costs)
     for loop in clues.loops.with_costs(costs):
         if loop.share < _LEAST_LOOP:
             continue
-        found.diagnoses += _ask(_AT_ANY_RATE, clues, loop)
+        found.attributions += _ask(_AT_ANY_RATE, clues, loop)
         rate = (loop.costs and bytes_per_second(loop)) or 0.0
         if rate > _SLOWEST_MEMORY and rate >= _NEAR_THE_BOUND * bandwidth():
             found.at_bound.append((loop, rate))
         else:
-            found.diagnoses += _ask(_BELOW_THE_BOUND, clues, loop)
+            found.attributions += _ask(_BELOW_THE_BOUND, clues, loop)
             vector = sum(count for instruction, count in loop.instructions if instruction.is_vector)
             found.vectorised += loop.share if vector > _SOME_VECTORS * loop.executed.total() else 0
     return found
 
 
-def _ask(causes: Iterable[_OfLoop], clues: Clues, loop: HotLoop) -> Iterable[Diagnosis]:
+def _ask(causes: Iterable[_OfLoop], clues: Clues, loop: HotLoop) -> Iterable[Attribution]:
     for cause in causes:
-        if loop.costs and (diagnosis := cause(clues, loop)):
-            others = _ALSO.get(diagnosis.cause, ())
+        if loop.costs and (attribution := cause(clues, loop)):
+            others = _ALSO.get(attribution.cause, ())
             also = [f"Also: {it.message}" for other in others if (it := other(clues, loop))]
-            loop.costs = _without(loop.costs, diagnosis.costs)
+            loop.costs = _without(loop.costs, attribution.costs)
             yield replace(
-                diagnosis,
-                evidence=(*diagnosis.evidence, *also[:1]),
-                charged=charged_to(diagnosis.place, diagnosis.share),
+                attribution,
+                evidence=(*attribution.evidence, *also[:1]),
+                charged=charged_to(attribution.place, attribution.share),
             )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 
-from hotloop.lab.profiling.call_paths import CallPath, SampledCode
+from hotloop.lab.profiling.call_paths import SampledCode, SampledPath
 from hotloop.lab.profiling.samples import Arrival, SampledThread, Stack
 
 _TEAM_WAIT = re.compile(
@@ -24,7 +24,7 @@ _LEAST_SPIN_KEPT = 0.03
 
 @dataclass(frozen=True, eq=False)
 class Cost:
-    path: CallPath
+    path: SampledPath
     arrival: Arrival = Arrival.RUNNING
     tenths: frozenset[int] = frozenset()
     """In which tenths of its thread's time it was sampled."""
@@ -75,7 +75,7 @@ class Timeline:
         }
 
 
-def mpi_call(path: CallPath) -> str | None:
+def mpi_call(path: SampledPath) -> str | None:
     return next(filter(_MPI.match, path.below), None)
 
 
@@ -100,7 +100,7 @@ def timeline_of(threads: Sequence[SampledThread], code: SampledCode) -> Timeline
     return timeline
 
 
-def _seconds_of(thread: SampledThread, path_of: Callable[[Stack], CallPath]) -> Costs:
+def _seconds_of(thread: SampledThread, path_of: Callable[[Stack], SampledPath]) -> Costs:
     seconds: dict[tuple[Stack, Arrival], float] = defaultdict(float)
     tenths: dict[tuple[Stack, Arrival], set[int]] = defaultdict(set)
     elapsed, whole = 0, sum(nanoseconds for _, _, nanoseconds in thread.samples)
@@ -127,7 +127,7 @@ def _leave_out_stalled_ranks(ranks: Sequence[tuple[SampledThread, Costs]], timel
         timeline.mpi_by_rank[thread.rank or 0] = kept / (own_work + kept or 1)
 
 
-def _is_waiting(path: CallPath) -> bool:
+def _is_waiting(path: SampledPath) -> bool:
     return path.in_openmp and (not (path.lines or path.region) or any(map(_TEAM_WAIT.match, path.below[:2])))
 
 

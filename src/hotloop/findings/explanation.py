@@ -8,12 +8,12 @@ from functools import cache
 
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.findings import assembly
+from hotloop.findings.attribution import Clues, percent
 from hotloop.findings.catalogue import examine
 from hotloop.findings.causes import build
 from hotloop.findings.costs import Timeline, timeline_of
-from hotloop.findings.diagnosis import Clues, percent
 from hotloop.findings.loops import LoopMap
-from hotloop.findings.outline import Outline
+from hotloop.findings.outline import SourceOutline
 from hotloop.findings.replay import replays_of
 from hotloop.lab.bench import Bench
 from hotloop.lab.keeper.process import FOREVER
@@ -89,7 +89,7 @@ def explain(
     timeline = timeline_of(traced.sampled, traced.code)
     progress.step("reading the hot code")
     readings = read_sources(bench, variant, _hot_files(timeline))
-    outline = Outline(readings.files)
+    outline = SourceOutline(readings.files)
     remarks = defaultdict(list)
     for path, line, text in remarks_in(bench, variant):
         remarks[os.path.relpath(path, bench.root)].append((line, text))
@@ -97,7 +97,7 @@ def explain(
     bandwidth = cache(_bandwidth)
     found = examine(Clues(timeline, outline, loops, traced.code.disassembly, remarks), bandwidth)
 
-    groups = assembly.merged(found.diagnoses)
+    groups = assembly.merged(found.attributions)
     lines = {(group[0].place.file, group[0].place.line) for group in groups if group[0].remedies}
     changes = offered(readings, lines) if lines else ()
     findings = {
@@ -158,7 +158,7 @@ def _notes(timeline: Timeline, run: SampledRun) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _call_stacks(timeline: Timeline, outline: Outline) -> tuple[tuple[tuple[str, ...], float], ...]:
+def _call_stacks(timeline: Timeline, outline: SourceOutline) -> tuple[tuple[tuple[str, ...], float], ...]:
     name_of = cache(outline.routine_name)
     shares: dict[tuple[str, ...], float] = defaultdict(float)
     for cost, share in timeline.costs.items():

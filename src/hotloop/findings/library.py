@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.costs import Cost, Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
 from hotloop.lab.profiling.names import plain_name
 from hotloop.lab.profiling.samples import Arrival
 from hotloop.results.findings import Cause
@@ -45,13 +45,13 @@ def measured_in(costs: Costs, table: Sequence[LibraryWork]) -> str:
     return f"{percent(costs)} of the run was sampled in {listed(ordered)}{kernel}."
 
 
-def library_calls(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Diagnosis]:
+def library_calls(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:
     def key(cost: Cost) -> tuple[LibraryWork, str] | None:
         found = work_of(cost, table)
         return (found[0], clues.outline.routine_name(cost.path.lines[0])) if found else None
 
     for (work, routine), own in grouped(costs, key).items():
-        yield Diagnosis(
+        yield Attribution(
             work.cause,
             work.doing,
             clues.hottest_line(own),

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from itertools import pairwise
 
 from hotloop.findings.costs import Costs
-from hotloop.findings.outline import Outline, SourceLoop
+from hotloop.findings.outline import SourceLoop, SourceOutline
 from hotloop.findings.replay import ProgramPoint, Replay, TracedStep
 from hotloop.lab.profiling.call_paths import ProjectLine
 from hotloop.lab.profiling.instructions import Instruction, Opcode
@@ -72,7 +72,7 @@ class HotLoop:
 
 
 class LoopMap:
-    def __init__(self, outline: Outline, replays: Sequence[Replay]) -> None:
+    def __init__(self, outline: SourceOutline, replays: Sequence[Replay]) -> None:
         self._outline = outline
         self._statements: dict[ProjectLine, SourceLoop] = {}
         self._routines: dict[tuple[str, str], SourceLoop] = {}

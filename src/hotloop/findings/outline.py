@@ -57,7 +57,7 @@ class CopiedArguments:
     """Or else they are Fortran array sections."""
 
 
-class Outline:
+class SourceOutline:
     def __init__(self, files: Iterable[SourceFile]) -> None:
         self._routines: dict[str, list[tuple[SourceFile, Routine]]] = defaultdict(list)
         self._named: dict[str, list[tuple[SourceFile, Routine]]] = defaultdict(list)

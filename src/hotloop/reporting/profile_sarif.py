@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from hotloop.errors import InputError
-from hotloop.findings.diagnosis import percent
+from hotloop.findings.attribution import percent
 from hotloop.results.documents import write_whole
 from hotloop.results.findings import Cause, Finding
 

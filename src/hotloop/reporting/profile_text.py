@@ -9,7 +9,7 @@ from textwrap import dedent
 from rich.console import Console
 from rich.text import Text
 
-from hotloop.findings.diagnosis import percent
+from hotloop.findings.attribution import percent
 from hotloop.findings.explanation import ExplainedRun
 from hotloop.reporting.phrases import counted, near
 from hotloop.reporting.terminal import console, print_table

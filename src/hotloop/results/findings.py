@@ -30,7 +30,7 @@ class Cause(StrEnum):
 
 
 @dataclass(frozen=True)
-class SourceLine:
+class ExcerptLine:
     line: int
     text: str
 
@@ -60,7 +60,7 @@ class Finding:
     """What was measured, or what the compiler said: a sentence each."""
     max_speedup: float
     """Of the whole run, if all of this time went. A bound, not a forecast."""
-    source: tuple[SourceLine, ...]
+    source: tuple[ExcerptLine, ...]
     """A few lines around `line`."""
     places: tuple[CostlyPlace, ...]
     """The lines or loops where the time is spent, the costliest first."""

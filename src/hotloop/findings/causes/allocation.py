@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import dropwhile, pairwise
 
+from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.costs import Cost, Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
 from hotloop.findings.library import LibraryWork, measured_in, work_of
 from hotloop.lab.profiling.samples import Arrival
 from hotloop.results.findings import Cause
@@ -29,7 +29,7 @@ _FEWEST_TENTHS = 3
 _FREEING = re.compile(r"free|delete|munmap|(?i:dealloc)")
 
 
-def allocations(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Diagnosis]:
+def allocations(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:
     """One finding for the program, since one line's `free` costs another line its page faults."""
     calls = {
         it: share for it, share in costs.items() if (work := work_of(it, table)) and work[0] is ALLOCATING
@@ -45,7 +45,7 @@ def allocations(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Ite
         yield _of_calls(clues, calls, faults if is_refaulted else {}, measured_in(calls, table))
     if faults and not is_refaulted:
         place = clues.hottest_line(faults)
-        yield Diagnosis(
+        yield Attribution(
             Cause.ALLOCATION,
             "first touch",
             place,
@@ -76,7 +76,7 @@ def _recurs(costs: Costs) -> bool:
     return len({tenth for cost in costs for tenth in cost.tenths}) >= _FEWEST_TENTHS
 
 
-def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Diagnosis:
+def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Attribution:
     wrappers = _wrappers(clues, calls | faults)
 
     def at_caller(cost: Cost) -> Cost:
@@ -103,7 +103,7 @@ def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Diagn
             f"A further {percent(faults)} is page faults, most at line {touch.line} of `{touch.function}`: freed "
             "memory goes back to the system and is faulted in again. They are charged to the lines that allocate it."
         )
-    return Diagnosis(
+    return Attribution(
         Cause.ALLOCATION,
         "allocating",
         clues.hottest_line(_allocating(routines[names[0]])),

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from hotloop.findings.attribution import Attribution, Clues, percent
 from hotloop.findings.costs import Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, percent
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.lab.profiling.instructions import Opcode
@@ -37,21 +37,25 @@ EMULATED = (
 _MUCH = 0.3
 
 
-def _diagnosis(clues: Clues, kind: str, costs: Costs, doing: str, advice: str, evidence: str) -> Diagnosis:
+def _attribution(
+    clues: Clues, kind: str, costs: Costs, doing: str, advice: str, evidence: str
+) -> Attribution:
     place = clues.hottest_line(costs)
     message = f"`{place.function}` spends its time {doing}."
-    return Diagnosis(Cause.ARITHMETIC, kind, place, costs, message, advice, (evidence,), frozenset({"hoist"}))
+    return Attribution(
+        Cause.ARITHMETIC, kind, place, costs, message, advice, (evidence,), frozenset({"hoist"})
+    )
 
 
 def _sampled_at(costs: Costs, loop: HotLoop) -> str:
     return f"{percent(sum(costs.values()) / loop.share)} of the time of the {loop.name} was sampled at"
 
 
-def integer_division(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def integer_division(clues: Clues, loop: HotLoop) -> Attribution | None:
     costs = clues.held_up_by(loop.costs, lambda instruction: instruction.opcode is Opcode.INTEGER_DIVIDE)
     if sum(costs.values()) < _MUCH * loop.share:
         return None
-    found = _diagnosis(
+    found = _attribution(
         clues,
         "integer division",
         costs,
@@ -63,11 +67,11 @@ def integer_division(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     return replace(found, costs=loop.costs)  # they hold up all that comes after them
 
 
-def floating_division(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def floating_division(clues: Clues, loop: HotLoop) -> Attribution | None:
     costs = clues.held_up_by(loop.costs, lambda it: it.opcode in (Opcode.DIVIDE, Opcode.ROOT))
     if sum(costs.values()) < _MUCH * loop.share:
         return None
-    return _diagnosis(
+    return _attribution(
         clues,
         "division",
         costs,
@@ -78,7 +82,7 @@ def floating_division(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     )
 
 
-def checked_products(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def checked_products(clues: Clues, loop: HotLoop) -> Attribution | None:
     """The test for NaN after a complex product jumps to a call of `__muldc3`, elsewhere in the function."""
     tests = {
         point: count for point, count in loop.executed.items() if point.instruction.mnemonic in ("jp", "jnp")
@@ -90,7 +94,7 @@ def checked_products(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     if not any("__mul" in (it.callee or "") for it in clues.disassembly.around(address, 400, 400)):
         return None
     every = loop.executed.total() / sum(tests.values())
-    return _diagnosis(
+    return _attribution(
         clues,
         "complex",
         loop.costs,
@@ -100,10 +104,10 @@ def checked_products(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     )
 
 
-def extended_precision(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def extended_precision(clues: Clues, loop: HotLoop) -> Attribution | None:
     arithmetic = [(it.mnemonic.startswith("f"), count) for it, count in loop.instructions if it.lanes]
     extended = sum(count for is_x87, count in arithmetic if is_x87)
     if extended < max(0.5 * sum(count for _, count in arithmetic), 0.1 * loop.executed.total(), 1):
         return None
     evidence = f"{extended:,} of {loop.executed.total():,} traced instructions are x87 arithmetic."
-    return _diagnosis(clues, "x87", loop.costs, "in `long double` arithmetic", _PRECISION_ADVICE, evidence)
+    return _attribution(clues, "x87", loop.costs, "in `long double` arithmetic", _PRECISION_ADVICE, evidence)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from hotloop.errors import ProgramError
 from hotloop.findings.assembly import excerpt
-from hotloop.findings.diagnosis import listed
+from hotloop.findings.attribution import listed
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.compiling.calls import CompilerCall, is_source_text
 from hotloop.lab.profiling.profile import Profile

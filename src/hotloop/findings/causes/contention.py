@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from hotloop.findings.diagnosis import Clues, Diagnosis, percent
+from hotloop.findings.attribution import Attribution, Clues, percent
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import CACHE_LINE, addresses_by_point, is_store
@@ -39,7 +39,7 @@ CONTENDING = (
 _FEWEST_STORES = 8
 
 
-def atomic_updates(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def atomic_updates(clues: Clues, loop: HotLoop) -> Attribution | None:
     costs = clues.held_up_by(loop.costs, lambda instruction: instruction.is_atomic)
     if sum(costs.values()) < 0.2 * loop.share:
         return None
@@ -48,12 +48,12 @@ def atomic_updates(clues: Clues, loop: HotLoop) -> Diagnosis | None:
         f"{percent(sum(costs.values()) / loop.share)} of the time of the {loop.name} was sampled at them."
     )
     message = f"`{place.function}` spends its time in atomic updates."
-    return Diagnosis(
+    return Attribution(
         Cause.THREADS, "atomic", place, loop.costs, message, _PRIVATE_SUMS, (evidence,), _REMEDIES
     )
 
 
-def false_sharing(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def false_sharing(clues: Clues, loop: HotLoop) -> Attribution | None:
     written: dict[tuple[int, int], dict[int, Counter[int]]] = defaultdict(lambda: defaultdict(Counter))
     for replay, steps in loop.steps.items():
         for point, addresses in addresses_by_point(steps).items():
@@ -69,7 +69,7 @@ def false_sharing(clues: Clues, loop: HotLoop) -> Diagnosis | None:
         shared += count if is_disjoint and sum(map(bool, repeated)) > 1 else 0
     if not shared or shared < 0.3 * stores:
         return None
-    return Diagnosis(
+    return Attribution(
         Cause.THREADS,
         "false sharing",
         loop.source.place,

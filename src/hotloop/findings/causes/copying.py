@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.costs import Cost, Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
 from hotloop.findings.library import LibraryWork, work_of
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.outline import CopiedArguments
@@ -40,7 +40,7 @@ COPYING = (_COPYING, _FILLING, _PACKING)
 _MOSTLY = 0.9
 
 
-def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Diagnosis]:
+def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:
     def copy_for(cost: Cost) -> CopiedArguments | None:
         if not cost.path.lines or not (copied := clues.outline.copied_arguments(cost.path.lines[0])):
             return None
@@ -64,7 +64,7 @@ def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -
             advice = "Give the dummy argument an assumed shape, `a(:)`, or swap the array's dimensions."
         evidence = f"{percent(own)} of the run is in making such copies, most at line {call.line} of `{call.function}`."
         remedies = frozenset({"by-reference", "assumed-shape", "inline"})
-        yield Diagnosis(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,), remedies)
+        yield Attribution(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,), remedies)
 
 
 def _is_constructor(name: str) -> bool:
@@ -97,18 +97,18 @@ def _stores(loop: HotLoop) -> str | None:
     return origin if origin != "computed" and count >= _MOSTLY * stores.total() else None
 
 
-def copying_loop(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def copying_loop(clues: Clues, loop: HotLoop) -> Attribution | None:
     strings = clues.held_up_by(loop.costs, lambda instruction: instruction.repeats)
     if sum(strings.values()) > 0.3 * loop.share:
         evidence = f"{percent(strings)} of the run was sampled in the processor's block copies and fills."
         place = clues.hottest_line(strings)
         message = f"`{place.function}` spends its time copying or clearing blocks of memory."
-        return Diagnosis(Cause.COPY, "blocks", place, strings, message, _COPYING.advice, (evidence,))
+        return Attribution(Cause.COPY, "blocks", place, strings, message, _COPYING.advice, (evidence,))
     if loop.inner or not (origin := _stores(loop)):
         return None
     work = _COPYING if origin == "copied" else _FILLING
     stored = "values that it had just loaded" if origin == "copied" else "a constant"
-    return Diagnosis(
+    return Attribution(
         Cause.COPY,
         work.doing,
         loop.source.place,

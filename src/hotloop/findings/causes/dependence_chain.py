@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from hotloop.findings.diagnosis import Clues, Diagnosis
+from hotloop.findings.attribution import Attribution, Clues
 from hotloop.findings.loops import HotLoop, Pass
 from hotloop.lab.profiling.instructions import FIRST_VECTOR, Opcode
 from hotloop.results.findings import Cause
@@ -55,7 +55,7 @@ def _growth(visit: Sequence[Pass]) -> _Chain:
     )
 
 
-def dependence_chain(_: Clues, loop: HotLoop) -> Diagnosis | None:
+def dependence_chain(_: Clues, loop: HotLoop) -> Attribution | None:
     visits = [visit for visit in loop.visits if len(visit) >= _FEWEST_PASSES][:20]
     if not visits or any(inner.passes_per_entry > 1 for inner in loop.inner):
         return None
@@ -78,7 +78,7 @@ def dependence_chain(_: Clues, loop: HotLoop) -> Diagnosis | None:
         )
     if chain.stores > 0.5:
         advice += " The value goes through memory in every pass: keep it in a local scalar."
-    return Diagnosis(
+    return Attribution(
         Cause.DEPENDENCE_CHAIN,
         kind,
         loop.source.place,

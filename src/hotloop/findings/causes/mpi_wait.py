@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.costs import Costs, mpi_call
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
 from hotloop.results.findings import Cause
 
 _UNEVEN = 0.15
 _RANKS_SHOWN = 8
 
 
-def mpi_waits(clues: Clues, costs: Costs) -> Iterator[Diagnosis]:
+def mpi_waits(clues: Clues, costs: Costs) -> Iterator[Attribution]:
     ranks = clues.timeline.mpi_by_rank
     order = sorted(ranks, key=ranks.__getitem__)
     half = _RANKS_SHOWN // 2
@@ -30,6 +30,6 @@ def mpi_waits(clues: Clues, costs: Costs) -> Iterator[Diagnosis]:
         evidence = [f"{percent(own)} of the ranks' time was sampled in {names}."]
         evidence += [f"The share of each rank's time in MPI: {by_rank}."] if ranks else []
         message = f"`{routine}` waits for other ranks."
-        yield Diagnosis(
+        yield Attribution(
             Cause.MPI_WAIT, "waiting", clues.hottest_line(own), own, message, advice, tuple(evidence)
         )

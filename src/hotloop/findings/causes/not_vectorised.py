@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, listed, percent
+from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.loops import HotLoop
 from hotloop.lab.processor import processor_facts
 from hotloop.results.findings import Cause
@@ -124,7 +124,7 @@ _INTERNALS = re.compile(r"[:,;.]? (?:\S+ = |\S*[*_]\w*\d|Use #|allow re|data-ref
 _SCALAR, _SOME_ARITHMETIC = 0.6, 0.08
 
 
-def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def not_vectorised(clues: Clues, loop: HotLoop) -> Attribution | None:
     source = loop.source
     if source.is_routine:
         return None
@@ -159,7 +159,7 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     for routine, costs in routines.items():
         if routine != source.place.function and sum(costs.values()) > 0.3 * loop.share:
             evidence.append(f"{percent(costs)} of the run is in `{routine}`, which is part of this loop.")
-    return Diagnosis(
+    return Attribution(
         Cause.NOT_VECTORISED,
         obstacles[0].because,
         source.place,
@@ -182,12 +182,12 @@ def _obstacles(loop: HotLoop, said: list[_Obstacle], calls: bool) -> list[_Obsta
     return list(dict.fromkeys(found + [_CALL] * calls)) or [_UNSAID]
 
 
-def narrow_vectors(_: Clues, loop: HotLoop) -> Diagnosis | None:
+def narrow_vectors(_: Clues, loop: HotLoop) -> Attribution | None:
     vector = [(instruction, count) for instruction, count in loop.instructions if instruction.is_vector]
     old = sum(count for instruction, count in vector if not instruction.mnemonic.startswith("v"))
     if not loop.is_traced or old < _SOME_ARITHMETIC * loop.executed.total() or not _has_wider_vectors():
         return None
-    return Diagnosis(
+    return Attribution(
         Cause.NOT_VECTORISED,
         "narrow",
         loop.source.place,

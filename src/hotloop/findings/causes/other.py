@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from hotloop.findings.attribution import Attribution, Clues, grouped, percent
 from hotloop.findings.costs import Cost, Costs
-from hotloop.findings.diagnosis import Clues, Diagnosis, grouped, percent
 from hotloop.findings.library import LibraryWork
 from hotloop.lab.profiling.names import plain_name
 from hotloop.results.findings import Cause
@@ -17,7 +17,7 @@ MPI_START = LibraryWork(
 )
 
 
-def other_libraries(clues: Clues, costs: Costs) -> Iterator[Diagnosis]:
+def other_libraries(clues: Clues, costs: Costs) -> Iterator[Attribution]:
     def entry(cost: Cost) -> str | None:
         path = cost.path
         if not path.lines or not path.library:
@@ -26,7 +26,7 @@ def other_libraries(clues: Clues, costs: Costs) -> Iterator[Diagnosis]:
 
     for name, own in grouped(costs, entry).items():
         place = clues.hottest_line(own)
-        yield Diagnosis(
+        yield Attribution(
             Cause.OTHER,
             name,
             place,

@@ -1,6 +1,6 @@
 """Linear searches, and look-ups in trees and hash tables."""
 
-from hotloop.findings.diagnosis import Clues, Diagnosis
+from hotloop.findings.attribution import Attribution, Clues
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import moving_streams
@@ -30,7 +30,7 @@ _LEAST_PASSES, _MORE_THAN_A_BISECTION = 8, 32
 _STEPS_PER_TEST = 15
 
 
-def linear_search(_: Clues, loop: HotLoop) -> Diagnosis | None:
+def linear_search(_: Clues, loop: HotLoop) -> Attribution | None:
     if not loop.source.ends_on_a_test or loop.passes_per_entry < _LEAST_PASSES:
         return None
     streams = moving_streams(loop)
@@ -50,7 +50,7 @@ def linear_search(_: Clues, loop: HotLoop) -> Diagnosis | None:
     length = (
         f"{'about' if loop.entries > 2 else 'at least'} {loop.passes / (loop.entries or len(loop.steps)):.0f}"
     )
-    return Diagnosis(
+    return Attribution(
         Cause.SEARCH,
         "linear",
         loop.source.place,

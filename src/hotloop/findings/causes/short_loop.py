@@ -1,6 +1,6 @@
 """Inner loops that end before they have paid for their start."""
 
-from hotloop.findings.diagnosis import Clues, Diagnosis, percent
+from hotloop.findings.attribution import Attribution, Clues, percent
 from hotloop.findings.loops import HotLoop
 from hotloop.results.findings import Cause
 
@@ -10,13 +10,13 @@ _FEWEST_ENTRIES = 8
 _REMEDIES = frozenset({"interchange", "fuse", "unroll", "specialise", "version"})
 
 
-def short_loop(_: Clues, loop: HotLoop) -> Diagnosis | None:
+def short_loop(_: Clues, loop: HotLoop) -> Attribution | None:
     if loop.entries < _FEWEST_ENTRIES or loop.inner or loop.callees or loop.source.is_routine:
         return None
     instructions = loop.executed.total() / loop.entries
     if loop.passes_per_entry > _FEW_PASSES or instructions > _FEW_INSTRUCTIONS:
         return None
-    return Diagnosis(
+    return Attribution(
         Cause.SHORT_LOOP,
         "short",
         loop.source.place,
@@ -31,7 +31,7 @@ def short_loop(_: Clues, loop: HotLoop) -> Diagnosis | None:
     )
 
 
-def costly_starts(_: Clues, loop: HotLoop) -> Diagnosis | None:
+def costly_starts(_: Clues, loop: HotLoop) -> Attribution | None:
     """The time to start an inner loop is mostly charged to the loop around it."""
     inner = [it for it in loop.inner if it.entries and it.passes_per_entry <= _SOME_PASSES]
     entries = sum(it.entries for it in inner)
@@ -39,7 +39,7 @@ def costly_starts(_: Clues, loop: HotLoop) -> Diagnosis | None:
     if entries < _FEWEST_ENTRIES or not loop.is_traced or arithmetic > 0.1 * loop.executed.total():
         return None
     busiest = max(inner, key=lambda it: it.entries)
-    return Diagnosis(
+    return Attribution(
         Cause.SHORT_LOOP,
         "short",
         busiest.source.place,

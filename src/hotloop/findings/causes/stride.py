@@ -1,6 +1,6 @@
 """Loops that use little of each cache line that they load."""
 
-from hotloop.findings.diagnosis import Clues, Diagnosis, listed, percent
+from hotloop.findings.attribution import Attribution, Clues, listed, percent
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import MemoryStream, moving_streams, width_of
 from hotloop.results.findings import Cause
@@ -21,7 +21,7 @@ def _used(streams: list[MemoryStream]) -> str:
     return f"Only {percent(used)} of each cache line that they touch is used soon after"
 
 
-def strided_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def strided_access(clues: Clues, loop: HotLoop) -> Attribution | None:
     streams = moving_streams(loop)
     jumping = [it for it in streams if width_of(it.point) <= _LITTLE_USED * abs(it.stride or 0)]
     wasteful = [it for it in jumping if it.used <= _LITTLE_USED and it.extent > _FIRST_CACHE]
@@ -36,7 +36,7 @@ def strided_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     }
     names = [text for line, is_assigned, text in loop.source.strided if (line, is_assigned) in seen]
     stride = abs(max(wasteful, key=lambda stream: stream.count).stride or 0)
-    return Diagnosis(
+    return Attribution(
         Cause.STRIDE,
         "strided",
         loop.source.place,
@@ -52,7 +52,7 @@ def strided_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     )
 
 
-def indirect_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def indirect_access(clues: Clues, loop: HotLoop) -> Attribution | None:
     scattered = [
         it
         for it in moving_streams(loop)
@@ -60,7 +60,7 @@ def indirect_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     ]
     if not scattered or (time := _time_at(clues, loop, scattered)) < _MUCH_TIME:
         return None
-    return Diagnosis(
+    return Attribution(
         Cause.STRIDE,
         "indirect",
         loop.source.place,
@@ -75,7 +75,7 @@ def indirect_access(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     )
 
 
-def gathering(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def gathering(clues: Clues, loop: HotLoop) -> Attribution | None:
     """Indirect access that stays in the cache still costs a load for each element, where a vector would do."""
     streams = moving_streams(loop)
     scattered = [it for it in streams if it.stride is None]
@@ -84,7 +84,7 @@ def gathering(clues: Clues, loop: HotLoop) -> Diagnosis | None:
     accesses = sum(it.count for it in scattered) / sum(it.count for it in streams)
     if accesses < _MANY_ACCESSES or (time := _time_at(clues, loop, scattered)) < _MUCH_TIME / 2:
         return None
-    return Diagnosis(
+    return Attribution(
         Cause.STRIDE,
         "gather",
         loop.source.place,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from hotloop.findings.attribution import Attribution, Clues, costliest, grouped, percent
 from hotloop.findings.costs import Cost, Costs, Team
-from hotloop.findings.diagnosis import Clues, Diagnosis, costliest, grouped, percent
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.outline import SourceLoop
 from hotloop.results.findings import Cause
@@ -13,12 +13,12 @@ _UNEVEN, _SURE = 1.15, 2
 _START = re.compile(r"GOMP_parallel|__kmpc_fork_call")
 
 
-def team_losses(clues: Clues) -> Iterator[Diagnosis]:
+def team_losses(clues: Clues) -> Iterator[Attribution]:
     for team in clues.timeline.teams:
         yield from filter(None, (_uneven(clues, team), *_waits(clues, team)))
 
 
-def _uneven(clues: Clues, team: Team) -> Diagnosis | None:
+def _uneven(clues: Clues, team: Team) -> Attribution | None:
     def shared_loop(cost: Cost) -> SourceLoop | None:
         return next(
             (it for line in cost.path.lines for it in clues.outline.loops_at(line) if it.directive), None
@@ -34,7 +34,7 @@ def _uneven(clues: Clues, team: Team) -> Diagnosis | None:
     if clues.timeline.is_crowded and (not loop or re.search("dynamic|guided|task", loop.directive.lower())):
         return None
     place = loop.place if loop else clues.hottest_line(uneven)
-    return Diagnosis(
+    return Attribution(
         Cause.THREADS,
         "uneven",
         place,
@@ -50,7 +50,7 @@ def _uneven(clues: Clues, team: Team) -> Diagnosis | None:
     )
 
 
-def _waits(clues: Clues, team: Team) -> Iterator[Diagnosis]:
+def _waits(clues: Clues, team: Team) -> Iterator[Attribution]:
     def is_start(cost: Cost) -> bool | None:
         return any(map(_START.match, cost.path.below[:2])) if cost.path.lines else None
 
@@ -80,7 +80,7 @@ def _waits(clues: Clues, team: Team) -> Iterator[Diagnosis]:
             )
             advice = "Merge it with its neighbours, or try another `schedule`. Bind the threads to cores."
         remedies = frozenset({"nowait", "merge", "hoist-parallel", "parallelize", "fuse", "if"})
-        yield Diagnosis(Cause.THREADS, kind, place, costs, message, advice, evidence, remedies)
+        yield Attribution(Cause.THREADS, kind, place, costs, message, advice, evidence, remedies)
 
 
 def serial_part(loop: HotLoop) -> Costs:
@@ -89,12 +89,12 @@ def serial_part(loop: HotLoop) -> Costs:
     return {cost: share for cost, share in shares if share}
 
 
-def serial_loop(clues: Clues, loop: HotLoop) -> Diagnosis | None:
+def serial_loop(clues: Clues, loop: HotLoop) -> Attribution | None:
     if loop.source.is_routine or not (costs := serial_part(loop)):
         return None
     serial = {cost: share for cost, share in clues.timeline.costs.items() if cost.idle_threads}
     threads = 1 + max(cost.idle_threads for cost in costs)
-    return Diagnosis(
+    return Attribution(
         Cause.THREADS,
         "serial",
         loop.source.place,

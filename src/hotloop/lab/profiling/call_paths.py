@@ -22,7 +22,7 @@ class ProjectLine(NamedTuple):
 
 
 @dataclass(frozen=True)
-class CallPath:
+class SampledPath:
     lines: tuple[ProjectLine, ...]
     """The innermost first, inlined calls included."""
     below: tuple[str, ...] = ()
@@ -77,7 +77,7 @@ class SampledCode:
     def callee_at(self, address: Address) -> str | None:
         return self._names.get(self._callee(address) or "")
 
-    def path_of(self, stack: Stack) -> CallPath:
+    def path_of(self, stack: Stack) -> SampledPath:
         """Of one of the stacks that it was made with."""
         for n in reversed(range(1, len(stack))):
             if stack[n] in self._tail_calls and self._leaves(stack[n], stack[n - 1]):
@@ -90,7 +90,7 @@ class SampledCode:
         below = (
             name for n in reversed(range(len(stack))[: depth + 1]) for name in self._foreign(stack[n], n)
         )
-        return CallPath(
+        return SampledPath(
             lines=self.lines_of(stack),
             below=tuple(dict.fromkeys(below)),
             library=os.path.basename(foreign[-1]) if foreign else None,

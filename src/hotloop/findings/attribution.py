@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from hotloop.findings.costs import Cost, Costs, Timeline
 from hotloop.findings.loops import LoopMap
-from hotloop.findings.outline import Outline
-from hotloop.lab.profiling.call_paths import CallPath, ProjectLine
+from hotloop.findings.outline import SourceOutline
+from hotloop.lab.profiling.call_paths import ProjectLine, SampledPath
 from hotloop.lab.profiling.disassembly import Disassembly
 from hotloop.lab.profiling.instructions import Instruction
 from hotloop.results.findings import Cause
@@ -21,7 +21,7 @@ _SKID = 2
 @dataclass(frozen=True)
 class Clues:
     timeline: Timeline
-    outline: Outline
+    outline: SourceOutline
     loops: LoopMap
     disassembly: Disassembly
     remarks: Mapping[str, Sequence[tuple[int, str]]]
@@ -42,10 +42,10 @@ class Clues:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Attribution:
     cause: Cause
     kind: str
-    """Diagnoses of one kind in one routine make one finding."""
+    """Attributions of one kind in one routine make one finding."""
     place: ProjectLine
     costs: Costs
     message: str
@@ -90,4 +90,4 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 
 def charged_to(place: ProjectLine, share: float) -> Costs:
-    return {Cost(CallPath((place,))): share}
+    return {Cost(SampledPath((place,))): share}
