@@ -14,7 +14,7 @@ from hotloop.lab.profiling.samples import Arrival, SampledThread, Stack
 
 _TEAM_WAIT = re.compile(
     r"GOMP_(parallel\w*|barrier\w*|(loop|sections)_end\w*|single_copy\w+|task(wait|group_end))$"
-    r"|__kmpc_(fork_call|barrier|copyprivate|reduce\w*|omp_taskwait)$"
+    r"|__kmpc_(fork_call|for_static_\w+|global_thread_num|barrier|copyprivate|reduce\w*|omp_taskwait)$"
 )
 _MPI = re.compile(r"[pP]?(MPI|mpi)_(?!(?i:init|finalize|wtime|file_))[A-Za-z]")
 _CROWDED = 0.1

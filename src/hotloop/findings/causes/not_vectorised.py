@@ -178,6 +178,8 @@ def _obstacles(loop: HotLoop, said: list[_Obstacle], calls: bool) -> list[_Obsta
         return [_CALL if calls else _OUTER]
     found = [_COLLAPSE] if loop.source.collapsed > 1 else []
     found += [_BRANCH] if _BRANCH in said and loop.source.has_branches else []
+    if calls and not loop.source.ends_on_a_test:  # a call that may throw is an exit to the compiler
+        said = [it for it in said if it in (_ERRNO, _CALL)]
     found += [_UNUSED] if _UNUSED in said and not calls else [it for it in said if it is not _UNUSED][:1]
     return list(dict.fromkeys(found + [_CALL] * calls)) or [_UNSAID]
 

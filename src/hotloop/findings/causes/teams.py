@@ -10,7 +10,7 @@ from hotloop.findings.outline import SourceLoop
 from hotloop.results.findings import Cause
 
 _UNEVEN, _SURE = 1.15, 2
-_START = re.compile(r"GOMP_parallel|__kmpc_fork_call")
+_START = re.compile(r"GOMP_parallel|__kmpc_(fork_call|for_static|global_thread)")
 
 
 def team_losses(clues: Clues) -> Iterator[Attribution]:

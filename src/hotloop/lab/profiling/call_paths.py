@@ -12,7 +12,7 @@ from hotloop.lab.profiling import names
 from hotloop.lab.profiling.disassembly import Disassembly
 from hotloop.lab.profiling.reading import in_origins, is_openmp, project_files, sites_of
 from hotloop.lab.profiling.samples import Address, Stack
-from hotloop.lab.profiling.symbols import Frame
+from hotloop.lab.profiling.symbols import Frame, Site
 
 
 class ProjectLine(NamedTuple):
@@ -41,6 +41,22 @@ class SampledPath:
     """The call into the OpenMP runtime that led to that region, or else to the running instruction."""
 
 
+def _with_lines(sites: Mapping[Address, Site]) -> dict[Address, Site]:
+    """LLVM gives line 0 to an instruction that it made of several. It takes the line of the code before it."""
+    before = {
+        address: [address._replace(offset=address.offset - distance) for distance in range(1, 64, 4)]
+        for address, site in sites.items()
+        if site.frames and site.frames[0].path and not site.frames[0].line
+    }
+    near = sites_of(address for addresses in before.values() for address in addresses)
+
+    def borrowed(address: Address) -> Site:
+        same = (near[it] for it in before.get(address, ()) if near[it].symbol == sites[address].symbol)
+        return next((site for site in same if site.frames and site.frames[0].line), sites[address])
+
+    return {address: borrowed(address) for address in sites}
+
+
 class SampledCode:
     """What is at the addresses of a run. The binaries must still exist when it is made."""
 
@@ -59,7 +75,9 @@ class SampledCode:
         }
         self._tail_calls = Disassembly(left).tail_calls(left)
         addresses = {*others, *self._tail_calls.values(), *(address for stack in stacks for address in stack)}
-        self._sites = {address: in_origins(site, origins) for address, site in sites_of(addresses).items()}
+        self._sites = {
+            address: in_origins(site, origins) for address, site in _with_lines(sites_of(addresses)).items()
+        }
         self._project_file = project_files(roots)
         self.disassembly = Disassembly(filter(self.is_own, addresses))
         symbols = {frame.symbol for site in self._sites.values() for frame in site.frames}
