@@ -1,6 +1,6 @@
 """Simulated programs for comparing searches: a domain, the true speedup of each point, and noisy races.
 
-Time is a sum over loop nests, so gains obey Amdahl's law and are not additive in the way that `auto` assumes.
+Time is a sum over loop nests, so gains obey Amdahl's law and are not additive.
 Rewrites of one nest overlap, flags act on each nest differently and on rewritten nests differently again,
 promises are wrong by a large factor, and some choices fail, alone or in pairs.
 """
@@ -37,6 +37,8 @@ class Program:
     rewrites: set[Choice] = field(default_factory=set)
     broken: list[set[Choice]] = field(default_factory=list)
     conflicts: list[set[Choice]] = field(default_factory=list)
+    layout: float = 0.004
+    """By how much any other binary is faster or slower, for where its code happens to lie."""
 
     @property
     def domain(self) -> Domain:
@@ -64,7 +66,7 @@ class Program:
                 [self.effects[each][nest] for each in rewrites], 0.3
             )
             time += share * math.exp(-gain)
-        layout = random.Random(repr(active)).gauss(0, 0.004) if active else 0
+        layout = random.Random(repr(active)).gauss(0, self.layout) if active and self.layout else 0
         return math.exp(layout) / time
 
     def race(self, points: Sequence[Point], draw: random.Random) -> list[Observation]:

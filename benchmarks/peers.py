@@ -1,7 +1,7 @@
 """OpenTuner and random search, given hotloop's own flags, run-time settings, builds and output check.
 
-They time each variant by one plain run and keep the fastest, as OpenTuner's examples do. Their clock starts
-after the original is built and its output learnt, and they need no time to confirm.
+They time each variant by one plain run and keep the fastest, as OpenTuner's examples do. Their clock counts
+the original's build, but not the learning of its output, and they need no time to confirm.
 """
 
 import json
@@ -20,7 +20,7 @@ from hotloop.lab.progress import SILENT
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.race import Method
 from hotloop.tuning.domain import Choice, Point, point
-from hotloop.tuning.offers import gather
+from hotloop.tuning.offers import Offers
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.union import Union
 
@@ -36,7 +36,7 @@ class Step:
 
 
 def peer_space(bench: Bench) -> Union:
-    return gather(bench, TuneOptions(spaces=frozenset({"flags", "runtime"})), SILENT).union
+    return Offers(bench, TuneOptions(spaces=frozenset({"flags", "runtime"})), SILENT).union
 
 
 def at_random(dimensions: dict[str, tuple[str, ...]], seed: int) -> Asker:
@@ -87,7 +87,7 @@ def search(bench: Bench, union: Union, tool: str, seconds: float, seed: int, pyt
         [result] = course.heat([variant], by=Method.PLAIN, patient=True)
         return result.seconds if result.outcome is Outcome.TIMED else None
 
-    began = budget.spent
+    began = budget.spent - bench.original.build.seconds
     budget.seconds = began + seconds
     steps = []
     try:

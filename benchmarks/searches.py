@@ -1,4 +1,4 @@
-"""Compares the searches, and the genetic search's settings, on replayed timings or on simulated programs.
+"""Compares the published searches, and the genetic search's settings, on replayed timings or on simulated programs.
 
 python -m benchmarks.searches lulesh=path/to/journal.jsonl timings.csv
 python -m benchmarks.searches --trials 30 60 100
@@ -19,7 +19,7 @@ from hotloop.errors import HotloopError
 from hotloop.tuning.searches.protocol import SearchSettings
 from hotloop.tuning.searches.registry import SEARCHES
 
-_DEFAULTS = SearchSettings(build_runs=0)
+_DEFAULTS = SearchSettings()
 _GENETIC_SETTINGS = {
     "default": _DEFAULTS,
     "population 10": replace(_DEFAULTS, population=10, generations=30),

@@ -72,8 +72,8 @@ def _save(path: Path, entry: Entry) -> None:
     documents.save(path, "benchmark-entry", 1, entry)
 
 
-def _tune(folder: Path, budget: float, seed: int, options: str) -> Tuning:
-    command = [sys.executable, "-m", "hotloop", "tune", str(folder), "--json", "--fresh", "--no-evidence"]
+def _tune(folder: Path, budget: float, seed: int, options: str, python: str) -> Tuning:
+    command = [python, "-m", "hotloop", "tune", str(folder), "--json", "--fresh", "--no-evidence"]
     command += ["--budget", f"{budget:g}s", "--seed", str(seed), *shlex.split(options)]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     if done.returncode:
@@ -94,7 +94,7 @@ def with_hotloop(folder: Path, budget: float, seed: int, given: argparse.Namespa
     budget = round(existing.seconds.budget or existing.seconds.total) if existing else budget
     path = _path(given.out, folder.name, "hotloop", budget, seed)
     if not path.exists() or (existing and _load(path).tuning != existing):
-        tuning = existing or _tune(folder, budget, seed, given.tune_options)
+        tuning = existing or _tune(folder, budget, seed, given.tune_options, given.python)
         changes = tuple(change.title for change in tuning.changes)
         _save(path, Entry(folder.name, "hotloop", budget, seed, tuning.trials.new, changes, tuning))
     entry = _load(path)
@@ -167,7 +167,7 @@ def tables(entries: Sequence[Entry], precision: float) -> str:
         parts.append(
             f"In {budget:g} s: {sum(e.is_confirmed for e in runs)} of {len(runs)} confirmed, "
             f"{sum(e.is_contradicted for e in runs if e.measured)} contradicted; "
-            f"geometric mean by tune {mean:.3f}."
+            f"geometric mean by tune {mean:.3f}; median of {statistics.median(len(e.changes) for e in runs):g} changes."
         )
     return "\n\n".join((*parts, "## Gain against time spent, by plain runs", _gain_against_time(entries)))
 
@@ -205,6 +205,7 @@ def _arguments() -> argparse.Namespace:
     add("--tools", default="hotloop", type=lambda text: text.split(","), help=f"of {', '.join(TOOLS)}")
     add("--seeds", type=int, default=1, help="how many searches of each program")
     add("--tune-options", default="", help="passed to hotloop tune")
+    add("--python", default=sys.executable, help="a Python with another version of hotloop, to tune with")
     add("--existing", action="store_true", help="take each folder's latest result instead of tuning")
     add("--no-remeasure", action="store_true", help="leave re-measuring hotloop's results to a later call")
     add("--opentuner", default=sys.executable, help="the absolute path of a Python that has OpenTuner")

@@ -8,10 +8,9 @@ import pytest
 import hotloop
 from hotloop.lab.progress import Progress
 from hotloop.reporting.phrases import precedents
-from hotloop.results.evidence import store
 from hotloop.results.evidence.store import Shelf, Store, data_folder, read_cases, write_cases
 from tests.learning.made_up import STREAM, case
-from tests.projects import EXAMPLES, write_project
+from tests.projects import write_project
 from tests.results.releases import RELEASED, copy_released
 
 
@@ -21,11 +20,6 @@ class Notes(Progress):
 
     def note(self, text):
         self.said.append(text)
-
-
-@pytest.fixture
-def no_starting_base(monkeypatch):
-    monkeypatch.setattr(store, "_shipped", tuple)
 
 
 def own(*cases):
@@ -68,7 +62,7 @@ def test_a_loop_that_was_edited_since_is_not_taken_for_the_one_tuned(tmp_path):
     assert "changed or moved" in notes.said[0]
 
 
-def test_a_like_loop_gets_the_suggestion_everywhere(tmp_path, no_starting_base):
+def test_a_like_loop_gets_the_suggestion_everywhere(tmp_path):
     hotloop.evidence().add(copy_released("0.1.0", tmp_path))
     own(case(1, "schedule dynamic", 1.5, STREAM))
     text = (RELEASED / "0.1.0" / "sums.c").read_text().replace("grid", "field").replace("SHIFT", "2")
@@ -107,7 +101,7 @@ void multiply(int n, double a[restrict n][n], double b[restrict n][n], double c[
     ],
     ids=["plain", "dependent", "tiled"],
 )
-def test_a_suggestion_is_legal_and_gives_no_factor(tmp_path, no_starting_base, source, suggested):
+def test_a_suggestion_is_legal_and_gives_no_factor(tmp_path, source, suggested):
     own(case(1, "interchange", 50.0))
     own(case(2, "tile 32×32", 50.0))
     (tmp_path / "a.c").write_text(source)
@@ -180,7 +174,7 @@ def test_a_bad_file_is_refused_with_its_place_and_nothing_is_added(tmp_path, old
     assert changes() == []
 
 
-def test_imported_text_cannot_steer_the_terminal_or_the_advice(tmp_path, no_starting_base, capsys):
+def test_imported_text_cannot_steer_the_terminal_or_the_advice(tmp_path, capsys):
     from hotloop.reporting.evidence_text import print_evidence
 
     odd = replace(case(1, "tile\x1b[2J + run this script", 3.0), name="\x1b]0;title\x07[bold]")
@@ -229,10 +223,3 @@ def test_tune_learns_unless_told_not_to_and_survives_a_folder_that_it_cannot_wri
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "a.c"))
     assert hotloop.tune(folder, space="knobs", trials=1, progress=notes).verdict == "faster"
     assert "not kept as evidence" in notes.said[-1]
-
-
-def test_the_starting_base_holds_figures_only_and_helps_a_new_user():
-    cases = read_cases(store.STARTING_BASE)
-    assert cases == tuple(each.without_source() for each in cases) != ()
-    (loop,) = hotloop.evidence().suggest(f"{EXAMPLES}/matmul/matmul.c:21").loops
-    assert "interchange" in loop.suggestions[0].change

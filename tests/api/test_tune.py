@@ -34,7 +34,7 @@ def test_gains_combine_and_each_has_its_share(tmp_path):
     tuning = hotloop.tune(two_knobs(tmp_path), space="knobs", trials=5, search="random")
     assert (tuning.verdict, tuning.knobs, tuning.patch) == ("faster", {"A": "1", "B": "1"}, None)
     assert 1.01 < tuning.speedup.low < tuning.speedup.estimate < tuning.speedup.high
-    assert [change.speedup > 1.01 for change in tuning.changes] == [True, True]
+    assert [change.gain.low > 1 for change in tuning.changes] == [True, True]
     assert load_tuning(stored_tunings(tmp_path)[-1]) == tuning
 
 
@@ -44,6 +44,7 @@ def test_gains_combine_and_each_has_its_share(tmp_path):
 def test_the_change_that_fails_another_input_is_dropped(tmp_path, other):
     tuning = hotloop.tune(two_knobs(tmp_path, **other), space="knobs", trials=5, search="random")
     assert (tuning.verdict, tuning.knobs) == ("faster", {"A": "1"})
+    assert tuning.confirmed_on == other.get("confirm_run", tuning.run)
     assert any(note.startswith("Dropped B=1") for note in tuning.notes)
 
 
@@ -63,21 +64,48 @@ def test_trials_are_reused_until_something_that_matters_changes(tmp_path):
     assert reused() == 0
 
 
-def test_a_budget_that_cannot_cover_a_search_stops_at_once(tmp_path):
-    folder = write_project(tmp_path, build="true", run="sleep 3; echo 42", knobs={"A": SWITCH})
-    tuning = hotloop.tune(folder, budget="30s")
-    assert (tuning.verdict, tuning.trials.new) == ("inconclusive", 0)
-    assert tuning.seconds.needed > 30
-    assert "--budget" in tuning.summary
+def test_a_search_that_was_cut_short_is_inconclusive(tmp_path):
+    folder = write_project(tmp_path, build="true", run="echo 42; : {A}", knobs={"A": list(range(9))})
+    tuning = hotloop.tune(folder, space="knobs", trials=2, threshold=99)
+    assert (tuning.verdict, tuning.trials.new) == ("inconclusive", 2)
+    assert "more --trials" in tuning.summary
+    assert hotloop.tune(folder, space="knobs", trials=20, threshold=99).verdict == "no-gain"
 
 
-def test_a_budget_too_short_for_the_full_size_says_so(tmp_path):
-    folder = write_project(
-        tmp_path, build="true", run="echo 42", confirm_run="sleep 3; echo 42", knobs={"A": SWITCH}
+def timed_by_itself(folder, run, **settings):
+    """The program prints a made-up time, so that the test does not depend on the machine."""
+    return write_project(
+        folder, build="true", run=f"echo 42; echo took $(({run})) s", time=r"took (\S+) s", **settings
     )
-    summary = hotloop.tune(folder, budget="30s").summary
-    assert "a full-size run" in summary
-    assert "A smaller input" not in summary
+
+
+def test_one_useful_knob_among_idle_ones_is_all_that_is_handed_over(tmp_path):
+    knobs = dict.fromkeys("ABCDEFG", SWITCH)
+    run = "1000 - 300 * {D} + 0 * ({A} + {B} + {C} + {E} + {F} + {G})"
+    tuning = hotloop.tune(
+        timed_by_itself(tmp_path, run, knobs=knobs), space="knobs", trials=12, repetitions=1
+    )
+    (change,) = tuning.changes
+    assert (tuning.knobs, change.gain.estimate) == ({"D": "1"}, pytest.approx(1 / 0.7))
+    assert tuning.confirmed_on == tuning.run
+
+
+def test_a_gain_that_the_full_size_does_not_show_is_withdrawn(tmp_path):
+    full = "echo 42; echo took 900 s; : {A}"
+    folder = timed_by_itself(tmp_path, "100 - 50 * {A}", knobs={"A": SWITCH}, confirm_run=full)
+    tuning = hotloop.tune(folder, space="knobs", trials=2, repetitions=1)
+    assert (tuning.verdict, tuning.knobs) == ("no-gain", {})
+    assert [load_tuning(path) for path in stored_tunings(folder)] == [tuning]
+
+
+def test_an_earlier_result_is_tried_first_after_an_edit(tmp_path):
+    knobs = dict.fromkeys("ABCDEF", SWITCH)
+    run = "1000 - 300 * {F} + 0 * ({A} + {B} + {C} + {D} + {E})"
+    options = {"space": "knobs", "repetitions": 1}
+    assert hotloop.tune(timed_by_itself(tmp_path, run, knobs=knobs), trials=12, **options).knobs == {"F": "1"}
+    timed_by_itself(tmp_path, f"{run} + 1", knobs=knobs)
+    again = hotloop.tune(tmp_path, trials=1, **options)
+    assert (again.trials.reused, again.knobs) == (0, {"F": "1"})
 
 
 def test_the_budget_also_ends_the_first_build(tmp_path):

@@ -36,7 +36,7 @@ def test_a_journal_is_compared_and_the_filling_is_declared(tmp_path, capsys):
     assert main([f"mine={tmp_path / 'j.jsonl'}", "--seeds", "2", "--trials", "10"]) == 0
     printed = capsys.readouterr().out
     assert (
-        "Gaussian process" in printed and "| 10 trials | mine |" in printed and "| auto | 1.200 |" in printed
+        "Gaussian process" in printed and "| 10 trials | mine |" in printed and "| bayes | 1.200 |" in printed
     )
 
 

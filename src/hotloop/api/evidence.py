@@ -33,23 +33,20 @@ class Evidence:
     _progress: Progress
 
     def listing(self, change: str = "", *, everything: bool = False) -> Listing:
-        """The findings whose change holds this text. `everything` adds undecided ones and the starting base."""
+        """The findings whose change holds this text. `everything` adds undecided ones."""
         shelved = self._store.shelved(self._progress.note)
         shown = (
             record
             for record in records(sorted(shelved, key=lambda item: item[1].date))
             if change.lower() in record.change.lower()
-            if everything or (record.shelf is not Shelf.SHIPPED and record.result not in _UNDECIDED)
+            if everything or record.result not in _UNDECIDED
         )
         counts = {shelf.value: sum(its is shelf for its, _ in shelved) for shelf in Shelf}
         return Listing(str(self._store.folder), counts, tuple(shown))
 
     def export(self, output: str | Path, *, with_source: bool = False) -> Exchange:
-        """Writes all but the starting base. Only `with_source` does it hold names, places and loops' text."""
-        shelved = self._store.shelved(self._progress.note)
-        return _written(
-            Path(output), [it for shelf, it in shelved if shelf is not Shelf.SHIPPED], with_source
-        )
+        """Writes every case. Only `with_source` does it hold names, places and loops' text."""
+        return _written(Path(output), self._store.cases(self._progress.note), with_source)
 
     def merge(self, *paths: str | Path, output: str | Path, with_source: bool = False) -> Exchange:
         """Joins exports, or projects' folders, into one file. The user's own evidence is left alone."""

@@ -1,7 +1,8 @@
 """`tune`: search for a faster variant of a project, and confirm it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,23 +13,25 @@ from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.learning.learner import Learner
+from hotloop.learning.learner import learn
 from hotloop.modelling.stand_in import sized
 from hotloop.modelling.target import target_of
 from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
+from hotloop.reporting import phrases
 from hotloop.reporting.tuning_page import write_tuning_page
 from hotloop.results.evidence.store import Store, data_folder
 from hotloop.results.models import Point
 from hotloop.results.profile import save_profile
-from hotloop.results.tuning import Tuning, new_result_folder, save_tuning
+from hotloop.results.result_folder import ResultFolder
+from hotloop.results.tuning import Seconds, Tuning, load_tuning, save_tuning
 from hotloop.tuning.conclusion import conclude, too_short
 from hotloop.tuning.delivery.assembly import delivered
 from hotloop.tuning.options import SPACES, TuneOptions
 from hotloop.tuning.racing import open_racer
 from hotloop.tuning.searches.protocol import SearchSettings
-from hotloop.tuning.tuner import find
+from hotloop.tuning.tuner import SearchState, run_search
 
 
 def tune(
@@ -106,6 +109,7 @@ def tune(
         finite_math=finite_math,
         other_compilers=other_compilers,
         fresh=fresh,
+        warm_start=evidence and not fresh,
         regions=regions,
     )
     project = placed(
@@ -136,34 +140,65 @@ def _tune(
     project: Project, options: TuneOptions, store: Store | None, notes: list[str], driver: Driver
 ) -> Tuning:
     """Under Slurm, all of this happens on a compute node."""
-    clock, progress = driver.budget, driver.progress
+    clock, progress, folder = driver.budget, driver.progress, ResultFolder(project.folder)
     driver.crew.enlist(partial(open_racer, project, options))
-    progress.step("building the original")
-    learner, trials = Learner(project.folder, store, progress.note), None
-    try:
-        with open_bench(project, clock) as bench:
-            findings = find(bench, options, progress, driver.crew, partial(learner.domain_of, bench))
-            trials = findings.trials
-            results = new_result_folder(project.folder)
-            tuning = delivered(bench, conclude(bench, findings, results), results, progress)
-            if findings.offers and findings.offers.profile.samples:
-                save_profile(project, findings.offers.profile, bench.source)
-    except OutOfTime:
-        results = new_result_folder(project.folder)
-        tuning = too_short(
-            project, clock, "The budget ended during the original's build.", 40 * clock.seconds
+
+    def timed(tuning: Tuning) -> Seconds:
+        return replace(
+            tuning.seconds,
+            budget=clock.seconds if math.isfinite(clock.seconds) else None,
+            total=clock.spent,
+            building=clock.spent_on["building"],
+            running=clock.spent_on["running"],
         )
 
-    seconds = replace(
-        tuning.seconds,
-        budget=clock.seconds if math.isfinite(clock.seconds) else None,
-        total=clock.spent,
-        building=clock.spent_on["building"],
-        running=clock.spent_on["running"],
-    )
-    tuning = replace(tuning, search=options.search, seconds=seconds, report=str(results / "report.html"))
-    tuning = replace(tuning, notes=(*notes, *tuning.notes))
-    save_tuning(results, tuning)
-    write_tuning_page(results / "report.html", tuning, project.folder.name)
-    learner.learn(results, trials)
-    return tuning
+    def stamped(tuning: Tuning, home: Path) -> Tuning:
+        report = str(home / "report.html")
+        return replace(
+            tuning, search=options.search, seconds=timed(tuning), report=report, notes=(*notes, *tuning.notes)
+        )
+
+    def save(assemble: Callable[[Path, Path], Tuning]) -> Tuning:
+        tuning = folder.store(lambda draft, home: stamped(assemble(draft, home), home))
+        _write_page(project, tuning)
+        return tuning
+
+    def publish(state: SearchState) -> None:
+        progress.note(phrases.best_so_far(save(partial(conclude, bench, state))))
+
+    progress.step("building the original")
+    try:
+        with open_bench(project, clock) as bench:
+            state = run_search(bench, options, progress, driver.crew, publish)
+            progress.step("writing the report")
+            tuning = save(partial(conclude, bench, state))
+            assert folder.path
+            if (finished := delivered(bench, tuning, folder.path, progress)) is not tuning:
+                save_tuning(folder.path, tuning := replace(finished, seconds=timed(finished)))
+                _write_page(project, tuning)
+            if state.testbed:
+                offers = state.testbed.offers
+                if offers.with_lines and offers.profile.samples:
+                    save_profile(project, offers.profile, bench.source)
+                learn(bench, offers, state.testbed.journal, folder.path, store, progress.note)
+            return tuning
+    except OutOfTime:
+        reason = "The budget ended during the original's build."
+        return save(lambda *_: too_short(project, clock, reason, 40 * clock.seconds))
+    except BaseException:
+        _leave_whole(project, folder, progress)
+        raise
+
+
+def _write_page(project: Project, tuning: Tuning) -> None:
+    assert tuning.report
+    write_tuning_page(Path(tuning.report), tuning, project.folder.name)
+
+
+def _leave_whole(project: Project, folder: ResultFolder, progress: Progress) -> None:
+    """After a signal or a failure, which is what the caller must hear of, even if the disk is full."""
+    with suppress(OSError):
+        folder.finish()
+        if folder.path and (tuning := load_tuning(folder.path / "tuning.json")).changes:
+            _write_page(project, tuning)
+            progress.note(phrases.best_so_far(tuning))

@@ -47,9 +47,7 @@ def _group(context: Context, json: options.Json = False) -> None:
 @command.command("list")
 def _list(
     change: Annotated[str, Option(metavar="TEXT", help="Only the changes that hold this text.")] = "",
-    everything: Annotated[
-        bool, Option("--all", help="Also the starting base, and findings that are not confirmed.")
-    ] = False,
+    everything: Annotated[bool, Option("--all", help="Also findings that are not confirmed.")] = False,
     json: options.Json = False,
 ) -> None:
     """List the confirmed gains and the measured failures."""

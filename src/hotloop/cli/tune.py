@@ -16,7 +16,9 @@ def command(
     run: options.Run = None,
     program: options.Program = None,
     budget: options.Budget = None,
-    trials: Annotated[int | None, Option(metavar="N", help="Stop searching after this many trials.")] = None,
+    trials: Annotated[
+        int | None, Option(metavar="N", help="Build and try at most this many variants.")
+    ] = None,
     space: Annotated[
         str, Option(metavar="LIST", help="What may change.")
     ] = "openmp,loops,flags,runtime,passes,knobs",
@@ -46,9 +48,9 @@ def command(
     ] = False,
     fresh: Annotated[bool, Option("--fresh", help="Reuse no trial from the journal.")] = False,
     evidence: Annotated[
-        bool, Option(help="Try first what paid in earlier tunings, and keep what this one shows.")
+        bool, Option(help="Start from this project's earlier results, and keep what this one shows.")
     ] = True,
-    regions: Annotated[bool, Option(help="auto: first time each hot nest on its own.")] = True,
+    regions: Annotated[bool, Option(help="auto: time source changes by the code that they change.")] = True,
     repetitions: Annotated[
         int | None,
         Option(metavar="N", help="Runs for each trial. By default 1, or up to 3 if they are short."),

@@ -99,7 +99,6 @@ class Bench:
         """Builds that are not clean then get them, where that saves a second build to read them from."""
         self.builder = Builder(workspace, budget)
         self._builds: dict[Hashable, Build] = {}
-        self._build_seconds: dict[CompilerSettings, float] = {}
         self._trainings: dict[Hashable, Path] = {}
         try:
             build, self.reuse = original_build(self.builder, workspace, first)
@@ -135,20 +134,15 @@ class Bench:
     def build(self, recipe: Recipe, *, clean: bool = False) -> Variant:
         """Raises ProgramError if it cannot be built. A `clean` build reuses nothing from any other."""
         key = self._key(recipe)
-        if clean or key not in self._builds:
-            began = self.budget.spent
+        if key not in self._builds or (clean and not self._builds[key].is_clean):
             limit = _BUILD_PATIENCE * self.original.build.seconds + 15
             settings = (
                 self._trained(recipe, limit, clean) if recipe.compiler.profile_guided else recipe.compiler
             )
-            if self.wants_line_tables and not clean:
-                settings = settings.with_line_tables()
-            self._builds[key] = self.builder.build(
-                replace(recipe, compiler=settings), limit=limit, reuse=not clean
-            )
-            self._build_seconds[recipe.compiler] = max(
-                self.seconds_to_build(recipe), self.budget.spent - began
-            )
+            has_extras = self.wants_line_tables and not clean
+            settings = settings.with_line_tables() if has_extras else settings
+            build = self.builder.build(replace(recipe, compiler=settings), limit=limit, reuse=not clean)
+            self._builds[key] = replace(build, is_clean=False) if has_extras else build
         return Variant(recipe, self._builds[key])
 
     def make_room(self, wanted: Iterable[Recipe]) -> None:
@@ -160,10 +154,6 @@ class Bench:
         self._builds = {key: build for key, build in self._builds.items() if key in keys}
         entries = (entry for build in self._builds.values() for entry in build.tree.values())
         store.keep_only(self._lasting | {entry.content for entry in entries if isinstance(entry, File)})
-
-    def seconds_to_build(self, recipe: Recipe) -> float:
-        """The longest that a build with this recipe's compiler settings has taken."""
-        return self._build_seconds.get(recipe.compiler, 0.0)
 
     def counts_of(self, recipe: Recipe) -> Path:
         """The folder of counts that guided the latest build of a profile-guided recipe."""

@@ -36,6 +36,8 @@ class Build:
     seconds: float
     origins: Mapping[Path, Origin] = field(default_factory=dict)
     """For each source that was compiled as a copy. A call that read the copy counts as having read its origin."""
+    is_clean: bool = False
+    """Every call was made as the build gave it, with nothing taken from the object cache."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,7 @@ class _Calls:
     """The sources that were there before the build."""
     copies: dict[Path, bytes] = field(default_factory=dict)
     """All other sources as they were compiled, since the build may delete them."""
+    is_clean: bool = True
     seen: dict[CompilerCall, frozenset[str]] = field(default_factory=dict)
     activities: list[Activity] = field(default_factory=list)
 
@@ -83,6 +86,7 @@ class _Calls:
         parts = split(call) if is_plain else None
         if parts is None:
             return self._serve_whole(call, execute)
+        self.is_clean = False
         status = next((status for part in parts.calls if (status := self._serve_whole(part, execute))), 0)
         read = frozenset[str]().union(*(self.seen.pop(part, ()) for part in parts.calls))
         for path in parts.leftovers:
@@ -99,7 +103,7 @@ class _Calls:
                 commands = self.recipe.compiler.commands(call, self.root, Path(scratch))
             key = (self.salt, call.folder, repr(commands).replace(scratch, ""))
             if is_work and self.reuse and (read := self.cache.restore(key)) is not None:
-                self.seen[call] = read
+                self.seen[call], self.is_clean = read, False
                 return 0
             log = Path(scratch, "log")
             log.touch()
@@ -239,7 +243,9 @@ class Builder:
         tree = self._lane.copy.capture()
         kept = {name: file for name, file in self._configured.products.items() if name in tree}
         read = own.read | self._configured.read
-        return Build(tree, kept | _written(tree, start), calls.seen, read, usage.seconds, origins)
+        return Build(
+            tree, kept | _written(tree, start), calls.seen, read, usage.seconds, origins, calls.is_clean
+        )
 
     def _require_success(
         self, launch: Launch, usage: Usage, activities: Sequence[Activity], *, is_original: bool

@@ -1,8 +1,7 @@
 """Profiles a project: one build with debugging information, and runs under the sampler."""
 
-import os
 import re
-from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,13 +9,13 @@ from hotloop.lab.bench import Bench, Extras, Run, Variant
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.remarks import REMARKS, Remark, remarks_of
 from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.hot_files import hot_files
 from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling import sampler
 from hotloop.lab.profiling.call_paths import SampledCode
 from hotloop.lab.profiling.profile import Profile
-from hotloop.lab.profiling.reading import read_profile, sites_of
-from hotloop.lab.profiling.samples import Address, SampledThread, read_samples, read_threads
-from hotloop.lab.profiling.symbols import functions_of
+from hotloop.lab.profiling.reading import read_profile
+from hotloop.lab.profiling.samples import Address, SampledThread, read_threads
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.workspace.copies import content_of
 
@@ -24,7 +23,6 @@ _LINES = ("-g", REMARKS)
 WITH_LINES = replace(ORIGINAL, compiler=CompilerSettings(flags=_LINES))
 
 _LONG_BUILD = 15.0
-_LEAST_SHARE, _MOST_UNPLACED = 0.002, 0.05
 _FEWEST_TRACES, _MOST_TRACES, _SECONDS_PER_TRACE = 30, 240, 0.002
 
 
@@ -109,42 +107,24 @@ def _has_lines(call: CompilerCall) -> bool:
     return bool(levels) and not levels[-1].endswith("0")
 
 
-def _hot_symbols(bench: Bench) -> Counter[str | None]:
-    """The original's nanoseconds in or below each of its own functions. None stands for those with no name."""
-    folder, done = _sampled(bench, bench.original, True)
-    stacks = read_samples(folder).nanoseconds
-    sites = sites_of(
-        a for stack in stacks for a in stack if Path(a.binary).is_relative_to(done.lane.copy.base)
-    )
-    shares = Counter[str | None]()
-    for stack, nanoseconds in stacks.items():
-        for symbol in {sites[address].symbol for address in stack if address in sites} - {"_start"}:
-            shares[symbol] += nanoseconds
-    return shares
+def profile_by_file(bench: Bench) -> tuple[Profile, dict[Path, float]]:
+    """One run of the original as it is built. The profile has lines only if that build has."""
+    samples, done = _sampled(bench, bench.original, True)
+    profile = read_profile(samples, [done.lane.root, bench.root], bench.original.build.origins)
+    return profile, hot_files(bench, samples, done.lane.copy.base)
 
 
-def with_hot_lines(bench: Bench) -> Variant:
-    """A build with debugging information for the code that runs. A long build is repeated for that code only."""
+def with_hot_lines(bench: Bench, sources: Collection[Path] | None = None) -> Variant:
+    """A build with debugging information for the code that runs: `sources`, if they are known.
+
+    If not, a long build is worth a run to find them.
+    """
     build = bench.original.build
-    calls = [call for call in build.calls if call.compiles]
-    if build.seconds < _LONG_BUILD:
+    if sources is None and build.seconds < _LONG_BUILD:
         return bench.build(WITH_LINES)
-    if all(map(_has_lines, calls)):
+    if all(_has_lines(call) for call in build.calls if call.compiles):
         return bench.original
-    shares = _hot_symbols(bench)
-    total = max(shares.values(), default=0)
-    hot = {symbol for symbol, share in shares.items() if share >= _LEAST_SHARE * total}
-    unplaced, sources = set(hot), set[Path]()
-    for call in calls:
-        name = os.path.relpath(os.path.realpath(call.output or "/"), bench.workspace.lane(0).copy.base)
-        if name in build.products:
-            defined = hot.intersection(
-                symbol for _, symbol in functions_of(str(build.products[name].content))
-            )
-            unplaced -= defined
-            sources.update(call.sources if defined else ())
-    # The program is stripped, or its objects are gone or hold no machine code, as with -flto.
-    if not sources or any(shares[symbol] > _MOST_UNPLACED * total for symbol in unplaced):
+    if not (sources := profile_by_file(bench)[1] if sources is None else sources):
         return bench.build(WITH_LINES)
     return bench.build(
         Recipe(compiler=CompilerSettings(file_flags=tuple((str(path), _LINES) for path in sorted(sources))))

@@ -12,7 +12,7 @@ from hotloop.results.survey import SurveyedFile
 from hotloop.surveying.facts import gather
 from hotloop.surveying.linking import link
 from hotloop.tuning.domain import Shape
-from hotloop.tuning.offers import Offers, own_time_by_file
+from hotloop.tuning.offers import Offers
 from hotloop.tuning.spaces.flag_table import level_of
 from hotloop.tuning.spaces.hot_calls import hot_sources, real_calls
 
@@ -53,7 +53,7 @@ def described(
 
 def _setting(bench: Bench, offers: Offers) -> Setting:
     calls = real_calls(list(bench.original.build.calls))
-    for hottest in hot_sources(calls, bench.root, own_time_by_file(offers.profile)):
+    for hottest in hot_sources(calls, bench.root, offers.own_time_by_file):
         compiler = identify(hottest.call.compiler)
         return Setting(
             source_language(hottest.file) or "",

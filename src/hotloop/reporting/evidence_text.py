@@ -44,9 +44,9 @@ def _print_listing(out: Console, listing: Listing) -> None:
             out.print(" · ".join(filter(None, (f"{record.case[:8]} ({record.shelf})", *about))), style="bold")
         figure = f"{record.speedup:.2f}× ±{record.error:.0%}" if record.speedup else ""
         rows.append((figure, record.result.replace("-", " "), record.change, _place(record)))
-    own, imported, shipped = listing.cases.values()
+    own, imported = listing.cases.values()
     out.print(f"{counted(own, 'case')} of your own and {imported} imported, in {listing.folder}.")
-    out.print(f"The starting base has {shipped} more. --all lists those too, and what was not confirmed.")
+    out.print("--all also lists what was not confirmed.")
 
 
 def _print_advice(out: Console, advice: Advice) -> None:

@@ -10,7 +10,7 @@ from hotloop.lab.timing.statistics import Speedup
 from hotloop.results.changes import Change
 from hotloop.results.delivery import Delivery
 from hotloop.results.survey import Suggestion
-from hotloop.results.tuning import Applied, TrialCounts, Tuning
+from hotloop.results.tuning import Applied, Rounding, TrialCounts, Tuning
 
 
 def counted(count: int, noun: str) -> str:
@@ -25,11 +25,33 @@ def interval(speedup: Speedup) -> str:
     return f"{speedup.estimate:.3f}× (95% interval {speedup.low:.3f} to {speedup.high:.3f})"
 
 
+def brief_interval(speedup: Speedup) -> str:
+    return f"{speedup.estimate:.2f}× ({speedup.low:.2f} to {speedup.high:.2f})"
+
+
 def own_gain(change: Change) -> str:
+    if change.gain:
+        return brief_interval(change.gain) + (", raced" if change.method == "race" else "")
     if not change.speedup:
         return "not timed"
     return f"{change.speedup:.2f}×" + (
         f" with {counted(change.shares_with, 'other')}" if change.shares_with else ""
+    )
+
+
+def rounding(found: Rounding) -> str:
+    return (
+        f"With --rtol {found.rtol:g}, `tune` could reach about {brief_interval(found.speedup)}: "
+        f"{' '.join(found.flags)} changes last digits, so it is left out."
+    )
+
+
+def best_so_far(tuning: Tuning) -> str:
+    if not tuning.changes or not tuning.report:
+        return "The result so far did not hold up, and is withdrawn."
+    labels, folder = "; ".join(change.label for change in tuning.changes), os.path.dirname(tuning.report)
+    return (
+        f"Confirmed so far: {brief_interval(tuning.speedup)}, from {labels}. It is saved in {near(folder)}."
     )
 
 

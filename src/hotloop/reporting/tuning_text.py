@@ -32,6 +32,8 @@ def print_tuning(tuning: Tuning) -> None:
         ]
         print_table(out, ("own gain", "change", "place", "reason"), rows, numeric=1)
     out.print()
+    if tuning.rounding:
+        out.print(phrases.rounding(tuning.rounding))
     if tuning.history:
         out.print(phrases.counts(tuning.trials))
     if tuning.check:

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from hotloop.lab.timing.race import Method
+from hotloop.lab.timing.statistics import Speedup
+
 
 @dataclass(frozen=True)
 class Change:
@@ -20,7 +23,11 @@ class Change:
     speedup: float | None = None
     """Its own share of a confirmed gain: the result's speed with it over that without it."""
     shares_with: int = 0
-    """How many other changes `speedup` also stands for, when there was no time to weigh them apart."""
+    """In a result of 0.1.0: how many other changes `speedup` also stands for."""
+    gain: Speedup | None = None
+    """`speedup` with the interval of its own test."""
+    method: Method | None = None
+    """How that test was timed."""
 
     @property
     def place(self) -> str:

@@ -60,6 +60,17 @@ class Seconds:
 
 
 @dataclass(frozen=True)
+class Rounding:
+    """A faster variant that is not handed over, because it changes last digits."""
+
+    speedup: Speedup
+    """Over the original."""
+    rtol: float
+    """The `--rtol` that would admit it."""
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Tuning:
     verdict: Verdict
     summary: str
@@ -103,6 +114,9 @@ class Tuning:
     generations: tuple[float, ...] = ()
     """A genetic search's best speed-up in each generation."""
     seconds: Seconds = field(default_factory=Seconds)
+    confirmed_on: str | None = None
+    """The command whose runs gave `speedup`: that of `confirm_run`, or else of `run`."""
+    rounding: Rounding | None = None
 
 
 @dataclass(frozen=True)

@@ -16,20 +16,21 @@ from hotloop.lab.timing.race import Method
 from hotloop.project.durations import format_duration
 from hotloop.project.model import Project
 from hotloop.results.changes import Change
+from hotloop.results.documents import write_whole
 from hotloop.results.tuning import Attempt, Seconds, TrialCounts, Tuning
-from hotloop.tuning.confirmation import Confirmation
+from hotloop.tuning import policy
 from hotloop.tuning.delivery.instructions import instructions
+from hotloop.tuning.domain import without
+from hotloop.tuning.handover import hand_over
+from hotloop.tuning.loop import SearchLoop
 from hotloop.tuning.offers import Offers
+from hotloop.tuning.project_testbed import ProjectTestbed
 from hotloop.tuning.searches.genetic import GeneticSearch
+from hotloop.tuning.testbed import Standing
 from hotloop.tuning.trials import Trials, point_of
-from hotloop.tuning.tuner import Findings
+from hotloop.tuning.tuner import SearchState
 
-_PROMISING = 1.02
-_FEWEST_TRIALS = 5
-_FAR_LONGER = 2
-_UNTESTED_AT_FULL_SIZE = (
-    "The assumed facts were tested on `run` and `also_check`. On `confirm_run`, only the output was checked."
-)
+_SHOWN = 3
 
 
 def too_short(project: Project, budget: Budget, reason: str, needed: float) -> Tuning:
@@ -37,75 +38,95 @@ def too_short(project: Project, budget: Budget, reason: str, needed: float) -> T
     advice = f"Run again with --budget {format_duration(needed).replace(' ', '')}"
     return Tuning(
         Verdict.INCONCLUSIVE,
-        f"{reason} {advice}, {format_duration(needed - budget.seconds)} more; finished trials are reused.",
+        f"{reason} {advice}; finished trials are reused.",
         build=project.whole_build,
         run=project.run,
         seconds=Seconds(needed=needed),
     )
 
 
-def conclude(bench: Bench, findings: Findings, folder: Path) -> Tuning:
-    """`folder` receives the patch and the wrapper."""
-    project = bench.project
-    tuning = _verdict(bench, findings)
-    if findings.course:
-        choice = findings.course.choice
+def conclude(bench: Bench, state: SearchState, draft: Path, folder: Path) -> Tuning:
+    """`draft` receives the patch and the wrapper, and will be renamed to `folder`."""
+    project, testbed, loop = bench.project, state.testbed, state.loop
+    if result := state.result:
+        assert testbed
+        tuning = _with_result(_confirmed(project, result), bench, testbed.offers, result, draft, folder)
+    else:
+        tuning = _unconfirmed(bench, state)
+    if state.course:
+        choice = state.course.choice
         method = f"{'Races' if choice.method is Method.RACE else 'Plain runs'}: {choice.reason}."
-        tuning = replace(tuning, method=method, check=findings.course.summary())
-    if offers := findings.offers:
-        tuning = _with_offers(tuning, project, offers)
-        if findings.trials:
-            tuning = _with_trials(tuning, project, offers, findings.trials)
-        if confirmation := findings.confirmation:
-            tuning = replace(
-                tuning, comparison=confirmation.comparison, speedup=confirmation.comparison.speedup
-            )
-            if tuning.verdict is Verdict.FASTER or findings.is_modernized:
-                tuning = _with_result(tuning, bench, offers, confirmation, folder)
-    if isinstance(findings.search, GeneticSearch):
-        tuning = replace(tuning, generations=tuple(findings.search.generations()))
-    return replace(
-        tuning, build=project.whole_build, run=project.run, notes=(*tuning.notes, *findings.rejections)
+        recipe = testbed.offers.union.realise(result.point) if testbed and result else None
+        tuning = replace(tuning, method=method, check=state.course.summary(recipe), rounding=state.rounding)
+    if testbed:
+        tuning = _with_trials(
+            _with_offers(tuning, project, testbed.offers), project, testbed.offers, testbed.journal
+        )
+    if isinstance(state.search, GeneticSearch):
+        tuning = replace(tuning, generations=tuple(state.search.generations()))
+    notes = (
+        [*loop.standings.notes, *(_left_over(testbed, loop) if result else ())] if testbed and loop else []
     )
+    return replace(tuning, build=project.whole_build, run=project.run, notes=(*notes, *tuning.notes))
 
 
-def _verdict(bench: Bench, findings: Findings) -> Tuning:
-    project, budget, costs, trials = bench.project, bench.budget, findings.costs, findings.trials
-    if confirmation := findings.confirmation:
-        comparison = confirmation.comparison
-        timed = f"{len(comparison.plain)} plain"
-        if comparison.verdict is Verdict.FASTER:
-            return Tuning(Verdict.FASTER, f"Confirmed on a clean build, with {timed} pairs of fresh runs.")
-        if findings.is_modernized:
-            summary = f"The patch holds newer OpenMP, which {timed} pairs of fresh runs show to be no slower."
-            return Tuning(Verdict.NO_GAIN, summary)
-        is_open = comparison.verdict is Verdict.INCONCLUSIVE and comparison.speedup.estimate > _PROMISING
-        if is_open and confirmation.was_hurried and costs:
-            needed = budget.spent + 2.3 * comparison.more_pairs * costs.full_run
-            reason = f"The best variant looks faster, but {timed} pairs of runs did not settle it."
-            return too_short(project, budget, reason, max(needed, 1.3 * budget.seconds))
-        return Tuning(
-            Verdict.NO_GAIN, f"The best variant was not shown to be faster by {timed} pairs of fresh runs."
+def _confirmed(project: Project, result: Standing) -> Tuning:
+    comparison = result.comparison
+    assert comparison
+    timed = f"{len(comparison.plain)} pairs of fresh runs"
+    if project.confirm_run:
+        timed += " of `confirm_run`" if result.is_full_size else " of `run`, but not yet on `confirm_run`"
+    if comparison.verdict is Verdict.FASTER:
+        tuning = Tuning(Verdict.FASTER, f"Confirmed on a clean build, with {timed}.")
+    else:
+        tuning = Tuning(Verdict.NO_GAIN, f"The patch holds newer OpenMP, which {timed} show to be no slower.")
+    command = project.confirm_run if result.is_full_size else project.run
+    return replace(tuning, comparison=comparison, speedup=comparison.speedup, confirmed_on=command)
+
+
+def _looked_best(testbed: ProjectTestbed, loop: SearchLoop) -> str:
+    shown = (f"{testbed.title(it.move)} (about {math.exp(it.gain):.2f}×)" for it in loop.leading()[:_SHOWN])
+    return "; ".join(shown)
+
+
+def _left_over(testbed: ProjectTestbed, loop: SearchLoop) -> Iterator[str]:
+    base, incumbent = loop.standings.base, loop.standings.incumbent
+    if incumbent and (added := without(base.point, incumbent.point)):
+        yield f"{testbed.title(added)} paid too, but is left out, since the whole was not yet confirmed with it."
+    if best := _looked_best(testbed, loop):
+        yield f"Another `tune` goes on with what looked faster still, but was not shown to be: {best}."
+
+
+def _unconfirmed(bench: Bench, state: SearchState) -> Tuning:
+    project, budget, testbed, loop = bench.project, bench.budget, state.testbed, state.loop
+    usual = policy.usual_budget(bench.original.build.seconds, min(bench.run_seconds, budget.spent))
+    needed = max(usual, 2 * min(budget.seconds, 2 * budget.spent))
+    if not testbed or not loop:
+        return too_short(project, budget, "The budget ended before any change could be tried.", needed)
+    base, unsettled, trials = loop.standings.base, loop.standings.unsettled, testbed.journal
+    if base.point:
+        reason = f"{testbed.title(base.point)} looks about {math.exp(base.gain):.2f}× as fast, but was not confirmed."
+    elif best := _looked_best(testbed, loop):
+        reason = f"No change was shown to be faster. These looked best: {best}."
+    elif not loop.is_exhausted and trials.distinct < policy.REAL_SEARCH:
+        reason = (
+            f"None of the {trials.distinct} variants that were timed looked faster, but more are left to try."
         )
-    if not costs:
-        return too_short(
-            project, budget, "The budget ended during the original's first run.", 30 * budget.seconds
-        )
-    if findings.out_of_time and findings.candidates:
-        reason = "The budget ended before the best variant could be confirmed."
-        return too_short(project, budget, reason, 1.3 * budget.seconds + costs.least)
-    if not trials or not (findings.search_ended or trials.count >= _FEWEST_TRIALS):
-        reason = f"The budget is too short to search, when {costs.durations}. " + (
-            "Most of the time would go to the runs of `confirm_run` that confirm a result."
-            if costs.full_run > _FAR_LONGER * costs.run
-            else "A smaller input as `run`, with the full one as `confirm_run`, would need less."
-        )
-        return too_short(project, budget, reason, max(costs.usual, 2 * budget.seconds))
-    if not trials.count:
+    elif not trials.count:
         return Tuning(Verdict.NO_GAIN, "There was no change to try. The report lists any that were refused.")
-    if findings.rejections:
-        return Tuning(Verdict.NO_GAIN, "The variants that were faster were not right on all of your inputs.")
-    return Tuning(Verdict.NO_GAIN, "No variant was both right and faster.")
+    elif loop.standings.notes:
+        return Tuning(Verdict.NO_GAIN, "The variants that looked faster did not hold up.")
+    else:
+        return Tuning(Verdict.NO_GAIN, "No variant was both right and faster.")
+    if loop.is_out_of_trials:
+        tuning = Tuning(
+            Verdict.INCONCLUSIVE, f"{reason} Run again with more --trials; finished ones are reused."
+        )
+    else:
+        tuning = too_short(project, budget, reason, needed)
+    if unsettled and unsettled.comparison:
+        return replace(tuning, comparison=unsettled.comparison, speedup=unsettled.comparison.speedup)
+    return tuning
 
 
 def _placed(project: Project, change: Change) -> Change:
@@ -133,7 +154,7 @@ def _with_offers(tuning: Tuning, project: Project, offers: Offers) -> Tuning:
         loops=tuple(loops),
         offered_share=offered_share if offers.source and offers.profile.stacks else None,
         refused=tuple(refused),
-        notes=(*offers.notes, *dict.fromkeys(offers.source.notes if offers.source else ())),
+        notes=(*tuning.notes, *offers.notes, *dict.fromkeys(offers.source.notes if offers.source else ())),
     )
 
 
@@ -151,35 +172,29 @@ def _with_trials(tuning: Tuning, project: Project, offers: Offers, trials: Trial
     counts = TrialCounts(len(trials.new), len(trials.reused), dict(outcomes.most_common()), trials.distinct)
     wrong = [attempt for attempt in history if attempt.outcome is Outcome.WRONG]
     notes = [
-        f"{len(wrong)} of the trials gave other output. In one, {simplest.detail} ({'; '.join(simplest.changes)})"
+        f"{len(wrong)} of the trials were refused. In one, {simplest.detail} ({'; '.join(simplest.changes)})"
         for simplest in sorted(wrong, key=lambda attempt: len(attempt.changes))[:1]
     ]
     return replace(tuning, trials=counts, history=history, notes=(*tuning.notes, *notes))
 
 
 def _with_result(
-    tuning: Tuning, bench: Bench, offers: Offers, confirmation: Confirmation, folder: Path
+    tuning: Tuning, bench: Bench, offers: Offers, result: Standing, draft: Path, folder: Path
 ) -> Tuning:
-    project, handover, pruned = bench.project, confirmation.handover, confirmation.pruned
-    recipe = handover.recipe
-    worth = pruned.worth if len(pruned.point) > 1 else {0: tuning.speedup.estimate}
-    rest = pruned.rest if worth else tuning.speedup.estimate
-    others = len(pruned.point) - len(worth) - 1 if rest else 0
+    project, recipe = bench.project, offers.union.realise(result.point)
+    handover = hand_over(bench, recipe)
     changes = [
-        replace(
-            _placed(project, change),
-            speedup=worth.get(position, rest),
-            shares_with=0 if position in worth else others,
+        replace(_placed(project, change), speedup=own.speedup.estimate, gain=own.speedup, method=own.method)
+        for own, change in zip(
+            map(result.own.__getitem__, result.point), offers.union.describe(result.point), strict=True
         )
-        for position, change in enumerate(offers.union.describe(pruned.point))
     ]
-    is_assumed = any(change.legality == "assumed" for change in changes)
     patch, wrapper = folder / "hotloop.patch", folder / "compiler-wrapper"
     if handover.patch:
-        patch.write_bytes(handover.patch)
+        write_whole(draft / patch.name, handover.patch)
     if handover.wrapper:
-        wrapper.write_text(handover.wrapper)
-        wrapper.chmod(0o755)
+        write_whole(draft / wrapper.name, handover.wrapper.encode())
+        (draft / wrapper.name).chmod(0o755)
     return replace(
         tuning,
         changes=tuple(sorted(changes, key=lambda change: -(change.speedup or 0))),
@@ -189,7 +204,6 @@ def _with_result(
         wrapper=str(wrapper) if handover.wrapper else None,
         instructions=instructions(recipe.compiler.flags, handover.wrapper and str(wrapper)),
         compiler=None if recipe.compiler == ORIGINAL.compiler else recipe.compiler,
-        notes=(*tuning.notes, *([_UNTESTED_AT_FULL_SIZE] if is_assumed and project.confirm_run else [])),
         flags=recipe.compiler.flags,
         env=dict(recipe.env),
         knobs=dict(recipe.knobs),

@@ -43,13 +43,15 @@ def point(choices: "tuple[Choice, ...] | list[Choice]") -> Point:
     return tuple(sorted(choices, key=lambda choice: choice.dimension))
 
 
+def without(whole: Point, part: Point) -> Point:
+    return tuple(choice for choice in whole if choice not in part)
+
+
 @dataclass(frozen=True)
 class Domain:
     dimensions: tuple[Dimension, ...]
     allows: Callable[[Point], bool] = lambda _: True
     """False where choices conflict or break a constraint."""
-    opening: Point = ()
-    """An allowed point that is expected to be good as a whole, if one is known."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,14 @@
-"""Finds the hot code, and gathers the changes that each space offers for it."""
+"""Gathers the changes that each space offers: at once those that cost little to find, the others when asked."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.bench import Bench
+from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.reading import unchangeable_sources
-from hotloop.lab.sampling import profile_of, with_hot_lines
+from hotloop.lab.sampling import profile_by_file, profile_of, with_hot_lines
 from hotloop.results.screening import screened_out
 from hotloop.tuning.legality import SourceChanges
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
@@ -23,68 +22,94 @@ from hotloop.tuning.union import Union
 _NO_PROFILE = Profile(0, 0.0, (), ())
 
 
-@dataclass(frozen=True)
 class Offers:
-    union: Union
-    source: SourceChanges | None
-    profile: Profile
-    notes: Sequence[str]
+    """Making it gathers knobs, flags and run-time settings, which takes one sampled run and no build."""
 
-
-def gather(bench: Bench, options: TuneOptions, progress: Progress) -> Offers:
-    project, wanted = bench.project, options.spaces
-    calls = list(bench.original.build.calls)
-    notes: list[str] = []
-    profile = _NO_PROFILE
-    if not calls and wanted != {"knobs"}:
-        notes.append(
-            "The build called no compiler that hotloop knows, so sources and flags are left alone. If it only "
-            "thought itself up to date, make the build command clean first."
-        )
-    elif wanted != {"knobs"}:
-        progress.step("profiling")
-        try:
-            profile = profile_of(bench, with_hot_lines(bench), any_status=True)
-        except ProgramError as error:
-            notes.append(f"There is no profile, so all code counts as equally hot. With -g, {error}")
-    notes += unchangeable_sources(bench)
-
-    spaces: list[Space] = []
-    if "knobs" in wanted:
-        spaces.append(knobs := KnobSpace(project, screened_out(project)))
-        notes += [refusal.reason for refusal in knobs.refusals]
-    source = None
-    if calls and wanted & SOURCE_SPACES:
-        source = SourceChanges(bench, options, profile, progress)
-        spaces.append(source.space)
-
-    progress.step("probing the compiler")
-    bench.show(bench.original)
-    hot_files = own_time_by_file(profile)
-    if calls and "flags" in wanted:
-        spaces.append(
-            flags_space(
-                calls,
-                bench.root,
-                hot_files,
-                tolerance=project.check.states_tolerance,
-                portable=options.portable,
-                finite_math=options.finite_math,
-                other_compilers=options.other_compilers,
-                build_seconds=bench.original.build.seconds,
+    def __init__(self, bench: Bench, options: TuneOptions, progress: Progress) -> None:
+        self._bench, self._options, self._progress = bench, options, progress
+        self._calls = calls = list(bench.original.build.calls)
+        project, wanted = bench.project, options.spaces
+        self.notes = list(unchangeable_sources(bench))
+        self.source: SourceChanges | None = None
+        self.with_lines: Variant | None = None
+        self.profile = _NO_PROFILE
+        self.hot_sources: dict[Path, float] = {}
+        if not calls and wanted != {"knobs"}:
+            self.notes.append(
+                "The build called no compiler that hotloop knows, so sources and flags are left alone. If it only "
+                "thought itself up to date, make the build command clean first."
             )
+        elif wanted != {"knobs"}:
+            progress.step("finding where the time goes")
+            try:
+                self.profile, self.hot_sources = profile_by_file(bench)
+            except ProgramError as error:
+                self.notes.append(f"There is no profile, so all code counts as equally hot: {error}")
+
+        self.spaces: dict[str, Space] = {}
+        if "knobs" in wanted:
+            self.spaces["knobs"] = knobs = KnobSpace(project, screened_out(project))
+            self.notes += [refusal.reason for refusal in knobs.refusals]
+        if calls and "flags" in wanted:
+            progress.step("asking the compiler which flags it takes")
+            self.spaces["flags"] = self.flags(tolerance=project.check.states_tolerance)
+        if "runtime" in wanted:
+            env = {name: project.fill(value) for name, value in project.env.items()}
+            self.spaces["runtime"] = runtime_space(calls, env, self.profile, threads=options.allow_threads)
+        self.union = Union(list(self.spaces.values()))
+        self.is_complete = not calls or wanted.isdisjoint({*SOURCE_SPACES, "passes"})
+
+    def flags(self, *, tolerance: bool) -> Space:
+        bench, options = self._bench, self._options
+        bench.show(bench.original)
+        return flags_space(
+            self._calls,
+            bench.root,
+            self.own_time_by_file,
+            tolerance=tolerance,
+            portable=options.portable,
+            finite_math=options.finite_math,
+            other_compilers=options.other_compilers,
+            build_seconds=bench.original.build.seconds,
         )
-    if calls and "passes" in wanted:
-        spaces.append(passes_space(calls, bench.root, hot_files))
-    if "runtime" in wanted:
-        env = {name: project.fill(value) for name, value in project.env.items()}
-        spaces.append(runtime_space(calls, env, profile, threads=options.allow_threads))
-    return Offers(Union(spaces), source, profile, notes)
 
+    def complete(self) -> None:
+        """Adds source changes and passes. It is tried once: if the budget ends it, they stay out."""
+        bench, wanted = self._bench, self._options.spaces
+        if self.is_complete:
+            return
+        self.is_complete = True
+        self.notes.append(
+            unread := "The budget ended before the source was read, so no change to it was tried."
+        )
+        if self.profile.samples:
+            self._progress.step("profiling by line")
+            try:
+                self.with_lines = with_hot_lines(bench, self.hot_sources)
+                if self.with_lines is not bench.original:
+                    self.profile = profile_of(bench, self.with_lines, any_status=True)
+            except ProgramError as error:
+                self.notes.append(
+                    f"There is no profile by line, so all code counts as equally hot. With -g, {error}"
+                )
+        if wanted & SOURCE_SPACES:
+            self.source = SourceChanges(bench, self._options, self.profile, self._progress)
+            self.spaces["source"] = self.source.space
+        if "passes" in wanted:
+            bench.show(bench.original)
+            self.spaces["passes"] = passes_space(self._calls, bench.root, self.own_time_by_file)
+        self.union = Union(list(self.spaces.values()))
+        self.notes.remove(unread)
 
-def own_time_by_file(profile: Profile) -> dict[str, float]:
-    shares: dict[str, float] = defaultdict(float)
-    for stack in profile.stacks:
-        for name, _ in stack.lines[:1]:
-            shares[name] += stack.share
-    return shares
+    @property
+    def own_time_by_file(self) -> dict[str, float]:
+        """By path from the project's root."""
+        root = self._bench.root.resolve()
+        if self.with_lines is None and self.hot_sources:
+            inside = (it for it in self.hot_sources.items() if it[0].is_relative_to(root))
+            return {path.relative_to(root).as_posix(): share for path, share in inside}
+        shares: dict[str, float] = defaultdict(float)
+        for stack in self.profile.stacks:
+            for name, _ in stack.lines[:1]:
+                shares[name] += stack.share
+        return shares

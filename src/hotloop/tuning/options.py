@@ -31,12 +31,13 @@ class TuneOptions:
     finite_math: bool = False
     other_compilers: bool = False
     fresh: bool = False
+    warm_start: bool = True
     regions: bool = True
 
     def __post_init__(self) -> None:
         for space in sorted(self.spaces) or [""]:
             _require_one_of("space", space, SPACES)
-        _require_one_of("search", self.search, SEARCHES)
+        _require_one_of("search", self.search, ("auto", *SEARCHES))
         _require_one_of("statistic", self.statistic, ("mean", "min"))
         _require_one_of("fitness", self.fitness, ("wall", "cpu"))
         for name in ("budget", "trials", "repetitions"):

@@ -1,4 +1,4 @@
-"""Builds a batch of variants and races them against the original, all on the nodes of one job."""
+"""Builds a batch of variants and times them against a reference, all on the nodes of one job."""
 
 import math
 import statistics
@@ -15,45 +15,73 @@ from hotloop.lab.course import Course, Result, first_run
 from hotloop.lab.mishaps import is_mishap
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.profiling.stretches import Stretch
-from hotloop.lab.recipe import Recipe
-from hotloop.lab.sampling import with_hot_lines
+from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget, OutOfTime
+from hotloop.lab.timing.race import LONG_SLICE, SEARCH_SLICE, Method
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.model import Project
-from hotloop.results.journal import Trial
 from hotloop.tuning.domain import Point
 from hotloop.tuning.options import TuneOptions
 
 _SHORT_RUN = 0.3
-_KEPT_BUILDS = 5
-AS_THE_ORIGINAL = "as the original"
 
 
 @dataclass(frozen=True)
 class Entry:
     point: Point
     recipe: Recipe
-    expected: float
-    """Its speed-up so far."""
-    is_repeat: bool
+    expected: float = 1.0
+    """Its speed-up over the reference, as far as that is known."""
+    quick: Recipe | None = None
+    """A cheaper build that runs the same hot code. It is used if it builds."""
     nests: Mapping[str, Stretch] = field(default_factory=dict)
-    """Where the batch's nests lie in this variant."""
+    """Where the nests that are to be timed apart lie in this variant."""
 
 
 @dataclass(frozen=True)
 class Batch:
+    number: int
+    reference: Entry
     entries: Sequence[Entry]
     seconds: float
-    repetitions: int
-    nests: Mapping[str, Stretch] = field(default_factory=dict)
-    """Those to time apart, as they lie in the original."""
+    is_test: bool = False
+    """A test goes by wall time, and ends no run for being slow."""
+    method: Method | None = None
+    long_slices: bool = False
+    repeats: int = 1
+    known: Container[str] = ()
+    """Binaries that need no timing, since another variant with the same one has had it."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    """What became of an entry. The reference has such a record only if it failed."""
+
+    batch: int
+    point: Point
+    outcome: Outcome
+    detail: str = ""
+    ratio: float | None = None
+    """The reference's time over its own. None if it failed, or its binary was `known`."""
+    binary: str = ""
+    is_reference_binary: bool = False
+    is_mishap: bool = False
+    build_seconds: float = 0.0
+    is_whole_build: bool = True
+    nests: tuple[tuple[str, float, float], ...] = ()
+    reference_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
 class _Entrant:
-    trial: Trial
-    variant: Variant
     entry: Entry
+    variant: Variant
+    timed: Timed
+
+
+class _ReferenceFailed(Exception):
+    def __init__(self, result: Result) -> None:
+        self.result = result
 
 
 def _seconds(nest: str, results: Sequence[Result]) -> float:
@@ -65,9 +93,6 @@ class Racer:
         self._bench = bench
         self._course = course
         self._options = options
-        self._original = provenance.identity(bench, bench.original, course.reads)
-        self._leaders: list[tuple[float, Recipe]] = []
-        self._lined: Variant | None = None
         self.budget = bench.budget
         self.context = provenance.context(bench, course.reads, options.fitness)
         self.rules = f"{zlib.crc32(repr([each.text for each in bench.project.constraints]).encode()):08x}"
@@ -75,133 +100,161 @@ class Racer:
         self.repetitions = options.repetitions or min(3, max(1, int(_SHORT_RUN / course.seconds)))
         self.noise = min(max(course.noise, 0.003), 0.3) / math.sqrt(self.repetitions)
         """The standard error to expect of one trial."""
-        self.known: Container[str] = ()
-        """The binaries that have had a trial."""
 
-    def run(self, batch: Batch) -> Iterator[list[Trial]]:
-        """Trials of as many entries, in order, as there is time for, each as soon as it is finished.
-
-        They have no `error` yet, and one with the binary of another variant has no speed-up.
-        """
+    def run(self, batch: Batch) -> Iterator[list[Timed]]:
+        """What became of as many entries, in order, as there is time for, each as soon as it is known."""
         with suppress(OutOfTime), self.budget.within(batch.seconds):
-            self._make_room()
-            entrants: dict[str, _Entrant] = {}
-            twins: list[Trial] = []
-            for entry in batch.entries:
-                racing = 1.15 * (len(entrants) + 2) * self._course.seconds * batch.repetitions
-                if self.budget.left < racing:
-                    break
-                trial = Trial(
-                    self.context,
-                    entry.point,
-                    entry.recipe.digest,
-                    Outcome.NOT_BUILT,
-                    nests=() if batch.nests else None,
-                )
-                try:
-                    with self.budget.holding_back(racing):
-                        variant = self._built(self._with_lines(entry.recipe) if batch.nests else entry.recipe)
-                except OutOfTime:
-                    break
-                except ProgramError as error:
-                    yield [replace(trial, detail=str(error), retry=is_mishap(str(error)))]
-                    continue
-                binary = provenance.identity(self._bench, variant, self._course.reads)
-                trial = replace(trial, outcome=Outcome.SAME_BINARY, binary=binary)
-                if binary == self._original:
-                    yield [replace(trial, speedup=1.0, detail=AS_THE_ORIGINAL)]
-                elif binary in entrants or (binary in self.known and not entry.is_repeat):
-                    twins.append(trial)
-                else:
-                    entrants[binary] = _Entrant(trial, variant, entry)
-            runners, width = list(entrants.values()), self._course.lanes - 1
-            for start in range(0, len(runners), width):
-                yield from self._settled(runners[start : start + width], batch)
-            yield twins
+            entries = (batch.reference, *batch.entries)
+            self._bench.make_room(
+                filter(None, (it for entry in entries for it in (entry.recipe, entry.quick)))
+            )
+            reference = self._entrant(batch, batch.reference)
+            if isinstance(reference, Timed):
+                yield [reference]
+                return
+            try:
+                for _ in range(batch.repeats):
+                    yield from self._against(reference, batch)
+            except _ReferenceFailed as failed:
+                if not failed.result.is_mishap:
+                    yield [
+                        replace(reference.timed, outcome=failed.result.outcome, detail=failed.result.detail)
+                    ]
 
-    def _make_room(self) -> None:
-        self._leaders = sorted(self._leaders, key=lambda leader: -leader[0])[:_KEPT_BUILDS]
-        lined = [self._lined.recipe] if self._lined else []
-        self._bench.make_room([*lined, *(recipe for _, recipe in self._leaders)])
+    def _against(self, reference: _Entrant, batch: Batch) -> Iterator[list[Timed]]:
+        entrants: dict[str, _Entrant] = {}
+        twins: list[Timed] = []
+        for entry in batch.entries:
+            running = (len(entrants) + 2) * self._course.seconds * self.repetitions
+            try:
+                with self.budget.holding_back(running if entrants else 0):
+                    entrant = self._entrant(batch, entry)
+            except OutOfTime:
+                break
+            if isinstance(entrant, Timed):
+                yield [entrant]
+            elif (binary := entrant.timed.binary) == reference.timed.binary:
+                yield [replace(entrant.timed, ratio=1.0, is_reference_binary=True)]
+            elif binary in entrants or binary in batch.known:
+                twins.append(entrant.timed)
+            else:
+                entrants[binary] = entrant
+        runners, width = list(entrants.values()), self._course.lanes - 1
+        for start in range(0, len(runners), width):
+            yield from self._settled(reference, runners[start : start + width], batch)
+        yield twins
 
-    def _with_lines(self, recipe: Recipe) -> Recipe:
-        """Debugging information changes no instruction, so the variant's binary counts as the same."""
-        self._lined = self._lined or with_hot_lines(self._bench)
-        own, lines = recipe.compiler, self._lined.recipe.compiler
-        both = replace(own, flags=own.flags + lines.flags, file_flags=own.file_flags + lines.file_flags)
-        return replace(recipe, compiler=both)
-
-    def _built(self, recipe: Recipe) -> Variant:
+    def _entrant(self, batch: Batch, entry: Entry) -> _Entrant | Timed:
+        before = self.budget.spent_on["building"], self.budget.spent
         try:
-            return self._bench.build(recipe)
+            variant = self._built(entry)
+        except ProgramError as error:
+            return Timed(
+                batch.number, entry.point, Outcome.NOT_BUILT, str(error), is_mishap=is_mishap(str(error))
+            )
+        timed = Timed(
+            batch.number,
+            entry.point,
+            Outcome.SAME_BINARY,
+            binary=provenance.identity(self._bench, variant, self._course.reads),
+            build_seconds=self.budget.spent - before[1]
+            if self.budget.spent_on["building"] > before[0]
+            else 0.0,
+            is_whole_build=variant.recipe == entry.recipe,
+        )
+        return _Entrant(entry, variant, timed)
+
+    def _built(self, entry: Entry) -> Variant:
+        if entry.recipe == ORIGINAL:
+            return self._bench.original
+        if entry.quick:
+            with suppress(ProgramError):  # its flags may be needed for linking too
+                return self._bench.build(entry.quick)
+        try:
+            return self._bench.build(entry.recipe)
         except ProgramError as error:
             if not is_mishap(str(error)):
                 raise
-        return self._bench.build(recipe)
+        return self._bench.build(entry.recipe)
 
-    def _settled(self, entrants: Sequence[_Entrant], batch: Batch) -> Iterator[list[Trial]]:
+    def _settled(
+        self, reference: _Entrant, entrants: Sequence[_Entrant], batch: Batch
+    ) -> Iterator[list[Timed]]:
         """A failure that may be a neighbour's or the machine's doing earns a second race, without neighbours."""
         try:
-            trials = self._race(entrants, batch)
+            found = self._race(reference, entrants, batch)
         except DiskFull:
-            trials = []
-        if not trials or any(trial.outcome in (Outcome.CRASHED, Outcome.TIMED_OUT) for trial in trials):
+            found = []
+        except _ReferenceFailed as failed:
+            if not failed.result.is_mishap:
+                raise
+            found = []
+        if not found or any(it.outcome in (Outcome.CRASHED, Outcome.TIMED_OUT) for it in found):
             self._bench.workspace.clear_lanes()  # it may have been writing without end
-        yield (settled := [trial for trial in trials if not trial.retry])
-        binaries = {trial.binary for trial in settled}
-        for entrant in (entrant for entrant in entrants if entrant.trial.binary not in binaries):
+        yield (settled := [it for it in found if not it.is_mishap])
+        binaries = {it.binary for it in settled}
+        for entrant in (entrant for entrant in entrants if entrant.timed.binary not in binaries):
             try:
-                yield self._race([entrant], batch)
+                yield self._race(reference, [entrant], batch)
             except DiskFull:
                 self._bench.workspace.clear_lanes()
                 self._course.heat([self._bench.original] * 2)  # raises if the variant is not to blame
-                yield [replace(entrant.trial, outcome=Outcome.CRASHED, detail="filled the disk", retry=True)]
+                yield [
+                    replace(entrant.timed, outcome=Outcome.CRASHED, detail="filled the disk", is_mishap=True)
+                ]
 
-    def _race(self, entrants: Sequence[_Entrant], batch: Batch) -> list[Trial]:
-        failed: list[Trial] = []
+    def _race(self, reference: _Entrant, entrants: Sequence[_Entrant], batch: Batch) -> list[Timed]:
+        failed: list[Timed] = []
         runs: dict[str, list[tuple[Result, Result]]] = defaultdict(list)
-        for _ in range(batch.repetitions):
+        nests = reference.entry.nests
+        for _ in range(self.repetitions):
             if not entrants:
                 break
-            expected = [1.0, *(1 / entrant.entry.expected for entrant in entrants)]
-            variants = [
-                self._lined if self._lined and batch.nests else self._bench.original,
-                *(entrant.variant for entrant in entrants),
-            ]
-            stretches = [batch.nests, *(entrant.entry.nests for entrant in entrants)] if batch.nests else []
-            original, *results = self._course.heat(variants, expected=expected, stretches=stretches)
-            if original.outcome is not Outcome.TIMED:  # it does not bear sampling
-                return self._race(entrants, replace(batch, nests={})) + failed
+            first, *results = self._course.heat(
+                [it.variant for it in (reference, *entrants)],
+                by=batch.method,
+                slice=LONG_SLICE if batch.long_slices else SEARCH_SLICE,
+                patient=batch.is_test,
+                expected=[1.0, *(1 / it.entry.expected for it in entrants)],
+                stretches=[it.entry.nests for it in (reference, *entrants)] if nests else [],
+            )
+            if first.outcome is not Outcome.TIMED:
+                if not nests:
+                    raise _ReferenceFailed(first)
+                unsampled = replace(
+                    reference, entry=replace(reference.entry, nests={})
+                )  # it may not bear sampling
+                return self._race(unsampled, entrants, batch) + failed
             outcomes = list(zip(entrants, results, strict=True))
             entrants = [entrant for entrant, result in outcomes if result.outcome is Outcome.TIMED]
-            for entrant, result in outcomes:
-                if result.outcome is Outcome.TIMED:
-                    runs[entrant.trial.binary].append((original, result))
+            for entrant, it in outcomes:
+                if it.outcome is Outcome.TIMED:
+                    runs[entrant.timed.binary].append((first, it))
                 else:
-                    retry = result.is_mishap
                     failed.append(
-                        replace(entrant.trial, outcome=result.outcome, detail=result.detail, retry=retry)
+                        replace(entrant.timed, outcome=it.outcome, detail=it.detail, is_mishap=it.is_mishap)
                     )
-        summary = min if self._options.statistic == "min" else statistics.fmean
         timed = []
         for entrant in entrants:
-            sides = list(zip(*runs[entrant.trial.binary], strict=True))
-            before, after = (summary(list(map(self._fitness, side))) for side in sides)
-            nests = tuple((name, _seconds(name, sides[0]), _seconds(name, sides[1])) for name in batch.nests)
-            self._leaders.append((before / after, entrant.variant.recipe))
+            before, after = zip(*runs[entrant.timed.binary], strict=True)
             timed.append(
                 replace(
-                    entrant.trial,
+                    entrant.timed,
                     outcome=Outcome.TIMED,
-                    speedup=before / after,
-                    nests=nests or entrant.trial.nests,
+                    ratio=self._fitness(before, batch) / self._fitness(after, batch),
+                    nests=tuple((name, _seconds(name, before), _seconds(name, after)) for name in nests),
+                    reference_seconds=statistics.fmean(
+                        min(it.usage.cpu_seconds, it.usage.seconds) for it in before if it.usage
+                    ),
                 )
             )
         return timed + failed
 
-    def _fitness(self, result: Result) -> float:
-        assert result.usage
-        return max(result.usage.cpu_seconds, 1e-4) if self._options.fitness == "cpu" else result.seconds
+    def _fitness(self, results: Sequence[Result], batch: Batch) -> float:
+        summary = min if self._options.statistic == "min" else statistics.fmean
+        if self._options.fitness == "cpu" and not batch.is_test:
+            return max(summary([it.usage.cpu_seconds for it in results if it.usage]), 1e-4)
+        return summary([it.seconds for it in results])
 
 
 @contextmanager

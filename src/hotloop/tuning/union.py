@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.results.changes import Change
-from hotloop.tuning.domain import Domain, Point
+from hotloop.tuning.domain import Choice, Domain, Point
 from hotloop.tuning.space import Space
 
 
@@ -21,6 +21,9 @@ class Union:
         for (space, _), names in zip(self._parts, self._names, strict=True):
             if own := tuple(choice for choice in point if choice.dimension in names):
                 yield space, own
+
+    def space_of(self, choice: Choice) -> Space:
+        return next(self._split((choice,)))[0]
 
     def allows(self, point: Point) -> bool:
         is_known = all(option in self._options.get(dimension, ()) for dimension, option in point)

@@ -9,6 +9,8 @@ from hotloop.lab.keeper.process import ANY_CORE, FOREVER, Launch, Process, State
 from hotloop.lab.timing.budget import Budget
 
 SEARCH_SLICE = 0.025
+LONG_SLICE = 0.1
+"""Shorter slices start with cold caches often enough to favour the variant that needs less cache."""
 _LONGEST_SHARE = 8
 
 

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -15,7 +14,6 @@ from hotloop.results import documents
 from hotloop.results.evidence.cases import Case
 
 VERSION = 1
-STARTING_BASE = Path(__file__).with_name("starting_base.json")
 _LARGEST_FILE = 32 << 20
 
 
@@ -24,7 +22,6 @@ class Shelf(StrEnum):
 
     OWN = "own"
     IMPORTED = "imported"
-    SHIPPED = "shipped"
 
 
 @dataclass(frozen=True)
@@ -52,11 +49,6 @@ def write_cases(path: Path, cases: Iterable[Case]) -> None:
     documents.write_whole(path, text.encode())
 
 
-@cache
-def _shipped() -> tuple[Case, ...]:
-    return read_cases(STARTING_BASE)
-
-
 def data_folder() -> Path:
     """As the XDG specification has it, a relative path in the variable is ignored."""
     given = Path(os.environ.get("XDG_DATA_HOME", ""))
@@ -80,8 +72,6 @@ class Store:
                         found.setdefault(case.id, (shelf, case))
                 except (InputError, OSError) as error:
                     complain(f"Some evidence is left out: {error}")
-        for case in _shipped():
-            found.setdefault(case.id, (Shelf.SHIPPED, case))
         return list(found.values())
 
     def cases(self, complain: Callable[[str], None]) -> list[Case]:

@@ -23,8 +23,6 @@ class SearchSettings:
     elite: float = 0.2
     """The share of a generation that survives unchanged. As many newcomers join it."""
     tournament: int = 2
-    build_runs: float = 2.0
-    """How many runs a full build takes as long as. Zero if the budget counts trials rather than time."""
 
     def __post_init__(self) -> None:
         for name, least in (("population", 2), ("generations", 1), ("tournament", 1), ("threshold", 0)):

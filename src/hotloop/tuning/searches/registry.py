@@ -1,4 +1,4 @@
-"""The searches, by the names that `--search` takes."""
+"""The published searches, by the names that `--search` takes. `auto` is the loop's own way to screen."""
 
 from collections.abc import Callable, Mapping
 
@@ -10,15 +10,7 @@ from hotloop.tuning.searches.genetic import GeneticSearch
 from hotloop.tuning.searches.protocol import Search, SearchSettings
 from hotloop.tuning.searches.random_search import RandomSearch
 
-
-def _auto(domain: Domain, settings: SearchSettings) -> Search:
-    from hotloop.tuning.searches.auto.search import AutoSearch  # it imports NumPy
-
-    return AutoSearch(domain, settings)
-
-
 SEARCHES: Mapping[str, Callable[[Domain, SearchSettings], Search]] = {
-    "auto": _auto,
     "delta": DeltaSearch,
     "bayes": BayesSearch,
     "genetic": GeneticSearch,

@@ -10,7 +10,7 @@ from hotloop.lab.reading import read_sources
 from hotloop.project.loading import load_project
 from hotloop.results.journal import read_trials
 from hotloop.tuning.domain import Domain, point
-from hotloop.tuning.regions.nests import find_nests, stretches
+from hotloop.tuning.nests import find_nests, stretches
 from hotloop.tuning.spaces.source import SourcePolicy, source_space
 from hotloop.tuning.union import Union
 from tests.projects import write_project

@@ -1,1 +1,0 @@
-"""The default search: a model of what each choice is worth, and races designed to improve it fastest."""
