@@ -15,6 +15,10 @@ from hotloop.lab.profiling.samples import Address, Stack
 from hotloop.lab.profiling.symbols import Frame, Site
 
 
+_DISTANCES = (*range(1, 32, 4), 48, 64, 96, 128, 192, 256, 384, 512, -16, -64, -256)
+"""In bytes, back to where other code is looked for."""
+
+
 class ProjectLine(NamedTuple):
     file: str
     line: int
@@ -42,17 +46,20 @@ class SampledPath:
 
 
 def _with_lines(sites: Mapping[Address, Site]) -> dict[Address, Site]:
-    """LLVM gives line 0 to an instruction that it made of several. It takes the line of the code before it."""
+    """LLVM gives line 0 to an instruction that it merged or hoisted. It takes the line of nearby code."""
     before = {
-        address: [address._replace(offset=address.offset - distance) for distance in range(1, 64, 4)]
+        address: [address._replace(offset=address.offset - distance) for distance in _DISTANCES]
         for address, site in sites.items()
         if site.frames and site.frames[0].path and not site.frames[0].line
     }
     near = sites_of(address for addresses in before.values() for address in addresses)
 
     def borrowed(address: Address) -> Site:
-        same = (near[it] for it in before.get(address, ()) if near[it].symbol == sites[address].symbol)
-        return next((site for site in same if site.frames and site.frames[0].line), sites[address])
+        own = sites[address]
+        lined = (site for it in before.get(address, ()) if (site := near[it]).frames and site.frames[0].line)
+        return next(
+            (it for it in lined if own.frames[0].symbol in (frame.symbol for frame in it.frames)), own
+        )
 
     return {address: borrowed(address) for address in sites}
 
