@@ -7,8 +7,12 @@ from unittest.mock import patch
 import pytest
 
 import hotloop
+from hotloop.findings.assembly import Remedies
+from hotloop.findings.explanation import ExplainedRun
 from hotloop.lab.bench import Bench
 from hotloop.lab.build import Builder
+from hotloop.results.changes import Change
+from hotloop.results.findings import Cause, Finding, load_findings
 from tests.projects import write_project
 
 PROGRAMS = Path(__file__).with_name("programs")
@@ -138,3 +142,43 @@ def test_a_run_that_is_too_short_gets_no_guesses(profiled):
     report = profiled("gcc -O2 empty.c", files={"empty.c": "int main(void) {}\n"})
     assert report.findings == ()
     assert "well tuned" not in report.summary
+
+
+SEARCH = """
+#include <stdio.h>
+int keys[4000];
+__attribute__((noinline)) int position(int key) {
+    int at = 0;
+    while (keys[at] < key) at++;
+    return at;
+}
+int main(void) {
+    long total = 0;
+    for (int i = 0; i < 4000; i++) keys[i] = i;
+    for (int i = 0; i < 60000; i++) total += position(i % 4000);
+    printf("%ld\\n", total);
+}
+"""
+
+
+def test_tune_says_what_it_could_not_improve(tmp_path, hotloop_command):
+    folder = write_project(tmp_path, {"search.c": SEARCH}, build="gcc -O2 search.c", run="./a.out")
+    done = hotloop_command("tune", "--space", "loops", "--trials", "2", cwd=folder)
+    assert "search.c:6: The loop at line 6 of `position` is a linear search. [search, " in done.stdout
+    assert [finding.cause for finding in load_findings(folder)] == ["search"]
+
+
+def test_a_finding_is_not_left_over_once_a_kept_change_addresses_it():
+    def at(line):
+        return Finding("a.c", line, "f", 0.2, Cause.STRIDE, "", "", True, (), 1.25, (), ())
+
+    remedies = {
+        at(3): Remedies(frozenset({"interchange"}), frozenset({("a.c", 2), ("a.c", 3)}), frozenset()),
+        at(9): Remedies(frozenset({"interchange"}), frozenset({("a.c", 9)}), frozenset({"-O3"})),
+    }
+    explained = ExplainedRun(tuple(remedies), remedies=remedies)
+
+    def left(kind, flags):
+        return [finding.line for finding in explained.left_by([Change(kind, "", "", "a.c", 2)], flags)]
+
+    assert (left("interchange", ()), left("schedule", ()), left("schedule", ("-O3",))) == ([9], [3, 9], [3])

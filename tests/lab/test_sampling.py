@@ -18,4 +18,4 @@ def test_a_long_build_is_repeated_only_for_the_code_that_runs(tmp_path, monkeypa
         before = bench.original.build.products
         made = {name for name, file in before.items() if file.digest != variant.build.products[name].digest}
         assert {name.partition("/")[2] for name in made} == {"main.o", "hot.o", "app"}
-        assert sampling.profile_of(bench, variant).stacks[0].lines == (("hot.c", 2), ("main.c", 1))
+        assert sampling.sample(bench, variant).profile.stacks[0].lines == (("hot.c", 2), ("main.c", 1))

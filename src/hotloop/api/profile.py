@@ -1,13 +1,12 @@
 """`profile`: where a project's run spends its time, and why."""
 
-import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from hotloop.findings.explanation import ExplainedRun, explain_with_build
-from hotloop.lab.bench import Bench, open_bench
+from hotloop.findings.explanation import explain_with_build, store_findings
+from hotloop.lab.bench import open_bench
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.provenance import require_guardable
 from hotloop.lab.reading import Readings
@@ -18,7 +17,6 @@ from hotloop.reporting.profile_page import write_profile_page
 from hotloop.reporting.profile_sarif import write_sarif
 from hotloop.reporting.profile_text import summary_of
 from hotloop.results.changes import Change
-from hotloop.results.findings import save_findings
 from hotloop.results.profile import ProfileReport, save_profile
 from hotloop.tuning.options import SOURCE_SPACES
 from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
@@ -42,7 +40,7 @@ def profile(
         sampled = sample(bench, bench.original)
         shares = save_profile(project, sampled.profile, bench.source)
         found = explain_with_build(bench, sampled, partial(_offered, project), progress)
-        store_findings(bench, found)
+        store_findings(bench, found.findings)
     page = project.folder / ".hotloop" / "profile.html"
     report = ProfileReport(
         **vars(shares),
@@ -56,15 +54,6 @@ def profile(
     if sarif is not None:
         write_sarif(Path(sarif), report.findings, project.folder)
     return report
-
-
-def store_findings(bench: Bench, found: ExplainedRun) -> None:
-    project = bench.project
-    save_findings(
-        project.folder,
-        found.findings,
-        lambda name: bench.source(os.path.relpath(project.folder / name, project.root)),
-    )
 
 
 def _offered(project: Project, readings: Readings, lines: Collection[tuple[str, int]]) -> Sequence[Change]:

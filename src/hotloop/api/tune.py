@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from hotloop.api.model import model
+from hotloop.findings.explanation import store_findings
 from hotloop.lab.bench import open_bench
 from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
@@ -180,6 +181,8 @@ def _tune(
                 offers = state.testbed.offers
                 if offers.with_lines and offers.profile.samples:
                     save_profile(project, offers.profile, bench.source)
+                if offers.explained.findings:
+                    store_findings(bench, tuning.findings)
                 learn(bench, offers, state.testbed.journal, folder.path, store, progress.note)
             return tuning
     except OutOfTime:

@@ -24,13 +24,14 @@ from hotloop.lab.reading import Readings, read_sources
 from hotloop.lab.roofline import cached_roofline, measure_roofline
 from hotloop.lab.sampling import SampledRun, remarks_in, sample, trace
 from hotloop.results.changes import Change
-from hotloop.results.findings import Finding, StreamingLoop
+from hotloop.results.findings import Finding, StreamingLoop, save_findings
 
 Offered = Callable[[Readings, Collection[tuple[str, int]]], Sequence[Change]]
 """The source changes that `tune` would try around some lines, with files named from the project's folder."""
 
 _FEWEST_SAMPLES = 100
 _LEAST_FILE = 0.008
+_LEAST_BUDGET, _PART_OF_BUDGET = 15.0, 0.05
 _MOSTLY, _START_SECONDS = 0.6, 0.2
 
 
@@ -68,6 +69,18 @@ def explain_with_build(bench: Bench, run: SampledRun, offered: Offered, progress
     findings = sorted((build.finding(bench, cost, run.profile), *found.findings), key=lambda it: -it.share)
     note = f"The other findings and the flame graph are of the program built {slow.change}."
     return replace(found, findings=tuple(findings), notes=(note, *found.notes))
+
+
+def explain_in_passing(bench: Bench, run: SampledRun, progress: Progress) -> ExplainedRun:
+    """For a command whose budget is for other work: it takes a small part of that, or is left out."""
+    if bench.budget.left < _LEAST_BUDGET:
+        return ExplainedRun()
+    return explain(bench, run, limit=_PART_OF_BUDGET * bench.budget.left, progress=progress)
+
+
+def store_findings(bench: Bench, findings: tuple[Finding, ...]) -> None:
+    folder, root = bench.project.folder, bench.project.root
+    save_findings(folder, findings, lambda name: bench.source(os.path.relpath(folder / name, root)))
 
 
 def explain(

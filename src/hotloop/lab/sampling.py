@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hotloop.lab.bench import Bench, Extras, Run, Variant
+from hotloop.lab.bench import Bench, Extras, Variant
 from hotloop.lab.compiling.calls import CompilerCall
 from hotloop.lab.compiling.remarks import REMARKS, Remark, remarks_of
 from hotloop.lab.compiling.settings import CompilerSettings
@@ -35,24 +35,15 @@ class SampledRun:
     profile: Profile
 
 
-def _sampled(bench: Bench, variant: Variant, any_status: bool) -> tuple[Path, Run]:
+def sample(bench: Bench, variant: Variant, *, any_status: bool = False) -> SampledRun:
+    """For lines, `variant` is a build of WITH_LINES, or what `with_hot_lines` gives."""
     samples = bench.workspace.scratch()
     extras = Extras(sampler.environment(samples), [sampler.library()])
     done = bench.run(variant, extras=extras, limit=bench.project.timeout or bench.instrumented_limit)
     if done.crashed or (done.failure and not any_status):
         raise done.error(bench.project.where("run"))
-    return samples, done
-
-
-def sample(bench: Bench, variant: Variant, *, any_status: bool = False) -> SampledRun:
-    """`variant` is a build of WITH_LINES, or what `with_hot_lines` gives."""
-    samples, done = _sampled(bench, variant, any_status)
-    profile = read_profile(samples, [done.lane.root, bench.root])
+    profile = read_profile(samples, [done.lane.root, bench.root], variant.build.origins)
     return SampledRun(variant.recipe, samples, done.usage.seconds, profile)
-
-
-def profile_of(bench: Bench, variant: Variant, *, any_status: bool = False) -> Profile:
-    return sample(bench, variant, any_status=any_status).profile
 
 
 @dataclass(frozen=True)
@@ -107,11 +98,10 @@ def _has_lines(call: CompilerCall) -> bool:
     return bool(levels) and not levels[-1].endswith("0")
 
 
-def profile_by_file(bench: Bench) -> tuple[Profile, dict[Path, float]]:
+def profile_by_file(bench: Bench) -> tuple[SampledRun, dict[Path, float]]:
     """One run of the original as it is built. The profile has lines only if that build has."""
-    samples, done = _sampled(bench, bench.original, True)
-    profile = read_profile(samples, [done.lane.root, bench.root], bench.original.build.origins)
-    return profile, hot_files(bench, samples, done.lane.copy.base)
+    run = sample(bench, bench.original, any_status=True)
+    return run, hot_files(bench, run.folder, bench.workspace.lane(1).copy.base)
 
 
 def with_hot_lines(bench: Bench, sources: Collection[Path] | None = None) -> Variant:

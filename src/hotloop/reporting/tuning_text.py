@@ -1,18 +1,21 @@
 """The results of `tune`, `apply` and `compare` in the terminal."""
 
+from pathlib import Path
+
 from rich.text import Text
 
 from hotloop.lab.timing.comparison import Verdict
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
 from hotloop.reporting.check_text import print_check
+from hotloop.reporting.profile_text import print_headlines
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.duel import DuelResult
 from hotloop.results.tuning import Applied, Tuning
 
 _STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INCONCLUSIVE: "bold yellow"}
 _MOST_MASKS = 12
-_MOST_NOTES = 6
+_MOST_NOTES, _MOST_FINDINGS = 6, 3
 
 
 def _headline(verdict: Verdict, rest: str) -> Text:
@@ -44,6 +47,11 @@ def print_tuning(tuning: Tuning) -> None:
     reasons = dict.fromkeys(f"Refused{it.place and f' at {it.place}'}: {it.reason}" for it in refused)
     for note in (*tuning.notes, *reasons)[:_MOST_NOTES]:
         out.print(note, style="dim")
+    if tuning.findings and tuning.report:
+        out.print(
+            "\nWhat `tune` could not improve, with its share of the original's run (the report has advice):"
+        )
+        print_headlines(out, tuning.findings[:_MOST_FINDINGS], Path(tuning.report).parents[3])
     out.print()
     if tuning.patch:
         out.print(f"Patch: {phrases.near(tuning.patch)} (`hotloop apply` applies it)")

@@ -62,6 +62,7 @@ def conclude(bench: Bench, state: SearchState, draft: Path, folder: Path) -> Tun
         tuning = _with_trials(
             _with_offers(tuning, project, testbed.offers), project, testbed.offers, testbed.journal
         )
+        tuning = replace(tuning, findings=testbed.offers.explained.left_by(tuning.changes, tuning.flags))
     if isinstance(state.search, GeneticSearch):
         tuning = replace(tuning, generations=tuple(state.search.generations()))
     notes = (

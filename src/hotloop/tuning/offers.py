@@ -4,11 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from hotloop.errors import ProgramError
+from hotloop.findings.explanation import ExplainedRun, explain_in_passing
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.reading import unchangeable_sources
-from hotloop.lab.sampling import profile_by_file, profile_of, with_hot_lines
+from hotloop.lab.sampling import SampledRun, profile_by_file, sample, with_hot_lines
 from hotloop.results.screening import screened_out
 from hotloop.tuning.legality import SourceChanges
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
@@ -32,7 +33,8 @@ class Offers:
         self.notes = list(unchangeable_sources(bench))
         self.source: SourceChanges | None = None
         self.with_lines: Variant | None = None
-        self.profile = _NO_PROFILE
+        self._sampled: SampledRun | None = None
+        self.explained = ExplainedRun()
         self.hot_sources: dict[Path, float] = {}
         if not calls and wanted != {"knobs"}:
             self.notes.append(
@@ -42,7 +44,7 @@ class Offers:
         elif wanted != {"knobs"}:
             progress.step("finding where the time goes")
             try:
-                self.profile, self.hot_sources = profile_by_file(bench)
+                self._sampled, self.hot_sources = profile_by_file(bench)
             except ProgramError as error:
                 self.notes.append(f"There is no profile, so all code counts as equally hot: {error}")
 
@@ -87,7 +89,7 @@ class Offers:
             try:
                 self.with_lines = with_hot_lines(bench, self.hot_sources)
                 if self.with_lines is not bench.original:
-                    self.profile = profile_of(bench, self.with_lines, any_status=True)
+                    self._sampled = sample(bench, self.with_lines, any_status=True)
             except ProgramError as error:
                 self.notes.append(
                     f"There is no profile by line, so all code counts as equally hot. With -g, {error}"
@@ -100,6 +102,12 @@ class Offers:
             self.spaces["passes"] = passes_space(self._calls, bench.root, self.own_time_by_file)
         self.union = Union(list(self.spaces.values()))
         self.notes.remove(unread)
+        if self._sampled and self.with_lines:
+            self.explained = explain_in_passing(bench, self._sampled, self._progress)
+
+    @property
+    def profile(self) -> Profile:
+        return self._sampled.profile if self._sampled else _NO_PROFILE
 
     @property
     def own_time_by_file(self) -> dict[str, float]:

@@ -119,6 +119,11 @@ _UNSAID = _Obstacle(
     "the compiler gave no reason",
     "Compile with `-O3`, or mark the loop `omp simd` if its passes are independent.",
 )
+_UNASKED = _Obstacle(
+    "",
+    "this build has no remarks to say why",
+    "`hotloop profile` asks gcc, clang and flang for their reason.",
+)
 _CALLED = re.compile(r"(?<=clobbers memory): (?:\S+ = )?(?:__builtin_)?([A-Za-z]\w*)\S* \(.*")
 _INTERNALS = re.compile(r"[:,;.]? (?:\S+ = |\S*[*_]\w*\d|Use #|allow re|data-refs)")
 _SCALAR, _SOME_ARITHMETIC = 0.6, 0.08
@@ -146,7 +151,7 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Attribution | None:
         return None
 
     callees = [name for name in loop.callees if not re.match(r"GOMP_loop|__kmpc_(for|disp)|omp_", name)]
-    obstacles = _obstacles(loop, list(said), bool(callees))
+    obstacles = _obstacles(loop, list(said), bool(callees)) or [_UNSAID if clues.remarks else _UNASKED]
     evidence = (
         [f"{percent(scalar / (scalar + vector))} of its traced arithmetic is scalar."] if is_measured else []
     )
@@ -181,7 +186,7 @@ def _obstacles(loop: HotLoop, said: list[_Obstacle], calls: bool) -> list[_Obsta
     if calls and not loop.source.ends_on_a_test:  # a call that may throw is an exit to the compiler
         said = [it for it in said if it in (_ERRNO, _CALL)]
     found += [_UNUSED] if _UNUSED in said and not calls else [it for it in said if it is not _UNUSED][:1]
-    return list(dict.fromkeys(found + [_CALL] * calls)) or [_UNSAID]
+    return list(dict.fromkeys(found + [_CALL] * calls))
 
 
 def narrow_vectors(_: Clues, loop: HotLoop) -> Attribution | None:

@@ -14,7 +14,6 @@ from hotloop.lab.profiling.reading import in_origins, is_openmp, project_files, 
 from hotloop.lab.profiling.samples import Address, Stack
 from hotloop.lab.profiling.symbols import Frame, Site
 
-
 _DISTANCES = (*range(1, 32, 4), 48, 64, 96, 128, 192, 256, 384, 512, -16, -64, -256)
 """In bytes, back to where other code is looked for."""
 
