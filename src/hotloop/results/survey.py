@@ -117,6 +117,12 @@ class SurveyedLoop:
     share: float | None = None
     """Its measured share of run time, callees included; None without a profile."""
 
+    @property
+    def first_line(self) -> int:
+        """That of its `omp for` or `omp do`, if it has one. A profile puts the cost of the team there."""
+        own = (each.line for each in self.directives if {"for", "do"}.intersection(each.construct.split()))
+        return min((self.line, *own))
+
 
 class RoutineKey(NamedTuple):
     file: str

@@ -121,7 +121,7 @@ def test_findings_appear_on_their_loops_and_lines(page, serve, basin):
         "50%math-callsrc/waves.f90:17Half is in <b>exp</b>."
     )
     page.get_by_role("link", name="src/waves.f90:17").click()
-    expect(page.locator(".line[data-line='17'] .remark")).to_have_text("50%: Half is in <b>exp</b>.")
+    expect(page.locator(".line[data-line='17'] .remark")).to_have_text("50% math-call")
     expect(page.locator(".inspector .finding")).to_contain_text("Multiply.")
     expect(page.locator(".line[data-line='11'] .cause")).to_have_count(0)
     page.locator(".line[data-line='23'] .cause").click()

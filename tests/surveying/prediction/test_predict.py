@@ -1,5 +1,6 @@
 import pytest
 
+from hotloop.lab.profiling.profile import Profile, StackShare
 from hotloop.surveying.prediction import predict
 from hotloop.surveying.prediction.nests import find_nests
 from tests.surveying.prediction.programs import SOLVER, line, profile_of
@@ -49,3 +50,11 @@ def test_files_that_a_profile_does_not_name_are_still_predicted(surveyed):
     project = predict(surveyed(other_f90=SOLVER), profile_of((1.0, "0.5d0 * i")))
     assert not project.profiled
     assert (project.kernels()[0].line, project.kernels()[0].share) == (line("! sweep"), None)
+
+
+def test_time_at_a_directive_belongs_to_its_loop(surveyed):
+    text = "subroutine s(a, n)\nreal a(n)\n!$omp parallel do\ndo i = 1, n\na(i) = 2 * a(i)\nend do\nend\n"
+    profile = Profile(100, 1.0, (), (StackShare((("team.f90", 3),), 1.0),))
+    assert [(loop.line, loop.share) for loop in predict(surveyed(team_f90=text), profile).kernels()] == [
+        (4, 1.0)
+    ]

@@ -30,7 +30,7 @@ def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
         "share": loop.share,
         "directives": [{"family": line.family, "text": line.text} for line in loop.directives],
         "changes": [as_json(change) for change in exhibit.changes.get(loop.id, ())],
-        "findings": list(map(as_json, exhibit.findings_in(loop.file, loop.line, loop.end_line))),
+        "findings": list(map(as_json, exhibit.findings_in(loop.file, loop.first_line, loop.end_line))),
         "taint": (known := exhibit.tainted.loop(loop)) and as_json(known),
         "model": (model := exhibit.modelled.loop(loop)) and as_json(model),
         "suggestions": [

@@ -18,7 +18,7 @@ def loop_shares(project: SurveyedProject, profile: Profile) -> dict[str, list[fl
         return [
             (file, index)
             for index, loop in enumerate(loops.get(file, ()))
-            if loop.line <= line <= loop.end_line
+            if loop.first_line <= line <= loop.end_line
         ]
 
     shares = {file: [0.0] * len(inside) for file, inside in loops.items()}
@@ -32,7 +32,7 @@ def nest_shares(nests: list[Nest], profile: Profile) -> list[float]:
     """Each sample counts once, for the nearest nest on its call stack, so a driver gets no callee's nest."""
     by_file = defaultdict(list)
     for number, nest in enumerate(nests):
-        by_file[nest.file.file].append((nest.loop.line, nest.loop.end_line, number))
+        by_file[nest.file.file].append((nest.loop.first_line, nest.loop.end_line, number))
 
     @cache
     def around(file: str, line: int) -> int | None:

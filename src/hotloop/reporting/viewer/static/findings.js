@@ -7,30 +7,26 @@ import { sourceAddress } from "./store.js";
 /** Findings quote code between backticks. */
 const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", null, part) : part));
 
-export function findingCard(finding) {
+function findingCard(finding, index) {
   const { cause, share, message, advice, evidence, fixable, max_speedup: bound } = finding;
+  const about = [
+    html("b", null, percent(share)),
+    html("span.tag.cause", null, cause),
+    finding.file && html("a", { href: sourceAddress(finding) }, place(finding)),
+  ];
   return html(
-    "div.finding",
-    null,
-    html(
-      "div.about",
-      null,
-      html("b", null, percent(share)),
-      html("span.tag.cause", null, cause),
-      finding.file && html("a", { href: sourceAddress(finding) }, place(finding)),
-    ),
-    html(
-      "div",
-      null,
-      html("p", null, prose(message)),
-      html("p.muted", null, prose(advice), fixable && " hotloop tune can try this."),
-      html(
-        "details",
-        null,
-        html("summary", null, "Evidence"),
-        evidence.map((text) => html("p.muted", null, prose(text))),
-        bound > 1 && html("p.muted", null, `Without this cost, the run would be at most ${bound.toFixed(2)}× faster.`),
-      ),
-    ),
+    "details.finding",
+    { open: index ? null : "" },
+    html("summary", null, html("div.about", null, about), html("span", null, prose(message))),
+    html("p", null, html("b", null, "To do. "), prose(advice), fixable && " hotloop tune can try this."),
+    evidence.map((text) => html("p.muted", null, prose(text))),
+    bound > 1 && html("p.muted", null, `Without this cost, the run would be at most ${bound.toFixed(2)}× faster.`),
   );
+}
+
+/** The first is open, and all but a few are folded away. */
+export function findingList(findings, shown = 3) {
+  const cards = findings.map(findingCard);
+  const rest = cards.splice(shown);
+  return [cards, rest.length > 0 && html("details.rest", null, html("summary", null, `${rest.length} more`), rest)];
 }

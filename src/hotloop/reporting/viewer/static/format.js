@@ -48,15 +48,17 @@ export function verdictMark(loop) {
   return label ? html(`span.verdict.${label}`, { title: `You said: ${LABELS[label]}` }, SIGNS[label]) : null;
 }
 
-export const causeTags = (findings) =>
-  [...new Set(findings.map(({ cause }) => cause))].map((cause) => html("span.tag.cause", null, cause));
+export function findingMark(findings) {
+  const title = findings.map(({ share, cause }) => `${percent(share)} ${cause}`).join("\n");
+  return findings.length > 0 && html("span.tag.cause", { title }, `⚑ ${findings.length}`);
+}
 
 /** The small marks that follow a loop's header. */
 export function loopTags(loop) {
   return [
+    findingMark(loop.findings),
     loop.kernel && classChip(loop.class),
     [...new Set(loop.directives.map(({ family }) => family))].map((family) => html("span.tag", null, family)),
-    causeTags(loop.findings),
     loop.changes.length > 0 && html("span.tag.tuned", null, "tuned"),
     verdictMark(loop),
   ];

@@ -1,7 +1,7 @@
 // The panel beside a tree or a source file: all that is known of one node, and the user's verdict on a loop.
 
 import { fill, html } from "./dom.js";
-import { findingCard } from "./findings.js";
+import { findingList } from "./findings.js";
 import { classChip, meter, METRICS, metricText, percent, place, plural } from "./format.js";
 import { decidedBy } from "./parameters.js";
 import { address, sourceAddress, store, watch } from "./store.js";
@@ -26,7 +26,7 @@ export function inspection(node, view) {
       null,
       links.map(([text, href]) => html("a.button", { href }, text)),
     ),
-    node.kind === "routine" && node.findings.length > 0 && section("Findings", node.findings.map(findingCard)),
+    node.kind === "routine" && node.findings.length > 0 && section("Findings", findingList(node.findings)),
     node.terms && section("One call grows with", html("p", null, html("code", null, node.terms))),
     node.kind === "routine" && node.model && section("Its own time", prediction(node.model)),
     node.kind === "loop" ? loopFacts(node) : otherFacts(node, view),
@@ -78,7 +78,7 @@ function loopFacts(loop) {
   const remedy = store.setting.remedies[loop.class];
   return [
     loop.share !== null && section("Measured time", meter(loop.share, percent(loop.share))),
-    loop.findings.length > 0 && section("Findings", loop.findings.map(findingCard)),
+    loop.findings.length > 0 && section("Findings", findingList(loop.findings)),
     section(
       loop.kernel ? "Kernel" : "Not taken for a kernel",
       html(
@@ -95,12 +95,12 @@ function loopFacts(loop) {
     loop.taint && section("Parameters that decide its trips", decidedBy(loop.taint)),
     loop.model && section(`The own time of ${loop.model.region}`, prediction(loop.model)),
     section("Metrics", metrics),
-    section("Your verdict", verdictForm(loop)),
     loop.directives.length > 0 &&
       section(
         "Directives",
         loop.directives.map(({ family, text }) => html("p", null, html("code", null, `${family} ${text}`))),
       ),
+    html("section.pinned", null, html("h3", null, "Your verdict"), verdictForm(loop)),
   ];
 }
 

@@ -1,7 +1,7 @@
 // The project view: totals, kernels, roofline, topics, progress and READMEs.
 
 import { fill, html } from "./dom.js";
-import { findingCard } from "./findings.js";
+import { findingList } from "./findings.js";
 import { count, meter, percent, place, plural } from "./format.js";
 import { changeList } from "./inspector.js";
 import { kernelTable } from "./kernels.js";
@@ -25,7 +25,7 @@ export async function projectView() {
     { onscroll: () => (state.scroll = element.scrollTop) },
     heading(summary),
     summary.findings.length > 0 &&
-      card("Findings", "why it is slow, the costliest first", summary.findings.map(findingCard)),
+      card("Findings", "why it is slow, the costliest first", findingList(summary.findings, 5)),
     card("Kernels", basis, kernelTable(summary, state)),
     summary.tuning && card("Tuning", "what hotloop tune found", tuning(summary)),
     summary.taint && card("Parameters", "what hotloop taint found", parameterList(summary.taint)),

@@ -1,7 +1,7 @@
 // The source view: array references highlighted, definitions on hover, results on their loops.
 
 import { fill, hideTip, html, showTip } from "./dom.js";
-import { findingCard } from "./findings.js";
+import { findingList } from "./findings.js";
 import { loopTags, metricText, percent, place } from "./format.js";
 import { inspection } from "./inspector.js";
 import { replaceAddress } from "./memory.js";
@@ -27,13 +27,13 @@ export async function sourceView(parameters, visit) {
   for (const { line, message } of listing.changed ? [] : listing.diagnostics)
     lines[line - 1]?.append(html("span.remark.unread", null, message));
 
-  for (const { line, share, message } of listing.findings)
-    lines[line - 1]?.append(html("span.remark.found", null, `${percent(share)}: ${message.replaceAll("`", "")}`));
+  for (const { line, share, cause, message } of listing.findings)
+    lines[line - 1]?.append(html("span.remark.found", { title: message }, `${percent(share)} ${cause}`));
 
   function mark(from, to) {
     lines.forEach((line, index) => line.classList.toggle("chosen", from <= index + 1 && index + 1 <= to));
     const here = selected ? [] : listing.findings.filter(({ line }) => line === from);
-    fill(panel, here.length ? here.map(findingCard) : inspection(selected, "source"));
+    fill(panel, here.length ? findingList(here) : inspection(selected, "source"));
   }
 
   function onclick(event) {

@@ -1,7 +1,7 @@
 // The outline and the call tree. A node's children are fetched when it is first opened.
 
 import { choice, fill, html } from "./dom.js";
-import { causeTags, count, loopTags, meter, METRICS, metricText, percent, place, plural } from "./format.js";
+import { count, findingMark, loopTags, meter, METRICS, metricText, percent, place, plural } from "./format.js";
 import { inspection } from "./inspector.js";
 import { remembered, replaceAddress } from "./memory.js";
 import { address, ask, sourceAddress, store, watch } from "./store.js";
@@ -256,7 +256,7 @@ function label(node, tree) {
   }
   return [
     text,
-    causeTags(node.findings ?? []),
+    findingMark(node.findings ?? []),
     node.recursive && html("span.tag", null, "recursive"),
     heat,
     tree === "calls" && html("span.muted.where", null, place(node)),
