@@ -120,7 +120,7 @@ def _delivered(delivery: Delivery, *, is_done: bool) -> Iterator[str]:
     if delivery.build:
         yield f"No build file could take the settings. Build with {delivery.build} instead. {delivery.proof}"
     elif delivery.proof:
-        yield f"Build with your usual command. {delivery.proof}"
+        yield f"Build as usual, with `{delivery.command.strip()}`. {delivery.proof}"
     if delivery.native:
         yield f"One marked line of {delivery.native} ties the program to the processor that builds it."
     if delivery.train:

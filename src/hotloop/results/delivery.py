@@ -18,6 +18,8 @@ class Delivery:
     """What a build in a clean copy showed. None if there are no compiler settings, or no edit was proven."""
     failure: str | None = None
     """Why none was."""
+    command: str = ""
+    """The user's own, with which the edits were proven."""
     build: str | None = None
     """A script to run in place of the usual build, where no build file could take the settings."""
     train: str | None = None

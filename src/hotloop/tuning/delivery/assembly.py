@@ -124,6 +124,7 @@ def _delivery(request: EditRequest, edits: BuildEdits, recipe: Recipe, folder: P
         patch=str(folder / "build.patch") if changed else None,
         patch_folder=os.path.relpath(base, home),
         edited={name: hashlib.sha256(old).hexdigest() for name, (old, _) in changed.items()},
+        command=request.command,
         build=f"{request.name}/{edits.script.name}" if edits.script else None,
         train=f"{request.name}/train" if request.train else None,
         native=next((name for name, text in written.items() if NATIVE.encode() in text), None),
