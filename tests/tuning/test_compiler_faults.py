@@ -60,7 +60,7 @@ def test_flags_reach_a_compiler_named_by_its_absolute_path(tmp_path, hotloop_com
     result = json.loads(done.stdout)
     assert result["verdict"] == "faster"
     assert {"-O2", "-O3"} & set(result["flags"])
-    assert any(line.startswith("Makefile:2: ") for line in result["instructions"])
+    assert list(result["delivery"]["edited"]) == ["Makefile"]
     assert (folder / "Makefile").read_text() == makefile
     assert {path.name for path in folder.iterdir()} == {".hotloop", "Makefile", "hotloop.yaml", "smooth.c"}
 

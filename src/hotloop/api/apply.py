@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError, ProgramError
-from hotloop.lab.bench import open_bench
+from hotloop.lab.bench import Bench, open_bench
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.transaction import rewrite
@@ -94,6 +94,13 @@ def _build_files(folder: Path, delivery: Delivery, stored: Path) -> dict[Path, b
     return texts
 
 
+def _changed_since(bench: Bench, moment: float) -> tuple[str, ...]:
+    project, build = bench.project, bench.original.build
+    read = {os.path.relpath(path, bench.root) for path in build.read.union(*build.calls.values())}
+    own = (name for name in sorted(read) if bench.source(name) is not None)
+    return tuple(project.from_folder(name) for name in own if (project.root / name).stat().st_mtime > moment)
+
+
 def _delivered(folder: Path, tuning: Tuning, stored: Path, progress: Progress) -> Tuning:
     if tuning.flags and not (tuning.compiler or tuning.wrapper):  # a record of release 0.1.0
         tuning = replace(tuning, compiler=CompilerSettings(tuning.flags))
@@ -106,6 +113,10 @@ def _delivered(folder: Path, tuning: Tuning, stored: Path, progress: Progress) -
         try:
             with open_bench(project) as bench:
                 tuning = with_build_edits(bench, tuning, stored, progress)
+                changed = _changed_since(
+                    bench, (stored / "tuning.json").stat().st_mtime - tuning.seconds.total
+                )
+                tuning = replace(tuning, delivery=replace(tuning.delivery or Delivery(), changed=changed))
         except ProgramError as error:
             raise ProgramError(
                 f"{error}\nNothing was written. `hotloop apply --source-only` needs no build."

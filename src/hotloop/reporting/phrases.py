@@ -121,6 +121,12 @@ def _delivered(delivery: Delivery, *, is_done: bool) -> Iterator[str]:
         yield f"No build file could take the settings. Build with {delivery.build} instead. {delivery.proof}"
     elif delivery.proof:
         yield f"Build as usual, with `{delivery.command.strip()}`. {delivery.proof}"
+    if delivery.changed:
+        more = f" and {len(delivery.changed) - 1} more" if delivery.changed[1:] else ""
+        yield (
+            f"But {delivery.changed[0]}{more} changed after the tuning. The edit was proven with the files as they "
+            "are now, and the gain was measured with the old ones."
+        )
     if delivery.native:
         yield f"One marked line of {delivery.native} ties the program to the processor that builds it."
     if delivery.train:

@@ -18,6 +18,8 @@ class Delivery:
     """What a build in a clean copy showed. None if there are no compiler settings, or no edit was proven."""
     failure: str | None = None
     """Why none was."""
+    changed: tuple[str, ...] = ()
+    """Files of the build that were changed between the tuning and the proof."""
     command: str = ""
     """The user's own, with which the edits were proven."""
     build: str | None = None

@@ -185,9 +185,12 @@ class SearchLoop:
     def _use_up_time(self) -> bool:
         """What is screened now can no longer be confirmed, but the next `tune` goes on from it."""
         candidates, base, jobs = self.candidates(), self.standings.base, self._testbed.jobs
-        screening = self._screener.plan(candidates, base, jobs, self._budget.left)
+        traits = map(self._testbed.traits, base.point)
+        has_settings = any(not (it.is_source or it.is_knob) for it in traits)
+        reserve = policy.seconds_to_prove_build_edits(self._testbed.build_seconds) * has_settings
+        screening = self._screener.plan(candidates, base, jobs, self._budget.left - reserve)
         if screening.rounds:
-            self._hold(screening, 0.0)
+            self._hold(screening, reserve)
             return True
         self.is_exhausted = self._testbed.is_complete and not self._screener.has_more(candidates)
         return False

@@ -241,6 +241,11 @@ def pairs_needed(gain: float, noise: float) -> int:
     return min(max(FEWEST_PAIRS, math.ceil(2 + (3 * noise / room) ** 2)), MOST_PAIRS)
 
 
+def seconds_to_prove_build_edits(build: float) -> float:
+    """One clean build, which the result's flags may slow down, and one with its objects reused."""
+    return 2 * build + 1
+
+
 def seconds_to_confirm(build: float, pair: float, pairs: int, budget: float) -> float:
     return 1.15 * (build + max(min(pairs * pair, _CONFIRMING_SHARE * budget), FEWEST_PAIRS * pair))
 

@@ -174,6 +174,12 @@ def test_a_profile_moves_with_the_project_and_can_be_trained_again(tmp_path, com
     assert machine_code(folder / "app") == confirmed
 
 
+def test_a_proof_made_after_the_build_has_changed_says_so(tmp_path):
+    folder = tuned_project(tmp_path, FLAGS, {"Makefile": LINK}, build="make")
+    shell(folder, "sleep 0.02; echo 'CFLAGS = -g' >>Makefile")
+    assert hotloop.apply(folder).delivery.changed == ("Makefile",)
+
+
 def test_a_second_result_goes_on_top_of_the_first(tmp_path):
     folder = tuned_project(tmp_path, ONE_FILE, {"Makefile": LINK}, build="make")
     hotloop.apply(folder)
