@@ -10,13 +10,12 @@ from hotloop.lab.bench import Bench
 from hotloop.results.changes import Change
 from hotloop.results.findings import CostlyPlace, ExcerptLine, Finding
 
-LEAST_SHARE = 0.02
 _LEAST_PLACE, _MOST_PLACES = 0.02, 12
 _LINES_BEFORE, _LINES_AFTER = 2, 4
 _LARGEST_BOUND = 100.0
 
 
-def merged(attributions: Iterable[Attribution]) -> list[list[Attribution]]:
+def merged(attributions: Iterable[Attribution], least: float) -> list[list[Attribution]]:
     """The costliest first, within each group and among them. What is small in each routine may add up."""
     by_routine: dict[object, list[Attribution]] = defaultdict(list)
     for attribution in sorted(attributions, key=lambda it: -it.share):
@@ -24,8 +23,8 @@ def merged(attributions: Iterable[Attribution]) -> list[list[Attribution]]:
         by_routine[attribution.cause, attribution.kind, routine].append(attribution)
     groups: dict[object, list[Attribution]] = defaultdict(list)
     for key, group in by_routine.items():
-        groups[key if _share(group) >= LEAST_SHARE else (group[0].cause, group[0].kind)] += group
-    return sorted((it for it in groups.values() if _share(it) >= LEAST_SHARE), key=lambda it: -_share(it))
+        groups[key if _share(group) >= least else (group[0].cause, group[0].kind)] += group
+    return sorted((it for it in groups.values() if _share(it) >= least), key=lambda it: -_share(it))
 
 
 def _share(group: Sequence[Attribution]) -> float:

@@ -29,7 +29,8 @@ from hotloop.results.findings import Finding, StreamingLoop, save_findings
 Offered = Callable[[Readings, Collection[tuple[str, int]]], Sequence[Change]]
 """The source changes that `tune` would try around some lines, with files named from the project's folder."""
 
-_FEWEST_SAMPLES = 100
+_FEWEST_SAMPLES, _SAMPLES_PER_FINDING = 100, 15
+_LEAST_SHARE = 0.01
 _LEAST_FILE = 0.008
 _LEAST_BUDGET, _PART_OF_BUDGET = 15.0, 0.05
 _MOSTLY, _START_SECONDS = 0.6, 0.2
@@ -110,7 +111,8 @@ def explain(
     bandwidth = cache(_bandwidth)
     found = examine(Clues(timeline, outline, loops, traced.code.disassembly, remarks), bandwidth)
 
-    groups = assembly.merged(found.attributions)
+    least = max(_LEAST_SHARE / max(scale, _LEAST_SHARE), _SAMPLES_PER_FINDING / run.profile.samples)
+    groups = assembly.merged(found.attributions, least)
     lines = {(group[0].place.file, group[0].place.line) for group in groups if group[0].remedies}
     changes = offered(readings, lines) if lines else ()
     findings = {
@@ -127,7 +129,7 @@ def explain(
         for at in [loop.source.place]
     )
     return ExplainedRun(
-        tuple(it for it in findings if it.share >= assembly.LEAST_SHARE),
+        tuple(findings),
         tuple(at_bound),
         _notes(timeline, run),
         _call_stacks(timeline, outline),

@@ -94,7 +94,7 @@ def print_profile(report: ProfileReport) -> None:
     out.print(" ".join((report.summary, *report.notes)), end="\n\n")
     for finding in report.findings[:_IN_FULL]:
         _print_finding(out, finding, _folder(report))
-    print_headlines(out, report.findings[_IN_FULL:], _folder(report))
+    print_headlines(out, report.findings[_IN_FULL : _IN_FULL + _ROWS], _folder(report))
     for loop in (it for it in report.at_bound[:_ROWS] if it.share >= _LEAST_SHARE):
         out.print(
             f"At the bound: {loop.file}:{loop.line}, {percent(loop.share)} of the run, at {rate(loop)}."
