@@ -90,7 +90,7 @@ def main():
             streaming = sum(it.share for it in report.at_bound)
             print(f"{program.name}: {named:.0%} has a named cause, {streaming:.0%} is at the bound; {cost}")
             for it in report.findings[:3]:
-                print(f"  {it.share:4.0%} {it.cause} {it.file}:{it.line}: {it.message}")
+                print(f"  {it.share:4.0%} {it.cause} {it.file}:{it.line}: {it.message}", flush=True)
             if options.keep:
                 options.keep.mkdir(parents=True, exist_ok=True)
                 (options.keep / f"{program.name}.json").write_text(

@@ -42,6 +42,7 @@ _OF_CALLS: tuple[Callable[[Clues, Costs], Iterable[Attribution]], ...] = (
 _OfLoop = Callable[[Clues, HotLoop], Attribution | None]
 _AT_ANY_RATE: tuple[_OfLoop, ...] = (
     teams.serial_loop,
+    contention.lock_in_every_pass,
     contention.atomic_updates,
     contention.false_sharing,
     arithmetic.integer_division,

@@ -14,6 +14,7 @@ from hotloop.lab.profiling.instructions import Instruction, Opcode
 from hotloop.lab.profiling.names import plain_name
 
 _MOST_OF_A_PASS, _NEARLY_ALL = 0.7, 0.9
+_STRAY = 0.3
 _ENOUGH_STEPS = 300
 
 Pass = Sequence[TracedStep]
@@ -196,6 +197,7 @@ def _count_passes(
 ) -> None:
     if not loop.executed:
         return
+    is_inside = cache(lambda point: owners[point] is loop or any(map(loop.source.holds, point.lines)))
     # One compiled loop is a point for each chain of calls that reaches it.
     address = (head or loop.executed.most_common(1)[0][0]).address
     for replay in loop.steps:
@@ -207,7 +209,9 @@ def _count_passes(
         for start, end in pairwise(arrivals):
             steps = replay.steps[start:end]
             loop.passes += 1
-            if replay.jumps_back(end) or (head and all(owners[step.point] is loop for step in steps)):
+            stays = replay.jumps_back(end) or (head and all(owners[step.point] is loop for step in steps))
+            # The way in may also be a backward jump, and a pass may have a stray line or two from outside.
+            if stays and sum(not is_inside(step.point) for step in steps) <= max(3, _STRAY * len(steps)):
                 visit.append(steps)
             else:
                 loop.entries += 1

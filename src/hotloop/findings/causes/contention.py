@@ -1,5 +1,6 @@
 """Threads that get in each other's way: locks, atomic updates, the queue of iterations and shared cache lines."""
 
+import re
 from collections import Counter, defaultdict
 
 from hotloop.findings.attribution import Attribution, Clues, percent
@@ -13,15 +14,16 @@ _PRIVATE_SUMS = (
     "once after the loop."
 )
 _REMEDIES = frozenset({"reduction", "atomic", "privatise"})
+_LOCKING = LibraryWork(
+    Cause.THREADS,
+    r"GOMP_(critical|atomic|ordered)\w*|__kmpc_(end_)?(critical|atomic|ordered)\w*|omp_(un)?set_\w*lock_?"
+    r"|_*pthread_(mutex|spin|rwlock)_\w*lock|std::mutex::.*",
+    "entering and leaving a critical section or a lock",
+    _PRIVATE_SUMS,
+    _REMEDIES,
+)
 CONTENDING = (
-    LibraryWork(
-        Cause.THREADS,
-        r"GOMP_(critical|atomic|ordered)\w*|__kmpc_(end_)?(critical|atomic|ordered)\w*|omp_(un)?set_\w*lock_?"
-        r"|_*pthread_(mutex|spin|rwlock)_\w*lock|std::mutex::.*",
-        "entering and leaving a critical section or a lock",
-        _PRIVATE_SUMS,
-        _REMEDIES,
-    ),
+    _LOCKING,
     LibraryWork(
         Cause.THREADS,
         r"GOMP_loop_\w+_(next|start)|__kmpc_dispatch_\w+",
@@ -36,7 +38,33 @@ CONTENDING = (
         "Make fewer and larger ones: stop dividing the work below some size, and keep threads alive.",
     ),
 )
-_FEWEST_STORES = 8
+_FEWEST_STORES, _CLOSE_LOCKS = 8, 100
+
+
+def lock_in_every_pass(_: Clues, loop: HotLoop) -> Attribution | None:
+    """A lock waits for all that came before it, so most of its cost is sampled in the code around it."""
+    locks = {
+        point: count
+        for point, count in loop.executed.items()
+        if re.fullmatch(_LOCKING.functions, point.callee or "")
+    }
+    if (
+        not loop.is_traced
+        or not locks
+        or (between := loop.executed.total() / sum(locks.values())) > _CLOSE_LOCKS
+    ):
+        return None
+    line = max(locks, key=locks.__getitem__).lines[0]
+    return Attribution(
+        Cause.THREADS,
+        _LOCKING.doing,
+        line._replace(function=loop.source.place.function) if loop.source.holds(line) else line,
+        loop.costs,
+        f"The {loop.name} enters a critical section or takes a lock in every pass, so passes cannot overlap.",
+        _PRIVATE_SUMS,
+        (f"It takes or releases a lock once in {between:.0f} traced instructions.",),
+        _REMEDIES,
+    )
 
 
 def atomic_updates(clues: Clues, loop: HotLoop) -> Attribution | None:
