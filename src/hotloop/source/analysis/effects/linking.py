@@ -18,7 +18,7 @@ from hotloop.source.analysis.effects.trees import with_calls
 from hotloop.source.ir.expressions import Call, Doubt
 from hotloop.source.ir.loops import Node, Routine, SourceFile
 
-_PARAMETERS_AND_BODY = rb"\s*\((?:[^;{}()]|\([^;{}()]*\))*\)(?:[\w\s]|/\*.*?\*/|//.*)*\{"
+_PARAMETERS_AND_BODY = rb"\s*\((?:[^;{}()]|\([^;{}()]*\))*\)(?:[\w\s]|/\*.*?\*/|//.*)*+\{"
 _OVERLAID = "equivalence"
 Search = Callable[[re.Pattern[bytes], bool], Iterable[SourceFile]]
 """Reads the project's further files whose text has a match, or with True also those whose headers have one."""
