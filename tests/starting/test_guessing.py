@@ -7,12 +7,12 @@ import pytest
 
 from hotloop.project.loading import load_project
 from hotloop.project.model import Pattern
-from hotloop.starting import decks, mentions, repairs
-from hotloop.starting.builds import likely_builds
-from hotloop.starting.commands import Command, Commands
+from hotloop.starting import repairs, runs
+from hotloop.starting.builds import is_clear, likely_builds
 from hotloop.starting.draft import Draft, as_yaml
 from hotloop.starting.folder import Folder
 from hotloop.starting.programs import Program
+from hotloop.starting.run_paths import named_paths
 from tests.surveying.projects import write
 
 MAIN = "int main(void) { return 0; }\n"
@@ -20,7 +20,7 @@ MAIN = "int main(void) { return 0; }\n"
 
 def first_plan(path, files):
     folder = Folder(write(path, files))
-    return folder, replace(next(likely_builds(folder)), jobs=1)
+    return folder, replace(likely_builds(folder)[0][0], jobs=1)
 
 
 @pytest.mark.parametrize(
@@ -31,15 +31,16 @@ def first_plan(path, files):
         ({"Makefile": "F_GNU = -O3\nF = $(F_$(COMPILER))\n"}, "make COMPILER=GNU"),
         (
             {"CMakeLists.txt": "project(a)", "build/notes": ""},
-            "cmake -S . -B build-hotloop -DCMAKE_BUILD_TYPE=Release; cmake --build build-hotloop",
+            "cmake -S . -B build-hotloop -DCMAKE_BUILD_TYPE=Release && cmake --build build-hotloop",
         ),
-        ({"meson.build": "project('a', 'c')"}, "meson setup build --buildtype=release; ninja -C build"),
-        ({"configure.ac": "LT_INIT"}, "autoreconf -fi && ./configure --disable-shared; make"),
+        ({"meson.build": "project('a', 'c')"}, "meson setup build --buildtype=release && ninja -C build"),
+        ({"configure.ac": "LT_INIT"}, "autoreconf -fi && ./configure --disable-shared && make"),
         ({"configure": "", "config.status": "", "Makefile": ""}, "make"),
         (
             {"configure": "", "Makefile.am": "SUBDIRS = doc lib src", "lib/a.f": "", "src/b.f": ""},
-            "bash ./configure; make -C lib && make -C src",
+            "bash ./configure && make -C lib && make -C src",
         ),
+        ({"configure.py": "", "Makefile.in": ""}, "python3 ./configure.py && make"),
         ({"compile.sh": "cc a.c", "a.c": MAIN}, "bash compile.sh"),
         (
             {"build_all.sh": "id=$(sbatch job)", "compile.sh": "# not with sbatch yet\ncc a.c"},
@@ -66,6 +67,35 @@ def first_plan(path, files):
 )
 def test_a_build_is_recognised(tmp_path, files, command):
     assert first_plan(tmp_path, files)[1].whole_command == command
+
+
+@pytest.mark.parametrize(
+    ("names", "clear"),
+    [
+        ("Makefile tools/Makefile", True),
+        ("src/Makefile tests/Makefile", True),
+        ("Makefile configure", True),
+        ("Makefile compile.sh", False),
+        ("c/Makefile fortran/Makefile", False),
+        ("Makefile.serial Makefile.omp", False),
+    ],
+)
+def test_a_build_is_clear_only_without_a_rival(tmp_path, names, clear):
+    assert is_clear(likely_builds(Folder(write(tmp_path, dict.fromkeys(names.split(), "x"))))) == clear
+
+
+@pytest.mark.parametrize(
+    ("run", "command"),
+    [
+        ("cd 'gpu/old one' && mpirun -n 2 ./app", "cd 'gpu/old one' && make"),
+        ("fortran/app <c/deck", "cd c && make"),
+        ("cd cases; ../fortran/app", "cd fortran && make"),
+    ],
+)
+def test_builds_on_the_way_to_what_the_run_names_come_first(tmp_path, run, command):
+    files = {f"{place}/Makefile": "" for place in ("c", "fortran", "gpu/old one")}
+    ways = likely_builds(Folder(write(tmp_path, files)), named_paths(run))
+    assert replace(ways[0][0], jobs=1).whole_command == command
 
 
 def test_a_configured_tree_keeps_its_settings(tmp_path):
@@ -95,11 +125,6 @@ def test_a_configured_tree_keeps_its_settings(tmp_path):
             "gfortran -c a.f\nError: Rank mismatch",
             "FC='gfortran -fallow-argument-mismatch'",
         ),
-        (
-            {"CMakeLists.txt": "project(a)", "README": "cmake -DMODEL=<model> ."},
-            "Models: cuda;serial;omp\nMODEL is not set",
-            "-DMODEL=omp; cmake --build build",
-        ),
     ],
 )
 def test_a_failed_build_is_repaired(tmp_path, files, output, ending):
@@ -113,38 +138,31 @@ def test_a_failed_build_is_repaired(tmp_path, files, output, ending):
     ("text", "arguments"),
     [
         ("    $ OMP_NUM_THREADS=4 ./gnu-app -n 8 > log", [" -n 8"]),
-        ("mpirun -np 4 --map-by core ../bin/gnu-app in.dat  # fast", [" in.dat "]),
+        ("mpirun -np 4 --map-by core ../bin/gnu-app in.dat  # fast", [" in.dat"]),
         ("Type `gnu-app 3 4` to start.", [" 3 4"]),
-        ("./build/<compiler>-app; rm -rf ~", []),
-        ("./build/<compiler>-app -v; rm -rf ~", [" -v"]),
+        ("./build/gnu-app -v; rm -rf ~", [" -v"]),
+        ("Then `gnu-app` is ready.", []),
         ("./gnu-app --version", []),
         ("# gnu-app manual\nRemove gnu-app with rm gnu-app", []),
     ],
 )
 def test_only_a_programs_own_arguments_are_taken_from_a_document(text, arguments):
-    assert list(mentions.argument_lines("gnu-app", text)) == arguments
-
-
-def test_options_that_set_a_size_are_found_in_help():
-    text = " -i <iterations>  steps\n -b, --block=N  block size\n -s, --cells=N  cells a side\n -v  talk"
-    assert list(mentions.small_sizes(text)) == [("--cells=16",), ("-i", "16")]
+    assert list(runs.argument_lines("gnu-app", text)) == arguments
 
 
 @pytest.mark.parametrize(
-    ("text", "shortest"),
+    ("line", "run", "is_complete"),
     [
-        ("x_cells=960\nend_step=87\ntl_max_iters=1000\nxmax=10", ["end_step=2", "x_cells=120"]),
-        ("&GRID NX = 64, NY = 4, NSTEP=6400, NSTEP_OUT=10 /", ["NX = 8", "NSTEP=100"]),
-        ("timestep 5\nrun\t640  # nx = 100", ["run\t10"]),
-        ("max_step: 128\nnx = 32.5\nnt = 1e6\nstart_step = 100", ["max_step: 2"]),
-        ("run 6400\nrun 100\nntimestep 640\ncheckpoint_steps 50", ["run 2", "ntimestep 10", "run 100"]),
-        ("POINTS 300\n0 0 1\n0 1 1\n1 1 1", []),
+        ("./app -n=4 small.in", "cd cases && ../app -n=4 small.in", True),
+        ("./app <small.in", "cd cases && ../app <small.in", True),
+        ("./app <deck> [steps]", "./app <deck> [steps]", False),
+        ("./app $(whoami)", "./app $(whoami)", False),
     ],
 )
-def test_only_sizes_and_steps_are_shortened_in_a_file_of_settings(tmp_path, text, shortest):
-    folder = Folder(write(tmp_path, {"deck": text, "unread": "nx = 100"}))
-    series = decks.shortenings(folder, frozenset({PurePosixPath("deck"), PurePosixPath("../elsewhere")}))
-    assert [new for each in series[-1:] for _, new in each.edits] == shortest
+def test_a_documented_command_is_complete_only_if_its_arguments_are_plain(tmp_path, line, run, is_complete):
+    folder = Folder(write(tmp_path, {"cases/README": f"\ufeff{line}\r\n", "cases/small.in": "x"}))
+    (found,) = runs.documented(folder, Program(PurePosixPath("app"), False, "top/app"))
+    assert (found.text, found.is_complete) == (run, is_complete)
 
 
 @pytest.mark.parametrize(
@@ -168,19 +186,3 @@ def test_the_written_file_reads_back_as_what_was_found(tmp_path, command):
 def test_other_peoples_code_is_left_out(tmp_path):
     folder = Folder(write(tmp_path, {"third_party/a.c": MAIN, ".git/b.c": "", "c.c": ""}))
     assert folder.sources == [PurePosixPath("c.c")]
-
-
-@pytest.mark.parametrize(
-    ("usage", "run"),
-    [
-        ("Old Usage: <program> <# iterations> <matrix order> [<tile_size>]", "./app 16 16"),
-        ("usage: <executable> steps=<# steps> --deck=<input file> [tile=<n>]", "./app steps=16 --deck=a.in"),
-        ("Usage: app <mesh file> <mesh size>", "./app a.in 16"),
-        ("Usage: app <dims_file>", "./app a.in"),
-        ("Usage: app <program> <steps>", "./app a.in"),  # no answer to it, so a guess
-    ],
-)
-def test_a_usage_message_is_answered(tmp_path, usage, run):
-    bare = Command(Program(PurePosixPath("app"), uses_mpi=False), PurePosixPath())
-    commands = Commands(Folder(write(tmp_path, {"a.in": "x"})), None)
-    assert next(commands.answering(bare, f"A solver\n{usage}\n")).text == run

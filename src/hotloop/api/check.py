@@ -1,12 +1,22 @@
-"""`check`: what the output check compares, and what it leaves out."""
+"""`check`: whether hotloop.yaml is right, and what the output check compares and leaves out."""
 
 from pathlib import Path
 
-from hotloop.lab.bench import open_bench
-from hotloop.lab.course import Course, first_run
+from hotloop.lab.bench import Bench, open_bench
+from hotloop.lab.keeper.process import State
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.provenance import require_guardable
 from hotloop.project.loading import load_project
-from hotloop.results.checked import Checked, CheckedRun, checked_run
+from hotloop.results.checked import Checked, CheckedBuild, CheckedRun
+from hotloop.starting.examination import examine
+
+_CONFIRM_SECONDS = 5.0
+
+
+def _ends_soon(bench: Bench, command: str) -> bool:
+    """A mistake in a long run, such as a missing input, mostly shows at its start."""
+    require_guardable(bench, command, bench.project.where("confirm_run"))
+    return bench.run(bench.original, command, limit=_CONFIRM_SECONDS).usage.state is not State.PAUSED
 
 
 def check(
@@ -17,20 +27,30 @@ def check(
     program: str | None = None,
     rtol: float | None = None,
     accept_spread: bool = False,
+    full: bool = False,
     progress: Progress = SILENT,
 ) -> Checked:
-    """Builds a private copy, and learns the check of `run` and of each `also_check` as `tune` would."""
+    """Builds a private copy, and learns the check of each run as `tune` would.
+
+    A `confirm_run` that takes long is only started, unless `full`."""
     project = load_project(folder, build=build, run=run, program=program, rtol=rtol)
-    commands = {
-        "run": project.run,
-        **{f"also_check.{at}": other for at, other in enumerate(project.also_check)},
-    }
     progress.step("building the original")
-    runs: list[CheckedRun] = []
     with open_bench(project) as bench:
-        for key, command in commands.items():
-            progress.step(f"learning the output of {project.fill(command)}")
-            first = first_run(bench, command, project.where(key))
-            course = Course(bench, first, accept_spread=accept_spread, timed=False)
-            runs.append(checked_run(project.fill(command), course))
-    return Checked(**vars(runs[0]), also_check=tuple(runs[1:]))
+
+        def checked(command: str, key: str, *, timed: bool = True) -> CheckedRun:
+            progress.step(f"learning the output of {project.fill(command, project.values_in(command, {}))}")
+            return examine(bench, command, key, accept_spread=accept_spread, timed=timed).shown
+
+        main = checked(project.run, "run")
+        others = [checked(it, f"also_check.{at}", timed=False) for at, it in enumerate(project.also_check)]
+        confirmed, unfinished = None, None
+        if command := project.confirm_run:
+            progress.step("starting `confirm_run`")
+            if full or _ends_soon(bench, command):
+                confirmed = checked(command, "confirm_run")
+            else:
+                unfinished = project.fill(command, project.confirm_values)
+    built = CheckedBuild(**vars(bench.reuse), seconds=bench.original.build.seconds)
+    return Checked(
+        **vars(main), build=built, also_check=tuple(others), confirm_run=confirmed, unfinished=unfinished
+    )

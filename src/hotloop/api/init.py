@@ -10,24 +10,29 @@ from hotloop.errors import InputError
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.project.editors import json_schema
-from hotloop.project.loading import project_file
+from hotloop.project.loading import load_project, project_file
 from hotloop.results.documents import write_whole
 from hotloop.starting.draft import SCHEMA, Draft, as_yaml
-from hotloop.starting.starter import draft_for
+from hotloop.starting.questions import Questions
+from hotloop.starting.starter import InitOptions, draft_for
 
 
 def init(
     folder: str | Path = ".",
     *,
+    configure: str | None = None,
     build: str | None = None,
     run: str | None = None,
+    accept_spread: bool = False,
     force: bool = False,
+    ask: Questions | None = None,
     progress: Progress = SILENT,
 ) -> Draft:
-    """Builds and runs a private copy. Once it builds, the file is written, even if a `problem` remains."""
+    """Builds and runs a private copy. Once the build and the run are settled, the file is written, even if a
+    `problem` remains. Where one is open and there is nobody to `ask`, a ProgramError lists the choices."""
     if not os.path.isdir(folder):
         raise InputError(f"{folder}: no such folder")
-    for key, command in (("build", build), ("run", run)):
+    for key, command in (("configure", configure), ("build", build), ("run", run)):
         if command is not None and not command.strip():
             raise InputError(f"--{key} is empty")
     path = Path(folder).resolve()
@@ -38,7 +43,9 @@ def init(
     if (present := project_file(path)) and not force:
         raise InputError(f"{present} exists. Edit it, or give --force to write it anew.")
 
-    draft = draft_for(path, build, run, progress)
+    draft = draft_for(
+        path, InitOptions(str(folder), configure, build, run, accept_spread, force), ask, progress
+    )
     file = project_file(path) or path / "hotloop.yaml"
     if file.exists():
         if not force:
@@ -47,6 +54,10 @@ def init(
         progress.note(f"The file that was there is kept as {kept}.")
     write_whole(path / SCHEMA, json.dumps(json_schema(), indent=1).encode())
     write_whole(file, as_yaml(draft).encode(errors="replace"))
+    try:
+        load_project(file)
+    except InputError as error:
+        draft = replace(draft, problem=str(error))
     return replace(draft, file=str(file))
 
 

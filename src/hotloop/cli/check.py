@@ -1,6 +1,9 @@
 """`hotloop check`"""
 
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option
 
 from hotloop.cli import options
 from hotloop.cli.printing import show
@@ -13,9 +16,10 @@ def command(
     program: options.Program = None,
     rtol: options.Rtol = None,
     accept_spread: options.AcceptSpread = False,
+    full: Annotated[bool, Option("--full", help="Run `confirm_run` to its end, however long.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Build and run, and show what output is compared and what is masked."""
+    """Try hotloop.yaml: build, run, and show the timer and what is compared and masked."""
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.check import check

@@ -12,22 +12,29 @@ from hotloop.errors import ProgramError
 
 def command(
     folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")] = Path(),
+    configure: Annotated[
+        str | None,
+        Option(metavar="CMD", help="What runs once before the build, such as cmake or ./configure."),
+    ] = None,
     build: Annotated[str | None, Option(metavar="CMD", help="The build command, if you know it.")] = None,
     run: Annotated[str | None, Option(metavar="CMD", help="The run command, if you know it.")] = None,
+    accept_spread: options.AcceptSpread = False,
     force: Annotated[bool, Option("--force", help="Replace an existing hotloop.yaml.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Find out how a project builds and runs, and write hotloop.yaml."""
+    """Write hotloop.yaml. At a terminal it asks which build and run you use."""
+    arguments = {name: value for name, value in locals().items() if name != "json"}
+
     from hotloop.api.init import init
-    from hotloop.reporting.starting_text import print_draft
+    from hotloop.reporting.prompts import questions_for
+    from hotloop.reporting.starting_text import next_command, print_draft
     from hotloop.reporting.terminal import live_progress
 
     with live_progress() as progress:
-        draft = init(folder, build=build, run=run, force=force, progress=progress)
+        draft = init(**arguments, ask=None if json else questions_for(progress), progress=progress)
     if not (json and draft.problem):
         show(draft, print_draft, as_json=json)
     if draft.problem:
         raise ProgramError(
-            f"{draft.problem.rstrip()}\n"
-            f"Edit {draft.file}, or give the command: hotloop init --force --run 'CMD'"
+            f"{draft.problem.rstrip()}\nEdit {draft.file}, and try it with: {next_command('check', draft)}"
         )

@@ -6,12 +6,17 @@ from pathlib import Path
 
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
+from hotloop.reporting.check_text import print_length_advice
 from hotloop.reporting.terminal import console, print_table
-from hotloop.starting.attempts import LONGEST, SHORTEST
 from hotloop.starting.draft import Draft, as_yaml
 from hotloop.starting.features import Diagnosis
 
 _FEW_NUMBERS = 20
+
+
+def next_command(name: str, draft: Draft) -> str:
+    folder = os.path.relpath(Path(draft.file).parent)
+    return shlex.join(["hotloop", name, *[folder] * (folder != ".")])
 
 
 def print_draft(draft: Draft) -> None:
@@ -22,22 +27,12 @@ def print_draft(draft: Draft) -> None:
     out.print(f"\nThe build takes {format_duration(draft.build_seconds)}.")
     if draft.problem or not draft.check or draft.run_seconds is None:
         return
+    out.print(f"The run printed:\n{draft.last_lines}")
     out.print(phrases.compared(draft.check))
     if not draft.values and draft.check.numbers < _FEW_NUMBERS:
         out.print("Make sure that a wrong result would show in those, or in the exit status.", style="yellow")
-    if draft.run_seconds < SHORTEST / 3:
-        out.print(
-            "The run is too short to show where your time goes: give `run` a larger input.", style="yellow"
-        )
-    elif draft.run_seconds > 2 * LONGEST:
-        out.print(
-            "A search needs dozens of runs: move this one to `confirm_run`, and give `run` a smaller input.",
-            style="yellow",
-        )
-    folder = os.path.relpath(Path(draft.file).parent)
-    out.print(
-        f"Next: hotloop tune{'' if folder == '.' else f' {shlex.quote(folder)}'} --budget 5m", style="bold"
-    )
+    print_length_advice(out, draft.run_seconds)
+    out.print(f"Next: {next_command('tune', draft)} --budget 5m", style="bold")
 
 
 def print_diagnosis(diagnosis: Diagnosis) -> None:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console
+from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
@@ -51,6 +52,7 @@ class _Status(Progress):
         self._deadline = math.inf
         self._began = self._step_began = time.monotonic()
         self._logged_at = -math.inf
+        self.live: Live | None = None
 
     def __rich__(self) -> Text:
         left = max(self._deadline - time.monotonic(), 0)
@@ -78,6 +80,14 @@ class _Status(Progress):
 
     def note(self, text: str) -> None:
         self._out.print(text)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        if self.live:
+            self.live.stop()
+        yield
+        if self.live:
+            self.live.start()
 
     def standing(self, *, seconds_left: float, trials: int, best: float | None) -> None:
         self._deadline = time.monotonic() + seconds_left
@@ -110,8 +120,7 @@ def live_progress() -> Iterator[Progress]:
         with _signs_of_life(status):
             yield status
         return
-    from rich.live import Live
-
     # Seldom, since drawing takes the processor from what is being timed.
-    with Live(status, console=out, refresh_per_second=2, transient=True, redirect_stdout=False):
+    with Live(status, console=out, refresh_per_second=2, transient=True, redirect_stdout=False) as live:
+        status.live = live
         yield status

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 
+from hotloop.lab.build_cache.reuse import BuildReuse
 from hotloop.lab.check.summary import CheckSummary, Masked
-from hotloop.lab.course import Course
+
+
+@dataclass(frozen=True)
+class TimerReading:
+    value: float
+    """What `time` or `rate` read."""
+    share: float | None
+    """Of the run's wall time. None for a rate."""
 
 
 @dataclass(frozen=True)
@@ -13,12 +21,22 @@ class CheckedRun:
     """Its wall time."""
     compared: CheckSummary
     masked: tuple[Masked, ...]
+    last_lines: str
+    timer: TimerReading | None
+    doubt: str | None
+    """Why it seems to have stopped before its work."""
+
+
+@dataclass(frozen=True)
+class CheckedBuild(BuildReuse):
+    seconds: float = 0.0
+    """What it took when it was made."""
 
 
 @dataclass(frozen=True)
 class Checked(CheckedRun):
+    build: CheckedBuild
     also_check: tuple[CheckedRun, ...] = ()
-
-
-def checked_run(command: str, course: Course) -> CheckedRun:
-    return CheckedRun(command, course.seconds, course.summary(), course.expectation.masked)
+    confirm_run: CheckedRun | None = None
+    unfinished: str | None = None
+    """The `confirm_run`, if it was only seen to start."""

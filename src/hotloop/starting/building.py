@@ -1,27 +1,30 @@
-"""Tries the likely builds in private copies, until one makes a program."""
+"""Settles how the project is built, by trying in private copies and by asking."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from itertools import islice
 from pathlib import PurePosixPath
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import Bench
+from hotloop.lab.keeper.process import Launch
+from hotloop.lab.logs import printed_by
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.model import Project
 from hotloop.starting import repairs
+from hotloop.starting.builds import Way, is_clear
 from hotloop.starting.folder import Folder
-from hotloop.starting.plan import BuildPlan, usable_cores
+from hotloop.starting.plan import GIVEN, BuildPlan, usable_cores
 from hotloop.starting.programs import Program, programs_of
+from hotloop.starting.questions import Answer, ChoiceNeeded, Questions
+from hotloop.starting.run_paths import can_start, tree_named
 
-_MOST_BUILDS = 8
 _MOST_REPAIRS = 6
-_MOST_OTHERS = 5
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -32,92 +35,130 @@ class Built:
 
 
 class NotBuilt(ProgramError):
-    def __init__(self, message: str, output: str) -> None:
+    def __init__(self, message: str, output: str = "") -> None:
         super().__init__(message)
         self.output = output
 
 
 @contextmanager
 def building(folder: Folder, plan: BuildPlan, progress: Progress) -> Iterator[Built]:
+    """With the settings that hotloop.yaml will have, so that the next command can use this build."""
     threads = {"OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS") or str(usable_cores())}
-    places = {"build": plan.system, "run": "the run"}
     project = Project(
         folder.path,
         (folder.path, *folder.path.parents)[plan.above],
         plan.build_command,
         "",
-        threads,
+        threads if folder.uses_openmp else {},
         configure=plan.configure_command,
-        places=places,
+        places={"build": "the build", "run": "the run"},
     )
     progress.step(f"building with: {plan.whole_command}")
     with open_workspace(project) as workspace:
         try:
             bench = Bench(workspace, Budget())
         except (ProgramError, InputError) as error:
-            streams = (workspace.lane(0).streams / name for name in ("stdout", "stderr"))
-            output = "\n".join(
-                path.read_text(errors="replace")[-100_000:] for path in streams if path.exists()
-            )
-            raise NotBuilt(str(error), output) from None
+            output = printed_by(Launch("", folder.path, workspace.lane(0).streams))
+            message = str(error).removeprefix("the build: ")
+            raise NotBuilt(
+                re.sub("^the build", lambda _: f"`{plan.whole_command}`", message), output
+            ) from None
         yield Built(plan, bench, programs_of(bench, folder))
 
 
-def _working(folder: Folder, plan: BuildPlan, run: str | None, stack: ExitStack, progress: Progress) -> Built:
-    """The plan or a repair of it, once it makes a program that `run` could start. It stays open on `stack`."""
-    tried = []
-    while True:
-        tried.append(plan)
-        try:
-            with ExitStack() as attempt:
-                built = attempt.enter_context(building(folder, plan, progress))
-                if _serves(folder, built, run) if run else built.programs:
-                    stack.push(attempt.pop_all())
-                    return built
-            made = ", ".join(str(program.path) for program in built.programs[:_MOST_OTHERS])
-            ending = f"{made}, which --run does not name" if made else "no program"
-            failure = NotBuilt(f"`{plan.build_command}` made {ending}.", "")
-            better = repairs.with_programs(folder, plan)
-        except NotBuilt as error:
-            failure, better = error, repairs.repaired(folder, plan, error.output)
-        progress.note(f"That did not give the program: {plan.whole_command}")
-        if better is None or better in tried or len(tried) > _MOST_REPAIRS:
-            raise failure
-        plan = better
+class BuildSearch:
+    """The build that it finds stays open on `stack`."""
 
+    def __init__(self, folder: Folder, run: str | None, stack: ExitStack, progress: Progress) -> None:
+        self._folder, self._run, self._stack, self._progress = folder, run, stack, progress
+        self.failures: list[NotBuilt] = []
 
-def first_build(
-    folder: Folder, plans: Iterator[BuildPlan], run: str | None, stack: ExitStack, progress: Progress
-) -> Built:
-    failed: list[tuple[BuildPlan, NotBuilt]] = []
-    for plan in islice(plans, _MOST_BUILDS):
-        if plan.system == "Autotools" and any(f"`{plan.build_command}`" in str(error) for _, error in failed):
-            continue  # another way to configure would end in the same place
-        notes = [f"`{first.whole_command}` was tried first, in vain." for first, _ in failed[:1]]
-        try:
-            return _working(folder, replace(plan, notes=(*notes, *plan.notes)), run, stack, progress)
-        except NotBuilt as failure:
-            failed.append((plan, failure))
-    if not failed:
-        raise InputError(
-            f"{folder.path} holds no build that hotloop knows, and no C, C++ or Fortran main program. "
-            "Name your project's folder, or give the command: hotloop init --build 'CMD'"
+    def _serves(self, built: Built) -> bool:
+        if built.plan.system == GIVEN:
+            return True
+        if self._run is None:
+            return bool(built.programs)
+        return bool(built.bench.original.build.calls) and can_start(self._folder, self._run, built.programs)
+
+    def _nearer_the_run(self, built: Built) -> BuildPlan | None:
+        plan = built.plan
+        if self._run is None or plan.tree is None:
+            return None
+        tree = tree_named(self._run, plan.folder / plan.tree, built.programs)
+        if tree is not None:
+            return replace(plan, tree=os.path.relpath(tree, plan.folder))
+        return repairs.with_programs(self._folder, plan)
+
+    def _repaired(self, plan: BuildPlan) -> Built:
+        """The plan or a repair of it, once it makes a program that the run could start."""
+        tried = []
+        while True:
+            tried.append(plan)
+            try:
+                with ExitStack() as attempt:
+                    built = attempt.enter_context(building(self._folder, plan, self._progress))
+                    if self._serves(built):
+                        self._stack.push(attempt.pop_all())
+                        return built
+                made = ", ".join(str(program.path) for program in built.programs[:_MOST_NAMED])
+                ending = f"{made}, which the run does not name" if made else "no program"
+                failure, better = (
+                    NotBuilt(f"`{plan.whole_command}` made {ending}."),
+                    self._nearer_the_run(built),
+                )
+            except NotBuilt as error:
+                failure, better = error, repairs.repaired(self._folder, plan, error.output)
+            if better is None or better in tried or len(tried) > _MOST_REPAIRS:
+                raise failure
+            for note in (note for note in better.notes if note not in plan.notes):
+                self._progress.note(note)
+            plan = better
+
+    def _first_of(self, plans: Sequence[BuildPlan]) -> Built | None:
+        for at, plan in enumerate(plans):
+            if at:
+                self._progress.note(str(self.failures[-1]))
+            try:
+                return self._repaired(plan)
+            except NotBuilt as failure:
+                self.failures.append(failure)
+        return None
+
+    def asking(self, ways: Sequence[Way], ask: Questions) -> Built:
+        """Asks where there is a choice that the run does not settle, and after a failure."""
+        by_command = {way[0].whole_command: way for way in ways}
+        plans = [plan for way in ways for plan in way] if self._run else ways[0] if is_clear(ways) else ()
+        while not (built := self._first_of(plans)):
+            if plans:
+                ask.tell(str(self.failures[-1]))
+            answers = [Answer(command, way[0].system) for command, way in by_command.items()]
+            if (command := ask.choose("How do you build it?", answers, editable=True)) is None:
+                raise ChoiceNeeded("no build was chosen, so nothing was written.")
+            plans = by_command.get(command) or (BuildPlan(GIVEN, PurePosixPath(), command),)
+        return built
+
+    def unasked(self, ways: Sequence[Way], retry: Callable[[BuildPlan], str]) -> Built:
+        """The first that makes the run's program, or with no run the only one. `retry` spells a choice."""
+
+        def listed(others: Sequence[Way]) -> str:
+            return "".join(f"\n  {retry(way[0])}" for way in others)
+
+        if not ways:
+            raise InputError(
+                f"{self._folder.path} holds no build that hotloop knows, and no C, C++ or Fortran main program. "
+                "Name your project's folder, or give the command: hotloop init --build 'CMD'"
+            )
+        if not self._run and not is_clear(ways):
+            raise ChoiceNeeded(
+                "there are several ways to build this. Nothing was written. Give the one that you use, or give "
+                f"--run 'CMD', which shows it:{listed(ways)}"
+            )
+        chosen = ways if self._run else ways[:1]
+        if built := self._first_of([plan for way in chosen for plan in way]):
+            return built
+        first, others = self.failures[0], ways[len(chosen) :]
+        raise ProgramError(
+            f"{first}\n{repairs.advice_on(first.output)}Give the commands that work for you: "
+            "hotloop init [--configure 'CMD'] --build 'CMD'"
+            + (f"\nOr try another build that it found:{listed(others)}" if others else "")
         )
-    first = failed[0][1]
-    others = "\nThe other ways to build it failed too." if failed[1:] else ""
-    raise ProgramError(
-        f"{first}{others}\n{repairs.advice_on(first.output)}, or give the command that works for you: "
-        "hotloop init --build 'CMD'"
-    )
-
-
-def _serves(folder: Folder, built: Built, run: str) -> bool:
-    if built.plan.system == "--build" or not built.bench.original.build.calls:
-        return built.plan.system == "--build"
-    words = re.findall(r"[\w./+-]+", run)
-    scripts = [
-        word
-        for word in words
-        if folder.text(PurePosixPath(word)).startswith("#!") or word.endswith((".sh", ".py"))
-    ]
-    return bool(scripts) or "make" in words or any(program.name in run for program in built.programs)

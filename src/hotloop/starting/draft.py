@@ -10,6 +10,8 @@ from hotloop.project.durations import format_duration
 from hotloop.project.model import Pattern
 
 SCHEMA = ".hotloop/schema.json"
+SHORTEST_RUN, LONGEST_RUN = 0.1, 12.0
+"""The seconds of a run that suits a search."""
 _WIDTH = 108
 
 
@@ -37,8 +39,12 @@ class Draft:
     """What the user must settle before `tune` can work."""
     file: str = ""
     full_run: str | None = None
-    """The run that `run` is a short stand-in for."""
-    ignore_files: tuple[str, ...] = ()
+    """The run, if it is so long that it belongs under `confirm_run`."""
+    has_spread: bool = False
+    """Last digits vary between runs, and the user has not said that they may."""
+    last_lines: str = ""
+    failed_builds: tuple[str, ...] = ()
+    """Why each build that was tried before this one did not do."""
 
 
 def _scalar(text: str) -> str:
@@ -60,13 +66,13 @@ def _comment(*sentences: str) -> list[str]:
 
 def _check(draft: Draft) -> list[str]:
     lines = _comment("All output must match the original's, apart from timings and dates.")
-    keys = ["  accept_spread: true  # last digits vary between runs of the original"] * draft.accept_spread
-    if draft.ignore_files:
-        keys.append(f"  ignore_files: {json.dumps(draft.ignore_files, ensure_ascii=False)}  # an input")
-    lines += ["check:", *keys] if keys else []
+    spread = "  accept_spread: true  # last digits vary between runs of the original"
+    lines += (
+        ["check:", spread] if draft.accept_spread else ["#check:"] * bool(draft.values or draft.has_spread)
+    )
+    lines += [f"#{spread}"] * draft.has_spread
     if draft.values:
         lines += _comment("A tolerance also admits changes that alter rounding, which often gain more:")
-        lines += [] if keys else ["#check:"]
         lines += ["#  values:", *(f"#    - {{{_entries(value)}, rtol: 1.0e-9}}" for value in draft.values)]
     return lines
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from hotloop.lab.toolchain.identity import source_language
-from hotloop.starting.folder import Folder
+from hotloop.starting.folder import OPENMP, Folder
 from hotloop.starting.plan import BuildPlan, compiler_for
 
 _MOST_FILES = 200
@@ -16,7 +16,6 @@ _FORTRAN_MAIN = re.compile(r"^[ \t]*program[ \t]+\w", re.MULTILINE | re.IGNORECA
 _MODULE = re.compile(r"^[ \t]*module[ \t]+(\w+)[ \t]*(?:!.*)?$", re.MULTILINE | re.IGNORECASE)
 _USE = re.compile(r"^[ \t]*(?:use\b(?:[^:\n!]*::)?|submodule *\()[ \t]*(\w+)", re.MULTILINE | re.IGNORECASE)
 _INCLUDE = re.compile(r"""^[ \t]*#?[ \t]*include[ \t]*["'<]([^"'>]+)""", re.MULTILINE | re.IGNORECASE)
-_OPENMP = re.compile(r"pragma\s+omp|^\s*[!c*]\$omp|omp_lib|omp\.h", re.MULTILINE | re.IGNORECASE)
 _MPI = re.compile(r"\bmpi_init", re.IGNORECASE)
 _LAPACK = re.compile(r"\bcall +[sdcz](?:gemm|gemv|gesv|getrf|syev|heev|potrf|gesvd|geev)\b", re.IGNORECASE)
 
@@ -64,7 +63,7 @@ def _command(folder: Folder, main: PurePosixPath, files: list[PurePosixPath], te
     words = [
         compiler_for(driver, mpi=bool(_MPI.search(text))),
         "-O2",
-        *(["-fopenmp"] if _OPENMP.search(text) else []),
+        *(["-fopenmp"] if OPENMP.search(text) else []),
         *(["-cpp"] if language == "fortran" and re.search(r"(?m)^#", text) else []),
         *(f"-I{place}" for place in sorted(folders)),
         *map(str, files),
@@ -77,7 +76,7 @@ def _command(folder: Folder, main: PurePosixPath, files: list[PurePosixPath], te
     return shlex.join(words)
 
 
-def loose_builds(folder: Folder) -> Iterator[BuildPlan]:
+def loose_builds(folder: Folder) -> Iterator[tuple[BuildPlan, ...]]:
     """For each main program: with the other files beside it and in src/, and then with its modules alone."""
     texts = {file: folder.text(file) for file in folder.sources[:_MOST_FILES]}
     included = {PurePosixPath(name).name for text in texts.values() for name in _INCLUDE.findall(text)}
@@ -94,7 +93,8 @@ def loose_builds(folder: Folder) -> Iterator[BuildPlan]:
             for file in texts
             if file not in mains and (file.parent == main.parent or file.parts[0] in ("src", "lib", "source"))
         ]
-        for chosen in ([*others, main], [main])[: 2 if others else 1]:
-            files = _in_order(chosen, texts)
-            command = _command(folder, main, files, "\n".join(map(texts.__getitem__, files)))
-            yield BuildPlan("source files", PurePosixPath(), command)
+        choices = (_in_order(chosen, texts) for chosen in ([*others, main], [main])[: 2 if others else 1])
+        commands = (
+            _command(folder, main, files, "\n".join(map(texts.__getitem__, files))) for files in choices
+        )
+        yield tuple(BuildPlan("source files", PurePosixPath(), command) for command in commands)

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath
 
 from hotloop.lab.affinity import usable_processors
 
+GIVEN = "--build"
+"""The system of a build that the user gave, which is used as it is."""
 _MOST_JOBS = 4
 _COMPILERS = {
     "c": ("gcc", "cc", "clang", "icx"),
@@ -47,6 +49,8 @@ class BuildPlan:
     above: int = 0
     """How many folders above the project's the build reaches."""
     notes: tuple[str, ...] = ()
+    tree: str | None = None
+    """The folder that it builds in, where that is free to choose. It stands for `{tree}` in the commands."""
 
     def setting(self, variables: Mapping[str, str], note: str) -> "BuildPlan":
         notes = tuple(dict.fromkeys((*self.notes, note)))
@@ -57,17 +61,22 @@ class BuildPlan:
         prefix = "-D" if self.system == "CMake" else ""
         return "".join(f" {prefix}{name}={shlex.quote(value)}" for name, value in self.variables.items())
 
+    def _filled(self, command: str) -> str:
+        return command if self.tree is None else command.replace("{tree}", shlex.quote(self.tree))
+
     @property
     def configure_command(self) -> str | None:
-        return self.configure and within(self.folder, self.configure + self._assignments)
+        return self.configure and within(self.folder, self._filled(self.configure) + self._assignments)
 
     @property
     def whole_command(self) -> str:
-        return "; ".join(filter(None, (self.configure_command, self.build_command)))
+        configure = self.configure_command
+        first = f"({configure})" if configure and configure.startswith("cd ") else configure
+        return " && ".join(filter(None, (first, self.build_command)))
 
     @property
     def build_command(self) -> str:
-        words = [self.build, f"-j{self.jobs}" if self.jobs > 1 else ""]
+        words = [self._filled(self.build), f"-j{self.jobs}" if self.jobs > 1 else ""]
         if self.target:
             words += ["--target" if self.system == "CMake" else "", shlex.quote(self.target)]
         return within(

@@ -18,6 +18,7 @@ class Program:
     path: PurePosixPath
     """From the project's folder."""
     uses_mpi: bool
+    name_in_tree: str
 
     @property
     def name(self) -> str:
@@ -53,5 +54,5 @@ def programs_of(bench: Bench, folder: Folder) -> list[Program]:
             len(re.findall("[-_.]", path.name)),
             -len(content),
         )
-        ranked.append((rank, str(path), Program(path, b"libmpi" in content)))
-    return list(dict.fromkeys(program for *_, program in sorted(ranked)))
+        ranked.append((rank, str(path), Program(path, b"libmpi" in content, name)))
+    return list({program.path: program for *_, program in sorted(ranked, key=lambda it: it[:2])}.values())

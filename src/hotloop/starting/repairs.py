@@ -35,7 +35,6 @@ _LACKS = (
     (r"\bmpi\w*(\.h|\.mod.)?:.* (No such file|not found)", "Load an MPI module"),
 )
 _FLAGS = {"fortran": ("FCFLAGS", "FFLAGS"), "c": ("CFLAGS",)}
-_PLAIN_MODELS = ("omp", "openmp", "serial", "cpu", "gnu", "gcc")
 
 
 def _variables(folder: Folder, plan: BuildPlan) -> dict[str, list[str]]:
@@ -114,17 +113,6 @@ def _lenience(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
     return plan
 
 
-def _required_choice(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
-    """A variable that the README leaves open, as in `-DMODEL=<model>`, and whose values the failure lists."""
-    documents = "\n".join(map(folder.text, folder.documents[:5]))
-    for name in re.findall(r"(?:-D| )([A-Z_]+)=[<\[]", documents):
-        if name in output and name not in plan.variables and plan.system in ("CMake", "Make"):
-            for value in _PLAIN_MODELS:
-                if listed := re.search(rf"(?i)(?<![\w/-]){value}(?![\w/-])", output[-1500:]):
-                    return plan.setting({name: listed[0]}, f"The build needs a {name}; it has other choices.")
-    return plan
-
-
 def _wider_root(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
     """A file that the build missed in its copy, and that lies above the project's folder."""
     for name in re.findall(r"(?<![\w/])(?:-I)?((?:\.\./)+[\w+-][\w./+-]*)", output):
@@ -145,7 +133,6 @@ _REPAIRS: tuple[Callable[[Folder, BuildPlan, str], BuildPlan], ...] = (
     _wider_root,
     _other_options,
     _lenience,
-    _required_choice,
     _one_job,
 )
 
@@ -156,17 +143,15 @@ def repaired(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan | None:
 
 def advice_on(output: str) -> str:
     """What a failed build lacks, where its output is known not to say so."""
-    return next(
-        (advice for sign, advice in _LACKS if re.search(sign, output)), "Load the modules that it needs"
-    )
+    return next((f"{advice}.\n" for sign, advice in _LACKS if re.search(sign, output)), "")
 
 
 def with_programs(folder: Folder, plan: BuildPlan) -> BuildPlan | None:
-    """For a CMake project that builds only a library: its benchmarks, or else its examples or tests."""
+    """For a CMake project that does not build the run's program: its benchmarks, examples or tests, in turn."""
     if plan.system != "CMake" or not plan.configure:
         return None
     options = re.findall(r"(?i)option\s*\(\s*(\w+)", folder.text(plan.folder / "CMakeLists.txt"))
     for kind in ("BENCH", "EXAMPLE", "TEST"):
         if wanted := [name for name in options if kind in name.upper() and name not in plan.variables]:
-            return plan.setting({wanted[0]: "ON"}, "By default it builds only a library.")
+            return plan.setting({wanted[0]: "ON"}, "By default it does not build the program.")
     return None

@@ -1,151 +1,170 @@
-"""The steps of `init`, in order: build, find a run, learn its output."""
+"""The steps of `init`, in order: build, settle the run, learn its output."""
 
-import glob
-import math
 import os
 import re
-from contextlib import ExitStack
-from dataclasses import replace
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from hotloop.errors import HotloopError, ProgramError
-from hotloop.lab.bench import Bench
-from hotloop.lab.course import IF_STATUS_IS_NORMAL, Course, first_run
+from hotloop.lab.check.expectation import Expectation, conclude
 from hotloop.lab.outputs import output_of
 from hotloop.lab.progress import Progress
-from hotloop.project.model import Check
 from hotloop.starting import proposals
-from hotloop.starting.attempts import Attempt, Attempts
-from hotloop.starting.building import Built, NotBuilt, building, first_build
-from hotloop.starting.builds import likely_builds
-from hotloop.starting.commands import Commands
-from hotloop.starting.draft import Draft
+from hotloop.starting.building import BuildSearch, Built, NotBuilt, building
+from hotloop.starting.builds import Way, after_configure, likely_builds
+from hotloop.starting.draft import LONGEST_RUN, Draft
+from hotloop.starting.examination import Examination, examine
 from hotloop.starting.folder import Folder
-from hotloop.starting.plan import BuildPlan
+from hotloop.starting.plan import GIVEN, BuildPlan
 from hotloop.starting.programs import Program
+from hotloop.starting.questions import Questions, init_command
+from hotloop.starting.run_paths import named_paths
+from hotloop.starting.running import asked_run, clear_run
 
-_MOST_CHECKS = 3
-_MOST_OTHERS = 5
+
+@dataclass(frozen=True)
+class InitOptions:
+    """What the user gave."""
+
+    folder: str
+    configure: str | None = None
+    build: str | None = None
+    run: str | None = None
+    accept_spread: bool = False
+    force: bool = False
+
+    def command(self) -> str:
+        flags = {"accept-spread": self.accept_spread, "force": self.force}
+        options = {name: "" for name, is_set in flags.items() if is_set}
+        return init_command(
+            self.folder, {**options, "configure": self.configure, "build": self.build, "run": self.run}
+        )
+
+    def with_build(self, plan: BuildPlan) -> "InitOptions":
+        return replace(self, configure=plan.configure_command, build=plan.build_command)
 
 
-def _learnt(bench: Bench, draft: Draft, progress: Progress) -> Draft:
-    """With the timer and the check, or with what stands in their way."""
-    progress.step(f"learning the output of {draft.run}")
-    bench.project = replace(bench.project, check=Check(ignore_files=draft.ignore_files))
+def _ways(folder: Folder, given: InitOptions, progress: Progress) -> list[Way]:
+    found = likely_builds(folder, named_paths(given.run or ""))
+    if given.build:  # one that `init` listed is still repaired, and narrowed to its program
+        same = [way for way in found if given.with_build(way[0]) == given]
+        return same[:1] or [(BuildPlan(GIVEN, PurePosixPath(), given.build, given.configure),)]
+    if not given.configure:
+        return found
+    with building(folder, BuildPlan(GIVEN, PurePosixPath(), "true", given.configure), progress) as configured:
+        lane = configured.bench.workspace.lane(0)
+        written = (lane.copy.base / name for name in configured.bench.original.build.products)
+        made = [PurePosixPath(os.path.relpath(path, lane.folder)) for path in written]
+    return after_configure(folder, given.configure, made, found)
+
+
+def _spread_in(expectation: Expectation) -> str | None:
+    """What `tune` says of last digits that vary, if they do."""
     try:
-        first = first_run(bench, draft.run, "the run")
-        draft = replace(draft, run_seconds=first.done.usage.seconds)
-        try:
-            expectation = Course(bench, first, timed=False).expectation
-        except ProgramError:
-            again = first_run(bench, draft.run, "the run")
-            expectation = Course(bench, again, accept_spread=True, timed=False).expectation
-            draft = replace(draft, accept_spread=True)
-        output = output_of(bench.run(bench.original, draft.run))
-    except HotloopError as error:
-        return replace(draft, problem=str(error))
-    time, share = proposals.own_timer(bench.project, expectation, output) or (None, None)
-    return replace(
-        draft,
-        run_seconds=min(output.seconds, first.done.usage.seconds),
-        time=time,
-        time_share=share,
-        values=proposals.result_values(expectation),
-        check=expectation.summary,
-    )
+        conclude(expectation.history, accept_spread=False)
+    except ProgramError as error:
+        return str(error)
+    return None
 
 
-def _with_attempt(built: Built, draft: Draft, attempt: Attempt, progress: Progress) -> Draft:
-    command = attempt.command
-    notes = [f"It comes from {command.origin}."] if command.origin else []
-    if others := [str(other.path) for other in built.programs if other != command.program]:
-        notes.append(
-            f"The build also makes {', '.join(others[:_MOST_OTHERS])}{' and more' * (len(others) > _MOST_OTHERS)}."
-        )
-    if command.program.uses_mpi:
-        notes.append("This is one MPI rank; put `mpiexec -n N` before the program for more.")
-    if short := command.shortening:
-        notes.append(f"The sed shortens it, by editing {short.file} in hotloop's private copy only.")
-        # The edited file's numbers are no results, and would make a program that prints none seem checked.
-        draft = replace(
-            draft,
-            full_run=replace(command, shortening=None).text,
-            ignore_files=(glob.escape(str(short.file)),) * attempt.keeps_input,
-        )
-    draft = replace(draft, run=command.text, run_notes=tuple(notes))
-    if attempt.failure and attempt.worked and "status" in attempt.failure:
-        problem = (
-            f"`{command.text}` {attempt.failure}. Its last lines were:\n{attempt.last_lines}\n"
-            + IF_STATUS_IS_NORMAL
-        )
-        return replace(draft, problem=problem)
-    if attempt.failure:
-        problem = (
-            f"found no arguments that it runs with. `{command.text}` {attempt.failure}:\n{attempt.last_lines}"
-        )
-        return replace(draft, problem=problem)
-    if math.isinf(attempt.seconds):
+def _with_check(
+    built: Built, draft: Draft, seen: Examination, given: InitOptions, ask: Questions | None
+) -> Draft:
+    shown, bench = seen.shown, built.bench
+    draft = replace(draft, run_seconds=shown.seconds, last_lines=shown.last_lines)
+    if shown.doubt:
         return replace(
             draft,
-            problem=f"`{command.text}` takes too long. A search needs an input that runs for a few seconds.",
+            problem=f"`{draft.run}` seems to stop before its work: {shown.doubt}. It printed:\n{shown.last_lines}\n"
+            "Give a run that computes something. If this one does, add what it prints when it is right: "
+            "check: {expect: 'TEXT'}",
         )
-    return _learnt(built.bench, draft, progress)
+    output = output_of(bench.run(bench.original, draft.run))
+    time, share = proposals.own_timer(bench.project, seen.expectation, output) or (None, None)
+    draft = replace(
+        draft,
+        full_run=draft.run if shown.seconds > LONGEST_RUN else None,
+        time=time,
+        time_share=share,
+        values=proposals.result_values(seen.expectation),
+        check=shown.compared,
+    )
+    if not (spread := _spread_in(seen.expectation)):
+        return draft
+    if ask and not given.accept_spread:
+        ask.tell(spread)
+    if given.accept_spread or (ask and ask.confirm("Allow that much, and no more?", default=False)):
+        return replace(draft, accept_spread=True)
+    advice = "To allow the spread alone, take the # off `check:` and `accept_spread: true` in the file."
+    return replace(draft, has_spread=True, problem=f"{spread.rstrip()}\n\n{advice}")
 
 
-def _with_run(folder: Folder, built: Built, draft: Draft, progress: Progress) -> tuple[Draft, Program]:
-    found = Attempts(built.bench, Commands(folder, built.bench), progress).best_first(built.programs)
-    drafts = []
-    for attempt in [found[0], *(other for other in found[1:_MOST_CHECKS] if other.suits)]:
-        drafts.append((_with_attempt(built, draft, attempt, progress), attempt.command.program))
-        if not drafts[-1][0].problem:
-            return drafts[-1]
-    return drafts[0]
-
-
-def _narrowed(folder: Folder, plan: BuildPlan, program: Program, draft: Draft, progress: Progress) -> Draft:
-    """Every variant is built anew, so the build should make only the program that runs."""
+def _narrowed(
+    folder: Folder, built: Built, program: Program, needed: set[str], progress: Progress
+) -> Built | None:
+    """Every variant is built anew, so the build should make only what the run needs."""
+    plan = built.plan
     target = os.path.relpath(program.path, plan.folder)
     if plan.system == "CMake" or plan.build.endswith(f" -C {os.path.dirname(target)}"):
         target = program.name
-    try:
-        with building(folder, replace(plan, target=target), progress) as built:
-            if program in built.programs and not built.bench.run(built.bench.original, draft.run).failure:
-                seconds = built.bench.original.build.seconds
-                notes = tuple(
-                    note.replace("The build also makes", "Its other programs are") for note in draft.run_notes
-                )
-                return replace(draft, build=built.plan.build_command, build_seconds=seconds, run_notes=notes)
-    except NotBuilt:
-        pass
-    return draft
+    with suppress(NotBuilt), building(folder, replace(plan, target=target), progress) as narrow:
+        return narrow if needed <= narrow.bench.original.build.products.keys() else None
+    return None
 
 
-def draft_for(path: Path, build: str | None, run: str | None, progress: Progress) -> Draft:
+def _run_of(
+    folder: Folder, built: Built, given: InitOptions, ask: Questions | None, progress: Progress
+) -> tuple[str, tuple[str, ...]]:
+    """With the notes on where it comes from."""
+    if given.run:
+        return given.run, ()
+    if ask:
+        return asked_run(folder, built.bench, built.programs, ask, progress), ()
+    found = clear_run(
+        folder, built.bench, built.programs, lambda run: replace(given, run=run).command(), progress
+    )
+    return found.text, (f"It comes from {found.origin}.",) if folder.has(PurePosixPath(found.origin)) else ()
+
+
+def draft_for(path: Path, given: InitOptions, ask: Questions | None, progress: Progress) -> Draft:
     folder = Folder(path)
-    plans = iter([BuildPlan("--build", PurePosixPath(), build)]) if build else likely_builds(folder)
+    ways = _ways(folder, given, progress)
     with ExitStack() as stack:
-        built = first_build(folder, plans, run, stack, progress)
-        plan, original = built.plan, built.bench.original.build
-        has_threads = any(
-            re.match(r"-[fq]i?openmp|-mp$", word) for call in original.calls for word in call.arguments
+        search = BuildSearch(folder, given.run, stack, progress)
+        built = (
+            search.asking(ways, ask)
+            if ask
+            else search.unasked(ways, lambda it: given.with_build(it).command())
         )
+        plan, bench = built.plan, built.bench
+        run, notes = _run_of(folder, built, given, ask, progress)
         draft = Draft(
             system=plan.system,
             configure=plan.configure_command,
             build=plan.build_command,
-            build_seconds=original.seconds,
+            build_seconds=bench.original.build.seconds,
             build_notes=plan.notes,
             programs=tuple(str(program.path) for program in built.programs),
-            run=run or "",
+            run=run,
+            run_notes=notes,
             root="/".join([".."] * plan.above) or None,
-            env=dict(built.bench.project.env) if has_threads else {},
+            env=dict(bench.project.env),
+            failed_builds=tuple(map(str, search.failures)),
         )
-        if run:
-            draft = _learnt(built.bench, draft, progress)
-            names = {os.path.basename(word) for word in re.findall(r"[\w./+-]+", run)}
-            used = [program for program in built.programs if program.name in names]
-        else:
-            draft, program = _with_run(folder, built, draft, progress)
-            used = [program]
-    can_narrow = plan.system in ("Make", "CMake", "Autotools") and len(used) == 1 and not draft.problem
-    return _narrowed(folder, plan, used[0], draft, progress) if can_narrow and built.programs[2:] else draft
+        progress.step(f"learning the output of {run}")
+        try:
+            seen = examine(bench, run, "run", accept_spread=True)
+            draft = _with_check(built, draft, seen, given, ask)
+        except HotloopError as error:
+            return replace(draft, problem=str(error))
+    used = [program for program in built.programs if program.name_in_tree in seen.used]
+    if any(program.uses_mpi for program in used) and not re.search(r"mpirun|mpiexec|srun", run):
+        note = "Without `mpiexec -n N` before the program, this is one MPI rank."
+        draft = replace(draft, run_notes=(*notes, note))
+    if plan.system in ("Make", "CMake", "Autotools") and len(used) == 1 and built.programs[2:]:
+        needed = set(seen.used.intersection(bench.original.build.products))
+        if narrow := _narrowed(folder, built, used[0], needed, progress):
+            seconds = narrow.bench.original.build.seconds
+            return replace(draft, build=narrow.plan.build_command, build_seconds=seconds)
+    return draft
