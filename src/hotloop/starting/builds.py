@@ -128,7 +128,8 @@ def _ways_in(folder: Folder, place: PurePosixPath) -> Iterator[Way]:
     if makefile and "CMakeCache.txt" not in names:
         plan = _make(folder, place, "make", makefile)
         # As it stands first, since configuring again would lose the choices that the user made.
-        yield plan, *configured, *_documented(folder, plan)
+        is_safe = not _REACHES_OUT.search(makefile_text(folder, makefile))
+        yield plan, *configured, *(_documented(folder, plan) if is_safe else ())
     elif configured:
         yield configured
     if "CMakeLists.txt" in names and re.search(
