@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from hotloop.errors import InputError
+from hotloop.project import document
 from hotloop.project.constraints import parse_constraint
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
@@ -16,7 +17,7 @@ from hotloop.results.factbase.questions import question, ready_made
 from hotloop.results.journal import Trial, read_trials
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.reading import read
-from hotloop.starting import mentions
+from hotloop.starting import runs
 from tests.project.test_faros import CONFIG
 from tests.project.test_loading import FULL
 
@@ -133,8 +134,7 @@ def test_commands_in_documents(damaged):
         "$ OMP_NUM_THREADS=2 mpirun -np 4 --map-by core ./app -n 8 <in> [out] > log # how\n  -s SIZE size"
     ]
     for text in damaged(samples, 500):
-        assert all("\n" not in line for line in mentions.usage_lines("app", text))
-        assert all(size[0].startswith("-") for size in mentions.small_sizes(text))
+        assert all(line.isprintable() for line in runs.argument_lines("app", text))
 
 
 @pytest.mark.parametrize(
@@ -143,13 +143,25 @@ def test_commands_in_documents(damaged):
         ("build: " + "[" * 100_000, "nested"),
         ("build: make\n#" + " " * (1 << 20), "larger than 1 MiB"),
         ("a: &a [x, x]\n" + "".join(f"a{n + 1}: &a [*a, *a, *a, *a]\n" for n in range(30)), "nested|entries"),
+        (
+            "a: &a [x" + ", x" * 400 + "]\nb: [*a" + ", *a" * 400 + "]",
+            "entries once its aliases are expanded",
+        ),
         ("build: make\nrun: x\nconstraints: '" + "1+" * 600 + "1'", "longer than 1000"),
     ],
-    ids=["deep", "large", "aliases", "constraint"],
+    ids=["deep", "large", "aliases", "repeated", "constraint"],
 )
 def test_a_project_file_beyond_the_limits_is_refused(tmp_path, text, complaint):
     (tmp_path / "hotloop.yaml").write_text(text)
     with pytest.raises(InputError, match=complaint):
+        load_project(tmp_path)
+
+
+def test_too_many_entries_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
+    monkeypatch.delattr(document, "YAML")
+    values = ",".join(map(str, range(120_000)))
+    (tmp_path / "hotloop.yaml").write_text(f"build: make\nrun: ./a {{n}}\nknobs: {{n: [{values}]}}\n")
+    with pytest.raises(InputError, match=r"limit of 100,000 entries\. List fewer"):
         load_project(tmp_path)
 
 

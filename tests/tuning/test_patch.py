@@ -16,6 +16,13 @@ def test_a_patch_round_trips(old, new):
     assert apply_patch(make_patch({"f.c": (old, new)}), lambda _: old).get("f.c", old) == new
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_a_patch_that_was_saved_with_crlf_still_applies(end):
+    old, new = end.join([b"a", b"b", b"last"]), end.join([b"a", b"c", b"last"])
+    saved = make_patch({"k.c": (old, new)}).replace(b"\r\n", b"\n").replace(b"\n", b"\r\n")
+    assert apply_patch(saved, {"k.c": old}.__getitem__) == {"k.c": new}
+
+
 @pytest.mark.parametrize("name", ["a.c", "with space.c", "été.c", 'quo"te\\.c'])
 @pytest.mark.parametrize(
     ("old", "new"), [(b"a\r\nb\r\nc\r\n", b"a\r\nB\r\nc\r\n"), (b"\xb5\nend", b"\xb5\nx\nEND")]

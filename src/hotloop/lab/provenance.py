@@ -109,6 +109,7 @@ def context(bench: Bench, run_reads: frozenset[str], fitness: str) -> str:
     )
     compilers = sorted({(call.compiler, os.stat(call.compiler).st_mtime_ns) for call in build.calls})
     linked = [(path, path.stat().st_mtime_ns) for path in (*project.link, *pristine.outside) if path.exists()]
+    files += sorted((str(path), state) for path, state in pristine.bulk.items())
     commands = [project.fill(project.build), project.whole_build, project.fill(project.run), project.run]
     settings = (commands, sorted(project.env.items()), project.timer, project.check, project.timeout)
     defaults = sorted(

@@ -75,6 +75,13 @@ def _without_tabs(text: str) -> str:
     return re.sub(r"(?m)(?<![ \t])[ \t]+(#|$)", r" \1", text)
 
 
+def _require_few_entries(text: str, name: str) -> None:
+    """The parser reads some ten thousand entries a second, so they are first counted by their separators."""
+    plain = re.sub(r"""'[^'\n]*'|"[^"\n]*"|(?<!\S)#.*""", "", text)
+    if len(re.findall(r",|:\s|(?<!\S)-\s", plain)) > _MOST_NODES:
+        raise InputError(f"{name}: more than the limit of {_MOST_NODES:,} entries. List fewer values.")
+
+
 def _compose(text: str) -> Node | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -87,6 +94,7 @@ def _root(text: str, name: str) -> Node | None:
     if deep := re.search(rf"[\[{{](?:[ ,]{{0,4}}[\[{{]){{{2 * _DEEPEST}}}", text):
         line = text.count("\n", 0, deep.start()) + 1
         raise InputError(f"{name}:{line}: nested more than {_DEEPEST} levels deep")
+    _require_few_entries(text, name)
     try:
         try:
             return _compose(text)
@@ -118,6 +126,7 @@ class _Walk:
         self.name = name
         self.lines: dict[Key, int] = {}
         self.visited = 0
+        self.distinct: set[int] = set()
 
     def error(self, node: Node, problem: str) -> InputError:
         return InputError(f"{self.name}:{node.start_mark.line + 1}: {problem}")
@@ -127,7 +136,9 @@ class _Walk:
         if depth > _DEEPEST:
             raise self.error(node, f"nested more than {_DEEPEST} levels deep")
         if self.visited > _MOST_NODES:
-            raise self.error(node, f"more than {_MOST_NODES} entries once its aliases are expanded")
+            cause = " once its aliases are expanded" if self.visited > len(self.distinct) + 1 else ""
+            raise self.error(node, f"more than the limit of {_MOST_NODES:,} entries{cause}")
+        self.distinct.add(id(node))
         if not re.fullmatch(r"tag:yaml\.org,2002:\w+", str(node.tag)):
             raise self.error(
                 node, f"'{node.tag}' is read as a YAML tag. Put quotes around a value that starts with !."

@@ -29,7 +29,7 @@ def print_draft(draft: Draft) -> None:
         return
     out.print(f"The run printed:\n{draft.last_lines}")
     out.print(phrases.compared(draft.check))
-    if not draft.values and draft.check.numbers < _FEW_NUMBERS:
+    if not draft.check.full_values and draft.check.numbers < _FEW_NUMBERS:
         out.print("Make sure that a wrong result would show in those, or in the exit status.", style="yellow")
     print_length_advice(out, draft.run_seconds)
     out.print(f"Next: {next_command('tune', draft)} --budget 5m", style="bold")

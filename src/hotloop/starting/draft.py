@@ -67,13 +67,13 @@ def _comment(*sentences: str) -> list[str]:
 def _check(draft: Draft) -> list[str]:
     lines = _comment("All output must match the original's, apart from timings and dates.")
     spread = "  accept_spread: true  # last digits vary between runs of the original"
-    lines += (
-        ["check:", spread] if draft.accept_spread else ["#check:"] * bool(draft.values or draft.has_spread)
-    )
+    has_fractions = bool(draft.values or (draft.check and draft.check.digits))
+    lines += ["check:", spread] if draft.accept_spread else ["#check:"] * (has_fractions or draft.has_spread)
     lines += [f"#{spread}"] * draft.has_spread
-    if draft.values:
+    if has_fractions:
         lines += _comment("A tolerance also admits changes that alter rounding, which often gain more:")
-        lines += ["#  values:", *(f"#    - {{{_entries(value)}, rtol: 1.0e-9}}" for value in draft.values)]
+        values = [f"#    - {{{_entries(value)}, rtol: 1.0e-9}}" for value in draft.values]
+        lines += ["#  values:", *values] if values else ["#  rtol: 1.0e-9"]
     return lines
 
 

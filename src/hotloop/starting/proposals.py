@@ -18,7 +18,7 @@ from hotloop.project.model import Pattern, Project, Timer
 _LAST_LINES = 300
 _LEAST_SHARE = 0.5
 _FEWEST_DIGITS = 3
-_MOST_VALUES = 2
+_MOST_VALUES = 3
 
 
 def _pattern(template: Template, index: int, slot: int) -> Pattern:
@@ -64,9 +64,11 @@ def own_timer(project: Project, expectation: Expectation, output: Output) -> tup
 
 
 def result_values(expectation: Expectation) -> tuple[Pattern, ...]:
-    """The last numbers that the program worked out, for a tolerance that the user may choose to state.
+    """The numbers that the program worked out, if they are few enough to give each a tolerance of its own.
 
     An input that it only repeats has no more digits than it is printed with."""
+    if expectation.summary.files:
+        return ()
     full = expectation.history.full_values.values
     patterns: dict[Pattern, None] = {}
     for template, index, slot, token in _last_tokens(expectation):
@@ -74,6 +76,6 @@ def result_values(expectation: Expectation) -> tuple[Pattern, ...]:
         if is_compared and tokens.has_fraction(token) and tokens.significant_digits(token) > 4:
             if tokens.number(token) not in full or tokens.significant_digits(token) > 14:
                 patterns[_pattern(template, index, slot)] = None
-            if len(patterns) == _MOST_VALUES:
-                break
+            if len(patterns) > _MOST_VALUES:
+                return ()
     return tuple(patterns)

@@ -41,7 +41,9 @@ def make_patch(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
 def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:
     """The new content of each file. Every line of context must be exactly where the patch says."""
     lines: list[bytes] = []
-    for line in _lines(patch):
+    # An editor may have saved the patch with CRLF. Its lines then end as those of each file do.
+    is_converted = re.search(rb"^\+\+\+ .*\r$", patch, re.MULTILINE) is not None
+    for line in _lines(re.sub(rb"\r+\n", b"\n", patch) if is_converted else patch):
         if line.startswith(b"\\") and lines:
             lines[-1] = lines[-1].removesuffix(b"\n")
         else:
@@ -58,6 +60,8 @@ def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:
             old: list[bytes] = []
             new: list[bytes] = []
             while (len(old) < old_count or len(new) < new_count) and (entry := next(rest, b"")):
+                if is_converted and any(line.endswith(b"\r\n") for line in files[name][:1]):
+                    entry = entry.replace(b"\n", b"\r\n")
                 old += [entry[1:]] if entry[:1] in b" -" else []
                 new += [entry[1:]] if entry[:1] in b" +" else []
             start = int(hunk[1]) - bool(old_count) + shift

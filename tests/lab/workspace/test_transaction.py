@@ -55,7 +55,7 @@ def test_a_disk_that_fills_at_any_step_changes_nothing(folder, monkeypatch, step
 
     before = contents(folder)
     monkeypatch.setattr(transaction.os, "fsync", fsync)
-    with pytest.raises(hotloop.InputError, match=r"No space left on device\. No file was changed"):
+    with pytest.raises(hotloop.InputError, match=r"^/.*: No space left on device\. No file was changed"):
         patch(folder)
     assert {name: it[0] for name, it in contents(folder).items() if it} == {
         name: it[0] for name, it in before.items() if it

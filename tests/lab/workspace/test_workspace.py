@@ -1,6 +1,7 @@
 import errno
 import fcntl
 import os
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,8 @@ from hotloop.lab import provenance
 from hotloop.lab.bench import Bench, open_bench
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import Budget
-from hotloop.lab.workspace.places import leftovers
+from hotloop.lab.workspace import bulk
+from hotloop.lab.workspace.places import leftovers, state_folder
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.loading import load_project
 from tests.projects import write_project
@@ -100,3 +102,49 @@ def test_a_workdir_that_every_run_may_write_is_refused(tmp_path):
     with pytest.raises(InputError, match="`writable`"), open_bench(project):
         pass
     assert not list(scratch.iterdir())
+
+
+def test_a_state_folder_that_cannot_be_written_is_named_as_the_cause(tmp_path, monkeypatch):
+    def refuse(path, *_, **__):
+        raise PermissionError(errno.EACCES, "Permission denied", path)
+
+    folder = write_project(tmp_path / "app", build="true", run="true", workdir=str(tmp_path / "scratch"))
+    project = load_project(folder)
+    state_folder(folder)
+    monkeypatch.setattr(Path, "open", refuse)  # the tests may run as root
+    with pytest.raises(InputError, match=r"cannot write in .*\.hotloop.*--workdir"), open_workspace(project):
+        pass
+
+
+@pytest.fixture
+def crowded(tmp_path, monkeypatch):
+    """A project that counts as one of very many files."""
+    monkeypatch.setattr(bulk, "MANY_FILES", 10)
+    monkeypatch.setattr(bulk, "_LEAST_BULK", 5)
+    names = [f"{folder}/{at}.dat" for folder in ("old", "cases/a", "cases/b", "src") for at in range(5)]
+    files = dict.fromkeys([*names, "src/a.c", "out/log"], "x")
+    return lambda **settings: load_project(write_project(tmp_path, files, build="true", **settings))
+
+
+def test_of_many_files_the_folders_of_data_that_no_command_works_in_are_linked(crowded, tmp_path):
+    with open_bench(crowded(run="cat old/1.dat && cd cases/a && echo > new")) as bench:
+        assert set(bench.workspace.pristine.bulk) == {tmp_path / "old", tmp_path / "cases/b"}
+        assert not bench.run(bench.original).failure
+
+
+def test_a_write_to_such_a_folder_is_refused_with_the_way_out(crowded, tmp_path):
+    with (
+        pytest.raises(InputError, match=r"`link: \[\]`"),
+        open_bench(crowded(run="echo > old/1.dat")) as bench,
+    ):
+        bench.run(bench.original)
+    with open_bench(crowded(run="echo > old/1.dat", link=[])) as bench:
+        assert not bench.run(bench.original).failure
+    assert (tmp_path / "old/1.dat").read_text() == "x"
+
+
+def test_a_project_that_is_too_large_is_refused_before_it_is_copied(tmp_path):
+    project = load_project(write_project(tmp_path, {"meshes/big": ""}, build="true", run="true"))
+    os.truncate(tmp_path / "meshes/big", 5 << 30)
+    with pytest.raises(InputError, match="over 4 GiB, most of it in meshes/"), open_workspace(project):
+        pass

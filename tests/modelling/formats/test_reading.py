@@ -161,6 +161,12 @@ def test_too_much_is_refused(read, monkeypatch, limit):
         read(CSV)
 
 
+def test_too_many_rows_are_refused_before_they_are_parsed(read, monkeypatch):
+    monkeypatch.delattr(reading, "read_table")
+    with pytest.raises(InputError, match="limit of 1,000,000 values"):
+        read("n,time\n" + "2,1.5\n" * 1_000_100)
+
+
 @pytest.mark.parametrize("kind", SAMPLES)
 def test_damaged_files_are_read_or_explained(read, kind):
     chance = random.Random(kind)

@@ -65,10 +65,22 @@ def _beat(path: Path, done: threading.Event) -> None:
             os.utime(path)
 
 
+def _opened(path: Path) -> IO[str]:
+    try:
+        return path.open("a+", errors="replace")
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EROFS):
+            raise
+        raise InputError(
+            f"cannot write in {path.parent}: {error.strerror}. hotloop keeps its results there, also with "
+            "--workdir, which moves only the private copies. Work on a copy of the project that you own."
+        ) from None
+
+
 @contextmanager
 def locked(state: Path, name: str = "lock") -> Iterator[None]:
     """Raises InputError if another process holds it. A process that dies holds it no longer."""
-    with (state / name).open("a+", errors="replace") as lock:
+    with _opened(state / name) as lock:
         holder = os.pread(lock.fileno(), 200, 0).decode(errors="replace")
         if not _SIGNATURE.fullmatch(holder):
             raise InputError(
@@ -92,6 +104,7 @@ def locked(state: Path, name: str = "lock") -> Iterator[None]:
 
 
 def is_locked(state: Path) -> bool:
+    """Also where that cannot be tested, in another user's project."""
     try:
         with locked(state):
             return False

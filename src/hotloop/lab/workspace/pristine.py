@@ -3,11 +3,12 @@
 import hashlib
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hotloop.errors import InputError
 from hotloop.lab.compiling.calls import is_source_text
+from hotloop.lab.workspace.bulk import bulk_of
 from hotloop.lab.workspace.places import SCRATCH_PREFIX
 from hotloop.lab.workspace.trees import (
     LARGE_INPUT,
@@ -22,8 +23,6 @@ from hotloop.lab.workspace.trees import (
 )
 from hotloop.project.model import Project
 
-MOST_BYTES = 4 << 30
-MOST_ENTRIES = 200_000
 _CONFIGURED = ("CMakeCache.txt", "config.status")
 _RECORDED_FOLDER = re.compile(
     rb"^(?:CMAKE_(?:HOME_DIRECTORY|CACHEFILE_DIR):INTERNAL=|ac_pwd=')([^'\n]+)", re.M
@@ -41,6 +40,8 @@ class Pristine:
     """Where its links lead out of the project."""
     leftovers: frozenset[str]
     """What an earlier build seems to have made. They are dated long ago, so that a build makes them anew."""
+    bulk: Mapping[Path, str]
+    """The folders that are linked for their many files, each with a state that changes when those do."""
 
 
 def is_ours(entry: os.DirEntry[str]) -> bool:
@@ -54,15 +55,18 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
     outside: list[Path] = []
     leftovers: set[str] = set()
     configured = {root: _spellings(root, root)}
-    size = 0
+    linked = set(map(str, project.link))
 
     def is_linked(entry: os.DirEntry[str]) -> bool:
-        path = Path(entry.path)
-        return path in project.link or entry.name == ".git" or os.path.exists(path / "pyvenv.cfg")
+        is_python = entry.is_dir() and os.path.exists(f"{entry.path}/pyvenv.cfg")
+        return entry.path in linked or entry.name == ".git" or is_python
 
     def enters(entry: os.DirEntry[str]) -> bool:
-        return not is_ours(entry) and not is_linked(entry) and os.access(entry, os.R_OK | os.X_OK)
+        is_open = not entry.is_dir() or os.access(entry, os.R_OK | os.X_OK)
+        return not is_ours(entry) and not is_linked(entry) and is_open
 
+    bulk = bulk_of(project, enters)
+    linked.update(map(str, bulk))
     for relative, entry in scan(root, enters):
         path, name = Path(entry.path), f"{top}/{relative}"
         if is_ours(entry):
@@ -81,7 +85,6 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
             configured[path] = _spellings(path, root) or configured[path.parent]
         elif entry.is_file():
             facts = entry.stat()
-            size += facts.st_size
             if facts.st_size > LARGEST_STORED:
                 digest = f"{facts.st_size}@{facts.st_mtime_ns}"
                 tree[name] = File(path, digest, facts.st_mode, facts.st_mtime_ns, is_large_input=True)
@@ -98,12 +101,7 @@ def read_pristine(project: Project, store: Store, private_root: Path) -> Pristin
                     leftovers.add(name)
                 elif facts.st_size > LARGE_INPUT and not is_source_text(name):
                     tree[name] = replace(file, is_large_input=True)
-        if size > MOST_BYTES or len(tree) > MOST_ENTRIES:
-            raise InputError(
-                f"{root} holds over {MOST_BYTES >> 30} GiB or {MOST_ENTRIES:,} files (reached at {relative}), "
-                "too much to copy. List large inputs and old results under `link` in hotloop.yaml."
-            )
-    return Pristine(tree, tuple(outside), frozenset(leftovers))
+    return Pristine(tree, tuple(outside), frozenset(leftovers), bulk)
 
 
 def _spellings(folder: Path, root: Path) -> set[bytes]:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hotloop.errors import DiskFull
+from hotloop.errors import DiskFull, InputError, ProgramError
 from hotloop.lab.guard import fence
 from hotloop.lab.guard.rules import Access, WriteRule, rules_for
 from hotloop.lab.keeper.process import Launch
@@ -111,6 +111,21 @@ class Workspace:
 
 
 @contextmanager
+def _naming_bulk(workspace: Workspace) -> Iterator[None]:
+    """The user did not ask for those links, so a failure that they may have caused tells of them."""
+    try:
+        yield
+    except (InputError, ProgramError) as error:
+        if bulk := workspace.pristine.bulk:
+            more = f" and {len(bulk) - 1} more folders were" if len(bulk) > 1 else " was"
+            error.args = (
+                f"{error}\nThe project has many files, so {min(bulk)}{more} linked and not copied. If the build "
+                "or the run must write or work there, put `link: []` in hotloop.yaml.",
+            )
+        raise
+
+
+@contextmanager
 def open_workspace(project: Project, helper: int | None = None) -> Iterator[Workspace]:
     """The driver's, which holds the project's lock, or that of the job that helps it under this number."""
     with locked(state_folder(project.folder).resolve()) if helper is None else nullcontext():
@@ -121,7 +136,8 @@ def open_workspace(project: Project, helper: int | None = None) -> Iterator[Work
             workspace = Workspace(project, folder)
             if helper is not None:  # its copies lie at another path, and it does not hold the lock
                 workspace.kept_builds = None
-            yield workspace
+            with _naming_bulk(workspace):
+                yield workspace
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 raise DiskFull(str(error.filename or folder)) from None

@@ -27,6 +27,8 @@ _KEYWORD = re.compile(r"^[ \t]*(PARAMETERS?|POINTS|DATA)[ \t]", re.IGNORECASE | 
 _JSON = re.compile(r"(?:[ \t]*(?:(?:#|//).*)?\n)*+[ \t]*(?:\{|\[\s*[\[{\]])")
 _PASTED = re.compile(r"^```\w*$|\x1b\[[\d;]*m", re.MULTILINE)
 """Code fences and colours, which come with text from a page or a terminal."""
+_ROW_OF_VALUES = re.compile(r"^[^#\n\d]*+\d", re.MULTILINE)
+"""Counting these takes a moment, where reading a table that is too long would take many seconds."""
 _GUESSED = Wanted()
 
 
@@ -42,6 +44,7 @@ def read_measurements(path: Path, wanted: Wanted = _GUESSED) -> Measurements:
     elif len({word.upper()[:4] for word in _KEYWORD.findall(text)}) > 1:
         readings = read_text(str(path), text)
     else:
+        _require_few_values(path, len(_ROW_OF_VALUES.findall(text)))
         readings, wanted = read_table(str(path), text, wanted, warnings, notes), _GUESSED
     if wanted != _GUESSED:
         raise InputError(f"{path}: --parameters and --values name columns of a table, and this is not one")
@@ -87,12 +90,17 @@ def _plainly_named(readings: Iterable[Reading]) -> Iterator[Reading]:
         )
 
 
-def _checked(path: Path, readings: Iterable[Reading]) -> list[Reading]:
-    found = list(islice(_plainly_named(readings), MOST_VALUES + 1))
-    if len(found) > MOST_VALUES:
+def _require_few_values(path: Path, count: int) -> None:
+    if count > MOST_VALUES:
         raise InputError(
             f"{path}: more than the limit of {MOST_VALUES:,} values; split it by region or metric"
         )
+
+
+def _checked(path: Path, readings: Iterable[Reading]) -> list[Reading]:
+    raw = list(islice(readings, MOST_VALUES + 1))
+    _require_few_values(path, len(raw))
+    found = list(_plainly_named(raw))
     for reading in found:
         names, first = reading.point.keys(), found[0]
         if not 0 < len(names) <= MOST_PARAMETERS:
