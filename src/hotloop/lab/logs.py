@@ -44,7 +44,7 @@ def _ends(path: Path) -> bytes:
 def _telling_lines(text: str) -> Iterator[str]:
     """The end of a stream, and before it the first error if that lies further up."""
     plain = _MPI_NOTICE.sub("", _STYLE.sub("", text)).splitlines()
-    lines = [line for line, _ in groupby(line[:300] for line in plain if not _NOISE.match(line))]
+    lines = [line for line, _ in groupby(line[:200] for line in plain if not _NOISE.match(line))]
     end = max(len(lines) - _LAST_LINES, 0)
     first = next((at for at, line in enumerate(lines) if _ERROR.search(line)), len(lines))
     start = max(first - _BEFORE_ERROR, 0)

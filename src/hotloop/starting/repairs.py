@@ -64,6 +64,15 @@ def _other_compiler(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
     return plan
 
 
+def _next_compiler(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
+    """Only in place of one that a repair chose."""
+    swaps = {"gcc": "clang", "g++": "clang++"} if "internal compiler error" in output else {}
+    changed = {
+        name: swaps[it] for name, it in plan.variables.items() if it in swaps and shutil.which(swaps[it])
+    }
+    return plan.setting(changed, "The installed gcc crashes on this code.") if changed else plan
+
+
 def _other_options(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
     unknown = set(_UNKNOWN_OPTION.findall(output))
     if not unknown and not re.search(r"language \S+ not recognized|undefined reference to .omp_", output):
@@ -130,6 +139,7 @@ def _one_job(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
 
 _REPAIRS: tuple[Callable[[Folder, BuildPlan, str], BuildPlan], ...] = (
     _other_compiler,
+    _next_compiler,
     _wider_root,
     _other_options,
     _lenience,

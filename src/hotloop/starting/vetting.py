@@ -18,7 +18,8 @@ _COMPLAINT = re.compile(
     r"|\babort(ed|ing)\b|\b(could ?n.t|can ?n?.t|unable to|failed to) (open|read|find)|does not exist|no such file)"
 )
 _VERDICT = re.compile(rb"\b(pass|success|ok\b|valid|correct|verif|converged)", re.IGNORECASE)
-_FILE_NAME = re.compile(r"[\w./+-]*[A-Za-z_][\w+-]*\.[A-Za-z]\w*")
+_WORD = re.compile(r"[\w./+-]+")
+_SUFFIX = re.compile(r"\w\.[A-Za-z]\w*$")
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,10 @@ def traces_of(bench: Bench, done: Run) -> RunTraces:
 
 def complaint_in(traces: RunTraces) -> str | None:
     """It ends on an error, or on the name of a file that it was told to use and that is nowhere."""
-    given = set(_FILE_NAME.findall(traces.given.decode(errors="replace")))
+    given = {word for word in _WORD.findall(traces.given.decode(errors="replace")) if _SUFFIX.search(word)}
     for line in traces.ending:
-        named = given.intersection(_FILE_NAME.findall(line))
-        is_last = line == traces.ending[-1]
-        if _COMPLAINT.search(line) or (is_last and set(map(os.path.basename, named)) - traces.present):
+        named = given.intersection(_WORD.findall(line)) if line == traces.ending[-1] else ()
+        if _COMPLAINT.search(line[:300]) or set(map(os.path.basename, named)) - traces.present:
             return f"it ends with '{line[:200]}'"
     return None
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def original_build(builder: Builder, workspace: Workspace, recipe: Recipe) -> tu
         change = next(_changes(kept, settings, workspace), None)
         if change is None and (original := storage.load(place, project, workspace.store)):
             builder.adopt(original)
-            return original.build, BuildReuse(reused=True)
+            return replace(original.build, is_clean=False), BuildReuse(reused=True)
         changed = changed or change
 
     began_ns = workspace.scratch().stat().st_ctime_ns  # by the clock that dates files
