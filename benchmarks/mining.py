@@ -18,8 +18,9 @@ from hotloop.lab.git import Repository
 from hotloop.lab.progress import SILENT
 from hotloop.learning.changes import steps_of
 from hotloop.learning.mining.history import mine
-from hotloop.source.mutations import Mutation, Reading, find_mutations
-from hotloop.source.printing.files import rewritten
+from hotloop.source.emit.files import rewritten
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import Mutation, find_mutations
 from hotloop.source.unbuilt import is_source, read_unbuilt
 
 
@@ -48,7 +49,7 @@ def plant(files: Sequence[Path], folder: Path, seed: int) -> list[Mutation]:
         _commit(folder, "add")
         path = home / file.name
         (source,) = read_unbuilt([path])
-        for mutation in _sample(find_mutations([Reading(source)]).mutations, draw):
+        for mutation in _sample(find_mutations(Program((Reading(source),)), source.file).mutations, draw):
             path.write_bytes(rewritten(source, mutation.edits))
             _commit(folder, str(len(planted)))
             planted.append(mutation)

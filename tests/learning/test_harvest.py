@@ -13,7 +13,7 @@ from hotloop.learning.harvest import PastTuning
 from hotloop.results.changes import Change
 from hotloop.results.offered import DescribedLoop, Offered
 from hotloop.results.tuning import Tuning
-from hotloop.source.mutations import REWRITES
+from hotloop.source.strategies.registry import AT_LOOPS
 from hotloop.tuning.domain import Choice
 from tests.learning.made_up import PRODUCT, SETTING, mixed_trials, trial
 
@@ -102,4 +102,4 @@ def test_a_change_keeps_no_name_from_the_source(dimension, option, change):
 
 
 def test_every_rewrite_has_a_name_in_the_evidence():
-    assert [kind for kind in REWRITES if steps_of(kind) != (kind,)] == []
+    assert [kind for kind in AT_LOOPS if steps_of(kind) != (kind,)] == []

@@ -18,11 +18,15 @@ def command(
     program: options.Program = None,
     trust_tests: options.TrustTests = False,
     proven_only: options.ProvenOnly = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Print each change as a patch.")] = False,
+    hot: Annotated[
+        bool, typer.Option("--hot", help="Run the project once, and keep to the code that takes its time.")
+    ] = False,
     json: options.Json = False,
 ) -> None:
     """List the legal source changes, and why others are refused."""
     from hotloop.api.mutations import mutations
-    from hotloop.reporting.mutations_text import print_mutations
+    from hotloop.reporting.mutations_text import print_diffs, print_mutations
     from hotloop.reporting.terminal import live_progress
 
     with live_progress() as progress:
@@ -32,6 +36,7 @@ def command(
             program=program,
             trust_tests=trust_tests,
             proven_only=proven_only,
+            hot=hot,
             progress=progress,
         )
-    show(found, print_mutations, as_json=json)
+    show(found, print_diffs if diff else print_mutations, as_json=json)

@@ -60,6 +60,15 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
     return Readings(files, by_file)
 
 
+def unread_sources(bench: Bench, variant: Variant, readings: Readings) -> list[bytes]:
+    """The text of the project's other source files that the build reads."""
+    paths = {path for read in variant.build.calls.values() for path in read if is_source_text(path)}
+    names = {os.path.relpath(it, bench.root) for it in paths if Path(it).is_relative_to(bench.root)}
+    return [
+        text for name in sorted(names - {it.file for it in readings.files}) if (text := bench.source(name))
+    ]
+
+
 class _CFiles:
     """Parses a C or C++ file only when it is hot, or may define what hot code calls."""
 

@@ -1,9 +1,18 @@
 """The changes that a program admits, in the terminal."""
 
+import sys
 from collections import Counter, defaultdict
 
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.mutations import Mutations
+
+
+def print_diffs(found: Mutations) -> None:
+    """As bytes, so that `patch` finds the file's own encoding, tabs and line ends."""
+    for change in found.mutations:
+        heading = "; ".join([f"# {change.label} ({change.legality}): {change.reason}", *change.caveats])
+        sys.stdout.buffer.write(f"{heading}\n{change.diff}\n".encode(errors="surrogateescape"))
+    sys.stdout.buffer.write(f"# Offered: {len(found.mutations)}. Refused: {len(found.refused)}.\n".encode())
 
 
 def print_mutations(found: Mutations) -> None:

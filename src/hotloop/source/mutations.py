@@ -1,78 +1,45 @@
 """Every change that a file's loops admit, under all the ways in which the file is compiled."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from hotloop.source import openmp
-from hotloop.source.analysis.dependence.flow import Flow
-from hotloop.source.compilation import Compilation
-from hotloop.source.facts import Fact
+from hotloop.source.emit.edits import Edit
+from hotloop.source.emit.files import style_of
+from hotloop.source.emit.origins import Origins
 from hotloop.source.ir.expressions import Span
-from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, SourceFile, placed_loops, walk
-from hotloop.source.nests import body_of
-from hotloop.source.printing.dialect import Dialect
-from hotloop.source.printing.edits import Edit, UnfitError
-from hotloop.source.printing.files import dialect_of
-from hotloop.source.rewrites import barriers, clauses, newer, plans
-from hotloop.source.rewrites.compositions import compositions
-from hotloop.source.rewrites.exclusion import exclusion
-from hotloop.source.rewrites.expansion import expansion
-from hotloop.source.rewrites.firstprivate import firstprivate
-from hotloop.source.rewrites.fusion import fuse
-from hotloop.source.rewrites.parallelizing import parallelize
-from hotloop.source.rewrites.proposals import Proposal, refusal
-from hotloop.source.rewrites.restrict import restrict
-from hotloop.source.rewrites.scheduling import schedule
-from hotloop.source.rewrites.sites import Allowances, Site
-from hotloop.source.rewrites.skewing import skew
-from hotloop.source.rewrites.splitting import split
-from hotloop.source.rewrites.verdicts import Legality, refused, weakest
+from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, placed_loops, walk
+from hotloop.source.ir.program import Program
+from hotloop.source.legality.constants import with_constants_pinned
+from hotloop.source.legality.sites import Allowances, RoutineView, Site
+from hotloop.source.legality.verdicts import Legality, sentences, weakest
+from hotloop.source.refusal import FAULT, RefusalError
+from hotloop.source.scripts import Draft, Script, title_of
+from hotloop.source.strategies.candidates import Candidate, Declined, Strategy
+from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, RESPELLING
+from hotloop.source.transforms.unroll import Unroll
 
-__all__ = ["Allowances", "Findings", "Legality", "Mutation", "Reading", "Refused", "find_mutations"]
-
-Rewrite = Callable[[Site], Iterator[Proposal]]
-
-REWRITES: dict[str, Rewrite] = {
-    "collapse": clauses.collapse,
-    "simd": clauses.simd,
-    "schedule": schedule,
-    "parallelize": parallelize,
-    "nowait": barriers.nowait,
-    "merge": barriers.merge,
-    "atomic": exclusion,
-    "unroll": newer.unroll,
-    "nonmonotonic": newer.nonmonotonic,
-    "restrict": restrict,
-    "fuse": fuse,
-    "interchange": plans.interchange,
-    "tile": plans.tile,
-    "distribute": compositions,
-    "expand": expansion,
-    "split": split,
-    "skew": skew,
-}
-
-_MODERNIZING = "atomic", "unroll", "nonmonotonic"
-"""The rewrites that may give a directive a newer spelling."""
-
-FAULT = "hotloop failed on this loop, which is a fault to report"
+__all__ = ["FAULT", "Allowances", "Findings", "Legality", "Mutation", "Refused", "find_mutations"]
 
 _NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize"), ("fuse", "firstprivate")}
 """Pairs of kinds, the outer first, beyond what their claims rule out."""
 
 
 @dataclass(frozen=True)
-class Reading:
-    source: SourceFile
-    compilation: Compilation | None = None
+class Meant:
+    """What the edits are to read back as, in one reading."""
+
+    view: RoutineView
+    """The routine before the change."""
+    routine: Routine
 
 
 @dataclass(frozen=True)
 class Mutation:
     kind: str
-    title: str
+    script: Script
     reason: str
     file: str
     line: int
@@ -86,19 +53,31 @@ class Mutation:
     legality: Legality
     doubt: str
     """Why it is unproven."""
-    facts: tuple[Fact, ...]
+    assumptions: tuple[str, ...]
+    """What the patch tests each time, as clauses."""
     reorders: bool
     gain: float
     """The fraction of the time in `scope` that it is expected to save. Negative if it looks slower."""
     edits: tuple[Edit, ...]
     claims: tuple[Span, ...]
     flags: tuple[str, ...]
+    meant: tuple[Meant, ...] = field(compare=False, repr=False)
+
+    @property
+    def title(self) -> str:
+        return title_of(self.script)
+
+    @property
+    def verbs(self) -> tuple[str, ...]:
+        """Those of its steps, each once."""
+        return tuple(dict.fromkeys(step.transform.verb for step in self.script))
 
     @property
     def modernizes(self) -> bool:
         """It is a newer spelling of a directive that is there already."""
-        return self.kind in ("atomic", "reduction", "nonmonotonic", "masked") or self.title.startswith(
-            "pragma to"
+        first = self.script[0].transform
+        return self.kind in ("atomic", "reduction", "nonmonotonic", "masked") or (
+            isinstance(first, Unroll) and first.respells
         )
 
     @property
@@ -111,7 +90,7 @@ class Mutation:
             return False
         for outer, inner in ((self, other), (other, self)):
             within = outer.scope.start <= inner.scope.start < outer.scope.end
-            kinds = (inner.kind, "simd" if inner.title.endswith("simd") else "")
+            kinds = (inner.kind, *inner.verbs)
             if within and any((outer.kind, kind) in _NEVER_INSIDE for kind in kinds):
                 return True
         claimed = any(a.start < b.end and b.start < a.end for a in self.claims for b in other.claims)
@@ -135,124 +114,189 @@ class Findings:
 
 @dataclass(frozen=True)
 class _Target:
-    """A loop or a region in one reading, with what was proposed for it."""
+    """A loop or a region in one reading, with what was found for it."""
 
     placed: PlacedLoop | None
     scope: Span
-    proposals: list[Proposal]
+    offers: dict[frozenset[Edit], Candidate]
+    declined: list[Declined]
 
 
 def find_mutations(
-    readings: Sequence[Reading],
+    program: Program,
+    file: str,
     allowances: Allowances = Allowances(),  # noqa: B008
     wanted: Callable[[Span], bool] = lambda _: True,
 ) -> Findings:
-    """`readings` are of one file. Only the loops and regions that are `wanted` are analysed."""
+    """Only the file's loops and regions that are `wanted` are analysed. The changes are not yet read back."""
     targets: dict[tuple[int, int, bool], list[_Target]] = defaultdict(list)
-    dialects = {
-        id(it): dialect_of(it.source, it.compilation.options if it.compilation else ()) for it in readings
-    }
-    for reading, routine in _distinct_routines(readings):
-        for is_region, target in _targets(reading, routine, dialects[id(reading)], allowances, wanted):
+    for view in _distinct_routines(program, file, allowances, wanted):
+        for is_region, target in _targets(view, wanted):
             targets[target.scope.start, target.scope.end, is_region].append(target)
     mutations: list[Mutation] = []
     refusals: list[Refused] = []
     for key in sorted(targets):
-        offered, declined = _agreed(readings[0].source.file, targets[key])
+        offered, declined = _agreed(file, targets[key])
         mutations += offered
         refusals += declined
     return Findings(tuple(mutations), tuple(dict.fromkeys(refusals)))
 
 
-def _distinct_routines(readings: Sequence[Reading]) -> Iterator[tuple[Reading, Routine]]:
+def _distinct_routines(
+    program: Program, file: str, allowances: Allowances, wanted: Callable[[Span], bool]
+) -> Iterator[RoutineView]:
     """A header is read once for each file that includes it, mostly to the same effect."""
     seen: dict[object, list[Routine]] = defaultdict(list)
-    for reading in readings:
-        call = reading.compilation
+    for at, reading in enumerate(program.readings):
+        if reading.source.file != file:
+            continue
+        call, style = reading.compilation, style_of(reading.source, reading.options)
         settings = call and (call.compiler, call.openmp, tuple(it for it in call.options if it[:2] != "-I"))
-        for routine in reading.source.routines:
-            if routine not in (alike := seen[routine.span, settings]):
-                alike.append(routine)
-                yield reading, routine
+        for number, routine in enumerate(reading.source.routines):
+            places = (it for it in walk(routine.body) if isinstance(it, Loop) or openmp.directives_of(it))
+            if (
+                any(allowances.modernize or wanted(it.span) for it in places)
+                and routine not in seen[routine.span, settings]
+            ):
+                seen[routine.span, settings].append(routine)
+                yield RoutineView(program, at, number, Origins(style, routine), allowances)
 
 
-def _targets(
-    reading: Reading,
-    routine: Routine,
-    dialect: Dialect,
-    allowances: Allowances,
-    wanted: Callable[[Span], bool],
-) -> Iterator[tuple[bool, _Target]]:
-    source, call = reading.source, reading.compilation
+def _targets(view: RoutineView, wanted: Callable[[Span], bool]) -> Iterator[tuple[bool, _Target]]:
+    source, routine, renews = view.source, view.routine, view.allowances.modernize
     loops = [replace(it, source=source) for it in placed_loops(replace(source, routines=(routine,)))]
-    regions = [it for it in walk(routine.body) if isinstance(it, Loop | Block) and it.directives]
-    if not (allowances.modernize or any(wanted(it.span) for it in (*regions, *(it.loop for it in loops)))):
-        return
-    flow = Flow(source, routine)
     for placed in loops:
-        renews = allowances.modernize and bool(placed.loop.directives)
-        kinds = tuple(REWRITES) if wanted(placed.loop.span) else _MODERNIZING if renews else ()
-        if kinds and body_of(placed.loop):
-            site = Site(placed, flow, dialect, call, allowances)
-            yield False, _Target(placed, placed.loop.span, list(_proposals(site, kinds)))
+        loop = placed.loop
+        kinds = (
+            AT_LOOPS
+            if wanted(loop.span)
+            else [it for it in RESPELLING if it in AT_LOOPS and renews and loop.directives]
+        )
+        if kinds and loop.body and not (openmp.offloaded(placed) or openmp.governed_from_outside(placed)):
+            yield False, _target(Site(view, loop), placed, {it: AT_LOOPS[it] for it in kinds})
+    regions = [it for it in walk(routine.body) if isinstance(it, Loop | Block) and it.directives]
     offloaded = [it.span for it in regions if any(map(openmp.offloads, it.directives))]
-    for region in regions if call is None or call.openmp else ():
-        if any(span.start <= region.span.start < span.end for span in offloaded):
-            continue
-        first = next((it for it in loops if region.span.start <= it.loop.span.start < region.span.end), None)
-        found = list(firstprivate(region, dialect)) if first and wanted(region.span) else []
-        renews = (allowances.modernize or wanted(region.span)) and newer.is_master(region)
-        if renews and allowances.honours(call, "masked", flow.fortran):
-            found += newer.masked(region, dialect)
-        yield True, _Target(first, region.span, found)
+    for region in regions:
+        site = Site(view, region)
+        if site.has_openmp and not any(span.start <= region.span.start < span.end for span in offloaded):
+            first = next(
+                (it for it in loops if region.span.start <= it.loop.span.start < region.span.end), None
+            )
+            hot = wanted(region.span)
+            chosen = {
+                kind: it
+                for kind, it in AT_REGIONS.items()
+                if (hot or renews if kind in RESPELLING else hot and first)
+            }
+            yield True, _target(site, first, chosen)
 
 
-def _proposals(site: Site, kinds: Sequence[str]) -> Iterator[Proposal]:
-    if openmp.offloaded(site.placed) or openmp.governed_from_outside(site.placed):
-        return
-    for kind in kinds:
-        if kind in ("collapse", "schedule") and not site.has_openmp:
-            continue
-        try:
-            if site.loop.bounds is None and kind in ("simd", "tile"):
-                raise UnfitError("it is not a counted loop")
-            yield from REWRITES[kind](site) if site.loop.bounds else ()
-        except UnfitError as unfit:
-            yield refusal(kind, refused(str(unfit)))
-        except Exception as fault:  # one strange loop must not cost the user all the others
-            yield refusal(kind, refused(f"{FAULT}: {fault!r}"))
+def _target(site: Site, placed: PlacedLoop | None, strategies: Mapping[str, Strategy]) -> _Target:
+    target = _Target(placed, site.node.span, {}, [])
+    if isinstance(site.node, Loop) and site.node.bounds is None:
+        target.declined.extend(
+            Declined(it, "it is not a counted loop") for it in strategies if it in ("simd", "tile")
+        )
+        strategies = {kind: it for kind, it in strategies.items() if kind in AT_REGIONS}
+    start = Draft.at(site)
+    for kind, strategy in strategies.items():
+        found = _found(kind, strategy, start)
+        if any(isinstance(it, Declined) or not it.draft.verdict.sound for it in found) and kind in AT_LOOPS:
+            found = _with_pinned(kind, strategy, start, found)
+        for it in found:
+            if isinstance(it, Candidate):
+                target.offers.setdefault(frozenset(it.draft.edits), it)
+            else:
+                target.declined.append(it)
+    return target
+
+
+def _with_pinned(
+    kind: str, strategy: Strategy, start: Draft, found: list[Candidate | Declined]
+) -> list[Candidate | Declined]:
+    """What holds only for today's values of named constants is offered under a test of those values."""
+    try:
+        pinned = with_constants_pinned(start.root)
+    except RefusalError:
+        pinned = None
+    if pinned is None:
+        return found
+
+    def sound(candidates: list[Candidate | Declined]) -> dict[Script, Candidate]:
+        return {
+            it.draft.script: it for it in candidates if isinstance(it, Candidate) and it.draft.verdict.sound
+        }
+
+    more = sound(_found(kind, strategy, Draft.at(*pinned))) | sound(found)
+    return [it for it in found if isinstance(it, Declined) or it.draft.script not in more] + list(
+        more.values()
+    )
+
+
+def _found(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Declined]:
+    found: list[Candidate | Declined] = []
+    try:
+        for it in strategy(start):
+            try:
+                found.append(
+                    it
+                    if isinstance(it, Declined) or it.draft.edits
+                    else Declined(it.kind, "it changes nothing")
+                )
+            except RefusalError as refusal:
+                found.append(Declined(it.kind, str(refusal)))
+    except RefusalError as refusal:
+        found.append(Declined(kind, str(refusal)))
+    except Exception as fault:  # one strange loop must not cost the user all the others
+        found.append(Declined(kind, f"{FAULT}: {fault!r}"))
+    return found
 
 
 def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Refused]]:
-    """What every reading offers in the same words, and why each other kind is not offered."""
+    """What every reading offers as the same text, and why each other kind is not offered."""
     placed, scope = targets[0].placed, targets[0].scope
     nest, loop, around = (placed.loop.span, placed.id, placed.ancestors) if placed else (scope, "", ())
     line = nest.line
     for node in takewhile(lambda it: isinstance(it, Loop) and len(it.body) == 1, reversed(around)):
         nest = node.span
-    offers = [{it.title: it for it in target.proposals if not it.verdict.refused} for target in targets]
     mutations = []
-    for title, first in offers[0].items():
-        same = [it[title] for it in offers if title in it]
-        verdict = weakest(it.verdict for it in same)
-        # The reading that assumes the most also has the comment that says so.
-        fullest = max(same, key=lambda it: len(it.verdict.facts))
-        code = {frozenset(e for e in it.edits if b"Assumes that" not in e.text) for it in same}
-        if len(same) == len(offers) and len(code) == 1:
-            sure = verdict.legality, verdict.reason, verdict.facts, verdict.reorders
-            made = first.gain, fullest.edits, first.claims, first.flags
+    for edits, first in targets[0].offers.items():
+        if all(edits in it.offers for it in targets):
+            drafts = [it.offers[edits].draft for it in targets]
+            verdict = weakest(it.outcome for it in drafts)
             mutations.append(
-                Mutation(first.kind, title, first.reason, file, line, loop, scope, nest, *sure, *made)
+                Mutation(
+                    *(first.kind, first.draft.script, first.reason, file, line, loop, scope, nest),
+                    legality=verdict.legality,
+                    doubt=verdict.reason,
+                    assumptions=tuple(sentences(drafts[0].outcome.assumptions)),
+                    reorders=verdict.reorders,
+                    gain=first.gain,
+                    edits=tuple(first.draft.edits),
+                    claims=(scope,) if first.claims is None else first.claims,
+                    flags=first.flags,
+                    meant=tuple(Meant(it.root.view, it.routine) for it in drafts),
+                )
             )
-    reasons: dict[str, Refused] = {}
-    for number, target in enumerate(targets):
-        for it in target.proposals:
-            if it.verdict.refused and (it.title != it.kind or all(m.kind != it.kind for m in mutations)):
+    kinds = {it.kind for it in mutations}
+    reasons: dict[object, Refused] = {}
+    for target in targets:
+        for it in target.declined:
+            if it.always_shown or it.kind not in kinds or it.reason.startswith(FAULT):
                 elsewhere = any(
-                    o.kind == it.kind for n, found in enumerate(offers) if n != number for o in found.values()
+                    own.kind == it.kind
+                    for other in targets
+                    if other is not target
+                    for own in other.offers.values()
                 )
                 prefix = "under one of the ways in which this code is compiled, " * (
-                    elsewhere and it.title == it.kind
+                    elsewhere and not it.always_shown
                 )
-                reasons.setdefault(it.title, Refused(it.kind, file, line, prefix + it.verdict.reason))
+                reasons.setdefault(
+                    it if it.always_shown else it.kind, Refused(it.kind, file, line, prefix + it.reason)
+                )
+    for kind in {it.kind for target in targets for it in target.offers.values()} - kinds:
+        reasons.setdefault(
+            kind, Refused(kind, file, line, "the ways in which this code is compiled need different changes")
+        )
     return mutations, list(reasons.values())

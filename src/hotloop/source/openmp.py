@@ -1,9 +1,11 @@
-"""What the OpenMP directives on and around a loop say."""
+"""What the OpenMP directives on and around a loop say, and changed copies of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import TypeVar
 
-from hotloop.source.ir.loops import Block, Directive, Loop, Node, PlacedLoop, walk
+from hotloop.source.ir.loops import Block, Clause, Directive, Loop, Node, PlacedLoop, walk
 
 UNKNOWN_DEPTH = 99
 _NAME = re.compile(r"[A-Za-z_]\w*")
@@ -89,3 +91,37 @@ def governed_from_outside(placed: PlacedLoop) -> bool:
     """A `collapse` on an outer loop counts this one in."""
     outer = [node for node in reversed(placed.ancestors) if isinstance(node, Loop)]
     return any(collapsed(it) > depth + 1 for depth, loop in enumerate(outer) for it in directives_of(loop))
+
+
+Directed = TypeVar("Directed", bound=Loop | Block)
+
+
+def with_directive(node: Directed, old: Directive, new: Directive) -> Directed:
+    return replace(node, directives=tuple(new if it is old else it for it in node.directives))
+
+
+def with_clauses(node: Directed, directive: Directive, *clauses: Clause) -> Directed:
+    new = replace(directive, clauses=directive.clauses + clauses)
+    return with_directive(node, directive, new) if clauses else node
+
+
+def with_words(node: Directed, words: tuple[str, ...]) -> Directed:
+    """As another construct, in Fortran's END directive too."""
+    new = (
+        replace(it, words=("end",) * (it.words[:1] == ("end",)) + words) if it.family == "omp" else it
+        for it in node.directives
+    )
+    return replace(node, directives=tuple(new))
+
+
+def without_shared(directive: Directive, names: Collection[str]) -> Directive:
+    """A variable may be in one clause only."""
+    clauses = []
+    for clause in directive.clauses:
+        listed = _NAME.findall(clause.argument) if clause.name == "shared" else []
+        kept = [it for it in listed if it not in names]
+        if kept == listed:
+            clauses.append(clause)
+        elif kept:
+            clauses.append(Clause("shared", (", " if ", " in clause.argument else ",").join(kept)))
+    return replace(directive, clauses=tuple(clauses))

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.profiling.stretches import Stretch
+from hotloop.source.emit.edits import Edit, apply_edits
+from hotloop.source.emit.files import style_of
 from hotloop.source.ir.expressions import Span
-from hotloop.source.printing.edits import Edit, apply_edits
-from hotloop.source.printing.files import dialect_of
 from hotloop.tuning.domain import Choice, Domain, Point
 from hotloop.tuning.spaces.source import SourceSpace
 
@@ -109,6 +109,6 @@ def stretches(nests: Sequence[Nest], space: SourceSpace, point: Point) -> dict[s
         within = [edit for edit in edits if edit in own or (edit.start < end and edit.end <= end)]
         heads = apply_edits(source.text[:start], before), apply_edits(source.text[:end], within).rstrip()
         # Fortran's long lines are folded last.
-        first, last = (dialect_of(source).finished(head.decode("latin-1")).count("\n") + 1 for head in heads)
+        first, last = (style_of(source).finished(head.decode("latin-1")).count("\n") + 1 for head in heads)
         found[nest.name] = Stretch(nest.file, first, last)
     return found

@@ -3,11 +3,13 @@
 import difflib
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from hotloop.errors import InputError
 
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
+_CONTEXT = 3
+_START = re.compile(rb"(?<=[-+])\d+")
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
 
@@ -29,13 +31,25 @@ def _unquoted(raw: bytes) -> str:
 
 def make_patch(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
     """For `patch -p1`, from each file's old and new content."""
-    return b"".join(
-        line if line.endswith(b"\n") else line + _NO_NEWLINE
-        for name, (old, new) in sorted(files.items())
-        for line in difflib.diff_bytes(
-            difflib.unified_diff, _lines(old), _lines(new), _quoted(f"a/{name}"), _quoted(f"b/{name}")
-        )
+    lines = (
+        line for name, (old, new) in sorted(files.items()) for line in _diff(name, _lines(old), _lines(new))
     )
+    return b"".join(line if line.endswith(b"\n") else line + _NO_NEWLINE for line in lines)
+
+
+def _diff(name: str, old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+    """difflib takes long over the lines that a large file starts and ends with, so it gets none but the context."""
+    head = max(len(os.path.commonprefix([old, new])) - _CONTEXT, 0)
+    tail = max(
+        len(os.path.commonprefix([old[head + _CONTEXT :][::-1], new[head + _CONTEXT :][::-1]])) - _CONTEXT, 0
+    )
+    middles = old[head : len(old) - tail], new[head : len(new) - tail]
+    for line in difflib.diff_bytes(
+        difflib.unified_diff, *middles, _quoted(f"a/{name}"), _quoted(f"b/{name}"), n=_CONTEXT
+    ):
+        yield (
+            _START.sub(lambda start: b"%d" % (int(start[0]) + head), line) if line.startswith(b"@@") else line
+        )
 
 
 def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:

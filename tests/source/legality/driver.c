@@ -8,7 +8,7 @@
 #include "start.h"
 
 typedef void nest SIGNATURE;
-struct variant { const char *name; nest *original, *changed; int layout; };
+struct variant { const char *name; nest *original, *changed; };
 #include "cases.h"
 
 #define POOL (SIDE * SIDE)
@@ -20,7 +20,11 @@ static const struct { void *start; size_t size; } state[] = {
     {&G, sizeof G}, {pool, sizeof pool}, {&box.total, sizeof box.total},
 };
 #define PARTS (sizeof state / sizeof *state)
-static const int sizes[][2] = {{0, 5}, {5, 0}, {1, 1}, {2, 7}, {13, 11}, {LARGEST, 35}};
+/* Two sizes and a layout. */
+static const int sizes[][3] = {
+    {0, 5, 0}, {5, 0, 0}, {1, 1, 0}, {2, 7, 0}, {13, 11, 0}, {LARGEST, 35, 0},
+    {LARGEST, 35, 1}, {19, 33, 2}, {13, 11, 3}, {33, 19, 4},
+};
 #define SIZES (sizeof sizes / sizeof *sizes)
 static T expected[SIZES][PARTS][5 * POOL];
 
@@ -51,11 +55,11 @@ int main(int count, char **arguments) {
         setitimer(ITIMER_VIRTUAL, &patience, 0);
         for (size_t size = 0; size < SIZES; size++) {
             if (known != it->original) {
-                run(it->original, sizes[size][0], sizes[size][1], it->layout);
+                run(it->original, sizes[size][0], sizes[size][1], sizes[size][2]);
                 for (size_t part = 0; part < PARTS; part++)
                     memcpy(expected[size][part], state[part].start, state[part].size);
             }
-            run(it->changed, sizes[size][0], sizes[size][1], it->layout);
+            run(it->changed, sizes[size][0], sizes[size][1], sizes[size][2]);
             for (size_t part = 0; part < PARTS; part++)
                 differs |= memcmp(expected[size][part], state[part].start, state[part].size);
         }

@@ -7,8 +7,30 @@ from itertools import count
 from tests.source.legality.idioms import Idioms, Index
 
 _ODD_SUBSCRIPTS = ("2 * {}", "{} + {}", "3", "40 - {}", "{} / 2", "mod(int({}), 4)", "{} + n", "order({})")
+_ODD_SUBSCRIPTS += ("{} + SHIFT", "next(int({}))")
 _APART = ("B => B0", "B(0:, 0:) => B0(83:0:-1, :)")
 _OVERLAPPING = ("B => A0", "B(0:, 0:) => A0(1:, 1:)", "B(0:, 0:) => A0(83:0:-1, :)", "W(0:) => A0(2, :)")
+_LIMITS = ("n", "m", "m", "n - 1", "19", "1", "planes", "size(V) - 60", "ubound(A, 2) - 50 + lbound(V, 1)")
+START = """\
+#ifdef OTHER
+#define PLANES 4
+#define SHIFT 1
+#else
+#define PLANES 1
+#define SHIFT 0
+#endif
+"""
+MODULE = """\
+      module common_parts
+      integer, parameter :: planes = PLANES
+      integer k
+      contains
+      pure integer function twice(x)
+      integer, intent(in) :: x
+      twice = 2 * x
+      end function
+      end module
+"""
 
 
 class _Nest(Idioms):
@@ -18,6 +40,7 @@ class _Nest(Idioms):
         self.scale = "3" if integers else "0.3d0"
         self.parallel = self.chance(0.25)
         self.labels = count(10, 10)
+        self.global_index = seed % 7 == 3
         self.has_pointers = seed % 3 == 1
 
     def at(self, array, *subscripts):
@@ -87,6 +110,19 @@ class _Nest(Idioms):
                 self.assign("s", f"max(s, {self.element(around)})"),
                 self.assign(target, self.value(around, "t")) + self.assign("t", self.element(around)),
                 [f"if ({index} == 9) exit", *plain],
+                [f"t = {self.element(around)}", f"if ({self.element(around)}.lt.t) {target} = t"],
+                [f"associate (e => {target})", f"e = e + {self.value(around)}", "end associate"],
+                ["block", "real(8) own", f"own = {index}", f"{target} = own", "end block"],
+                [f"where (B(0:3, {index}) > 9) A(0:3, {index}) = 1"],
+                [f"forall (l = 0:3) A(l + 1, {index}) = A(l, {index})"],
+                ["do concurrent (l = 0:3)", f"A(l, {index}) = B(l, {index})", "end do"],
+                [f"A(0:1, {index}) = [t, s]"],
+                [f"{target} = sum(A(0:2, {self.subscript(around, around[-1])}))"],
+                [f"{target} = {self.value(around, f'twice(int({index}))')}"],
+                ["c = mod(c + 1, 80)", f"V(c) = {self.value(around)}"],
+                [f"if ({index} > 99) stop 3", *plain],
+                ["#ifdef OTHER", *self.assign(target, self.value(around)), "#endif", *plain],
+                [*plain, "!$ t = t + 1"],
                 [f"c = {self.subscript(around, around[-1])}", f"V(c) = {self.value(around)}"],
                 [
                     f"scratch(0) = {self.value(around)}",
@@ -98,7 +134,7 @@ class _Nest(Idioms):
 
     def loop(self, around, depth):
         lowest = self.choose((0, 1, 1, 2))
-        first, last = str(lowest), self.choose(("n", "m", "m", "n - 1", "19", "1"))
+        first, last = str(lowest), self.choose(_LIMITS[:3] * 2 + _LIMITS)
         if around and self.chance(0.15):
             other = self.choose(around)
             first, last, lowest = self.choose(((other.name, last, other.lowest), (first, other.name, lowest)))
@@ -106,6 +142,8 @@ class _Nest(Idioms):
         body = self.statement(around) if len(around) == depth or self.chance(0.15) else []
         body += self.loop(around, depth) if len(around) < depth else []
         body += self.statement(around) if self.chance(0.15) else []
+        if self.chance(0.05):
+            return [f"do {around[-1].name} = {first}, {last}, stride", *_indented(body), "end do"]
         return self.counted(
             around[-1].name, first, last, body, self.chance(0.2), self.choose((1,) * 6 + (2, 3))
         )
@@ -135,11 +173,15 @@ class _Nest(Idioms):
         kind = "integer" if self.integers else "real(8)"
         arguments, arrays = self.arrays(kind, lines)
         body = [
+            f"use common_parts, only: planes, twice{', k' * self.global_index}",
             "implicit none",
-            "integer n, m, order(0:83), c, most, bins(0:4)",
-            f"{self.choose(('integer', 'integer', 'integer(8)'))} i, j, k",
+            "integer n, m, order(0:83), c, most, bins(0:4), l, next, stride",
+            f"{self.choose(('integer', 'integer', 'integer(8)'))} i, j{', k' * (not self.global_index)}",
             f"{kind} p(0:7000), kept(0:7), s, t, u, scratch(0:1)",
-            *arrays,
+            *(it for it in arrays if "=>" not in it),
+            "next(l) = l + 1",
+            *(it for it in arrays if "=>" in it),
+            "stride = 1 + mod(n, 2)",
             *(f"{it} = 7" for it in ("s", "t", "u", "c", "most", "bins", "scratch", "j")),
             *lines,
             *(f"kept({number}) = {it}" for number, it in enumerate(kept)),
@@ -149,12 +191,14 @@ class _Nest(Idioms):
 
 
 def _indented(lines):
-    return [f"  {line}" for line in lines]
+    return [line if line[0] == "#" else f"  {line}" for line in lines]
 
 
 def _card(line):
-    if line.lstrip().startswith("!$omp"):
+    if line.lstrip().startswith(("!$omp", "#")):
         return line.lstrip()
+    if line.lstrip().startswith("!$ "):
+        return f"!$    {line.lstrip()[3:]}"
     label = line.split()[0] if line.split()[0].isdigit() else ""
     first, *rest = textwrap.wrap(line.replace(f"{label} ", "", bool(label)), 60, break_on_hyphens=False)
     return "\n".join([f"{label:6}{first}", *(f"     &    {it}" for it in rest)])
@@ -162,4 +206,4 @@ def _card(line):
 
 def nest(seed, name, integers, fixed):
     lines = _Nest(seed, integers).subroutine(name)
-    return "".join((_card(it) if fixed else " &\n      ".join(textwrap.wrap(it, 128))) + "\n" for it in lines)
+    return "".join((_card(it) if fixed else " &\n      ".join(textwrap.wrap(it, 120))) + "\n" for it in lines)

@@ -11,19 +11,32 @@ SIGNATURE = (
 )
 START = """
 #define SIDE 84
+#ifdef OTHER
+#define PLANES 4
+#define SHIFT 1
+#define HALO(i) V[i] += V[(i) + 1]
+typedef float sum;
+#else
+#define PLANES 1
+#define SHIFT 0
+#define HALO(i)
+typedef T sum;
+#endif
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define AT(x, i, j) x[(i) * m + (j)]
 struct box { T *cells; T total; int width; };
 extern T A[SIDE][SIDE], B[SIDE][SIDE], V[SIDE], W[SIDE], kept[8], G;
 static inline int flat(int i, int j, int width) { return i * width + j; }
 static inline T peek(int i) { return V[i]; }
 static inline void add(T *to, T x) { *to += x; }
+void exit(int);
 static inline T stamp(T x) { G = x; return x; }
 """
 _MATRICES = ("A", "A", "A", "B", "r", "p", "q", "AT", "flat", "rows", "vla", "box")
 _VECTORS = ("V", "V", "W", "r1", "p1", "order")
 _ODD_SUBSCRIPTS = (
     *("2 * {}", "2 * {} + 1", "{} + {}", "0", "3", "40 - {}"),
-    *("{} / 2", "{} % 4", "{} + n", "(unsigned char)(64 * {}) / 4"),
+    *("{} / 2", "{} % 4", "{} + n", "{} + SHIFT", "(unsigned char)(64 * {}) / 4"),
 )
 
 
@@ -98,7 +111,7 @@ class _Nest(Idioms):
         lowest, step = self.choose((0, 0, 1, 1, 2)), self.choose((1,) * 6 + (2, 3))
         low, high = str(lowest), self.choose(("n", "m", "m") if around else ("n", "n", "m"))
         if self.chance(0.1):
-            high = self.choose(("1", "5", "19"))
+            high = self.choose(("1", "5", "19", "PLANES", "PLANES + 2"))
         elif signed and self.chance(0.2):
             high += " - 1"
         if signed and self.chance(0.15) and (others := [it for it in around if it.signed]):
@@ -191,6 +204,12 @@ class _Nest(Idioms):
                 f"{target} = stamp({self.value(around)});",
                 f"scratch[0] = {self.value(around)}; {target} = scratch[{self.choose('001')}]; scratch[1] = {index};",
                 f"t = {target} = {self.value(around)};",
+                f"{plain} HALO({index});",
+                f"\n#ifdef OTHER\n{self.element(around)} += {self.element(around)};\n#endif\n{plain}",
+                f"{target} = LARGER({self.element(around)}, {self.element(around)});",
+                f"s = LARGER(s, {self.element(around)});",
+                f"if ({index} > 99) exit(3); {plain}",
+                f"sum {own} = 0; for (int l = 0; l < m; l++) {own} += B[l][{index}]; {target} = {own};",
             ]
         return self.choose(forms)
 

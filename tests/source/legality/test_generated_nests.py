@@ -9,9 +9,19 @@ from tests.source.legality.trials import Batch, FortranBatch, Variant
 
 BATCH = 50
 STEPS = {
-    *("collapse", "simd", "schedule", "parallel", "firstprivate", "nonmonotonic", "nowait", "one", "fuse"),
-    *("atomic", "reduction", "interchange", "tile", "distribute", "unroll-and-jam", "accumulate"),
-    *("expand", "split", "skew"),
+    *(
+        "Collapse",
+        "Simd",
+        "Schedule",
+        "Parallelize",
+        "Firstprivate",
+        "Nonmonotonic",
+        "Nowait",
+        "Merge",
+        "Fuse",
+    ),
+    *("CriticalToAtomic", "LocksToReduction", "Interchange", "Tile", "Distribute", "UnrollAndJam"),
+    *("AccumulateInPlace", "Expand", "Split", "Skew"),
 }
 
 
@@ -28,17 +38,18 @@ def sample(folder, language):
 
 
 def test_a_sample_in_c(tmp_path):
-    assert {*STEPS, "restrict", "scalar-replacement", "assumed", "true facts"} <= set(sample(tmp_path, Batch))
+    assert {*STEPS, "Restrict", "ScalarReplacement", "assumed"} <= set(sample(tmp_path, Batch))
 
 
 def test_a_sample_in_fortran(tmp_path):
-    assert {*STEPS, "assumed", "true facts"} <= set(sample(tmp_path, FortranBatch))
+    assert {*STEPS, "assumed"} <= set(sample(tmp_path, FortranBatch))
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("language", [Batch, FortranBatch], ids=["c", "fortran"])
 @pytest.mark.parametrize("first", range(0, 2500, BATCH))
 def test_five_thousand_nests(tmp_path, language, first):
+    """`pytest --stepwise` goes on after the last batch that passed."""
     check(tmp_path, language, first)
 
 

@@ -5,10 +5,12 @@ import os
 import subprocess
 from dataclasses import dataclass
 
+from hotloop.source.emit.files import rewritten
 from hotloop.source.ir.loops import SourceFile
-from hotloop.source.mutations import FAULT, Allowances, Findings, Legality, Reading, find_mutations
-from hotloop.source.printing.files import rewritten
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import FAULT, Allowances, Findings, Legality, find_mutations
 from hotloop.source.unbuilt import read_unbuilt
+from hotloop.source.verification import faults_of
 
 PRELUDE = """\
 #define N 71
@@ -59,7 +61,7 @@ class Kernel:
 
     def legality(self, kind, line=0):
         """The surest class in which the kind is offered there, or `refused`, or None if it does not apply."""
-        found = {it.legality for it in self.offers(kind, line) if it.kind != "tile" or "×" in it.title}
+        found = {it.legality for it in self.offers(kind, line)}
         if found:
             return next(it.value for it in Legality if it in found)
         return "refused" if self.reasons(kind, line) else None
@@ -81,11 +83,22 @@ class Kernel:
         return "".join(list(difflib.unified_diff(*lines, n=99))[3:])
 
 
+def findings_in(source, compilation=None, wanted=lambda _: True, **allowances):
+    """Every change is read back."""
+    findings = find_mutations(
+        Program((Reading(source, compilation),)), source.file, Allowances(**allowances), wanted
+    )
+    faults = [f"line {it.line}: {it.reason}" for it in findings.refused if FAULT in it.reason]
+    for change, why in faults_of(findings.mutations).items():
+        faults.append(why + "".join("\n" + it.text.decode() for it in change.edits))
+    assert not faults, "\n".join(faults)
+    return findings
+
+
 def kernel_in(path, text, first_line=1, **allowances):
     path.write_bytes(text.encode())
     (source,) = read_unbuilt([path], path.parent)
-    findings = find_mutations([Reading(source)], Allowances(**allowances))
-    assert not [it for it in findings.refused if FAULT in it.reason]
+    findings = findings_in(source, **allowances)
     return Kernel(source, findings, first_line)
 
 

@@ -3,9 +3,7 @@
 import pytest
 
 from hotloop import mutations
-from hotloop.source.findings import FINDINGS_VARIABLE, read_findings
-from hotloop.source.frontends.c.instrument import instrument
-from tests.source.rewrites.kernels import c_kernel, differing, kernel_in, run
+from tests.source.rewrites.kernels import c_kernel, differing, kernel_in
 
 SHARED = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) {\n"
 ROUTINE = """
@@ -28,16 +26,11 @@ def test_a_local_total_is_safe_from_other_teams(tmp_path):
     assert kernel.legality("reduction", 2) == kernel.legality("atomic", 2) == "proven"
 
 
-@pytest.mark.parametrize(("caller", "holds"), [("", True), ("#pragma omp parallel num_threads(2)", False)])
-def test_a_run_shows_whether_several_teams_share_a_total(tmp_path, monkeypatch, caller, holds):
+@pytest.mark.parametrize(("caller", "legality"), [("", "proven"), ("#pragma omp parallel", "unproven")])
+def test_the_callers_show_whether_several_teams_share_a_total(tmp_path, caller, legality):
     text = f"int total;\nvoid add(int n) {{\n{SHARED}#pragma omp critical\ntotal += i;\n}}\n}}\n"
     kernel = kernel_in(tmp_path / "teams.c", f"{text}int main(void) {{\n{caller}\nadd(9);\n}}\n", 4)
-    assert kernel.legality("reduction") == kernel.legality("atomic") == "assumed"
-    (fact,) = kernel.offers("reduction")[0].facts
-    (tmp_path / "tested.c").write_bytes(instrument(kernel.source, [fact]))
-    monkeypatch.setenv(FINDINGS_VARIABLE, "findings")
-    run(tmp_path, "bash", "-c", "gcc -fopenmp tested.c && ./a.out")
-    assert read_findings(tmp_path / "findings") == {fact.id: holds}
+    assert kernel.legality("reduction") == kernel.legality("atomic") == legality
 
 
 @pytest.mark.parametrize(

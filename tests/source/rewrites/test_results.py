@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from hotloop.source.printing.edits import Edit
+from hotloop.source.emit.edits import Edit
 from tests.source.rewrites.kernels import c_kernel, differing, sound
 
 EACH = "for (int i = 1; i < n; i++)"

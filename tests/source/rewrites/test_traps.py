@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.source.mutations import FAULT, Legality, Reading, find_mutations
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import FAULT, Legality, find_mutations
 from hotloop.source.unbuilt import read_unbuilt
+from hotloop.source.verification import faults_of
 from tests.source.rewrites.kernels import c_kernel, differing
 
 FILES = sorted((Path(__file__).parent / "traps").iterdir())
@@ -24,9 +26,16 @@ MARKS = [
 def findings(path):
     (source,) = read_unbuilt([path])
     assert not source.diagnostics
-    found = find_mutations([Reading(source)])
-    assert not [it for it in found.refused if FAULT in it.reason]
-    return found
+    return find_mutations(Program((Reading(source),)), source.file)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)
+def test_changes_read_back(path):
+    """One of each kind for each loop."""
+    assert [it for it in findings(path).refused if FAULT in it.reason] == []
+    assert (
+        list(faults_of({(it.line, it.verbs): it for it in findings(path).mutations}.values()).values()) == []
+    )
 
 
 def new_code(mutation):

@@ -2,8 +2,10 @@ from pathlib import Path
 
 import pytest
 
+from hotloop.errors import ProgramError
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.source.compilation import Compilation
+from hotloop.source.emit.c import CStyle
 from hotloop.source.frontends.c.reading import read
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.source import SourcePolicy, source_space
@@ -55,19 +57,16 @@ def test_every_spelling_of_the_product_is_interchanged_first(tmp_path, name):
     (best,) = space.describe(tuple(choices(space)[:1]))
     assert best.title.startswith("interchange to i, k, j")
     assert best.legality == ("proven" if name == "arrays.c" else "assumed")
-    assert bool(best.caveats) == bool(space.facts) == bool(space.instrumented()) == (name != "arrays.c")
+    assert bool(best.caveats) == (name != "arrays.c")
     assert "interchange to k, j" in [change.title for change in space.describe(tuple(choices(space)))]
     assert len(choices(space)) > 20
 
 
-def test_findings_decide_assumed_changes(tmp_path):
+def test_a_change_that_does_not_read_back_is_never_built(tmp_path, monkeypatch):
+    monkeypatch.setattr(CStyle, "_headed", lambda _self, head, body, *_: f"{head};\n{body}")
     space = space_of(tmp_path, "flat.c")
-    assert space.given({fact.id: True for fact in space.facts}).dimensions == space.dimensions
-    assert space.given({}, is_complete=False).dimensions == space.dimensions
-    for findings, words in (({fact.id: False for fact in space.facts}, "false"), ({}, "could not confirm")):
-        settled = space.given(findings)
-        assert "interchange" not in kinds(settled)
-        assert any(it.kind == "interchange" and words in it.reason for it in settled.refusals)
+    with pytest.raises(ProgramError, match="fault to report"):
+        space.realise(tuple(choices(space)[:1]), ORIGINAL)
 
 
 def test_policies(tmp_path):

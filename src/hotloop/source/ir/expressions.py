@@ -95,8 +95,8 @@ class Variable:
     """The file and line of its declaration. In C, only where other files may use it."""
     target: bool = True
     """False for a Fortran variable without TARGET."""
-    measurable: bool = True
-    """False for a Fortran variable that may be absent, or used past its declared bounds as an argument `a(1)` is."""
+    optional: bool = False
+    """A Fortran argument that may be absent."""
     specifier: str = field(default="", compare=False)
     """The type of its elements as its declaration writes it, without qualifiers: `DATA_TYPE`, `real(wp)`.
     Empty if that is not known."""

@@ -87,6 +87,8 @@ class Branch:
     span: Span
     kind: str = "if"
     """Or `switch`, whose arms may run on into each other, or `where`, which may run them all."""
+    comment: str = field(default="", compare=False)
+    """What a patch says above a branch that a transform has added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,8 +200,10 @@ class SourceFile:
     """A template appears once for each instantiation."""
     diagnostics: tuple[Diagnostic, ...] = ()
     configurable: tuple[Configurable, ...] = ()
-    reread: Callable[[bytes], SourceFile] | None = field(default=None, compare=False, repr=False)
-    """Reads other text in the place of the file's, in the same way. Survey's readings have none."""
+    reread: Callable[[bytes, frozenset[str]], SourceFile] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Reads other text in the place of the file's, in the same way, at least for the routines of these names."""
 
 
 def children(node: Node) -> tuple[Node, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -29,6 +28,8 @@ class Program:
     """Immutable: a transform returns another, which shares all that it did not change."""
 
     readings: tuple[Reading, ...]
+    unread: tuple[bytes, ...] = ()
+    """The text of the build's other source files, which hold no place to change."""
     parsed: Program | None = None
     """The program as it was read, if this one is the result of a transform."""
 
@@ -40,26 +41,14 @@ class Program:
         old = self.readings[reading]
         routines = (*old.source.routines[:number], routine, *old.source.routines[number + 1 :])
         new = replace(old, source=replace(old.source, routines=routines))
-        return Program((*self.readings[:reading], new, *self.readings[reading + 1 :]), self.original)
-
-    def definitions(self, symbol: str) -> list[tuple[Reading, Routine]]:
-        """The routines that a call of this name, or with this among its `symbols`, may reach."""
-        found = self.original._by_symbol.get(symbol, ())
-        return [(self.readings[at], self.readings[at].source.routines[number]) for at, number in found]
-
-    @cached_property
-    def _by_symbol(self) -> dict[str, list[tuple[int, int]]]:
-        found = defaultdict(list)
-        for at, reading in enumerate(self.readings):
-            for number, routine in enumerate(reading.source.routines):
-                for symbol in routine.symbols or (routine.name,):
-                    found[symbol].append((at, number))
-        return found
+        return Program(
+            (*self.readings[:reading], new, *self.readings[reading + 1 :]), self.unread, self.original
+        )
 
     @cached_property
     def words(self) -> frozenset[str]:
         """Every word of its text in lower case, that of inactive branches too."""
         if self.parsed:
             return self.parsed.words
-        texts = {reading.source.text for reading in self.readings}
+        texts = {reading.source.text for reading in self.readings} | set(self.unread)
         return frozenset(word.decode() for text in texts for word in set(_WORD.findall(text.lower())))

@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
+from hotloop.errors import ProgramError
 from hotloop.lab.recipe import Recipe
 from hotloop.results.changes import Change, Refusal
 from hotloop.results.tuning import LoopShare
 from hotloop.source.compilation import Compilation
-from hotloop.source.facts import Fact
-from hotloop.source.instrumenting import instrument
+from hotloop.source.emit.files import rewritten
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile, placed_loops
 from hotloop.source.mutations import Mutation
-from hotloop.source.printing.files import rewritten
+from hotloop.source.verification import faults_of
 from hotloop.tuning.domain import Choice, Dimension, Point, Shape
 from hotloop.tuning.spaces.source_offers import Offers, SourcePolicy, change_of, offers_for
 
-__all__ = ["SourcePolicy", "SourceSpace", "source_space"]
+__all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "source_space"]
 
 Share = Callable[[str, int, int], float]
 
-_HOT = 0.005
+HOT_SHARE = 0.005
 """Loops with less of the time are not analysed."""
 _LEAST_GAIN, _CLEAR_GAIN = 0.002, 0.2
 _COST_OF_A_LINE = 0.001
@@ -48,6 +48,7 @@ class SourceSpace:
     _sources: Mapping[str, SourceFile]
     _share: Callable[[str, Span], float]
     _build_costs: Mapping[str, float]
+    _faults: dict[Choice, str] = field(default_factory=dict)
 
     @cached_property
     def _groups(self) -> dict[str, dict[str, Mutation]]:
@@ -104,7 +105,10 @@ class SourceSpace:
         return not any(a.conflicts(b) for a, b in combinations(self.mutations(choices), 2))
 
     def realise(self, choices: Point, recipe: Recipe) -> Recipe:
+        """Raises `ProgramError` for a change whose text does not read back as what its script made."""
         chosen = self.mutations(choices)
+        for fault in self.faults(choices).values():
+            raise ProgramError(fault)
         files = dict(recipe.files)
         for file in dict.fromkeys(it.file for it in chosen):
             files[file] = rewritten(
@@ -113,6 +117,15 @@ class SourceSpace:
         added = [flag for it in chosen for flag in it.flags if flag not in recipe.compiler.flags]
         flags = (*recipe.compiler.flags, *dict.fromkeys(added))
         return replace(recipe, files=files, compiler=replace(recipe.compiler, flags=flags))
+
+    def faults(self, choices: Point) -> dict[Choice, str]:
+        """Reading a change back costs a parse, so that is done when it is first needed."""
+        own = dict(zip(choices, self.mutations(choices), strict=True))
+        found = faults_of(it for choice, it in own.items() if choice not in self._faults)
+        self._faults.update(
+            {choice: found.get(it, "") for choice, it in own.items() if choice not in self._faults}
+        )
+        return {choice: self._faults[choice] for choice in choices if self._faults[choice]}
 
     def describe(self, choices: Point) -> Sequence[Change]:
         return [change_of(it) for it in self.mutations(choices)]
@@ -136,27 +149,6 @@ class SourceSpace:
         return [choice for choice, it in sorted(found, key=lambda item: -item[1].gain) if it.modernizes]
 
     @cached_property
-    def facts(self) -> Sequence[Fact]:
-        """What the changes on offer assume."""
-        return tuple(dict.fromkeys(fact for it in self._offers.mutations for fact in it.facts))
-
-    def instrumented(self, facts: Sequence[Fact] | None = None, quick: bool = False) -> Mapping[str, bytes]:
-        """Files that test these facts, or all, when they run in place of the originals."""
-        return {
-            file: instrument(source, own, quick)
-            for file, source in self._sources.items()
-            if (own := [fact for fact in facts or self.facts if fact.file == file])
-        }
-
-    def only(self, choices: Point) -> SourceSpace:
-        """With no other changes than these, and so with only their facts."""
-        return replace(self, _offers=replace(self._offers, mutations=tuple(self.mutations(choices))))
-
-    def given(self, findings: Mapping[str, bool], is_complete: bool = True) -> SourceSpace:
-        """Without the changes whose facts, by id, were found false, or are missing from a run that ended."""
-        return replace(self, _offers=self._offers.given(findings, is_complete))
-
-    @cached_property
     def loops(self) -> Sequence[LoopShare]:
         """Hottest first. One is `offered` if a change is, for it or for a nest that it is part of."""
         loops: dict[tuple[str, int], LoopShare] = {}
@@ -166,7 +158,7 @@ class SourceSpace:
             }
             for placed in placed_loops(source):
                 span = placed.loop.span
-                if (share := self._share(file, span)) >= _HOT:
+                if (share := self._share(file, span)) >= HOT_SHARE:
                     offered = any(scope.start <= span.start < scope.end for scope in scopes)
                     place = file, span.line, span.end_line, placed.routine.name
                     loops.setdefault((file, span.start), LoopShare(placed.id, *place, share, offered))
@@ -178,6 +170,7 @@ def source_space(
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     share: Share | None,
+    unread: Sequence[bytes] = (),
 ) -> SourceSpace:
     """`files` has one reading for each compiler call. Without `share`, every loop counts as hot."""
     shares: dict[tuple[str, int, int], float] = {}
@@ -188,7 +181,9 @@ def source_space(
             shares[key] = share(*key) if share else 0.1
         return shares[key]
 
-    offers = offers_for(files, compilations, policy, lambda file, span: share_of(file, span) >= _HOT)
+    offers = offers_for(
+        files, compilations, policy, lambda file, span: share_of(file, span) >= HOT_SHARE, unread
+    )
     if not policy.modernize:
         offers = replace(offers, mutations=tuple(it for it in offers.mutations if it.kind != "masked"))
     if not policy.trust_tests:

@@ -9,24 +9,14 @@ from functools import cache, partial
 
 from hotloop.lab.toolchain.constructs import honours
 from hotloop.results.changes import Change, Refusal
-from hotloop.source.analysis.dependence.claims import sentences
 from hotloop.source.compilation import Compilation
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
-from hotloop.source.mutations import Allowances, Legality, Mutation, Reading, find_mutations
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import Allowances, Legality, Mutation, find_mutations
+from hotloop.source.verification import faults_of
 
-_RESHAPING = {
-    "interchange",
-    "tile",
-    "distribute",
-    "fuse",
-    "unroll-and-jam",
-    "scalar-replacement",
-    "restrict",
-    "expand",
-    "split",
-    "skew",
-}
+_OF_OPENMP = {"collapse", "simd", "firstprivate", "atomic", "reduction", "unroll", "nonmonotonic", "masked"}
 _IN_BOTH = {"tile", "parallelize", "schedule", "nowait", "merge"}
 
 
@@ -40,17 +30,17 @@ class SourcePolicy:
     allow_parallel: bool = False
     modernize: bool = False
 
-    def covers(self, kind: str, title: str = "") -> bool:
-        if kind in _IN_BOTH and "+" not in title:
+    def covers(self, kind: str, steps: int = 1) -> bool:
+        if kind in _IN_BOTH and steps == 1:
             return bool(self.spaces & {"openmp", "loops"})
-        return ("loops" if kind in _RESHAPING else "openmp") in self.spaces
+        return ("openmp" if kind in _OF_OPENMP else "loops") in self.spaces
 
     def objection(self, mutation: Mutation) -> str:
         """Empty if it admits the change."""
         if mutation.legality is Legality.UNPROVEN and (self.proven_only or not self.trust_tests):
             return f"not proven: {mutation.doubt}"
-        if mutation.facts and self.proven_only:
-            return f"not proven: it assumes that {mutation.facts[0].sentence}"
+        if mutation.assumptions and self.proven_only:
+            return f"not proven: it assumes that {mutation.assumptions[0]}"
         return ""
 
 
@@ -59,16 +49,10 @@ class Offers:
     mutations: tuple[Mutation, ...]
     refusals: tuple[Refusal, ...]
 
-    def given(self, findings: Mapping[str, bool], is_complete: bool) -> Offers:
-        def objection(mutation: Mutation) -> str:
-            for fact in sorted(mutation.facts, key=lambda fact: fact.id not in findings):
-                if findings.get(fact.id) is False:
-                    return f"it assumes that {fact.sentence}, which a run showed to be false"
-                if is_complete and fact.id not in findings and mutation.legality is Legality.ASSUMED:
-                    return f"it assumes that {fact.sentence}, which the run could not confirm"
-            return ""
-
-        return _sifted(self.mutations, self.refusals, objection)
+    def read_back(self) -> Offers:
+        """Without the changes whose text is not what their scripts made."""
+        faults = faults_of(self.mutations)
+        return _sifted(self.mutations, self.refusals, lambda it: faults.get(it, ""))
 
 
 def _sifted(
@@ -89,20 +73,22 @@ def offers_for(
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
+    unread: Sequence[bytes] = (),
 ) -> Offers:
     by_file: dict[str, list[SourceFile]] = defaultdict(list)
     for source in files:
         by_file[source.file].append(source)
-    allowances = Allowances(policy.reorder, policy.allow_parallel, policy.modernize, _probe)
+    readings = (it for file, own in by_file.items() for it in _readings(own, compilations.get(file, ())))
+    program = Program(tuple(readings), tuple(unread))
+    # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
+    allowances = Allowances(
+        policy.reorder, policy.allow_parallel, policy.modernize, policy.trust_tests, _probe
+    )
     mutations: list[Mutation] = []
     refusals: list[Refusal] = []
-    for file, sources in sorted(by_file.items()):
-        found = find_mutations(
-            _readings(sources, compilations.get(file, ())), allowances, partial(wanted, file)
-        )
-        # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
-        useful = (it for it in found.mutations if policy.trust_tests or it.kind != "tile" or "×" in it.title)
-        mutations += [it for it in useful if policy.covers(it.kind, it.title)]
+    for file in sorted(by_file):
+        found = find_mutations(program, file, allowances, partial(wanted, file))
+        mutations += [it for it in found.mutations if policy.covers(it.kind, len(it.script))]
         refusals += [
             Refusal(it.kind, it.reason, it.file, it.line) for it in found.refused if policy.covers(it.kind)
         ]
@@ -121,7 +107,7 @@ def _readings(sources: list[SourceFile], calls: Sequence[Compilation]) -> list[R
 
 
 def change_of(mutation: Mutation) -> Change:
-    caveats = [f"assumes that {sentence}" for sentence in sentences(mutation.facts)]
+    caveats = [f"assumes that {it}, which the patch tests each time" for it in mutation.assumptions]
     if mutation.legality is Legality.UNPROVEN:
         caveats.append(f"only the output check vouches for it: {mutation.doubt}")
     if mutation.reorders:

@@ -12,7 +12,7 @@ SIMD = {
     "a[i + n] = a[i] + b[i];": "proven",  # i < n, so the halves cannot meet
     "a[i + count] = a[i] + b[i];": "assumed",
     "p[i] = p[i - 2] + q[i];": "refused",
-    "a[idx[i]] += b[i];": "assumed",
+    "a[idx[i]] += b[i];": "unproven",
     "a[i] = a[i + 1] + b[i];": "proven",
     "{ b[i] = a[i]; a[i + 1] = s; }": "refused",
     "s += a[i];": "refused",
@@ -20,7 +20,7 @@ SIMD = {
     "count += 0.5 * idx[i];": "refused",
     "{ count += idx[i]; a[i] = count; }": "refused",
     "a[2 * i] = a[2 * i - 1];": "proven",
-    "a[i / 2] = b[i];": "assumed",
+    "a[i / 2] = b[i];": "unproven",
     "{ int k = i - 1; a[i] = a[k]; }": "refused",
     "{ int k = 2 * i; a[k] = a[k + 1]; }": "proven",
     "{ if (i == 5) a[0] = b[i]; }": "proven",
@@ -35,7 +35,7 @@ SIMD = {
     "{ s = b[i]; a[i] = s; }": "refused",
     "a[i + 4294967295u] = a[i];": "proven",
     "a[i] = a[i + 4294967295u];": "refused",
-    "a[(unsigned char)(i * 128)] += b[i];": "assumed",
+    "a[(unsigned char)(i * 128)] += b[i];": "unproven",
     "{ double t[2]; t[0] = b[i]; t[1] = a[i]; a[i] = t[0] * t[1]; }": "proven",
 }
 
@@ -82,7 +82,7 @@ def test_a_scratch_array_declared_outside(tmp_path):
     assert "parallel for private(t)" in kernel.after(*kernel.offers("parallelize", 1))
 
 
-@pytest.mark.parametrize(("filled", "legality"), [("k < n", "proven"), ("k < n - 1", "refused")])
+@pytest.mark.parametrize(("filled", "legality"), [("k < n", "assumed"), ("k < n - 1", "refused")])
 def test_a_scratch_array_must_be_filled_first(tmp_path, filled, legality):
     body = f"{{ for (int k = 0; {filled}; k++) t[k] = A[i][k]; for (int k = 1; k < n; k++) B[i][k] = t[k]; }}"
     assert c_kernel(tmp_path, f"double t[N] = {{0}};\n{EACH}{body}").legality("parallelize", 1) == legality
@@ -215,7 +215,7 @@ template <int shift> void sweep() {
     for (int i = 1; i < 99; i++) g[i][j] += g[i - 1][j + shift];
 }
 void f() { sweep<0>(); %s }"""
-    assert kernel_in(tmp_path / "one.cpp", text % "", 3).legality("interchange") == "proven"
+    assert kernel_in(tmp_path / "one.cpp", text % "", 3).legality("interchange") == "assumed"
     assert kernel_in(tmp_path / "two.cpp", text % "sweep<1>();", 3).legality("interchange") == "refused"
 
 
@@ -226,7 +226,7 @@ def test_offloaded_loops_are_left_alone(tmp_path):
 
 def test_a_fact_names_its_arrays(tmp_path):
     (simd,) = c_kernel(tmp_path, EACH + "p[i] = q[i] + a[i];").offers("simd")
-    assert {fact.sentence for fact in simd.facts} == {
+    assert set(simd.assumptions) == {
         "p does not overlap a",
         "p does not overlap q unless they start at one address",
     }

@@ -1,4 +1,4 @@
-"""Loops over Fortran pointers: what is proven, what is assumed, and what an instrumented copy finds."""
+"""Loops over Fortran pointers: what is proven, what is assumed, and what the patch tests."""
 
 import os
 import subprocess
@@ -6,8 +6,6 @@ import textwrap
 
 import pytest
 
-from hotloop.source.findings import FINDINGS_VARIABLE, read_findings, read_unsettled
-from hotloop.source.instrumenting import compiler_flags, instrument
 from hotloop.source.mutations import Legality
 from tests.source.rewrites.kernels import kernel_in
 
@@ -31,11 +29,11 @@ end type
         ("real, pointer :: p(:)\nreal w(9)\ntarget w", "p(i) = w(i)", "assumed"),
         ("real, pointer :: p(:)\nreal, target :: s", "p(i) = s", "assumed"),
         ("real, pointer :: p(:)\nreal, target :: q(0:)", "p(i) = q(i)", "assumed"),
-        ("real, pointer :: p(:)\nreal, target :: q(*)", "p(i) = q(i)", "unproven"),
-        ("real, pointer :: p(:)\nreal, target :: q(1)", "p(i) = q(i)", "unproven"),
+        ("real, pointer :: p(:)\nreal, target :: q(*)", "p(i) = q(i)", "assumed"),
+        ("real, pointer :: p(:)\nreal, target :: q(1)", "p(i) = q(i)", "assumed"),
         ("real, pointer :: p(:)\nreal w(9)\npointer (at, w)", "p(i) = w(i)", "unproven"),
         ("real, pointer :: p(:), q(:), r(:)", "r => q\np(i) = r(i)", "unproven"),
-        ("real, pointer :: p(:), huge(:)", "p(i) = huge(i)", "unproven"),
+        ("real, pointer :: p(:), loc(:)", "p(i) = loc(i)", "unproven"),
         (TYPES + "type(field) :: p", "p%u(i) = p%dt", "proven"),
         (TYPES + "type(field) :: p", "p%u(i) = p%v(i)", "assumed"),
         (TYPES + "type(field) :: p", "p%u(i) = p%own(i)", "assumed"),
@@ -50,14 +48,6 @@ end type
 def test_a_pointer_may_overlap_any_array_but_a_separate_argument(tmp_path, declarations, body, legality):
     text = f"subroutine f(p, q)\n{declarations}\ndo i = 1, 8\n{body}\nend do\nend\n"
     assert kernel_in(tmp_path / "kernel.f90", text, declarations.count("\n") + 3).legality("simd") == legality
-
-
-@pytest.mark.parametrize("prefix", ["pure", "recursive &\n! and\nPURE"])
-def test_nothing_is_assumed_in_a_routine_that_may_not_write(tmp_path, prefix):
-    text = (
-        f"{prefix} subroutine f(p, q)\nreal, pointer :: p(:), q(:)\ndo i = 1, 9\np(i) = q(i)\nend do\nend\n"
-    )
-    assert kernel_in(tmp_path / "kernel.f90", text, 3 + prefix.count("\n")).legality("simd") == "unproven"
 
 
 PROGRAM = """\
@@ -102,8 +92,7 @@ def built(folder, name, text, compiler, *options):
     subprocess.run([compiler, "-O2", "-fopenmp", *options, name, "-o", f"{name}.x"], cwd=folder, check=True)
 
     def run(layout):
-        (folder / "findings").write_text("")
-        env = os.environ | {FINDINGS_VARIABLE: "findings", "OMP_NUM_THREADS": "1"}
+        env = os.environ | {"OMP_NUM_THREADS": "1"}
         return subprocess.check_output([f"./{name}.x", layout], cwd=folder, env=env)
 
     return run
@@ -112,30 +101,23 @@ def built(folder, name, text, compiler, *options):
 @pytest.mark.parametrize(
     ("compiler", "options", "suffix", "threads"),
     [
-        ("gfortran", ("-std=f2008", "-fcheck=all"), ".f90", "serial"),
+        ("gfortran", ("-fcheck=all",), ".f90", "serial"),
         ("gfortran", (), ".F90", "threads"),
         ("gfortran", ("-ffixed-line-length-132",), ".f", "serial"),
         ("flang-new-19", (), ".f90", "serial"),
     ],
 )
-def test_a_run_finds_whether_the_arrays_lie_apart(tmp_path, compiler, options, suffix, threads):
+def test_the_patch_tests_whether_the_arrays_lie_apart(tmp_path, compiler, options, suffix, threads):
     directive, ending = DIRECTIVES[threads]
     text = PROGRAM.format(directive=directive, ending=ending)
     text = textwrap.indent(text, " " * 6 * (suffix == ".f"))
     kernel = kernel_in(tmp_path / f"a b{suffix}", text.replace("\n", "\r\n") if suffix == ".F90" else text)
-    facts = list({fact for it in kernel.findings.mutations for fact in it.facts})
-    assert {fact.sentence for fact in facts} == {"new does not overlap s%old"}
-    copy, flags = instrument(kernel.source, facts), compiler_flags(kernel.source)
-    tested = built(tmp_path, f"tested{suffix}", copy, compiler, *options, *flags)
+    change = kernel.titled("interchange to j, i")
+    assert change.assumptions == ("new does not overlap s.old",)
+    changed = built(tmp_path, f"changed{suffix}", kernel.after(change).encode(), compiler, *options)
     original = built(tmp_path, f"original{suffix}", kernel.source.text, compiler, *options)
-    every = {fact.id for fact in facts}
-    for adjacent in "a", "r":
-        assert original(adjacent) == tested(adjacent)
-        assert read_findings(tmp_path / "findings") == dict.fromkeys(every, True)
-    for overlapping in "s", "o", "l":
-        tested(overlapping)
-        assert read_findings(tmp_path / "findings") == {}
-        assert read_unsettled(tmp_path / "findings") == every
+    for layout in "arsol":
+        assert original(layout) == changed(layout)
 
 
 SETTING = """\
@@ -157,44 +139,36 @@ end subroutine
 end module
 use data
 use iso_c_binding
+w = [(i, i = 1, 9)]; o = 2 * w; v = 3 * w
 p => w
 {setup}
 {loops}
+print *, w, o, v
 end
 """
 
 
-def verdicts(folder, setup, loops, kind="simd"):
-    """For each such change, whether the run found its facts to hold."""
+def require_the_same_output(folder, setup, loops, kind):
     kernel = kernel_in(folder / "main.f90", SETTING.format(setup=setup, loops=loops))
-    facts = list(dict.fromkeys(fact for it in kernel.findings.mutations for fact in it.facts))
-    built(folder, "tested.f90", instrument(kernel.source, facts), "gfortran", "-fcheck=all")("")
-    held, changes = read_findings(folder / "findings"), kernel.findings.mutations
-    assumed = (it for it in changes if it.kind == kind and it.legality is Legality.ASSUMED)
-    return [all(held.get(fact.id, False) for fact in it.facts) for it in assumed]
+    (change,) = (
+        it for it in kernel.findings.mutations if it.kind == kind and it.legality is Legality.ASSUMED
+    )
+    texts = {"original.f90": kernel.source.text, "changed.f90": kernel.after(change).encode()}
+    original, changed = (
+        built(folder, name, text, "gfortran", "-fcheck=all")("") for name, text in texts.items()
+    )
+    assert original == changed
 
 
 @pytest.mark.parametrize(
-    ("setup", "body", "holds"),
-    [
-        ("n = 0", "p(i) = g%u(i)", True),
-        ("", "if (m > 0) p(i) = x(m)%u(i)", True),
-        ("", "p(i) = v(i + 1)", True),
-        ("call keep(v)", "q(i + 1) = v(i)", False),
-        ("call c_f_pointer(c_loc(w(1)), q, [1]); p => w(2:); n = 0", "p(i) = q(i)", False),
-    ],
+    ("setup", "body"),
+    [("n = 0", "p(i) = g%u(i)"), ("", "p(i) = v(i + 1)"), ("call keep(v)", "q(i + 1) = v(i)")],
 )
-def test_a_run_follows_only_pointers_that_lead_somewhere(tmp_path, setup, body, holds):
-    assert verdicts(tmp_path, setup, f"do i = 1, n\n{body}\nend do") == [holds]
+def test_the_patch_follows_only_pointers_that_lead_somewhere(tmp_path, setup, body):
+    require_the_same_output(tmp_path, setup, f"do i = 1, n\n{body}\nend do", "simd")
 
 
-@pytest.mark.parametrize(("second", "holds"), [("o", True), ("w", False)])
-def test_a_fusion_has_the_arrays_of_both_loops_tested(tmp_path, second, holds):
+@pytest.mark.parametrize("second", ["o", "w"])
+def test_a_fusion_has_the_arrays_of_both_loops_tested(tmp_path, second):
     loops = "do i = 1, 8\np(i) = 5 * x(1)%u(i)\nend do\ndo i = 1, 8\nv(i) = x(2)%u(i + 1)\nend do"
-    assert verdicts(tmp_path, f"x(1)%u => o; x(2)%u => {second}", loops, "fuse") == [holds]
-
-
-def test_the_patch_states_what_it_assumes(tmp_path):
-    kernel = kernel_in(tmp_path / "main.f90", PROGRAM.format(directive="", ending=""), 21)
-    (change,) = [it for it in kernel.offers("interchange") if it.title.count("+") == 0]
-    assert "! Assumes that new does not overlap s%old.\n" in kernel.after(change)
+    require_the_same_output(tmp_path, f"x(1)%u => o; x(2)%u => {second}", loops, "fuse")

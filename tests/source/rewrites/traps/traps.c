@@ -191,7 +191,7 @@ void written_through_a_pointer(void) {
 }
 
 void two_declared(void) {
-    for (int i = 0; i < N; i++) { // never accumulate
+    for (int i = 0; i < N; i++) { // offers accumulate giving double u = 2;
         double t = 0, u = 2;
         for (int j = 0; j < N; j++) t += A[j][i];
         b[i] = t;
@@ -214,7 +214,7 @@ void index_in_a_macro(void) {
         for (int j = 0; j < N; j++) a[i] += A[i][j] * b[j] * SHIFTED(i);
 }
 void empty_outer_loop(int ROWS) {
-    for (int i = 0; i < ROWS; i++) // never interchange
+    for (int i = 0; i < ROWS; i++) // offers interchange giving if \(ROWS > 0\)
         for (int j = 0; j < N / ROWS; j++) A[j][i] = 0;
 }
 #define SQUARE(x) ((x) * (x))
@@ -241,7 +241,7 @@ int totals[N];
 void in_macro_arguments(int i, int n) {
     for (int k = 0; k < n; k++) totals[i] = LARGER(totals[i], key[k]); // offers scalar-replacement giving LARGER\(totals_
     for (int k = 0; k < n; k++) totals[i] = WITH_TOTAL(totals[i] + key[k]); // never scalar-replacement
-    for (int k = 0; k < n; k++) totals[i] = LARGER(totals[i], totals[0 + i] + key[k]); // never scalar-replacement
+    for (int k = 0; k < n; k++) totals[i] = LARGER(totals[i], totals[0 + i] + key[k]); // offers scalar-replacement
 }
 void under_a_hint(int n) {
     for (int j = 1; j < n; j++) // offers interchange
@@ -258,7 +258,7 @@ void named_by_macros(
     INDEX n, COUNT *total, const COUNT *x) {
     DECLARE(own);
     for (int k = 0; k < n; k++) total[0] += x[k]; // offers scalar-replacement giving COUNT total_
-    for (int k = 0; k < n; k++) own[0][0] += x[k]; // offers scalar-replacement giving long own_
+    for (int k = 0; k < n; k++) own[0][0] += x[k]; // offers scalar-replacement giving __typeof__
 }
 void only_a_switch(int n) {
     for (int i = 0; i < n; i++) // offers jam giving switch \(\(i \+ 1\) & 1\)

@@ -1,7 +1,7 @@
 C     Marks are as in traps.f90.
       SUBROUTINE MARKED(N, A, X, Y)
       DOUBLE PRECISION A(N,N), X(N), Y(N)
-      DO 20 J = 1, N ! never jam
+      DO 20 J = 1, N ! offers jam
          DO 10 I = 1, N
             Y(J) = Y(J) + X(I) * A(I,
      1J)

@@ -173,7 +173,7 @@ subroutine index_and_value(a)
 end
 subroutine empty_outer_loop(n, a)
   real a(64, 64)
-  do i = 1, n ! never interchange
+  do i = 1, n ! offers interchange giving if \(n >= 1\)
     do j = 1, 64 / n
       a(i, j) = 0
     end do
@@ -270,7 +270,7 @@ subroutine in_a_group(a)
 end
 subroutine named_construct(n, a, x, y)
   real(8) a(n, n), x(n), y(n)
-  do j = 1, n ! never jam
+  do j = 1, n ! offers jam
     do i = 1, n
       positive: if (x(i) > 0) then
         y(j) = y(j) + a(i, j) * x(i)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement, product
 
-from hotloop.source.analysis.dependence.claims import APART, SAME_OR_APART, Claim, Claims
+from hotloop.source.analysis.dependence.assumptions import Apart, NoRepeats, SeparateRows, Separation
 from hotloop.source.analysis.dependence.directions import Vector, all_vectors, vectors, within
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.pairs import are_twins, candidate_pairs, distinct_uses
@@ -15,10 +15,9 @@ from hotloop.source.analysis.dependence.polynomials import Polynomial
 from hotloop.source.analysis.dependence.subscripts import Meeting, meeting
 from hotloop.source.analysis.dependence.temporaries import Temporary, temporaries_of
 from hotloop.source.analysis.dependence.uses import Counter, Use, walked
-from hotloop.source.facts import Fact
+from hotloop.source.analysis.nests import Level, Run
 from hotloop.source.ir.expressions import Kind, Storage
 from hotloop.source.ir.loops import Loop, PlacedLoop
-from hotloop.source.nests import Level, Run
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,8 +28,8 @@ class Dependence:
     """Over the loops of the nest's tree that are around both."""
     certain: bool = True
     """False if it exists only where pointers overlap or subscripts repeat."""
-    claim: Claim | None = None
-    """What rules it out, where a run can test that."""
+    separation: Separation | None = None
+    """What would rule it out."""
     cause: str = ""
     """Why it exists, where its two uses do not show that."""
 
@@ -57,25 +56,17 @@ class Analysis:
     declared: frozenset[str]
     dependences: tuple[Dependence, ...]
     temporaries: tuple[Temporary, ...]
-    facts: dict[Claim, Fact]
-
-    @cached_property
-    def starting_in(self) -> dict[Run, list[Dependence]]:
-        """The dependences by the run of their first use."""
-        found: dict[Run, list[Dependence]] = defaultdict(list)
-        for dependence in self.dependences:
-            found[dependence.first.run].append(dependence)
-        return found
 
     def counter(self, loop: Loop) -> Counter:
         return self.counters[id(loop)]
 
 
-def analyse(placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool) -> Analysis:
+def analyse(
+    placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool, pinned: frozenset[str] = frozenset()
+) -> Analysis:
     """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
-    outer = frozenset(it.bounds.index.key for it in placed.ancestors if isinstance(it, Loop) and it.bounds)
-    walk = walked(nest, flow, outer)
-    finder = _Finder(placed.loop, flow, walk.declared, Claims(placed, flow), typed_aliasing)
+    walk = walked(nest, flow, tuple(it for it in placed.ancestors if isinstance(it, Loop)), pinned)
+    finder = _Finder(placed.loop, flow, walk.declared, typed_aliasing)
     uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
     finder.search([*uses, *_index_writes(uses, walk.counters)])
     return Analysis(
@@ -87,7 +78,6 @@ def analyse(placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool) -
         frozenset(walk.declared),
         tuple(finder.found.values()),
         tuple(finder.temporaries),
-        finder.claims.facts(),
     )
 
 
@@ -120,7 +110,6 @@ class _Finder:
     root: Loop
     flow: Flow
     declared: dict[str, int]
-    claims: Claims
     typed_aliasing: bool
     found: dict[object, Dependence] = field(default_factory=dict)
     temporaries: list[Temporary] = field(default_factory=list)
@@ -175,10 +164,12 @@ class _Finder:
         repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
         self._add(first, second, exact - repeats, certain=meets.exact)
         if repeats:
-            self._add(first, second, repeats, False, self.claims.no_repeats(first, second, vague))
+            self._add(first, second, repeats, False, NoRepeats(first.place.shape, first.place.name))
         if meets.rows:
             rest = all_vectors(shared_depth(first.run, second.run)) - exact
-            self._add(first, second, rest, False, self.claims.separate_rows(first, second, meets.rows))
+            spills = tuple(it for it in meets.flat_rows if it.spills)
+            rows = SeparateRows(first.place.shape, first.place.name, meets.row_pointers, spills)
+            self._add(first, second, rest, False, rows if first.place.shape == second.place.shape else None)
 
     def _tested(self, first: Use, second: Use, depth: int) -> tuple[Meeting, frozenset[Vector]]:
         """Equal constant subscripts say nothing, so pairs that differ only in those share one test."""
@@ -191,7 +182,8 @@ class _Finder:
         key = legs, *((use.counters[-1], use.guards, use.place.wanders) for use in (first, second)), depth
         if key not in self._tests:
             meets = meeting(first, second)
-            self._tests[key] = meets, vectors(first, second, meets.equations, depth)
+            never = any((a - b).constant and not a.varies for a, b in meets.equations)
+            self._tests[key] = meets, frozenset() if never else vectors(first, second, meets.equations, depth)
         return self._tests[key]
 
     def _alias(self, ours: list[Use], theirs: list[Use]) -> bool:
@@ -225,8 +217,11 @@ class _Finder:
     def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
         # Fortran pointers that start at one address may still differ in their bounds and strides.
         twins = not self.flow.fortran and are_twins([*ours, *theirs])
-        claim = self.claims.separate_arrays(ours, theirs, APART if twins else "")
-        weaker = self.claims.separate_arrays(ours, theirs, SAME_OR_APART) if twins else None
+        places = [
+            it[0].place for it in sorted((ours, theirs), key=lambda own: not any(use.writes for use in own))
+        ]
+        apart = Apart((places[0].shape, places[1].shape), (places[0].name, places[1].name))
+        weaker = replace(apart, unless_same=True) if twins else None
         a, b = ({(use.run, use.writes): use for use in group}.values() for group in (ours, theirs))
         for first in a:
             for second in b:
@@ -234,15 +229,20 @@ class _Finder:
                     depth = shared_depth(first.run, second.run)
                     every = all_vectors(depth)
                     alike = self._tested(first, second, depth)[1] if weaker else every
-                    self._add(first, second, alike, False, claim)
+                    self._add(first, second, alike, False, apart)
                     self._add(first, second, every - alike, False, weaker)
 
     def _add(
-        self, first: Use, second: Use, found: frozenset[Vector], certain: bool, claim: Claim | None = None
+        self,
+        first: Use,
+        second: Use,
+        found: frozenset[Vector],
+        certain: bool,
+        separation: Separation | None = None,
     ) -> None:
         if found:
-            dependence = Dependence(first, second, found, certain, claim)
+            dependence = Dependence(first, second, found, certain, separation)
             ends = tuple((use.run, use.place.variable.key, use.writes) for use in (first, second))
             statement = id(first.node) if first.node is second.node else 0
-            key = ends, found, certain, claim, dependence.update, dependence.keeps_bits, bool(statement)
+            key = ends, found, certain, separation, dependence.update, dependence.keeps_bits, bool(statement)
             self.found.setdefault(key, dependence)

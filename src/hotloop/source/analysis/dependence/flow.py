@@ -57,11 +57,12 @@ def _is_unmodelled(node: Node) -> bool:
 class Flow:
     """Answers for one routine. Nodes are told apart by identity, since hashing a tree is slow."""
 
-    def __init__(self, source: SourceFile, routine: Routine) -> None:
+    def __init__(self, source: SourceFile, routine: Routine, earlier: "Flow | None" = None) -> None:
+        """`earlier` is that of the routine before a transform, which leaves most statements as they were."""
         self.source = source
         self.routine = routine
         self.fortran = source.language.is_fortran
-        self._summaries: dict[int, tuple[Node, Summary]] = {}
+        self._summaries: dict[int, tuple[Node, Summary]] = earlier._summaries if earlier else {}
         self._live: dict[int, frozenset[str]] = {}
         nodes = list(walk(routine.body))
         self._parents = {id(child): node for node in nodes for child in children(node)}

@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from hotloop.source.ir.expressions import Expression, Kind, Literal, Operation, Type
-
-_INTEGER = Type(Kind.INTEGER, 8, "long")
+from hotloop.source.ir.expressions import Expression, Literal
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -60,6 +58,18 @@ class Polynomial:
         monomial, factor = self.terms[-1]
         return None if monomial else factor
 
+    @property
+    def today(self) -> int | None:
+        """Its value with the named constants as this build has them, if it has no other unknowns."""
+        total = 0
+        for monomial, factor in self.terms:
+            for symbol in monomial:
+                if not (isinstance(symbol.expression, Literal) and isinstance(symbol.expression.value, int)):
+                    return None
+                factor *= symbol.expression.value
+            total += factor
+        return total
+
     def symbols(self) -> Iterator[Symbol]:
         return (symbol for monomial, _ in self.terms for symbol in monomial)
 
@@ -96,18 +106,6 @@ class Polynomial:
                     break
             else:
                 return quotient, rest
-
-    def expression(self) -> Expression | None:
-        """None if one of its symbols stands for no expression."""
-        total: Expression | None = None
-        for monomial, factor in self.terms:
-            term: Expression | None = None if monomial and factor == 1 else Literal(factor, _INTEGER)
-            for symbol in monomial:
-                if (operand := symbol.expression) is None:
-                    return None
-                term = Operation("*", (term, operand), _INTEGER) if term else operand
-            total = Operation("+", (total, term), _INTEGER) if total and term else term
-        return total or Literal(0, _INTEGER)
 
 
 def _summed(terms: Iterable[tuple[Monomial, int]]) -> Polynomial:

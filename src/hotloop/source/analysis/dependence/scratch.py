@@ -7,9 +7,9 @@ from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.dependence.places import apart
 from hotloop.source.analysis.dependence.polynomials import Monomial, Polynomial
 from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.analysis.nests import loose_jumps
 from hotloop.source.ir.expressions import Index, Storage
 from hotloop.source.ir.loops import Loop
-from hotloop.source.nests import loose_jumps
 
 _MOST_USES = 200
 
@@ -27,6 +27,8 @@ def scratch_scope(uses: Sequence[Use], root: Loop, flow: Flow, private: bool) ->
     if not private and (
         variable.escapes or variable.storage is not Storage.LOCAL or _used_elsewhere(uses, root, flow)
     ):
+        return ()
+    if variable.like:  # A transform has given it an element for each iteration.
         return ()
     loops = uses[0].run.loops
     for use in uses:

@@ -12,6 +12,20 @@ _SMALLEST_ROW = 8
 """A smaller constant factor is taken for a step, not for the length of a row."""
 
 
+@dataclass(frozen=True)
+class Row:
+    """One dimension that was recovered from two subscripts."""
+
+    length: Polynomial
+    columns: Equation
+    spills: bool
+    """The bounds do not show that the columns are less than a row apart."""
+
+    @property
+    def offset(self) -> int:
+        return dict((self.columns[0] - self.columns[1]).terms).get((), 0)
+
+
 @dataclass
 class Meeting:
     """What it takes for two uses to touch the same element."""
@@ -19,6 +33,9 @@ class Meeting:
     equations: list[Equation] = field(default_factory=list)
     rows: list[Equation] = field(default_factory=list)
     """If any, the equations hold only where the rows that these subscripts pick do not overlap."""
+    row_pointers: bool = False
+    flat_rows: list[Row] = field(default_factory=list)
+    """These two say what makes the rows."""
     vague: frozenset[int] = frozenset()
     """The depths of the loops in subscripts whose values the source does not settle."""
     exact: bool = True
@@ -34,7 +51,7 @@ def meeting(first: Use, second: Use) -> Meeting:
         if isinstance(a, Field) and a.overlaid:
             break
         if isinstance(a, Follow) and a.pointee is Pointee.ANY and any(x != y or x.varies for x, y in seen):
-            found.rows = list(seen)
+            found.rows, found.row_pointers = list(seen), True
         elif isinstance(a, Polynomial) and isinstance(b, Polynomial):
             _add(found, seen, (a, b), first, second)
     if any(a.erratic or b.erratic for a, b in found.rows):
@@ -52,7 +69,9 @@ def _add(found: Meeting, seen: list[Equation], pair: Equation, first: Use, secon
         if rest_a.affine and rest_b.affine:
             _add(found, seen, (row_a, row_b), first, second)
             same_row = row_a == row_b and not row_a.varies
-            if not same_row and not closer_than(first, second, (rest_a, rest_b), stride):
+            spills = not same_row and not closer_than(first, second, (rest_a, rest_b), stride)
+            found.flat_rows.append(Row(stride, (rest_a, rest_b), spills))
+            if spills:
                 found.rows = list(seen)
             a, b = rest_a, rest_b
     seen.append((a, b))

@@ -8,9 +8,9 @@ from hotloop.source import openmp
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.scratch import scratch_scope
 from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.analysis.nests import Run
 from hotloop.source.ir.expressions import Kind, Variable
 from hotloop.source.ir.loops import Loop
-from hotloop.source.nests import Run
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field, replace
 
 from hotloop.source.analysis.dependence.flow import Flow
-from hotloop.source.analysis.dependence.mentions import Mention, parts, parts_of
+from hotloop.source.analysis.dependence.mentions import Mention, calls, mentions, parts, parts_of
 from hotloop.source.analysis.dependence.places import Place, Shape, nested
 from hotloop.source.analysis.dependence.polynomials import Polynomial, Symbol
 from hotloop.source.analysis.dependence.updates import extreme_of, keeps_bits, update_of
 from hotloop.source.analysis.dependence.values import SECTION, Values
+from hotloop.source.analysis.nests import Level, Run, counted, placed_runs
 from hotloop.source.ir.expressions import Expression, Follow, Kind, Operation, Reference, Span, Storage, Type
 from hotloop.source.ir.loops import Assign, Block, Bounds, Branch, Declare, Loop, Node
-from hotloop.source.nests import Level, Run, counted, placed_runs
+from hotloop.source.ir.ranges import alternatives
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,12 @@ class Counter:
             return None
         width = (self.limit - self.first).constant
         return None if width is None else max(0, width // self.step + 1)
+
+    @property
+    def trips_today(self) -> int | None:
+        """For costs, and never for proofs."""
+        width = (self.limit - self.first).today if self.first and self.limit and self.step else None
+        return None if width is None else max(0, width // (self.step or 1) + 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +94,30 @@ class Walk:
     _branches: int = 0
     _sweeps: int = 0
     """How many of the `_branches` are the loops of an array assignment."""
+
+    def start_inside(self, around: tuple[Loop, ...]) -> None:
+        """The bounds of the loops around the nest hold throughout it, if nothing can have changed them."""
+        for loop in around:
+            bounds = loop.bounds
+            if bounds and counted(loop, self.flow) and not any(it.effects is None for it in calls((loop,))):
+                changed = self.flow.summary(loop).changed
+                read = [it.reference for it in parts_of(loop) if isinstance(it, Mention)]
+                stores = any(
+                    it.writes and not it.direct and it.reference.type.kind is not Kind.REAL
+                    for it in mentions(loop.body)
+                )
+                if (
+                    all(
+                        not it.path
+                        and it.variable.key not in changed
+                        and not (stores and it.variable.escapes)
+                        for it in read
+                    )
+                    and bounds.index.type.signed
+                    and bounds.limit.type.signed
+                ):
+                    index = Symbol(bounds.index.key, outer=True)
+                    self._guards += self._counter(loop, bounds, index).conditions
 
     def level(self, level: Level) -> None:
         runs = [run for run, _ in placed_runs((level,))]
@@ -134,6 +165,14 @@ class Walk:
         toward, index = Polynomial.of(sign), Polynomial.of(symbol)
         last = limit if bounds.comparison in ("<=", ">=") else limit - toward
         conditions = [toward * (index - first), toward * (last - index)]
+        if sign > 0 and bounds.index.type.signed:
+            starts, ends = (
+                [self.values.integer(it) for it in alternatives(*side)]
+                for side in ((bounds.first, "max"), (bounds.limit, "min"))
+            )
+            pieces = [*(index - it for it in starts), *(it + last - limit - index for it in ends)]
+            if len(pieces) > 2 and all(it.affine for it in pieces) and bounds.limit.type.signed:
+                conditions = pieces
         if not (bounds.index.type.signed and bounds.limit.type.signed):
             # An unsigned difference of indices may wrap around, and then bounds nothing.
             sound = [not it.varies or all(f > 0 for _, f in it.terms) for it in (first, limit)]
@@ -275,11 +314,12 @@ class Walk:
         )
 
 
-def walked(nest: Level, flow: Flow, outer: frozenset[str]) -> Walk:
-    """`outer` holds the indices of the loops around the nest."""
+def walked(nest: Level, flow: Flow, around: tuple[Loop, ...], pinned: frozenset[str]) -> Walk:
+    outer = frozenset(it.bounds.index.key for it in around if it.bounds)
     written: frozenset[Shape] = frozenset()
     while True:
-        walk = Walk(flow, Values(written, outer))
+        walk = Walk(flow, Values(written, outer, pinned))
+        walk.start_inside(around)
         walk.level(nest)
         written |= {use.place.shape for use in walk.uses if use.writes}
         fixed = walk.values.taken_as_fixed

@@ -5,6 +5,7 @@ from itertools import count
 
 from hotloop.source.analysis.dependence.places import Leg, Place, Shape, nested
 from hotloop.source.analysis.dependence.polynomials import ONE, ZERO, Polynomial, Symbol
+from hotloop.source.ir.editing import constants_in
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
@@ -32,7 +33,11 @@ def _wide(type_: Type) -> bool:
 class Values:
     """Fixed values may take any sign, which covers unsigned sums that wrap around."""
 
-    def __init__(self, written: frozenset[Shape], outer: frozenset[str]) -> None:
+    def __init__(
+        self, written: frozenset[Shape], outer: frozenset[str], pinned: frozenset[str] = frozenset()
+    ) -> None:
+        """Named constants are unknowns, but for those that are `pinned`."""
+        self._pinned = pinned
         self.known: dict[str, Polynomial | Place] = {}
         """By variable: an integer's value, or the element that a pointer points at."""
         self.depth = 0
@@ -173,8 +178,12 @@ class Values:
             return base and _moved(base, offset if pointer.operator == "+" else -offset)
         return None
 
-    @staticmethod
-    def _literal(literal: Literal) -> Polynomial:
+    def _literal(self, literal: Literal) -> Polynomial:
+        if literal.form and literal.type.kind is Kind.INTEGER:
+            if any(it.name not in self._pinned for it in constants_in(literal)):
+                return self.integer(literal.form)
+        elif literal.name and literal.name not in self._pinned:
+            return Polynomial.of(Symbol(f"{literal.name}={literal.value}", expression=literal))
         if not isinstance(literal.value, int):
             return Polynomial.of(Symbol(repr(literal.value), expression=literal))
         bits = 8 * (literal.type.size or 8)

@@ -167,7 +167,7 @@ def _container_call(
         return extended(holder, (Field("size()"),), type_)
     if method not in library.ELEMENT_METHODS | library.POINTER_METHODS:
         return None
-    index = Index(values.subscript(given[0]) if given else ZERO)
+    index = Index(values.subscript(given[0]) if given else ZERO, checked=method == "at")
     follow = Follow(Pointee.OWNED, "get" if container == "unique_ptr" else "")
     steps = (index,) if container == "array" else (follow, index)
     if method in library.ELEMENT_METHODS:

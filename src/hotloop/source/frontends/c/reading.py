@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -57,7 +58,41 @@ def _with_headers(compilation: Compilation, root: Path) -> tuple[SourceFile, ...
                 routines = tuple(map(functions.routine, written))
                 name = os.path.relpath(unit.path(file), root)
                 files.append(SourceFile(name, files[0].language, unit.contents(file), routines))
-        return tuple(map(functions.configuration.marked, files))
+        handles = [
+            unit.main,
+            *(
+                it
+                for it in functions.by_file()
+                if it and it != unit.main and unit.path(it).is_relative_to(root)
+            ),
+        ]
+        texts = {unit.path(it): unit.contents(it) for it in unit.user_files()}
+        return tuple(
+            replace(
+                functions.configuration.marked(it),
+                reread=partial(_reread, compilation, root, texts, unit.path(handle)),
+            )
+            for it, handle in zip(files, handles, strict=True)
+        )
+
+
+def _reread(
+    compilation: Compilation,
+    root: Path,
+    texts: Mapping[Path, bytes],
+    path: Path,
+    text: bytes,
+    names: frozenset[str],
+) -> SourceFile:
+    """`texts` are the files as they were first read, since a build's folder changes."""
+    with _parsed(compilation, edited={**texts, path: text}) as (unit, functions):
+        written = (
+            it for file, own in functions.by_file().items() if file and unit.path(file) == path for it in own
+        )
+        routines = tuple(functions.routine(it) for it in written if it.name in names)
+        return SourceFile(
+            path.name, language_of(compilation), text, routines, _diagnostics(unit, functions, root)
+        )
 
 
 def read_abridged(compilation: Compilation, root: Path, abridgement: Abridgement) -> SourceFile:
@@ -79,7 +114,12 @@ def read_without_build(
         file = _main_file(compilation, root.resolve(), unit, functions, abridgement, guessing=True)
         if functions.doubts.errors:
             file = replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
-        return file if abridgement else functions.configuration.marked(file)
+        if abridgement:
+            return file
+        return replace(
+            functions.configuration.marked(file),
+            reread=partial(_reread, compilation, root.resolve(), {}, source),
+        )
 
 
 def _contents(path: Path) -> bytes:
@@ -91,9 +131,13 @@ def _contents(path: Path) -> bytes:
 
 @contextmanager
 def _parsed(
-    compilation: Compilation, abridgement: Abridgement | None = None, guesses: bytes = b""
+    compilation: Compilation,
+    abridgement: Abridgement | None = None,
+    guesses: bytes = b"",
+    edited: Mapping[Path, bytes] | None = None,
 ) -> Iterator[tuple[Unit, Functions]]:
-    _contents(compilation.source)
+    if not edited:
+        _contents(compilation.source)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _DEEPEST_RECURSION))
     disguise = disguise_for(compilation)
     arguments = clang_arguments(compilation) + (disguise.arguments if disguise else [])
@@ -106,7 +150,7 @@ def _parsed(
     ahead = disguise if "-isystem" not in arguments else None
 
     def first_texts() -> tuple[dict[Path, bytes], dict[Path, bytes]]:
-        texts = abridgement.texts() if abridgement else {}
+        texts = abridgement.texts() if abridgement else dict(edited or {})
         return texts, guessed | {path: ahead.renamed(text) for path, text in texts.items() if ahead}
 
     abridged, replaced = first_texts()

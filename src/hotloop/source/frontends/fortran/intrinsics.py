@@ -35,7 +35,7 @@ _RESULTS = {
     "character": "char achar trim adjustl adjustr repeat",
     "other": "transfer",
     "integer inquiry": """size shape lbound ubound len kind digits precision radix range bit_size maxexponent
-        minexponent rank sizeof storage_size selected_real_kind selected_int_kind""",
+        minexponent rank loc sizeof storage_size selected_real_kind selected_int_kind""",
     "first inquiry": "epsilon huge tiny",
     "logical inquiry": "allocated associated present is_contiguous",
 }

@@ -244,4 +244,10 @@ def read(compilations: Sequence[Compilation], root: Path) -> tuple[SourceFile, .
         if file not in reader.dialects:
             reader.dialects[file] = dialect
             reader.catalogue.add_modules(file, modules_in(content))
-    return tuple(reader.read(*call) for call in calls)
+
+    def read_call(file: str, content: bytes, dialect: Dialect) -> SourceFile:
+        return replace(
+            reader.read(file, content, dialect), reread=lambda text, _: reader.read(file, text, dialect)
+        )
+
+    return tuple(read_call(*call) for call in calls)

@@ -337,8 +337,7 @@ class Scope:
             size = whole.size if path else count and element.size and count * element.size
             whole = replace(whole, elements=count, size=size)
         home = (entity.file, entity.line) if entity.line else None
-        is_lent = "dummy" in attributes and rank and not entity.shape.endswith(":")
-        reach = "target" in attributes, not (is_lent or "optional" in attributes)
+        reach = "target" in attributes, "optional" in attributes
         variable = new_variable(
             name, self.prefix + name, whole, storage, None, escapes, constant, home, *reach
         )

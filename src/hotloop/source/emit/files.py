@@ -1,0 +1,38 @@
+"""A changed routine as edits to its file, and a file with its edits."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from hotloop.source.emit.c import CStyle
+from hotloop.source.emit.edits import Edit, apply_edits, edit
+from hotloop.source.emit.fortran import FortranStyle
+from hotloop.source.emit.origins import Origins
+from hotloop.source.emit.statements import StatementPrinter
+from hotloop.source.emit.style import FileStyle
+from hotloop.source.ir.expressions import Pointee
+from hotloop.source.ir.loops import Routine, SourceFile
+from hotloop.source.refusal import RefusalError
+
+
+def style_of(source: SourceFile, options: Sequence[str] = ()) -> FileStyle:
+    return (FortranStyle if source.language.is_fortran else CStyle)(source, options)
+
+
+def routine_edits(origins: Origins, routine: Routine) -> list[Edit]:
+    """Raises `RefusalError` where the text does not let the change be written."""
+    return [*_argument_edits(origins, routine), *StatementPrinter(origins, routine).edits()]
+
+
+def rewritten(source: SourceFile, edits: Iterable[Edit]) -> bytes:
+    text = apply_edits(source.text, edits).decode("latin-1")
+    return style_of(source).finished(text).encode("latin-1")
+
+
+def _argument_edits(origins: Origins, routine: Routine) -> Iterator[Edit]:
+    style = origins.style
+    for old, new in zip(origins.routine.arguments, routine.arguments, strict=True):
+        if new.type.pointee is Pointee.RESTRICT is not old.type.pointee and isinstance(style, CStyle):
+            span = old.declared
+            tokens = style.between(span.start, span.end) if span and span.editable else []
+            if [it.text for it in tokens[-2:]] != ["*", old.name]:
+                raise RefusalError(f"{old.name} is not declared as a plain pointer")
+            yield edit(tokens[-1].start, tokens[-1].start, "restrict " if style.has_c99 else "__restrict ")

@@ -1,0 +1,1 @@
+"""What a change must respect, and the run-time tests of what it assumes."""

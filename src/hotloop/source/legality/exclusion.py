@@ -1,0 +1,97 @@
+"""The updates that threads take turns at in a shared loop, under `critical` or `atomic`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hotloop.source import openmp
+from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.analysis.dependence.updates import extreme_of, update_of
+from hotloop.source.ir.expressions import Reference
+from hotloop.source.ir.loops import Assign, Block, Branch, Directive, Node, walk
+from hotloop.source.legality.company import one_team
+from hotloop.source.legality.ordering import judged
+from hotloop.source.legality.preconditions import one_configuration
+from hotloop.source.legality.sharing import parallel_region
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.verdicts import Verdict, refused
+
+
+@dataclass(frozen=True)
+class LockedUpdate:
+    statement: Node
+    assign: Assign
+    operator: str
+    read: Reference | None
+    """The target's mention on the right, or in the condition."""
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    block: Block
+    guard: Directive
+    updates: tuple[LockedUpdate, ...]
+
+
+def exclusions(site: Site) -> list[Exclusion]:
+    """Empty unless the loop's constructs hold only updates, of memory that nothing else in the region uses."""
+    directive, region = site.worksharing, parallel_region(site)
+    if not directive or not region or not site.has_openmp:
+        return []
+    if any(it not in openmp.directives_of(region) for it in openmp.around(site.placed)):
+        return []
+    found = [_guarded(node) for node in walk(site.loop.body) if openmp.directives_of(node)]
+    own = [it for it in found if it]
+    return (
+        own if len(own) == len(found) and _alone(region.body, [u for it in own for u in it.updates]) else []
+    )
+
+
+def unlocking(site: Site, found: list[Exclusion]) -> Iterator[Verdict]:
+    """Whether the updates can do without their lock."""
+    if not found:
+        yield refused("its constructs hold more than updates, or the region uses their memory elsewhere")
+    region = parallel_region(site)
+    assert region
+    yield from one_configuration(site, region.span)
+    updates = [update for it in found for update in it.updates]
+    yield from _separate(site, updates)
+    yield from (one_team(site, it.assign.target) for it in updates)
+
+
+def _guarded(block: Node) -> Exclusion | None:
+    guard, *others = openmp.directives_of(block)
+    plain = guard.words == ("critical",) or (
+        guard.words in (("atomic",), ("atomic", "update")) and not guard.clauses
+    )
+    if not isinstance(block, Block) or others or guard.family != "omp" or not plain:
+        return None
+    updates = []
+    for node in block.body:
+        if isinstance(node, Assign):
+            updates.append(LockedUpdate(node, node, *update_of(node)))
+        elif isinstance(node, Branch) and (extreme := extreme_of(node)):
+            updates.append(LockedUpdate(node, *extreme))
+        else:
+            return None
+    return Exclusion(block, guard, tuple(updates)) if updates and all(it.operator for it in updates) else None
+
+
+def _alone(region: tuple[Node, ...], updates: list[LockedUpdate]) -> bool:
+    """The locks protect these updates and nothing else."""
+    if any(call.effects != () for it in updates for call in calls((it.statement,))):
+        return False
+    if any(call.effects is None for call in calls(region)):
+        return False
+    operators = {(it.assign.target.variable.key, it.operator) for it in updates}
+    keys = {key for key, _ in operators}
+    own = {id(reference) for it in updates for reference in (it.assign.target, it.read)}
+    others = (it.reference for it in mentions(region) if id(it.reference) not in own)
+    return len(keys) == len(operators) and not any(it.variable.key in keys for it in others)
+
+
+def _separate(site: Site, updates: list[LockedUpdate]) -> Iterator[Verdict]:
+    keys = {it.assign.target.variable.key for it in updates}
+    for dependence in site.analysis.dependences:
+        ends = {dependence.first.place.variable.key, dependence.second.place.variable.key}
+        if not dependence.certain and len(ends) > 1 and ends & keys:
+            yield judged(site, dependence, commutes=False)

@@ -1,0 +1,356 @@
+"""The tests that a patch makes, each time it reaches the changed code, of what the change assumes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement, product
+
+from hotloop.source import openmp
+from hotloop.source.analysis.dependence.assumptions import Apart, SeparateRows
+from hotloop.source.analysis.dependence.places import Place, Shape
+from hotloop.source.analysis.dependence.polynomials import ONE, ZERO, Polynomial
+from hotloop.source.analysis.dependence.subscripts import meeting
+from hotloop.source.analysis.dependence.uses import Counter, Use
+from hotloop.source.analysis.nests import loose_jumps
+from hotloop.source.ir.editing import descendants, read_of
+from hotloop.source.ir.expressions import (
+    Call,
+    Expression,
+    Field,
+    Follow,
+    Index,
+    Kind,
+    Literal,
+    Operation,
+    Pointee,
+    Reference,
+    Step,
+    Storage,
+    Type,
+    Variable,
+)
+from hotloop.source.ir.loops import Bounds, Loop, walk
+from hotloop.source.ir.ranges import INT, LONG, TRUTH, combined
+from hotloop.source.legality.extents import Extent, expression_of, extents_of, extreme, not_negative
+from hotloop.source.legality.preconditions import may_trap
+from hotloop.source.legality.sharing import thread_private
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.verdicts import Assumption, Entered, Holds
+from hotloop.source.refusal import RefusalError
+
+_MOST_PAIRS = 6
+"""Of the boxes of two arrays. More would make a test that nobody can read."""
+_ADDRESS, _BYTES = Type(Kind.POINTER, 8, "void *"), Type(Kind.POINTER, 8, "const char *")
+
+
+@dataclass(frozen=True)
+class Test:
+    condition: Expression
+    stage: int = 0
+    """A test is made only if those of earlier stages have passed."""
+    loops: tuple[Bounds, ...] = ()
+    """It must hold in every iteration of these."""
+
+
+_ADDRESSES = 100
+
+
+class Guards:
+    """Tests that are made just before a nest. Raises `RefusalError` for what cannot be tested there."""
+
+    def __init__(self, site: Site) -> None:
+        self._site, self._uses = site, site.analysis.uses
+        self._changed = site.flow.summary(site.loop).changed | site.analysis.declared
+        self._found: dict[Assumption, list[Test]] = {}
+
+    def tests(self, assumption: Assumption) -> list[Test]:
+        if assumption not in self._found:
+            found = list(self._tests(assumption))
+            self._require_usable(it.condition for it in found)
+            self._found[assumption] = found
+        return self._found[assumption]
+
+    def _tests(self, assumption: Assumption) -> Iterator[Test]:
+        if isinstance(assumption, Holds):
+            yield from self._after(assumption.condition, self._uses[:0])
+        elif isinstance(assumption, Entered):
+            own = (it for it in self._site.analysis.counters.values() if it.loop.header == assumption.header)
+            yield from self._entered(next(own))
+        elif isinstance(assumption, Apart):
+            yield from self._apart(
+                self._of_shape(assumption.shapes[0]),
+                self._of_shape(assumption.shapes[1]),
+                assumption.unless_same,
+            )
+        elif isinstance(assumption, SeparateRows):
+            yield from self._rows(assumption, self._of_shape(assumption.shape))
+        else:
+            uses = self._of_shape(assumption.shape)
+            writes, reads = ([it for it in uses if it.writes is side] for side in (True, False))
+            places = {it.place for it in writes}
+            if (
+                len(places) > 1
+                or len(meets := meeting(writes[0], writes[0]).equations) != len(writes[0].place.subscripts)
+                or not meets
+            ):
+                raise RefusalError(f"which elements of {assumption.name} it uses is known only as it runs")
+            others = [it for it in reads if it.place not in places]
+            if not others or len(writes[0].counters) > 1 or meeting(writes[0], writes[0]).vague:
+                raise RefusalError("its iterations cannot be told apart before it runs")
+            yield from self._apart(writes, others, False)
+
+    def _of_shape(self, shape: Shape) -> list[Use]:
+        uses = [it for it in self._uses if it.place.shape == shape]
+        name = uses[0].place.name if uses else "a pointer"
+        if not uses or any(it.place.wanders for it in uses) or ("*" in shape and shape[0] in self._changed):
+            raise RefusalError(f"{name} is set inside the loops")
+        if any(it.implied for it in uses) or "." in shape or shape[0] in self._site.analysis.declared:
+            raise RefusalError(f"{name} cannot be located before the loops")
+        if any(it.reference is None and it.place.variable.declared is None for it in uses):
+            raise RefusalError(f"{name} is used through a call or as a section")
+        return uses
+
+    def _entered(self, counter: Counter) -> Iterator[Test]:
+        bounds = counter.loop.bounds
+        if bounds is None or counter.first is None or counter.limit is None or counter.varies:
+            raise RefusalError("the bounds of a loop in it change as it runs")
+        width = (counter.limit - counter.first) * Polynomial.of(counter.sign)
+        if width.constant is None or width.constant < 0:
+            comparison = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}.get(
+                bounds.comparison, bounds.comparison
+            )
+            test = combined(comparison, bounds.limit, bounds.first)
+            if may_trap(test):
+                for outer in self._around(counter):
+                    yield from self._entered(outer)
+            yield Test(test, counter.depth * may_trap(test))
+
+    def _around(self, counter: Counter) -> Iterator[Counter]:
+        node = counter.loop
+        while node is not self._site.loop:
+            parent = self._site.flow.parent(node)
+            if not isinstance(parent, Loop) or any(loose_jumps(parent.body)):
+                raise RefusalError("a loop in it runs only under a condition")
+            yield self._site.analysis.counter(node := parent)
+
+    def _reached(self, uses: Sequence[Use]) -> Iterator[Test]:
+        """Under these tests the nest comes to each of the uses, so what they read on the way is there."""
+        for use in uses:
+            if use.conditional or any(loose_jumps(self._site.loop.body)):
+                raise RefusalError(f"it uses {use.place.name} only under a condition")
+            for counter in use.counters:
+                yield from self._entered(counter)
+
+    def _after(self, condition: Expression, uses: Sequence[Use]) -> Iterator[Test]:
+        if may_trap(condition):
+            yield from self._reached(
+                uses or [max(self._uses, key=lambda it: (not it.conditional, len(it.counters)))]
+            )
+        yield Test(condition, _ADDRESSES * may_trap(condition))
+
+    def _not_negative(self, values: Iterable[Polynomial], uses: Sequence[Use]) -> Iterator[Test]:
+        for value in dict.fromkeys(values):
+            if value.constant is None:
+                yield from self._after(not_negative(value), uses)
+            elif value.constant < 0:
+                raise RefusalError("that is never so")
+
+    def _rows(self, assumption: SeparateRows, uses: list[Use]) -> Iterator[Test]:
+        if assumption.pointers:
+            yield from self._apart([it for it in uses if it.writes], uses, False, one_array=True)
+        distinct = list(
+            {(it.place, it.counters): it for it in sorted(uses, key=lambda it: it.writes)}.values()
+        )
+        pairs = [(a, b) for a, b in combinations_with_replacement(distinct, 2) if a.writes or b.writes]
+        rows = [(a, b, row) for a, b in pairs for row in meeting(a, b).flat_rows]
+        indices = {
+            it.bounds.index.key for it in walk((self._site.loop,)) if isinstance(it, Loop) and it.bounds
+        }
+        for spill in assumption.spills:
+            # A later step may have split the subscripts in another way than the nest as it was written.
+            alike = [row for _, _, row in rows if row.length == spill.length]
+            offsets = {abs(row.offset) for row in alike} if spill.length.constant else {abs(spill.offset)}
+            inputs = {symbol.key for side in spill.columns for symbol in side.symbols()}
+            if not alike or abs(spill.offset) not in offsets or inputs & self._changed - indices:
+                raise RefusalError("its subscripts are worked out inside the loops")
+        signs: list[Polynomial] = []
+        room: dict[Polynomial, Polynomial] = {}
+        for a, b, row in (it for it in rows if it[2].spills):
+            for (x, ours), (y, theirs) in zip(
+                ends := list(zip(row.columns, (a, b), strict=True)), ends[::-1], strict=True
+            ):
+                left = row.length - ONE - extreme(x, ours, 1, signs) + extreme(y, theirs, -1, signs)
+                key = Polynomial(tuple(term for term in left.terms if term[0]))
+                room[key] = min(room.get(key, left), left, key=lambda it: (it - key).constant or 0)
+        yield from self._not_negative([*signs, *room.values()], uses)
+
+    def _apart(
+        self, ours: list[Use], theirs: list[Use], unless_same: bool, one_array: bool = False
+    ) -> Iterator[Test]:
+        signs: list[Polynomial] = []
+        pairs = list(product(extents_of(ours, signs), extents_of(theirs, signs)))
+        if len(pairs) > _MOST_PAIRS:
+            raise RefusalError("the test would be too long")
+        yield from self._not_negative(signs, ours + theirs)
+        alike = (ours[0].type.kind, ours[0].type.size) == (theirs[0].type.kind, theirs[0].type.size)
+        for uses in (ours, theirs):
+            yield from self._locatable(uses)
+        for a, b in pairs:
+            (rows, low, high), (others, least, most) = (
+                self._corners(a, ours[0]),
+                self._corners(b, theirs[0], "other"),
+            )
+            if alike and self._same_type(ours[0], theirs[0]):
+                before = [
+                    combined("<", self._address(x), self._address(y)) for x, y in ((high, least), (most, low))
+                ]
+            else:
+                before = [self._ends_before(x, y) for x, y in ((high, least), (most, low))]
+            same = [combined("==", self._address(low), self._address(least))] * unless_same
+            if one_array:
+                picks = zip(self._row_subscripts(low), self._row_subscripts(least), strict=True)
+                same = [combined("&&", *(combined("==", x, y) for x, y in picks))]
+            test = combined("||", *same, *before)
+            corners = (it for box in (a, b) for it in (*box.lower, *box.upper))
+            if any(may_trap(expression_of(it)) for it in corners):
+                yield from self._reached(ours + theirs)
+            yield Test(test, _ADDRESSES + 1, (*rows, *others))
+
+    def _same_type(self, a: Use, b: Use) -> bool:
+        """C does not compare pointers to different types without a cast."""
+        kinds = {it.type.spelling.replace("const", "").strip() for it in (a, b)}
+        return self._site.flow.fortran or len(kinds) == 1
+
+    def _locatable(self, uses: list[Use]) -> Iterator[Test]:
+        place = uses[0].place
+        follows = [(at, it) for at, it in enumerate(place.legs) if isinstance(it, Follow)]
+        if self._site.flow.fortran:
+            if any(option.startswith("-std=f") for option in self._site.style.options):
+                raise RefusalError("standard Fortran, which the build asks for, cannot compare addresses")
+            yield from self._reached(uses) if place.legs or place.variable.optional else ()
+            strided = follows and follows[-1][1].pointee is Pointee.ANY and not _is_scalar_pointer(uses[0])
+            for pointer in {it.place.prefix(follows[-1][0] + 1): None for it in uses} if strided else ():
+                holder = self._reference(pointer, self._fixed(pointer), Type(Kind.ARRAY))
+                yield Test(
+                    Call(
+                        "is_contiguous",
+                        (Operation("address", (holder,), LONG),),
+                        TRUTH,
+                        effects=(),
+                        intrinsic=True,
+                    ),
+                    _ADDRESSES,
+                )
+            return
+        bound = place.variable.name == "this" or place.variable.type.reference
+        last = place.last_follow or 0
+        # `&p[i]` reads only `p`, but `&rows[i][j]` reads a pointer, and a container may check its subscript.
+        loads = may_trap(
+            self._reference(
+                place.prefix(last), [Literal(int(it != ZERO), INT) for it in place.subscripts], _ADDRESS
+            )
+        )
+        plain = (
+            not follows
+            or follows[-1][1].pointee is not Pointee.OWNED
+            or (not last and not bound and place.variable.type.kind is Kind.POINTER)
+        )
+        if loads or not plain:
+            yield from self._reached(uses)
+        for symbol in {
+            it for use in uses for subscript in use.place.subscripts for it in subscript.symbols()
+        }:
+            value = symbol.expression
+            if value and not symbol.varies and not value.type.signed and value.type.size == 4:
+                # A greater one is a negative offset that wraps around.
+                yield from self._after(combined("<=", value, Literal((1 << 31) - 1, INT)), uses)
+
+    def _corners(self, box: Extent, use: Use, prefix: str = "") -> tuple[list[Bounds], Reference, Reference]:
+        """The loops over its rows, if each has a pointer of its own, and a row's first and last element."""
+        count = sum(isinstance(it, Polynomial) for it in box.place.legs[: box.place.last_follow or 0])
+        loops: list[Bounds] = []
+        rows: list[Expression] = []
+        for low, high in zip(box.lower[:count], box.upper, strict=False):
+            if low == high:
+                rows.append(expression_of(low))
+                continue
+            if self._site.flow.fortran or any(abs(it.step or 0) != 1 for it in use.counters):
+                raise RefusalError(f"{box.place.name} has a pointer for each of its parts")
+            name = self._site.fresh(prefix or "row", taken=[it.index.name for it in loops])
+            index = Variable(name, f"{name}#guard", LONG, Storage.LOCAL, escapes=False)
+            loops.append(
+                Bounds(index, expression_of(low), "<", expression_of(high + ONE), Literal(1, INT), True)
+            )
+            rows.append(read_of(index))
+        low_end, high_end = (
+            self._reference(box.place, [*rows, *map(expression_of, it[count:])], use.type)
+            for it in (box.lower, box.upper)
+        )
+        if _is_scalar_pointer(use):
+            low_end = high_end = replace(low_end, path=low_end.path[:-1])
+        return loops, low_end, high_end
+
+    @staticmethod
+    def _fixed(place: Place) -> list[Expression]:
+        subscripts = place.subscripts
+        if any(it.varies for it in subscripts):
+            raise RefusalError(f"{place.name} has a pointer for each of its parts")
+        return list(map(expression_of, subscripts))
+
+    @staticmethod
+    def _reference(place: Place, subscripts: list[Expression], type_: Type) -> Reference:
+        path: list[Step] = []
+        values, legs = iter(subscripts), place.legs
+        for before, leg, after in zip((None, *legs), legs, (*legs[1:], None), strict=False):
+            step = Index(next(values)) if isinstance(leg, Polynomial) else leg
+            # `p->x` has no subscript.
+            if not (
+                isinstance(before, Follow) and step == Index(Literal(0, INT)) and isinstance(after, Field)
+            ):
+                path.append(step)
+        return Reference(place.variable, tuple(path), type_)
+
+    @staticmethod
+    def _row_subscripts(element: Reference) -> list[Expression]:
+        last = max(at for at, step in enumerate(element.path) if isinstance(step, Follow))
+        return [it.value for it in element.path[:last] if isinstance(it, Index)]
+
+    def _address(self, element: Reference) -> Expression:
+        if self._site.flow.fortran:
+            return Call("loc", (Operation("address", (element,), LONG),), LONG, effects=(), intrinsic=True)
+        return Operation("address", (element,), _ADDRESS)
+
+    def _ends_before(self, last: Reference, first: Reference) -> Expression:
+        if self._site.flow.fortran or not last.type.size:
+            raise RefusalError("their elements differ in type")
+        a, b = (Operation("cast", (self._address(it),), _BYTES) for it in (last, first))
+        return combined("<=", Operation("+", (a, Literal(last.type.size, INT)), _BYTES), b)
+
+    def _require_usable(self, conditions: Iterable[Expression]) -> None:
+        site = self._site
+        directives = (*openmp.around(site.placed), *openmp.directives_of(site.loop))
+        shares = site.worksharing is not None and "parallel" not in site.worksharing.words
+        own = {
+            name for it in openmp.directives_of(site.loop) for name in site.names(it, "private", "reduction")
+        }
+        for condition in conditions:
+            addressed = {
+                id(it.operands[0])
+                for it in descendants(condition)
+                if isinstance(it, Operation) and it.operator == "address"
+            }
+            for part in (it for it in descendants(condition) if isinstance(it, Reference)):
+                variable = part.variable
+                if (variable.key in self._changed and id(part) not in addressed) or variable.name in own:
+                    raise RefusalError(f"{variable.name} is set inside the loops")
+                if (
+                    directives
+                    and shares
+                    and not variable.key.endswith("#guard")
+                    and thread_private(site, variable)
+                ):
+                    raise RefusalError(f"the threads must agree on it, and each has its own {variable.name}")
+
+
+def _is_scalar_pointer(use: Use) -> bool:
+    """Fortran's, which takes no subscript."""
+    return use.reference is not None and isinstance(next(reversed(use.reference.path), None), Follow)

@@ -1,0 +1,234 @@
+"""A place in a program: all that a transform may look at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePath
+
+from hotloop.source import openmp
+from hotloop.source.analysis.dependence.analysis import Analysis, analyse
+from hotloop.source.analysis.dependence.flow import Flow
+from hotloop.source.analysis.nests import Level, nest_of
+from hotloop.source.compilation import Compilation
+from hotloop.source.emit.origins import Origins, bodies
+from hotloop.source.emit.style import FileStyle
+from hotloop.source.ir.loops import (
+    Block,
+    Bounds,
+    Branch,
+    Declare,
+    Directive,
+    Loop,
+    Node,
+    PlacedLoop,
+    Routine,
+    SourceFile,
+    children,
+    walk,
+)
+from hotloop.source.ir.program import Program
+from hotloop.source.refusal import RefusalError
+
+
+@dataclass(frozen=True)
+class Allowances:
+    reorder: bool = False
+    """Floating-point arithmetic may be reordered."""
+    parallel: bool = False
+    """Loops may be made parallel in a build that has no OpenMP yet."""
+    modernize: bool = False
+    """Newer spellings of OpenMP are wanted wherever they fit, and not only in the loops that are asked for."""
+    strips: bool = False
+    """Tiles of a single loop are wanted too, though they change no order."""
+    probe: Callable[[Compilation, str, bool], bool] | None = None
+    """Whether a build's compiler gets a construct right, in Fortran or else in C."""
+
+
+@dataclass(frozen=True, eq=False)
+class RoutineView:
+    """One routine of a program, with what all its sites share."""
+
+    program: Program
+    reading: int
+    number: int
+    origins: Origins
+    """Of the routine as it was read."""
+    allowances: Allowances
+    pinned: frozenset[str] = frozenset()
+    """The named constants that proofs may take at today's values."""
+    earlier: Flow | None = None
+
+    @property
+    def source(self) -> SourceFile:
+        return self.program.readings[self.reading].source
+
+    @property
+    def routine(self) -> Routine:
+        return self.source.routines[self.number]
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.source, self.routine, self.earlier)
+
+    def with_routine(self, routine: Routine) -> RoutineView:
+        program = self.program.with_routine(self.reading, self.number, routine)
+        return replace(self, program=program, earlier=self.flow)
+
+    def spliced(self, old: tuple[Node, ...], new: tuple[Node, ...]) -> RoutineView:
+        """With `new` in the place of these neighbouring statements."""
+
+        def put(body: tuple[Node, ...]) -> tuple[Node, ...]:
+            at = next((n for n, it in enumerate(body) if it is old[0]), None)
+            return body if at is None else body[:at] + new + body[at + len(old) :]
+
+        while parent := self.flow.parent(old[0]):
+            if isinstance(parent, Branch):
+                changed: Node = replace(
+                    parent, arms=tuple(replace(it, body=put(it.body)) for it in parent.arms)
+                )
+            else:
+                assert isinstance(parent, Loop | Block)
+                changed = replace(parent, body=put(parent.body))
+            old, new = (parent,), (changed,)
+        return self.with_routine(replace(self.routine, body=put(self.routine.body)))
+
+    def path_to(self, node: Node) -> tuple[int, ...]:
+        """The place of a statement: its number in the routine's body, then in that statement's, and so on."""
+        parent = self.flow.parent(node)
+        at = next(n for n, it in enumerate(children(parent) if parent else self.routine.body) if it is node)
+        return (*self.path_to(parent), at) if parent else (at,)
+
+    def inside(self, path: tuple[int, ...]) -> tuple[Node, ...]:
+        """The statements in the one at this place."""
+        nodes = self.routine.body
+        for at in path:
+            nodes = children(nodes[at])
+        return nodes
+
+    def siblings(self, node: Node) -> tuple[Node, ...]:
+        parent = self.flow.parent(node)
+        return next(
+            body
+            for body in (bodies(parent) if parent else (self.routine.body,))
+            if any(it is node for it in body)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    view: RoutineView
+    node: Node
+    apart: tuple[Node, ...] = ()
+    """Statements that must not be in one run with their neighbours."""
+
+    @property
+    def loop(self) -> Loop:
+        if not isinstance(self.node, Loop):
+            raise RefusalError("it is not a loop")
+        return self.node
+
+    @property
+    def bounds(self) -> Bounds:
+        if self.loop.bounds is None:
+            raise RefusalError("it is not a counted loop")
+        return self.loop.bounds
+
+    @property
+    def flow(self) -> Flow:
+        return self.view.flow
+
+    @property
+    def style(self) -> FileStyle:
+        return self.view.origins.style
+
+    @property
+    def allowances(self) -> Allowances:
+        return self.view.allowances
+
+    @property
+    def compilation(self) -> Compilation | None:
+        """None for a file that is read without a build, which is taken to have OpenMP."""
+        return self.view.program.readings[self.view.reading].compilation
+
+    @cached_property
+    def ancestors(self) -> tuple[Node, ...]:
+        """Outermost first."""
+        parent = self.flow.parent(self.node)
+        return (*Site(self.view, parent).ancestors, parent) if parent else ()
+
+    @cached_property
+    def placed(self) -> PlacedLoop:
+        return PlacedLoop(self.view.source, self.view.routine, self.loop, self.ancestors, ())
+
+    @cached_property
+    def nest(self) -> Level:
+        return nest_of(self.loop, self.flow, self.apart)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return analyse(
+            self.placed,
+            self.flow,
+            self.nest,
+            "-fno-strict-aliasing" not in self.style.options,
+            self.view.pinned,
+        )
+
+    def with_loop(self, loop: Loop, apart: tuple[Node, ...] = (), instead: tuple[Node, ...] = ()) -> Site:
+        """For asking what would hold if this loop stood here, or `instead` of these statements."""
+        return Site(self.view.spliced(instead or (self.node,), (loop,)), loop, apart)
+
+    def fresh(self, *wishes: str, taken: Iterable[str] = ()) -> str:
+        """The first of these names that means nothing here, or else the last with a number."""
+        near = (
+            *walk((self.node,)),
+            *self.ancestors,
+            *(it for node in self.ancestors for it in children(node)),
+        )
+        variables = [it.variable for it in near if isinstance(it, Declare)]
+        indices = [
+            it.bounds.index
+            for it in (*walk((self.node,)), *self.ancestors)
+            if isinstance(it, Loop) and it.bounds
+        ]
+        used = {*taken, *(it.name for it in variables + indices)}
+        names = (self.style.folded(it) for it in (*wishes, *(f"{wishes[-1]}_{n}" for n in range(2, 999))))
+        return next(it for it in names if it not in used and it not in self.style.words)
+
+    @cached_property
+    def worksharing(self) -> Directive | None:
+        return openmp.worksharing(self.loop)
+
+    @property
+    def has_openmp(self) -> bool:
+        return self.compilation is None or self.compilation.openmp is not None
+
+    def honours(self, construct: str) -> bool:
+        """Without a compiler to ask, it is taken to be gcc 12."""
+        probe, call = self.allowances.probe, self.compilation
+        return probe(call, construct, self.flow.fortran) if probe and call else construct != "unroll"
+
+    @property
+    def honours_simd(self) -> bool:
+        return self.has_openmp or any(it in ("-fopenmp-simd", "-qopenmp-simd") for it in self.style.options)
+
+    @property
+    def gnu(self) -> bool:
+        """The compiler is one of gcc's."""
+        if self.compilation is None:
+            return False
+        marks = " ".join((self.compilation.compiler, *self.compilation.system_includes))
+        return any(it in marks for it in ("gcc", "g++", "gfortran")) and not any(
+            it in marks for it in ("clang", "flang", "intel", "nvidia")
+        )
+
+    @property
+    def can_take_turns(self) -> bool:
+        """flang 19's programs die of SIGFPE in loops with `schedule(static, 1)`."""
+        return self.compilation is None or "flang" not in PurePath(self.compilation.compiler).name
+
+    def names(self, directive: Directive, *clauses: str) -> set[str]:
+        """The variables in these clauses, spelt as `Variable.name` spells them."""
+        return set(map(self.style.folded, openmp.named(directive, *clauses)))

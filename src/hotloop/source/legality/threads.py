@@ -1,0 +1,47 @@
+"""What each thread, or SIMD lane, would have for itself: `errno`, the floating-point environment, its stack."""
+
+from collections.abc import Iterator
+
+from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.analysis.effects.summaries import exits_of
+from hotloop.source.ir.expressions import Call, Kind
+from hotloop.source.ir.loops import Declare, walk
+from hotloop.source.legality.preconditions import preconditions
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.stack import local_fits_stack
+from hotloop.source.legality.verdicts import Verdict, refused, unproven
+
+_LARGEST_FRAME = 32 << 10
+"""gfortran keeps larger local arrays in static memory unless it compiles for OpenMP."""
+_ENVIRONMENT = frozenset(
+    """fesetround fesetenv feupdateenv feenableexcept fetestexcept fegetexceptflag _mm_setcsr _mm_set_rounding_mode
+    _mm_set_flush_zero_mode _mm_set_denormals_zero_mode ieee_set_rounding_mode ieee_set_underflow_mode
+    ieee_set_halting_mode ieee_set_status ieee_get_flag""".split()  # noqa: SIM905
+)
+_NEVER_SET_ERRNO = {"fabs", "abs", "min", "max", "fmin", "fmax", "floor", "ceil", "copysign"}
+
+
+def side_by_side(site: Site, threads: bool) -> Iterator[Verdict]:
+    """What stands against running iterations at once, on new threads or in SIMD lanes."""
+    yield preconditions(site)
+    body, words = site.loop.body, site.view.program.words
+    for place in sorted(exits_of(body)):
+        yield refused(f"it may stop the program at {place}, and only the first iteration to get there should")
+    called = [it for it in calls(body) if isinstance(it, Call)]
+    reads_errno = "errno" in site.style.words or {"errno", "edom"} <= words or {"errno", "erange"} <= words
+    for call in called if reads_errno and not site.flow.fortran else ():
+        if call.type.kind in (Kind.REAL, Kind.COMPLEX) and not _NEVER_SET_ERRNO & {call.name, call.name[:-1]}:
+            yield refused(
+                f"{call.name} may set errno, which the program reads and which each thread has for itself"
+            )
+    if not threads:
+        return
+    if any(use.type.kind in (Kind.REAL, Kind.COMPLEX) for use in site.analysis.uses):
+        for name in sorted(_ENVIRONMENT & words):
+            yield refused(f"the program calls {name}, and each thread has its own floating-point environment")
+    for call in called:
+        if call.stack is None or call.stack > _LARGEST_FRAME:
+            yield unproven(f"the local arrays of {call.name} may be too large for a thread's stack")
+    for node in walk(body):
+        if isinstance(node, Declare) and (node.variable.type.kind is Kind.ARRAY or node.variable.shape):
+            yield local_fits_stack(site, node.variable)

@@ -1,1 +1,0 @@
-"""Changes to nests and directives, each with the test of its legality."""

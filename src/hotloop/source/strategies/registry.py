@@ -1,0 +1,28 @@
+"""The strategies, each under the kind of change that is declined if it raises a refusal."""
+
+from hotloop.source.strategies import orders, threads, vectors
+from hotloop.source.strategies.candidates import Strategy
+from hotloop.source.strategies.compositions import compositions
+from hotloop.source.strategies.sinking import sink
+
+AT_LOOPS: dict[str, Strategy] = {
+    "collapse": threads.collapse,
+    "simd": vectors.simd,
+    "schedule": threads.schedule,
+    "parallelize": threads.parallelize,
+    "nowait": threads.barriers,
+    "atomic": threads.locks,
+    "unroll": threads.unroll,
+    "nonmonotonic": threads.nonmonotonic,
+    "restrict": vectors.restrict,
+    "fuse": orders.fuse,
+    "interchange": orders.interchange,
+    "tile": orders.tile,
+    "distribute": compositions,
+    "expand": sink,
+    "split": vectors.split,
+    "skew": vectors.skew,
+}
+AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
+RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"
+"""Those that may give a directive a newer spelling."""

@@ -1,0 +1,145 @@
+"""Changes to how threads share a loop, and newer spellings of OpenMP."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hotloop.source import openmp
+from hotloop.source.analysis.nests import band_of
+from hotloop.source.ir.loops import Loop
+from hotloop.source.legality.exclusion import exclusions
+from hotloop.source.scripts import Draft
+from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
+from hotloop.source.strategies.costs import TYPICAL_TRIPS, is_short, iterations, trips_of
+from hotloop.source.transforms.atomic import CriticalToAtomic, fits_atomic
+from hotloop.source.transforms.collapse import Collapse
+from hotloop.source.transforms.firstprivate import Firstprivate, copyable_variables
+from hotloop.source.transforms.masked import MasterToMasked, is_master
+from hotloop.source.transforms.merge import Merge
+from hotloop.source.transforms.nonmonotonic import Nonmonotonic, schedule_on_demand
+from hotloop.source.transforms.nowait import Nowait, next_shared_loop
+from hotloop.source.transforms.parallelize import Parallelize, is_serial
+from hotloop.source.transforms.reduction import LocksToReduction, has_shared_totals
+from hotloop.source.transforms.schedule import Schedule
+from hotloop.source.transforms.unroll import Unroll, vendors_factor
+
+Found = Iterator[Candidate | Declined]
+_WORTH_THREADS = 20_000
+"""With fewer iterations than this in a nest, starting threads costs more than they save."""
+_SCHEDULES = {
+    "static, 1": "threads take turns, which evens out iterations of unequal cost",
+    "dynamic, 16": "a thread that finishes early takes more iterations",
+    "guided": "a thread that finishes early takes more iterations, in shrinking chunks",
+}
+_UNROLL_FACTOR = 4
+
+
+def collapse(start: Draft) -> Found:
+    site = start.root
+    if not site.has_openmp or not site.worksharing or openmp.has_clause(site.worksharing, "collapse"):
+        return
+    band = band_of(site.nest)
+    band = band[:-1] if band[1:] and band[-1].loop.directives else band
+    if len(band) == 1 and not site.nest.innermost:
+        yield Declined("collapse", IMPERFECT)
+    for depth in range(2, len(band) + 1):
+        draft = start.then(Collapse(depth))
+        gain = (
+            0.1 if trips_of(site, site.loop) < 16 else LONG_SHOT * (0.2 if band[depth - 1].innermost else 1)
+        )
+        reason = "threads share the iterations of more loops, which evens out their work"
+        yield Candidate("collapse", draft, reason, gain, tuple(it.loop.header for it in band[:depth]))
+
+
+def schedule(start: Draft) -> Found:
+    site = start.root
+    if not site.has_openmp or not site.worksharing or openmp.has_clause(site.worksharing, "schedule"):
+        return
+    uneven = [it for it in site.analysis.counters.values() if 0 in it.varies]
+    triangular = any(len(it.conditions) == 2 for it in uneven)
+    for kind, reason in _SCHEDULES.items():
+        if kind != "static, 1" or site.can_take_turns:
+            gain = 0.25 if triangular else 3 * LONG_SHOT if uneven else LONG_SHOT
+            gain /= 10 if kind == "static, 1" and not triangular else 1
+            yield Candidate("schedule", start.then(Schedule(kind)), reason, gain, (site.loop.header,))
+
+
+def parallelize(start: Draft) -> Found:
+    site = start.root
+    if (site.has_openmp or site.allowances.parallel) and is_serial(site):
+        draft, work = start.then(Parallelize()), iterations(site)
+        inner = any(isinstance(it, Loop) for it in site.ancestors) and site.nest.innermost
+        gain = 0.4 if work >= _WORTH_THREADS else LONG_SHOT / 5 if inner or work < TYPICAL_TRIPS else 0.15
+        reason = "its iterations are independent, and threads now share them"
+        yield Candidate(
+            "parallelize", draft, reason, gain, (site.loop.header,), ("-fopenmp",) * (not site.has_openmp)
+        )
+
+
+def barriers(start: Draft) -> Found:
+    site = start.root
+    if not (found := next_shared_loop(site)):
+        return
+    both = (replace(site.loop.span, end=found[0].span.end, end_line=found[0].span.end_line),)
+    if "parallel" in found[1].words:
+        yield attempt(start, "merge", Merge(), "threads are started once for both loops", LONG_SHOT, both)
+    elif not openmp.has_nowait(site.loop):
+        reason = "a thread that finishes early goes on to the next loop"
+        yield attempt(start, "nowait", Nowait(), reason, 2 * LONG_SHOT, both)
+
+
+def locks(start: Draft) -> Found:
+    site = start.root
+    if not (found := exclusions(site)):
+        return
+    if all(fits_atomic(site, it) for it in found):
+        reason = "the processor does the update, with no lock for threads to wait at"
+        yield attempt(start, "atomic", CriticalToAtomic(), reason, 0.4, tuple(it.block.span for it in found))
+    if has_shared_totals(site, found):
+        reason = "each thread keeps its own total, and they are combined once"
+        yield attempt(start, "reduction", LocksToReduction(), reason, 0.7)
+
+
+def unroll(start: Draft) -> Found:
+    site = start.root
+    factor = vendors_factor(site)
+    if (
+        site.has_openmp
+        and (factor or (site.nest.innermost and not site.loop.directives))
+        and site.honours("unroll")
+    ):
+        reason = (
+            "any compiler with OpenMP 5.1 understands it"
+            if factor
+            else "several iterations share one test and branch"
+        )
+        draft = (
+            start.tried(Unroll(factor or _UNROLL_FACTOR, bool(factor)))
+            if factor or not is_short(site, site.loop)
+            else None
+        )
+        if draft:
+            yield Candidate("unroll", draft, reason, LONG_SHOT / 2)
+
+
+def nonmonotonic(start: Draft) -> Found:
+    site = start.root
+    if site.has_openmp and schedule_on_demand(site) and site.honours("nonmonotonic"):
+        reason = "a thread may take chunks in any order, so threads need not queue for the next"
+        yield Candidate("nonmonotonic", start.then(Nonmonotonic()), reason, LONG_SHOT, (site.loop.header,))
+
+
+def firstprivate(start: Draft) -> Found:
+    """One change for all variables that are safe, or else for those that only tests can vouch for."""
+    verdicts = copyable_variables(start.root)
+    yield from (
+        Declined("firstprivate", it.reason, always_shown=True) for it in verdicts.values() if it.refused
+    )
+    safe = tuple(name for name, it in verdicts.items() if it.sound)
+    if names := safe or tuple(name for name, it in verdicts.items() if not it.refused):
+        reason = "each thread reads its own copy, which the compiler can keep in a register"
+        yield Candidate("firstprivate", start.then(Firstprivate(names)), reason, LONG_SHOT, ())
+
+
+def masked(start: Draft) -> Found:
+    if is_master(start.root.node) and start.root.honours("masked"):
+        yield Candidate("masked", start.then(MasterToMasked()), "OpenMP 5.1 deprecates `master`", 0.0, ())

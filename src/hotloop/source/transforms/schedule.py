@@ -1,0 +1,80 @@
+"""Another `schedule` for a shared loop, and what relies on the one that it has."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hotloop.source import openmp
+from hotloop.source.analysis.dependence.assumptions import SeparateRows
+from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.ir.expressions import Call, Kind
+from hotloop.source.ir.loops import Clause, Directive
+from hotloop.source.legality.ordering import carried
+from hotloop.source.legality.preconditions import falls_unsigned, one_configuration
+from hotloop.source.legality.sharing import (
+    knows_its_thread,
+    redistribution,
+    thread_private,
+)
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.verdicts import Verdict, refused, required, unproven
+from hotloop.source.refusal import RefusalError
+from hotloop.source.scripts import Rewritten, Transform, replaced
+
+_ENDS_THE_RUN = {"exit", "abort", "_Exit", "__assert_fail", "MPI_Abort", "std::exit", "std::abort"}
+_REORDERS = "it would reorder the floating-point reduction of {}, and the check states no tolerance"
+
+
+@dataclass(frozen=True)
+class Schedule(Transform):
+    verb = "schedule"
+    kind: str
+
+    def apply(self, site: Site) -> Rewritten:
+        directive = site.worksharing
+        if directive is None or openmp.has_clause(directive, "schedule"):
+            raise RefusalError("it has no `omp for` without a schedule")
+        verdict = required(reschedulable(site, directive))
+        new = openmp.with_clauses(site.loop, directive, Clause("schedule", self.kind))
+        return replaced(site, (new,), verdict, f"({self.kind})")
+
+
+def reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
+    """Shared memory is the directive's own promise. What is left is what a thread keeps between iterations."""
+    yield from falls_unsigned(site, site.loop)
+    yield from one_configuration(site, site.loop.span)
+    yield from redistribution(site)
+    for call in calls(site.loop.body):
+        if call.effects is None and not (isinstance(call, Call) and call.name in _ENDS_THE_RUN):
+            yield unproven(
+                f"{call.name if isinstance(call, Call) else 'its code'} may keep state in each thread"
+            )
+    if knows_its_thread(site):
+        yield unproven("the loop may depend on the number of its thread")
+    if any(
+        it.words[0] in ("critical", "atomic") for it in openmp.inside(site.loop.body) if it.family == "omp"
+    ):
+        yield unproven("the order in which threads enter its critical or atomic part would change")
+    reduced = site.names(directive, "reduction")
+    for use in site.analysis.uses:
+        variable = use.place.variable
+        if variable.name in reduced:
+            if use.type.kind is not Kind.INTEGER and use.update not in ("max", "min"):
+                allowed = site.allowances.reorder
+                yield Verdict(reorders=True) if allowed else refused(_REORDERS.format(variable.name))
+        elif use.writes and use.place.last_follow is None and variable.key not in site.analysis.declared:
+            temporary = any(it.variable.key == variable.key for it in site.analysis.temporaries)
+            fresh = site.flow.set_before_use(variable, site.loop) and variable.name in site.names(
+                directive, "private"
+            )
+            if not (temporary or fresh) and thread_private(site, variable):
+                yield unproven(f"each thread keeps {variable.name} from one iteration to the next")
+    # Iterations that meet in memory would race, unless each thread has that memory to itself.
+    for dependence in carried(site):
+        place = dependence.first.place
+        rows = isinstance(dependence.separation, SeparateRows)
+        judged_above = place.variable.name in reduced or (
+            place.last_follow is None and thread_private(site, place.variable)
+        )
+        if place.shape == dependence.second.place.shape and not (rows or judged_above):
+            yield unproven(f"each thread may keep its own {place.name} from one iteration to the next")
+            break
