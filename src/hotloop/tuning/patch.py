@@ -39,10 +39,8 @@ def make_patch(files: Mapping[str, tuple[bytes, bytes]]) -> bytes:
 
 def _diff(name: str, old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
     """difflib takes long over the lines that a large file starts and ends with, so it gets none but the context."""
-    head = max(len(os.path.commonprefix([old, new])) - _CONTEXT, 0)
-    tail = max(
-        len(os.path.commonprefix([old[head + _CONTEXT :][::-1], new[head + _CONTEXT :][::-1]])) - _CONTEXT, 0
-    )
+    head = max(_alike(old, new) - _CONTEXT, 0)
+    tail = max(_alike(old[head + _CONTEXT :][::-1], new[head + _CONTEXT :][::-1]) - _CONTEXT, 0)
     middles = old[head : len(old) - tail], new[head : len(new) - tail]
     for line in difflib.diff_bytes(
         difflib.unified_diff, *middles, _quoted(f"a/{name}"), _quoted(f"b/{name}"), n=_CONTEXT
@@ -50,6 +48,12 @@ def _diff(name: str, old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
         yield (
             _START.sub(lambda start: b"%d" % (int(start[0]) + head), line) if line.startswith(b"@@") else line
         )
+
+
+def _alike(old: list[bytes], new: list[bytes]) -> int:
+    return next(
+        (at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new))
+    )
 
 
 def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:

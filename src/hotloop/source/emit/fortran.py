@@ -51,7 +51,7 @@ class FortranStyle(FileStyle):
         declared = re.search(rf"intrinsic\b[^\n]*\b{name}\b", self.text, re.IGNORECASE)
         if (
             name != "kind"
-            and (name in self._data_names or name == "loc" and name in self.words)
+            and (name in self._data_names or (name == "loc" and name in self.words))
             and not declared
         ):
             raise RefusalError(f"the file has a variable named {name}, which hides the intrinsic")

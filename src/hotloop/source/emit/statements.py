@@ -6,7 +6,7 @@ body is written again, from copies of the old text as far as there is any.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits, wording
@@ -458,8 +458,7 @@ class StatementPrinter:
         text = self._style.text_of(span).partition("\n")[0]
         tokens = self._style.between(span.start, span.start + len(text))
         tight = any(
-            b.text in "+-" and a.end == b.start and a.text.isidentifier()
-            for a, b in zip(tokens, tokens[1:], strict=False)
+            b.text in "+-" and a.end == b.start and a.text.isidentifier() for a, b in pairwise(tokens)
         )
         return "" if tight or ("=" in text and " =" not in text and "= " not in text) else " "
 

@@ -97,8 +97,7 @@ def _fill_a_small_array(site: Site, depth: int) -> bool:
         if (
             not (reference and use.writes)
             or use.conditional
-            or len(use.counters) > depth
-            and not all(it.trips for it in use.counters[depth:])
+            or (len(use.counters) > depth and not all(it.trips for it in use.counters[depth:]))
             or use.place.shape in moving
         ):
             continue

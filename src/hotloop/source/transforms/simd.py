@@ -102,5 +102,6 @@ def _rounding(site: Site) -> Iterator[Verdict]:
             isinstance(part, Operation) and part.operator == "**" and part.operands[1].type.kind is Kind.REAL
         )
         if power or _VECTOR_MATHEMATICS & {name, name.removeprefix("d"), name.removeprefix("a")}:
-            reason = f"gfortran would take {name or '**'} from a vector library that rounds differently, and the check states no tolerance"
+            reason = f"gfortran would take {name or '**'} from a vector library that rounds differently"
+            reason += ", and the check states no tolerance"
             yield Verdict(reorders=True) if site.allowances.reorder else refused(reason)
