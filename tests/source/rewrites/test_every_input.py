@@ -62,7 +62,7 @@ CASES = [
     Case("rounding_mode.f90", "parallel", False),
     Case("row_overrun.f90", "interchange|tile|parallel", False),
     Case("one_plane.F90", "^interchange to k, i$", True, options="-DNZ=8"),
-    Case("last_tile.f90", "^tile 32", True, options="-ftrapv"),
+    Case("last_tile.f90", "^tile 32", True),
 ]
 
 

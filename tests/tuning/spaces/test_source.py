@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.errors import ProgramError
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.c import CStyle
@@ -65,8 +64,10 @@ def test_every_spelling_of_the_product_is_interchanged_first(tmp_path, name):
 def test_a_change_that_does_not_read_back_is_never_built(tmp_path, monkeypatch):
     monkeypatch.setattr(CStyle, "_headed", lambda _self, head, body, *_: f"{head};\n{body}")
     space = space_of(tmp_path, "flat.c")
-    with pytest.raises(ProgramError, match="fault to report"):
-        space.realise(tuple(choices(space)[:1]), ORIGINAL)
+    best = tuple(choices(space)[:1])
+    assert space.realise(best, ORIGINAL).files == {}
+    assert not space.allows(best)
+    assert "fault to report" in space.refusals[-1].reason
 
 
 def test_policies(tmp_path):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
-from hotloop.errors import ProgramError
 from hotloop.lab.recipe import Recipe
 from hotloop.results.changes import Change, Refusal
 from hotloop.results.tuning import LoopShare
@@ -93,7 +92,8 @@ class SourceSpace:
 
     @property
     def refusals(self) -> Sequence[Refusal]:
-        return self._offers.refusals
+        faulty = ((self.mutations([choice])[0], why) for choice, why in self._faults.items() if why)
+        return (*self._offers.refusals, *(Refusal(it.kind, why, it.file, it.line) for it, why in faulty))
 
     def mutations(self, choices: Sequence[Choice]) -> list[Mutation]:
         return [self._groups[choice.dimension][choice.option] for choice in choices]
@@ -102,13 +102,14 @@ class SourceSpace:
         return self._sources[file]
 
     def allows(self, choices: Point) -> bool:
+        if any(map(self._faults.get, choices)):
+            return False
         return not any(a.conflicts(b) for a, b in combinations(self.mutations(choices), 2))
 
     def realise(self, choices: Point, recipe: Recipe) -> Recipe:
-        """Raises `ProgramError` for a change whose text does not read back as what its script made."""
-        chosen = self.mutations(choices)
-        for fault in self.faults(choices).values():
-            raise ProgramError(fault)
+        """A change whose text does not read back is left out, and is refused from then on."""
+        self._read_back(choices)
+        chosen = self.mutations([it for it in choices if not self._faults[it]])
         files = dict(recipe.files)
         for file in dict.fromkeys(it.file for it in chosen):
             files[file] = rewritten(
@@ -118,14 +119,13 @@ class SourceSpace:
         flags = (*recipe.compiler.flags, *dict.fromkeys(added))
         return replace(recipe, files=files, compiler=replace(recipe.compiler, flags=flags))
 
-    def faults(self, choices: Point) -> dict[Choice, str]:
-        """Reading a change back costs a parse, so that is done when it is first needed."""
-        own = dict(zip(choices, self.mutations(choices), strict=True))
-        found = faults_of(it for choice, it in own.items() if choice not in self._faults)
+    def _read_back(self, choices: Point) -> None:
+        """That costs a parse, so it waits until a change is needed."""
+        new = [it for it in choices if it not in self._faults]
+        found = faults_of(self.mutations(new))
         self._faults.update(
-            {choice: found.get(it, "") for choice, it in own.items() if choice not in self._faults}
+            (choice, found.get(it, "")) for choice, it in zip(new, self.mutations(new), strict=True)
         )
-        return {choice: self._faults[choice] for choice in choices if self._faults[choice]}
 
     def describe(self, choices: Point) -> Sequence[Change]:
         return [change_of(it) for it in self.mutations(choices)]
