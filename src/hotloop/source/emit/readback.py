@@ -193,13 +193,13 @@ def _sum(value: Expression) -> _Sum:
         arguments = value.arguments[:1] if name == "cast" else value.arguments
         value = Operation(name, arguments, value.type) if name in (*_FOLDS, "cast") else value
     if isinstance(value, Call) and value.name == "size" and len(value.arguments) == 1:
-        whole = next(_references(value), None)
+        array = next(_references(value), None)  # A front end may or may not fold this.
         if (
-            whole
-            and whole.variable.type.elements
-            and all(it.whole for it in whole.path if isinstance(it, Index))
+            array
+            and array.variable.type.elements
+            and all(it.whole for it in array.path if isinstance(it, Index))
         ):
-            return {(): whole.variable.type.elements}
+            return {(): array.variable.type.elements}
     if not isinstance(value, Operation):
         return {(_atom(value),): 1}
     name, operands = value.operator, value.operands
