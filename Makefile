@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
+# The tests start hotloop hundreds of times, and each start would compile it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test long-test lint system-packages
 
