@@ -2,6 +2,7 @@
 
 import io
 import math
+from hashlib import md5
 
 import h5py
 import numpy as np
@@ -133,6 +134,20 @@ def test_a_chaotic_run_stops_and_its_results_are_never_noise(tmp_path):
         return lambda m: f"r 3.900000\nx {m.rounded(x, 0.3):.6f}\n"
 
     assert judged(tmp_path, with_input(0.6), with_input(0.7), RTOL).complaint
+
+
+def test_a_hash_of_bits_gives_way_to_a_tolerance_only_beside_a_result(tmp_path):
+    def hashing(value, form="sum {} bits {}\n"):
+        def prints(m):
+            total = m.rounded(value, 1e-13)
+            return form.format(m.show(total) if "sum" in form else "", md5(total.hex().encode()).hexdigest())
+
+        return prints
+
+    assert judged(tmp_path, hashing(1 / 3), hashing(1 / 3 + 1e-15)).rtol
+    assert judged(tmp_path, hashing(1 / 3), hashing(1 / 3 + 1e-15), RTOL).complaint is None
+    assert judged(tmp_path, hashing(1 / 3), hashing(1 / 3 + 1e-8), RTOL).complaint
+    assert judged(tmp_path, hashing(1 / 3, "{}bits {}\n"), hashing(0.5, "{}bits {}\n"), RTOL).complaint
 
 
 def npy(values):

@@ -92,7 +92,7 @@ class TextComparison:
 
     def _accepts(self, index: int, other: bytes) -> bool:
         line, mask = self.template.text.lines[index], self.template.masks.get(index)
-        if stamp := self.template.stamps.get(index):
+        if stamp := self.template.stamps.get(index) or (self.margin and self.template.digests.get(index)):
             other, mask = stamp.undone(other), mask or {}
         if self._agrees(index, line, other, mask):
             return True
@@ -104,10 +104,10 @@ class TextComparison:
 
     def _suspects(self, index: int, other: bytes) -> Suspect:
         line = self.template.text.lines[index]
+        suspects = Suspect.BUILD | Suspect.ROUNDING if may_be_stamp(line) else Suspect.NOTHING
         if layout(line).shape != layout(other).shape:
-            return Suspect.BUILD | Suspect.SPEED
+            return suspects | Suspect.BUILD | Suspect.SPEED
         strays = list(self._strays(index, line, other, self.template.masks.get(index, {})))
-        suspects = Suspect.BUILD if may_be_stamp(line) else Suspect.NOTHING
         if all(significant_digits(first) <= 3 for first, _ in strays):
             suspects |= Suspect.HIDDEN_CLOCK
         if all(

@@ -38,6 +38,7 @@ class Reason(StrEnum):
     PROCESS = "process id"
     ADDRESS = "address"
     BUILD = "build stamp"
+    NOISE = "rounding noise"
 
     @property
     def is_timing(self) -> bool:

@@ -17,7 +17,7 @@ from hotloop.lab.check.history import History, trusted
 from hotloop.lab.check.listing import list_masked
 from hotloop.lab.check.names import as_glob, pair_names
 from hotloop.lab.check.rounding import LARGEST_NOISE, Margin, Movements
-from hotloop.lab.check.snapshot import ArrayFile, Digest, Snapshot, Text
+from hotloop.lab.check.snapshot import ArrayFile, Digest, RunRecord, Snapshot, Text
 from hotloop.lab.check.sources import STDERR, STDOUT, last_lines
 from hotloop.lab.check.spread import LAST_DIGITS, LUCK, MARGIN, Tolerance, covering
 from hotloop.lab.check.stated import judge_stated
@@ -154,6 +154,13 @@ def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, Doubt, To
     return columns
 
 
+def _is_computed(history: History, rounded: RunRecord) -> bool:
+    """Whether a printed value moved a little in this run, and by more than the reading of an input moves one."""
+    moved = bits.distances(history.first.printed, [history.shortfalls[rounded]])
+    sizes = abs(history.first.printed)
+    return bool(((moved > 4 * np.spacing(sizes)) & (moved < LAST_DIGITS * sizes)).any())
+
+
 def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
     if history.varying:
         raise ProgramError(advice.result_advice(history.varying))
@@ -167,6 +174,8 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
         raise ProgramError(advice.spread_advice(list(columns.values())))
     if history.array_spreads and not accept_spread:
         raise ProgramError(advice.array_spread_advice(history.array_spreads))
+    # A hash of bits cannot hold under a tolerance, but it stays compared where it is the only result.
+    has_other_results = any(_is_computed(history, run) for run in history.runs if run.conditions.rounding)
     return {
         name: Template(
             study.text,
@@ -177,6 +186,7 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
             {column[1:]: found[2] for column, found in columns.items() if column[0] == name},
             LUCK if accept_spread and (columns or history.full_values.spread) else None,
             history.movements.get(name, Movements()).tokens,
+            history.movements.get(name, Movements()).digests if has_other_results else {},
         )
         for name, study in history.studies.items()
     }

@@ -119,6 +119,8 @@ class History:
             if text is None:
                 continue
             study, ours, noise = self.studies[name], self.first.contents[name], {}
+            digests = study.digests(text)
+            study = replace(study, stamps={**study.stamps, **digests})
             moved = {
                 (index, slot): gap
                 for index, line in study.aligned(text)[1].items()
@@ -132,7 +134,7 @@ class History:
                 for array, gap in found.largest_absolute.items():
                     if gap and is_noise(size := gap / found.largest[array], gap):
                         noise[array] = NOISE_MARGIN * max(size, gap)
-            movements[name] = movements.get(name, Movements()) | Movements(moved, noise)
+            movements[name] = movements.get(name, Movements()) | Movements(moved, noise, digests)
         return replace(self, movements=movements)
 
     def observing_rebuilt(self, snapshots: Sequence[Mapping[str, Text]]) -> "History":

@@ -23,6 +23,7 @@ _EVIDENCE = {
     **dict.fromkeys((Reason.TIME, Reason.RATE, Reason.SHARE, Reason.RANK), _TIMING),
     **dict.fromkeys((Reason.DATE, Reason.PROCESS, Reason.ADDRESS), _KNOWN),
     **dict.fromkeys((Reason.HOST, Reason.CORE, Reason.MEMORY), _MOVED),
+    Reason.NOISE: _ROUNDING,
     Reason.BUILD: "These change when the same code is built again from a touched copy.",
 }
 
@@ -31,7 +32,7 @@ def _marked(template: Template, index: int, marks: Mapping[int, str]) -> str:
     line = template.text.lines[index]
     for slot, (start, end) in reversed(list(enumerate(layout(line).spans))):
         line = line[:start] + f"<{marks[slot]}>".encode() + line[end:] if slot in marks else line
-    if stamp := template.stamps.get(index):
+    if stamp := template.stamps.get(index) or template.digests.get(index):
         line = stamp.marked(line)
     line = line.replace(TIMER.encode(), b" <time> ").replace(VALUE.encode(), b" <value> ")
     return shown(b" ".join(line.split()))
@@ -41,10 +42,10 @@ def _tokens(template: Template, with_noise: bool) -> Iterator[Masked]:
     text = template.text
     marks: dict[int, dict[int, str]] = {index: dict(mask) for index, mask in template.masks.items() if mask}
     evidence = {index: [_EVIDENCE[reason] for reason in template.masks[index].values()] for index in marks}
-    for index, stamp in template.stamps.items():
+    for index, stamp in {**(template.digests if with_noise else {}), **template.stamps}.items():
         evidence.setdefault(index, []).append(_EVIDENCE[stamp.reason])
     for index, slot in template.noise_places if with_noise else ():
-        marks.setdefault(index, {})[slot] = "rounding noise"
+        marks.setdefault(index, {})[slot] = Reason.NOISE
         evidence.setdefault(index, []).append(_ROUNDING)
     groups = defaultdict(list)
     for index in sorted(evidence):

@@ -95,7 +95,7 @@ def _timer_row(observed: Observations, shape: bytes) -> tuple[tuple[Reason | Non
     if any(one.convinces for one in varying) and all(
         one.chance < 1 and one.reason.is_timing for one in varying
     ):
-        return tuple(one and one.reason for one in found), rows[0][1]
+        return tuple(one.reason if one else None for one in found), rows[0][1]
     return None
 
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from hotloop.lab.check.stamps import Stamp
 from hotloop.lab.check.tokens import has_fraction, number
 
 K = TypeVar("K")
@@ -39,9 +40,15 @@ class Movements:
 
     tokens: Mapping[Place, float] = field(default_factory=dict)
     noise_arrays: Mapping[str, float] = field(default_factory=dict)
+    digests: Mapping[int, Stamp] = field(default_factory=dict)
+    """By line."""
 
     def __or__(self, other: "Movements") -> "Movements":
-        return Movements(_larger(self.tokens, other.tokens), _larger(self.noise_arrays, other.noise_arrays))
+        return Movements(
+            _larger(self.tokens, other.tokens),
+            _larger(self.noise_arrays, other.noise_arrays),
+            {**self.digests, **other.digests},
+        )
 
 
 def _larger(first: Mapping[K, float], second: Mapping[K, float]) -> dict[K, float]:

@@ -1,4 +1,4 @@
-"""Words that say where a program ran or what it was built from, such as a host's name or a `git describe`."""
+"""Words that are no result: a host's name, a `git describe`, or under a tolerance a hash of bits."""
 
 import re
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from hotloop.lab.check.evidence import Reason
 from hotloop.lab.check.tokens import DATE, NUMBER, layout
 
 _WORD = re.compile(DATE.pattern + rb"|[\s,;:=()]|[^\s,;:=()]+", re.IGNORECASE)
+_DIGEST = re.compile(rb"(?<![\w.])(?:0x)?(?=\d*[a-f])[0-9a-f]{8,}(?![\w.+-])", re.IGNORECASE)
 _MACHINE_MADE = re.compile(rb"(?<![\d.])(?:1\d{9}(?![\d.])|(?=\d*[a-f])[0-9a-f]{7,})")
 
 
@@ -51,6 +52,17 @@ def host_stamp(line: bytes, elsewhere: bytes) -> Stamp | None:
         return None
     pattern = re.compile(rb"([\w.-]+)".join(map(_like, parts)))
     return Stamp(line, pattern, Reason.HOST) if pattern.fullmatch(line) else None
+
+
+def digest_stamp(line: bytes, rounded: bytes) -> Stamp | None:
+    """If the line holds a hexadecimal digest that is another when the program rounds otherwise: a hash of bits."""
+    parts = _DIGEST.split(line)
+    if not 1 < len(parts) < 5 or len(line) > 400:
+        return None
+    pattern = re.compile(rb"(?<![\w.])([0-9A-Fa-fx]{6,})".join(map(_like, parts)))
+    ours, theirs = pattern.fullmatch(line), pattern.fullmatch(rounded)
+    is_changed = ours and theirs and all(map(ne, ours.groups(), theirs.groups()))
+    return Stamp(line, pattern, Reason.NOISE) if is_changed else None
 
 
 def _shared(first: list[bytes], second: list[bytes]) -> int:

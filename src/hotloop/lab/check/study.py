@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import chain, islice, product
 
 from hotloop.lab.check import dates
 from hotloop.lab.check.alignment import Alignment, align
@@ -13,7 +14,7 @@ from hotloop.lab.check.observations import LineChanges, Observations
 from hotloop.lab.check.occasional import Comings, Occasional, comings
 from hotloop.lab.check.snapshot import TIMER, RunRecord, Text
 from hotloop.lab.check.spread import is_last_digits
-from hotloop.lab.check.stamps import Stamp, build_stamp, host_stamp
+from hotloop.lab.check.stamps import Stamp, build_stamp, digest_stamp, host_stamp
 from hotloop.lab.check.tokens import has_fraction, layout, tokens
 
 Mask = Mapping[int, Reason]
@@ -86,6 +87,16 @@ class Study:
             stamps = (host_stamp(self.text.lines[index], line) for line in named)
             if stamp := next(filter(None, stamps), None):
                 yield index, stamp
+
+    def digests(self, rounded: Text) -> dict[int, Stamp]:
+        """The lines whose digests another rounding changes."""
+        _, changed, missing, extra = self.aligned(rounded)
+        pairs = chain(
+            islice(changed.items(), _MOST_SEARCHED), product(missing[:_MOST_SEARCHED], extra[:_MOST_SEARCHED])
+        )
+        return {
+            index: stamp for index, line in pairs if (stamp := digest_stamp(self.text.lines[index], line))
+        }
 
     def observing_rebuilt(self, others: Sequence[Text]) -> "Study":
         """Learns what follows the build, from runs of a changed copy that holds the same code. All must agree."""

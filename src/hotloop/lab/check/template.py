@@ -34,6 +34,8 @@ class Template:
     """By the line's shape and the token's position."""
     luck: Tolerance | None = None
     movements: Mapping[Place, float] = field(default_factory=dict)
+    digests: Mapping[int, Stamp] = field(default_factory=dict)
+    """These hold only under a tolerance."""
 
     def compared_tokens(self, index: int) -> Iterator[tuple[int, bytes]]:
         line, mask = self.text.lines[index], self.masks.get(index, {})

@@ -22,7 +22,7 @@ def reliances(calls: Sequence[CompilerCall], root: Path) -> dict[str, str]:
             found["status"] = f"{path.name} uses {use[0].decode()}"
             break
     binaries = {call.output for call in calls if call.links and call.output and call.output.is_file()}
-    libraries = {call.output for call in calls if "-shared" in call.arguments} & binaries
+    libraries = binaries.intersection(call.output for call in calls if "-shared" in call.arguments)
     definitions = Counter(name for binary in binaries if libraries for name in exported_functions(binary))
     if twice := sorted(
         name for path in libraries for name in exported_functions(path) if definitions[name] > 1
