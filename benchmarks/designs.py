@@ -4,7 +4,7 @@
 
 FOLDER is any project with numeric parameters. The full factorial is measured once, and the other standard designs
 take their points from it. The planned design is made and measured afresh in each try, and its cost includes the runs
-that test its deductions. Errors are against the median of three uninstrumented runs.
+that test its deductions and count its work. Errors are against the median of three uninstrumented runs.
 """
 
 import argparse
@@ -15,11 +15,12 @@ from pathlib import Path
 
 from hotloop.lab.bench import open_bench
 from hotloop.lab.calltimes.paths import Probes
+from hotloop.modelling.campaign import Campaign, analyse
 from hotloop.modelling.formats.writing import write_measurements
+from hotloop.modelling.growth import Growth
 from hotloop.modelling.measuring.exporting import measurements_of
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.measuring.table import Table
-from hotloop.modelling.modeller import analyse, measure_experiment
 from hotloop.modelling.planning.dependencies import region_terms
 from hotloop.modelling.planning.designs import plackett_burman
 from hotloop.modelling.planning.grid import number
@@ -31,7 +32,7 @@ from hotloop.results.taint import current_taint, names_in
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "two-kernels"
 OVERHEAD_PAIRS = 21
-Design = namedtuple("Design", "name experiment readings made")
+Design = namedtuple("Design", "name experiment readings made counted", defaults=[()])
 
 
 def trial_points(grid, sizes):
@@ -59,7 +60,7 @@ def errors(experiment, total, points, truths):
 def false_dependencies(experiment, readings, found, taint):
     """Pairs of a function and a parameter in its formula that decides none of its loops, without and with taint."""
     terms = region_terms(taint, found.table.regions.names)
-    blind = analyse(replace(experiment, taint=None), readings)
+    blind = analyse(Table(replace(experiment, taint=None), readings), Growth())
     return [
         sum(
             len(set(each.composition.regions[name].parameters) - set(names_in(terms[name])))
@@ -74,8 +75,9 @@ def planned_design(bench, taint, target):
     runner = Runner(bench, fresh=True)
     planner = Planner(runner, taint, PlanOptions())
     planner.plan()
-    _, readings = measure_experiment(runner, planner.experiment, target)
-    return Design("planned", planner.experiment, readings, runner.made)
+    campaign = Campaign(runner, planner.experiment, target)
+    campaign.measure(is_prescribed=True, may_add_runs=False)
+    return Design("planned", planner.experiment, campaign.readings, runner.made, campaign.counted)
 
 
 def standard_designs(runner, taint):
@@ -95,9 +97,9 @@ def print_comparison(designs, taint, inside, outside, truths):
         "| design | points × runs | seconds | cost | error inside | error at twice the size | false: no taint | taint |"
     )
     print("| --- " * 8 + "|")
-    for name, experiment, readings, made in designs:
+    for name, experiment, readings, made, counted in designs:
         seconds = sum(run.wall for run in made)
-        analysed = analyse(experiment, readings)
+        analysed = analyse(Table(experiment, readings, counted), Growth())
         found = errors(experiment, analysed.composition.total, [*inside, *outside], truths)
         cells = (
             name,

@@ -3,6 +3,7 @@ import json
 import pytest
 
 import hotloop
+from hotloop.lab.progress import Progress
 from hotloop.reporting.forecast_text import print_forecast
 from hotloop.reporting.plan_text import print_plan
 from hotloop.reporting.viewer.exhibit import Exhibit
@@ -144,6 +145,39 @@ def test_a_main_loop_whose_length_also_depends_on_the_size_is_varied(tmp_path):
     assert found.time_of().prediction.value == pytest.approx(100, rel=0.01)
 
 
+def test_a_main_loop_that_no_parameter_names_is_found_and_cut_short_at_the_target(tmp_path):
+    source = """
+    void sweep(int n) { WORK(n * n); }
+    void solve(int n) { for (int iteration = 0; iteration < 5 * n; iteration++) sweep(n); }
+    int main(int argc, char **argv) {
+        for (int step = 0; step < 2; step++) solve(atoi(argv[1]));
+        REPORT(0);
+    }
+    """
+    found = model(clocked_project(tmp_path, source, {"n": FIVE}), "n=200")
+    assert (kinds(found.plan), found.plan.repetitions) == (["repetitions"], 1)
+    assert any(run.startswith("n=200, stopped after") for run in found.runs.further)
+    assert found.time_of().prediction.value == pytest.approx(10 * 200**3 / 1000, rel=0.01)
+
+
+def test_a_signal_leaves_the_best_model_so_far(tmp_path):
+    class Interrupting(Progress):
+        def step(self, text):
+            if text.startswith("running at"):
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        model(two_kernels(tmp_path), "a=100,b=100,steps=100", progress=Interrupting())
+    assert load_forecast(tmp_path).time_of().prediction.value == pytest.approx(2000, rel=0.1)
+
+
+def test_a_budget_that_ends_before_any_run_says_so(tmp_path):
+    with pytest.raises(
+        hotloop.InputError, match=r"--budget: .* ended before the program was built and timed"
+    ):
+        model(two_kernels(tmp_path), budget="1ms")
+
+
 def test_contention_is_reported_and_keeps_two_parameters_apart(tmp_path):
     found = model(two_kernels(tmp_path, "MILLISECONDS(2 * a * b)"), "a=100,b=100,steps=10")
     assert "together" not in kinds(found.plan)
@@ -211,6 +245,7 @@ def test_choices_constraints_and_a_failing_point(tmp_path):
         ({"at": "a=-4"}, "above zero"),
         ({"at": "a=15"}, "a % 10 == 0"),
         ({"design": "latin"}, "plackett-burman"),
+        ({"budget": "soon"}, "not a length of time"),
         ({"repetitions": 0}, "at least 1"),
         ({"export": "runs.xlsx"}, ".jsonl"),
     ],

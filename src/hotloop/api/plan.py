@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from hotloop.lab.executors.crew import Crew
+from hotloop.lab.executors.crew import Crew, Driver
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.timing.budget import Budget
 from hotloop.modelling.planning.planner import PlanOptions
 from hotloop.modelling.preparation import planned
 from hotloop.project.loading import load_project
@@ -29,5 +30,5 @@ def plan(
     """
     options = PlanOptions(design.lower(), repetitions, points, seed)
     project = load_project(folder, build=build, run=run)
-    with planned(project, options, method, fresh, progress, Crew()) as (_, _, found):
+    with planned(project, options, method, fresh, Driver(Budget(), progress, Crew())) as (_, _, found):
         return found

@@ -10,15 +10,19 @@ from hotloop.lab.bench import Bench, open_bench
 from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.workspace.trees import File
 from hotloop.modelling.formats.columns import Wanted
 from hotloop.modelling.formats.reading import read_measurements
 from hotloop.modelling.measuring.runner import Runner
+from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.screening.judging import LEAST_RUNS
 from hotloop.modelling.screening.past import screen_past
 from hotloop.modelling.screening.screener import Screener, small_levels
+from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
+from hotloop.results.readings import Reading
 from hotloop.results.screening import Screening, fingerprints, save_screening, screened_out
 
 _NOT_INPUTS = (".log", ".out", ".err", ".md", ".html", ".jsonl")
@@ -28,6 +32,7 @@ def screen(
     source: str | Path = ".",
     *,
     runs: int | None = None,
+    budget: str | float | None = None,
     seed: int = 0,
     fresh: bool = False,
     parameters: Sequence[str] = (),
@@ -55,20 +60,28 @@ def screen(
         raise InputError(
             f"{project.where('knobs')}: there is nothing to screen. Give `parameters` or `knobs` two values or more."
         )
-    return execute(executor, project, partial(_screen, project, runs, seed, fresh), None, progress)
+    seconds = None if budget is None else parse_duration(budget)
+    return execute(executor, project, partial(_screen, project, runs, seed, fresh), seconds, progress)
 
 
 def _screen(project: Project, runs: int | None, seed: int, fresh: bool, driver: Driver) -> Screening:
     """Every run is compared with every other, so under Slurm one job makes them all."""
     progress = driver.progress
     progress.step("building")
-    with open_bench(project) as bench:
-        files = fingerprints(project, _inputs(bench))
-        runner = Runner(bench, progress, fresh=fresh and not driver.takes_over)
-        screener = Screener(
-            project, lambda points, times: runner.measure(points, repetitions=times, doing="screening"), seed
-        )
-        found = screener.run(runs)
+    try:
+        with open_bench(project, driver.budget) as bench:
+            files = fingerprints(project, _inputs(bench))
+            runner = Runner(bench, progress, fresh=fresh and not driver.takes_over)
+
+            def measure(points: Sequence[Point], times: int) -> list[Reading]:
+                return runner.measure(points, repetitions=times, doing="screening")
+
+            found = Screener(project, measure, seed, driver.budget, runner.known(None).values).run(runs)
+    except OutOfTime:
+        raise InputError(
+            f"--budget: {format_duration(driver.budget.seconds)} ended before the {LEAST_RUNS} runs that a screening "
+            "needs. Finished runs are kept, and the same command goes on from them."
+        ) from None
     found = replace(found, reused=max(found.runs - len(runner.made), 0))
     save_screening(project, found, files)
     return replace(found, notes=(_consequence(found, screened_out(project)),))

@@ -12,6 +12,7 @@ from hotloop.cli.printing import show
 def command(
     folder: options.Folder = Path(),
     at: options.At = None,
+    budget: options.Budget = None,
     build: options.Build = None,
     run: options.Run = None,
     design: plan.Design = "planned",

@@ -17,6 +17,7 @@ def command(
     runs: Annotated[
         int | None, typer.Option(metavar="N", help="The most runs to sample; by default ten for each option.")
     ] = None,
+    budget: options.Budget = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Chooses the random sample.")] = 0,
     fresh: Annotated[bool, typer.Option("--fresh", help="Reuse no run from the journal.")] = False,
     parameters: Parameters = "",
@@ -36,6 +37,7 @@ def command(
         found = screen(
             source,
             runs=runs,
+            budget=budget,
             seed=seed,
             fresh=fresh,
             parameters=names(parameters),

@@ -1,6 +1,7 @@
 """What the kernel says of this machine's processor."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -17,3 +18,13 @@ def this_processor() -> str:
     """Its architecture and model, as evidence names them."""
     names = (value for key, value in processor_facts().items() if key in ("model name", "cpu", "CPU part"))
     return " ".join([os.uname().machine, *next(names, "").split()])
+
+
+def cache_sizes() -> list[int]:
+    """Bytes in each level of the first processor's data caches, the smallest first. Empty if they are not given."""
+    sizes = []
+    for level in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
+        with suppress(OSError, ValueError):
+            if (level / "type").read_text().strip() != "Instruction":
+                sizes.append(1024 * int((level / "size").read_text().strip().removesuffix("K")))
+    return sorted(sizes)

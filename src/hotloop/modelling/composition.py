@@ -12,9 +12,11 @@ from hotloop.modelling.fitting.fitter import Fit, fit_series
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.fitting.sums import Part, add_up
-from hotloop.modelling.growth import fit_regions, measured, shape_of
+from hotloop.modelling.growth import Growth, measured, shape_of
 from hotloop.modelling.measuring.regions import REST
 from hotloop.modelling.measuring.table import Row, Table
+from hotloop.modelling.work.iterations import iterations_model
+from hotloop.modelling.work.memory import Footprint, footprint
 from hotloop.results.forecast import TIME, Switch
 from hotloop.results.models import TOTAL
 
@@ -30,6 +32,11 @@ class Composition:
     """Of each region: what it takes once, and what it takes in each iteration of a main loop that was not varied."""
     timed: Collection[str]
     """The regions that count towards the total."""
+    wall: Fit
+    """Of the whole run, whatever the user's timer covers."""
+    memory: Footprint | None = None
+    iterations: Fit | None = None
+    """Of a main loop that no parameter names."""
 
 
 def _under_timer(
@@ -61,19 +68,25 @@ def _under_timer(
     return [every[index] for index in sorted(taken)] if misfit(taken) < _MOST_TIMER_MISFIT else None
 
 
-def compose(table: Table, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch] = ()) -> Composition:
-    experiment, parts, regions = table.experiment, fit_regions(table, felt, switches), {}
+def compose(
+    table: Table, growth: Growth, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch] = ()
+) -> Composition:
+    experiment, regions, memory = table.experiment, {}, footprint(table)
+    iterations = iterations_model(table) if experiment.found_loop else None
+    parts = growth.fit_regions(table, felt, switches, iterations, memory.steps if memory else None)
     for region, found in parts.items():
         matters = table.largest_share(region) > _WORTH_A_WARNING
         warnings = [
             warning for warning in found[0].fit.warnings if matters and not warning.startswith("outlier: rep")
         ]
-        fit = add_up(measured(table, region), found) if found[0].times else found[0].fit
+        fit = add_up(measured(table, region), found)
         regions[region] = replace(fit, warnings=tuple(warnings))
     whole = table.series(TOTAL, TIME, lambda row: [table.whole_seconds(run) for run in row.readings])
+    walls = table.series(TOTAL, TIME, lambda row: [run.quiet_wall for run in row.readings])
+    wall = add_up(walls, [part for found in parts.values() for part in found])
     if table.regions.names and (timed := _under_timer(table, parts, whole)):
         total = add_up(whole, [part for _, part in timed])
-        return Composition(total, regions, parts, {region for region, _ in timed})
+        return Composition(total, regions, parts, {region for region, _ in timed}, wall, memory, iterations)
     names = [
         name
         for region in table.names
@@ -83,4 +96,8 @@ def compose(table: Table, felt: Mapping[str, Sequence[str]], switches: Sequence[
     linear = [experiment.loop.parameter] if experiment.loop else []
     breaks = {switch.parameter: switch.first for switch in switches}
     total = fit_series(whole, Shape.of([sorted({*names, *linear})], linear), breaks)
-    return Composition(total, regions if table.regions.names else {}, parts, table.regions.names)
+    if not (table.regions.names or experiment.grid.project.timer):
+        total = replace(wall, warnings=total.warnings)
+    return Composition(
+        total, regions if table.regions.names else {}, parts, table.regions.names, wall, memory, iterations
+    )

@@ -1,32 +1,46 @@
-"""Fits each region's time: what it takes once, and in each iteration of a main loop that was not varied."""
+"""Models each region's time: what it takes once, and in each iteration of the main loop."""
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from hotloop.modelling.fitting.coverage import NEEDED
 from hotloop.modelling.fitting.fitter import ANY, Fit, fit_series
-from hotloop.modelling.fitting.measurements import Series
+from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.fitting.sums import Part
-from hotloop.modelling.measuring.table import Row, Table
+from hotloop.modelling.measuring.pieces import Piece, pieces_of
+from hotloop.modelling.measuring.regions import REST
+from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.planning.dependencies import widened
+from hotloop.modelling.work.anchoring import TIMES, Anchor, Steps, anchored, value_of
+from hotloop.modelling.work.counts import WORK, fit_counts
 from hotloop.results.forecast import TIME, Switch
 from hotloop.results.taint import simplest
 
-_NEGLIGIBLE = 0.1
 _SMALL = 0.02
 _ERRATIC = 0.15
 _AS_GOOD = 1.25
+_TICK = 20e-6
+"""Seconds. Cold caches and page faults add about this much to any piece of a run."""
+_MOST_RISE = 2.5
+_STEADY_RISE = 0.2
+"""The power of a region's time with which the cost of its work would have to go on rising."""
 
 
 @dataclass(frozen=True)
-class _Piece:
-    region: str
+class _Shaped:
+    piece: Piece
     series: Series
     shape: Shape
     breaks: Mapping[str, float]
-    times: str | None = None
+
+    @property
+    def kind(self) -> object:
+        return self.shape, self.piece.in_loop, self.breaks
 
     @property
     def means(self) -> list[float]:
@@ -45,40 +59,16 @@ def measured(table: Table, region: str) -> Series:
     return table.series(region, TIME, lambda row: [part.seconds for part in row.of(region)])
 
 
-def _per_iteration(row: Row, region: str) -> list[float]:
-    """A single run's laps are its repetitions, unless the region takes part in only some of them."""
-    first, *others = parts = row.of(region)
-    if others or not first.laps or min(first.laps) <= 0.3 * statistics.median(first.laps):
-        return [part.per_iteration for part in parts]
-    return list(first.laps)
-
-
-def _pieces(table: Table, region: str, shape: Shape, breaks: Mapping[str, float]) -> list[_Piece]:
-    loop = table.experiment.loop
-    if not loop or not any(part.laps for row in table.rows for part in row.of(region)):
-        return [_Piece(region, measured(table, region), shape, breaks)]
-
-    def once(row: Row) -> list[float]:
-        return [max(part.once + loop.offset * part.per_iteration, 0) for part in row.of(region)]
-
-    each = table.series(region, TIME, lambda row: [loop.slope * lap for lap in _per_iteration(row, region)])
-    pieces = [_Piece(region, each, shape, breaks, loop.parameter)]
-    if sum(min(once(row)) for row in table.rows) > _NEGLIGIBLE * sum(row.least(region) for row in table.rows):
-        pieces.append(_Piece(region, table.series(region, TIME, once), shape, breaks))
-    return pieces
-
-
-def _like_its_peers(piece: _Piece, pieces: Sequence[_Piece]) -> Series:
+def _like_its_peers(shaped: _Shaped, every: Sequence[_Shaped]) -> Series:
     """The summed times of all regions with its parameters, scaled down to its own."""
-    peers = [
-        p.means for p in pieces if (p.shape, p.times, p.breaks) == (piece.shape, piece.times, piece.breaks)
+    sums = [
+        sum(means) for means in zip(*(each.means for each in every if each.kind == shaped.kind), strict=True)
     ]
-    sums = [sum(means) for means in zip(*peers, strict=True)]
-    scale = sum(piece.means) / sum(sums)
+    scale = sum(shaped.means) / sum(sums)
     samples = (
-        replace(s, values=(scale * total,)) for s, total in zip(piece.series.samples, sums, strict=True)
+        replace(s, values=(scale * total,)) for s, total in zip(shaped.series.samples, sums, strict=True)
     )
-    return replace(piece.series, samples=tuple(samples))
+    return replace(shaped.series, samples=tuple(samples))
 
 
 def _bent(fit: Fit) -> set[str]:
@@ -87,39 +77,104 @@ def _bent(fit: Fit) -> set[str]:
     return {f.parameter for term in terms for f in term.factors if f.logs or f.power.denominator > 1}
 
 
-def _past_the_cache(piece: _Piece, fit: Fit) -> Fit:
+def _past_the_cache(shaped: _Shaped, fit: Fit) -> Fit:
     """The smallest size often fits in a cache that the others do not. A logarithm fits that one step too, but
     goes on rising, so it must still show without that size."""
-    for name in sorted(_bent(fit).difference(piece.breaks)):
+    for name in sorted(_bent(fit).difference(shaped.breaks)):
         levels, samples = fit.space.levels[name], fit.series.samples
         if len(levels) >= NEEDED:
             upper = replace(fit.series, samples=tuple(s for s in samples if s.point[name] != levels[0]))
-            again = fit_series(upper, piece.shape, piece.breaks)
+            again = fit_series(upper, shaped.shape, shaped.breaks)
             if (
                 _bent(again) < _bent(fit)
                 and name in again.parameters
                 and again.misfit <= _AS_GOOD * fit.misfit
             ):
                 fit = replace(again, warnings=fit.warnings, is_design_poor=fit.is_design_poor)
-    return replace(fit, series=piece.series)
+    return replace(fit, series=shaped.series)
 
 
-def fit_regions(
-    table: Table, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch]
-) -> dict[str, list[Part]]:
+def _from_times(table: Table, shaped: _Shaped, every: Sequence[_Shaped]) -> Fit:
     """A small region with erratic times grows as its peers do: its own noise could pass for the next bottleneck."""
-    pieces = []
-    for region in table.names:
-        breaks = {switch.parameter: switch.first for switch in switches if region in switch.regions}
-        pieces += _pieces(table, region, shape_of(table, region, [*felt.get(region, ()), *breaks]), breaks)
-    parts: dict[str, list[Part]] = {region: [] for region in table.names}
-    for piece in pieces:
-        fit = fit_series(piece.series, piece.shape, piece.breaks)
-        if fit.misfit > _ERRATIC and not fit.constant and table.largest_share(piece.region) < _SMALL:
-            fit = replace(
-                fit_series(_like_its_peers(piece, pieces), piece.shape, piece.breaks), series=piece.series
-            )
-        elif table.largest_share(piece.region) >= _SMALL:
-            fit = _past_the_cache(piece, fit)
-        parts[piece.region].append(Part(fit, piece.times))
-    return parts
+    fit = fit_series(shaped.series, shaped.shape, shaped.breaks)
+    if table.largest_share(shaped.piece.region) >= _SMALL:
+        return _past_the_cache(shaped, fit)
+    if fit.misfit > _ERRATIC and not fit.constant:
+        alike = fit_series(_like_its_peers(shaped, every), shaped.shape, shaped.breaks)
+        return replace(alike, series=shaped.series)
+    return fit
+
+
+def _misses_work(work: Fit, anchors: Sequence[Anchor]) -> bool:
+    """Whether the cost of a unit of work rises and goes on rising, as when a library does the work.
+
+    A cache, or an allocator that begins to map fresh pages, makes one step."""
+    timed = [each for each in anchors if min(each.values) > _TICK]
+    units = np.array([value_of(work, each.point) for each in timed])
+    if not (units > 0).all():
+        return True
+    if len(timed) < 3:
+        return False
+    seconds = np.log([min(each.values) for each in timed])
+    thirds = np.array_split(np.argsort(seconds), 3)
+    costs, times = (
+        np.diff([np.median(logs[third]) for third in thirds]) for logs in (seconds - np.log(units), seconds)
+    )
+    return bool(costs.sum() > math.log(_MOST_RISE) and (costs > _STEADY_RISE * times).all())
+
+
+class Growth:
+    """Keeps the formulas of the counts, which further timed runs do not change."""
+
+    def __init__(self) -> None:
+        self._work: dict[object, Fit] = {}
+
+    def _from_counts(self, table: Table, shaped: _Shaped) -> Fit | None:
+        piece = shaped.piece
+        samples = tuple(Sample(row.point, (piece.work(row),)) for row in table.counted)
+        if not any(sample.values[0] for sample in samples) or piece.region == REST:
+            return None
+        shape = Shape.of([list(table.experiment.grid.levels)])
+        key = tuple(sample.values for sample in samples), tuple(shaped.breaks.items())
+        if key not in self._work:
+            self._work[key] = fit_counts(Series(piece.region, WORK, samples), shape, shaped.breaks)
+        fit = self._work[key]
+        return fit if fit.account else None
+
+    def fit_regions(
+        self,
+        table: Table,
+        felt: Mapping[str, Sequence[str]],
+        switches: Sequence[Switch],
+        iterations: Fit | None,
+        steps: Steps | None,
+    ) -> dict[str, list[Part]]:
+        """`iterations` is the model of a main loop that no parameter names."""
+        every = []
+        for region in table.names:
+            breaks = {switch.parameter: switch.first for switch in switches if region in switch.regions}
+            shape = shape_of(table, region, [*felt.get(region, ()), *breaks])
+            for piece in pieces_of(table, region):
+                if piece.in_loop and iterations:  # it may fall with a parameter that raises their number
+                    shape = Shape.of([list(table.experiment.grid.levels)])
+                every.append(_Shaped(piece, table.series(region, TIME, piece.samples), shape, breaks))
+        times = table.experiment.loop.parameter if table.experiment.loop else iterations
+        parts: dict[str, list[Part]] = {region: [] for region in table.names}
+        for shaped in every:
+            piece = shaped.piece
+            anchors = [
+                Anchor(row.point, piece.seconds(row), piece.error(row) + _TICK / max(piece.spent(row), 1e-9))
+                for row in (*table.rows, *table.stopped)
+                if piece.is_shown_by(row)
+            ]
+            is_small = table.largest_share(piece.region) < _SMALL / 2
+            work = self._from_counts(table, shaped)
+            is_counted = bool(work and not _misses_work(work, anchors))
+            basis = work if work and is_counted else _from_times(table, shaped, every)
+            fit = anchored(basis, shaped.series, anchors, table.target, TIMES, steps, is_quick=is_small)
+            if not fit:
+                fit = basis = _from_times(table, shaped, every) if is_counted else basis
+            elif not is_counted:
+                fit = replace(fit, warnings=basis.warnings)
+            parts[piece.region].append(Part(fit, times if piece.in_loop else None, basis))
+        return parts

@@ -1,5 +1,6 @@
 """What `model` found, for the terminal and the report: the answer first, then how far to trust it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,10 +11,30 @@ from hotloop.results.forecast import Forecast
 from hotloop.results.models import describe
 
 _MINUTES = 180
+_SHOWN = 3
 
 
 def _seconds(value: float) -> str:
     return f"{amount(value)} s" if value < _MINUTES else format_duration(round(value, -1))
+
+
+def _bytes(value: float) -> str:
+    power = min(max(int(math.log(max(value, 1), 1024)), 2), 5)
+    return f"{amount(value / 1024**power)} {'MGTP'[power - 2]}iB"
+
+
+def _resources(forecast: Forecast) -> Iterator[str]:
+    if memory := forecast.memory:
+        peak, room = memory.prediction, f"the {_bytes(memory.available)} that are free on this machine"
+        verdict = ""
+        if memory.fits is None:
+            verdict = " That is the sum over all ranks."
+        elif peak.high > memory.available:
+            verdict = f" That {'may' if memory.fits else 'will'} not fit in {room}."
+        interval = f"{_bytes(peak.low)} to {_bytes(peak.high)}"
+        yield f"Its peak memory will be about {_bytes(peak.value)} ({interval}).{verdict}"
+    if forecast.time_limit:
+        yield f"Under Slurm, ask for --time={forecast.time_limit}."
 
 
 def answer(forecast: Forecast) -> list[str]:
@@ -31,6 +52,7 @@ def answer(forecast: Forecast) -> list[str]:
             f"A test run at {describe(test.point)}, which was not fitted, took {_seconds(test.seconds)}; "
             f"the model said {_seconds(test.prediction.value)}, an error of {test.error:+.1%}."
         )
+    lines += _resources(forecast)
     if total.warnings:
         lines.append("This prediction is in doubt: see the warnings.")
     return lines
@@ -53,7 +75,18 @@ def measuring(forecast: Forecast) -> list[str]:
     made = (
         f"{runs.new} new runs took {_seconds(runs.seconds)}." if runs.new else "Every run was in the journal."
     )
-    return [*(plan_lines(forecast.plan) if forecast.plan else ()), made]
+    lines = list(plan_lines(forecast.plan)) if forecast.plan else []
+    if runs.counted:
+        lines.append(
+            f"Work was counted at {runs.counted} points. Formulas have its shape, and the cost of work at the target."
+        )
+    if runs.further:
+        more = f"; and {len(runs.further) - _SHOWN} more" if runs.further[_SHOWN:] else ""
+        lines.append(f"Further runs: {'; '.join(runs.further[-_SHOWN:])}{more}.")
+    return [
+        *lines,
+        made + (f" The budget was {format_duration(forecast.budget)}." if forecast.budget else ""),
+    ]
 
 
 def print_forecast(forecast: Forecast) -> None:

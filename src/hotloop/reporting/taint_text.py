@@ -28,12 +28,14 @@ def _print_parameters(out: Console, taint: Taint) -> None:
     )
     out.print(
         f"{len(taint.loops)} loops: {len(taint.loops) - fixed - never} depend on a parameter, "
-        f"{fixed} are constant and {never} never ran."
+        f"{fixed} are constant and {never} {'are unknown' if taint.lost else 'never ran'}."
     )
     if taint.messages:
         callers = {message.function for message in taint.messages}
         out.print(f"{len(taint.messages)} MPI calls in {len(callers)} functions, on {taint.ranks} ranks.")
-    out.print(f"The whole run: {spelled(taint.terms)}")
+    out.print(f"The whole run: {spelled(taint.terms, is_complete=not taint.lost)}")
+    if taint.terms:
+        out.print("Formulas here leave out powers: n may stand for n³ or 1/n. `hotloop model` finds them.")
 
 
 def _branch(branch: Branch) -> tuple[str, ...]:
@@ -66,10 +68,14 @@ def print_taint(taint: Taint, *, everything: bool = False) -> None:
         trips[loop.function] += loop.trips
     functions = sorted(taint.functions.items(), key=lambda item: -trips[item[0]])
     section(
-        "Functions, with their callees",
+        "Functions, with their callees (powers are left out)",
         ("own trips", "function", "one call", "the whole run"),
         [
-            (f"{trips[name]:,}", name, spelled(each.terms) + " + ?" * each.unknown, spelled(each.total))
+            (
+                f"{trips[name]:,}",
+                name,
+                *(spelled(terms, is_complete=not each.unknown) for terms in (each.terms, each.total)),
+            )
             for name, each in functions
             if each.terms or (everything and each.calls)
         ],
@@ -93,7 +99,7 @@ def print_taint(taint: Taint, *, everything: bool = False) -> None:
                 f"{each.file}:{each.line}",
                 each.function,
                 each.routine,
-                ", ".join(each.parameters) or "constant",
+                ", ".join(each.parameters) or ("?" if taint.lost else "constant"),
             )
             for each in taint.messages
         ],
@@ -104,7 +110,9 @@ def print_taint(taint: Taint, *, everything: bool = False) -> None:
         list(map(_branch, taint.branches)),
     )
     section(
-        "Loops that never ran, so that nothing is known of them",
+        "Loops of which nothing is known"
+        if taint.lost
+        else "Loops that never ran, so that nothing is known of them",
         ("loop", "in"),
         [(_place(loop), loop.function) for loop in taint.loops if loop.parameters is None],
     )

@@ -69,6 +69,23 @@ class Runs:
     new: int = 0
     """Made by this command, the plan's own tests included."""
     seconds: float = 0.0
+    longest: float = 0.0
+    counted: int = 0
+    """The points whose work the formulas rest on."""
+    further: tuple[str, ...] = ()
+    """The runs beyond the planned design, each as its point and where it was stopped."""
+
+
+@dataclass(frozen=True)
+class PeakMemory:
+    """Resident bytes at the target, over all ranks."""
+
+    prediction: Prediction
+    formula: str
+    available: int
+    """On the machine that made the runs."""
+    fits: bool | None
+    """None if the target has more ranks than any run had, which may take more nodes."""
 
 
 @dataclass(frozen=True)
@@ -84,6 +101,11 @@ class Forecast(Models):
     paths: tuple[TimedPath, ...] = ()
     """Of the longest measured run."""
     runs: Runs = Runs()
+    memory: PeakMemory | None = None
+    time_limit: str | None = None
+    """For Slurm's `--time`."""
+    budget: float | None = None
+    """Seconds, as given or derived."""
 
     def time_of(self, region: str | None = TOTAL) -> Model | None:
         return next((model for model in self.models if (model.region, model.metric) == (region, TIME)), None)

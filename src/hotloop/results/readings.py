@@ -17,13 +17,16 @@ class Order:
     setting: tuple[tuple[str, str], ...]
     """Values of parameters and knobs, sorted by name. The others keep their defaults."""
     repetition: int = 0
+    stop: int = 0
+    """The run is ended after this many iterations of its main loop. With 0 it runs to its end."""
 
     @property
     def point(self) -> dict[str, str]:
         return dict(self.setting)
 
     def __str__(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in self.setting) or "the defaults"
+        point = ", ".join(f"{name}={value}" for name, value in self.setting) or "the defaults"
+        return f"{point}, stopped after {self.stop} iterations" if self.stop else point
 
 
 @dataclass(frozen=True)
@@ -44,6 +47,14 @@ class Reading:
     failure: str | None = None
     """Why there is no time, with the place in hotloop.yaml and the program's last lines."""
     calls: CallTimes = field(default_factory=CallTimes)
+    cpu_seconds: float = 0.0
+    peak_bytes: int = 0
+    """Resident, over all ranks. Without probes it is an upper bound."""
+
+    @property
+    def quiet_wall(self) -> float:
+        """Without the time for which an instrumented program waited for a processor."""
+        return self.wall - min(self.calls.queued, 0.99 * self.wall)
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,8 @@ def names_in(terms: Terms) -> tuple[str, ...]:
     return tuple(sorted({name for term in terms for name in term}))
 
 
-def spelled(terms: Terms) -> str:
-    return " + ".join(" × ".join(term) for term in terms) or "constant"
+def spelled(terms: Terms, *, is_complete: bool = True) -> str:
+    return " + ".join([*(" × ".join(term) for term in terms), *([] if is_complete else ["?"])]) or "constant"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Loop:
     function: str
     """A key of `Taint.functions`."""
     parameters: tuple[str, ...] | None
-    """Those that decide its trips each time it is entered. None if it never ran, so that nothing is known."""
+    """Those that decide its trips each time it is entered. None if it never ran, or a lost parameter may."""
     recursion: bool = False
     """It stands for a function that calls itself, and is at that function's line."""
     static: bool = False
@@ -83,7 +83,7 @@ class Function:
     calls: int | None = None
     """Over all threads and ranks. None if it was not watched, as a function without loops need not be."""
     unknown: bool = False
-    """It holds a loop that never ran, so its terms may be incomplete."""
+    """It holds a loop of which nothing is known, so its terms may be incomplete."""
     callers: tuple[str, ...] = ()
     callees: tuple[str, ...] = ()
 

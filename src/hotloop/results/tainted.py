@@ -10,7 +10,7 @@ from hotloop.results.taint import Function, Loop, Taint, Terms, load_taint, simp
 @dataclass(frozen=True)
 class LoopTaint:
     parameters: tuple[str, ...] | None
-    """None if it never ran."""
+    """None if nothing is known."""
     trips: int
 
 

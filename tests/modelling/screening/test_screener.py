@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.screening import EXAMPLE, RELEVANT, Simulator, simulated_time
 from hotloop.errors import ProgramError
+from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.screening.decart import grow_tree
 from hotloop.modelling.screening.encoding import Timed, encode
 from hotloop.modelling.screening.screener import Screener, small_levels
@@ -68,6 +69,20 @@ def test_constraints_hold_in_every_run(tmp_path):
 def test_too_much_noise_is_said_and_not_relied_on(tmp_path):
     found = Screener(project_of(tmp_path, A=[0, 1], B=[0, 1]), Simulator(lambda p: 1, 0.4, 0)).run(32)
     assert not found.usable and "may have been missed" in found.warnings[0]
+
+
+def test_a_screening_that_the_budget_cuts_short_is_judged_but_not_relied_on(tmp_path):
+    simulator = Simulator(lambda p: 1 + int(p["A"]), 0.02, 0)
+
+    def measure(points, repetitions):
+        if simulator.readings:
+            raise OutOfTime
+        return simulator(points, repetitions)
+
+    project = project_of(tmp_path, A=[0, 1], B=[0, 1])
+    found = Screener(project, measure, finished=simulator.readings.values).run()
+    assert (found.relevant, found.usable) == (("A",), False)
+    assert "the budget ended" in found.warnings[0]
 
 
 def failing(simulator, fails):

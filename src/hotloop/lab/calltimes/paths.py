@@ -17,7 +17,7 @@ class CallPath:
     """0 is the thread that runs `main`."""
     calls: int
     seconds: float
-    """Without the instrumented functions that it calls."""
+    """Without the instrumented functions that it calls, and without waits for a processor."""
     tiny: bool = False
     """Its calls were too short to time, so most of their time is its caller's."""
     sent_bytes: int = 0
@@ -49,6 +49,12 @@ class CallTimes:
     """The seconds for which a main thread slept, on average."""
     queued: float = 0.0
     """Those for which it waited for a processor."""
+    is_stopped: bool = False
+    """The program was ended in its main loop, as was asked."""
+    peak_bytes: int = 0
+    """The sum of each rank's peak resident memory."""
+    early_share: float = 0.0
+    """The part of its peak that a rank had reached after the main loop's first iterations, at least."""
 
 
 @dataclass(frozen=True)
@@ -71,3 +77,5 @@ class Probes:
     lap: str | None = None
     """A function that the main loop calls once in each iteration."""
     mark: Mark | None = None
+    counts_work: bool = False
+    """A run counts basic blocks and words sent in place of time, each as a nanosecond."""

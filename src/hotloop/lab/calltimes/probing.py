@@ -17,6 +17,18 @@ from hotloop.lab.recipe import Recipe
 from hotloop.lab.toolchain.identity import Compiler, identify, source_language
 
 _FIRST_CLANG_WITH_LISTS = 19
+_COUNTING = {
+    "gcc": ("-fsanitize-coverage=trace-pc",),
+    # clang counts after it has unrolled and vectorised, when blocks are no longer in proportion to trips.
+    "clang": (
+        *("-fsanitize-coverage=bb,trace-pc,no-prune", "-fno-sanitize-link-runtime", "-Qunused-arguments"),
+        *("-fno-unroll-loops", "-fno-vectorize"),
+    ),
+}
+
+
+def _timer() -> Path:
+    return native.library(Path(__file__).with_name("timer.c"))
 
 
 def _clang_flags(probes: Probes, compiler: Compiler) -> tuple[str, ...]:
@@ -59,7 +71,10 @@ def instrumenting(bench: Bench, probes: Probes) -> Recipe:
         elif compiler.family == "clang":
             is_optimised = [word for word in ("-O0", *call.options) if word.startswith("-O")][-1] != "-O0"
             by_ending[ending] = _clang_flags(probes if is_optimised else Probes(), compiler)
-    return Recipe(files | exempting, CompilerSettings(file_flags=tuple(by_ending.items())))
+        if probes.counts_work and ending in by_ending:
+            by_ending[ending] += _COUNTING[compiler.family]
+    linked = (f"-Wl,{_timer()}",) if probes.counts_work else ()
+    return Recipe(files | exempting, CompilerSettings(linked, tuple(by_ending.items())))
 
 
 def _symbols_of(variant: Variant) -> Mapping[str, tuple[int, str]]:
@@ -72,9 +87,11 @@ def _symbols_of(variant: Variant) -> Mapping[str, tuple[int, str]]:
     }
 
 
-def timing(variant: Variant, probes: Probes, folder: Path) -> Extras:
-    """What makes a run write its call trees to `folder`."""
-    env = {"HOTLOOP_CALLS": str(folder)}
+def timing(variant: Variant, probes: Probes, folder: Path, stop: int = 0) -> Extras:
+    """What makes a run write its call trees to `folder`, at its end or after `stop` laps."""
+    env = {"HOTLOOP_CALLS": str(folder), "HOTLOOP_STOP": str(stop)}
+    if probes.counts_work:
+        env["HOTLOOP_WORK"] = "1"
     if probes.lap and (place := _symbols_of(variant).get(probes.lap)):
         env["HOTLOOP_LAP"] = f"{place[0]:x} {place[1]}"
-    return Extras(env, [native.library(Path(__file__).with_name("timer.c"))])
+    return Extras(env, [_timer()])

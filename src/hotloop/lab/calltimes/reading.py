@@ -24,6 +24,9 @@ class _Process:
         rank, threads, asleep, queued, self.host = self.lines["process"][0].split(" ", 4)
         self.rank, self.threads, self.asleep = int(rank), int(threads), max(int(asleep), 0) / _SECOND
         self.queued = int(queued) / _SECOND
+        self.peak_kib, early, late = map(int, self.lines["memory"][0].split())
+        self.early_share = early / max(late, 1)
+        self.iterations, self.stride, self.is_stopped = map(int, self.lines["loop"][0].split())
         self.marks = [list(map(int, line.split())) for line in self.lines["lap"]]
 
     def between(self, column: int) -> list[int]:
@@ -35,8 +38,7 @@ class _Process:
 
     @property
     def laps(self) -> Laps:
-        iterations, stride = map(int, self.lines["loop"][0].split())
-        return Laps(iterations, stride, self.seconds_between(0), self.seconds_between(1))
+        return Laps(self.iterations, self.stride, self.seconds_between(0), self.seconds_between(1))
 
 
 def _processes(folder: Path) -> Iterator[_Process]:
@@ -95,4 +97,15 @@ def read_call_times(folder: Path, run_folder: Path) -> CallTimes:
     ranks = max(len({process.rank for process in processes}), 1)
     asleep = sum(process.asleep for process in processes) / ranks
     queued = sum(process.queued for process in processes) / ranks
-    return CallTimes(tuple(paths), laps_of_first, ranks, _crowding(processes), asleep, queued)
+    peaks = {process.rank: process.peak_kib for process in sorted(processes, key=lambda each: each.peak_kib)}
+    return CallTimes(
+        tuple(paths),
+        laps_of_first,
+        ranks,
+        _crowding(processes),
+        asleep,
+        queued,
+        any(process.is_stopped for process in processes),
+        1024 * sum(peaks.values()),
+        min((process.early_share for process in looping), default=0.0),
+    )

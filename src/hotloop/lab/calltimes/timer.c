@@ -1,10 +1,13 @@
 /* Preloaded into a program built with -finstrument-functions. It keeps a call tree for each thread, and at exit
  * writes the trees to a new file in $HOTLOOP_CALLS. reading.py reads that file.
  *
- * HOTLOOP_LAP is "ADDRESS FILE" of a function. Each call of it starts a lap, at which all times are noted. */
+ * HOTLOOP_LAP is "ADDRESS FILE" of a function. Each call of it starts a lap, at which all times are noted.
+ * HOTLOOP_STOP ends the process after that many laps. With HOTLOOP_WORK, work is counted in place of time. */
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sched.h>
@@ -12,11 +15,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "clocks.h"
+
 enum { MOST_NODES = 1 << 17, MOST_DEPTH = 1 << 16, MOST_LAPS = 64, TRIAL_CALLS = 4096, TINY_TRIAL_NS = 4096000 };
+enum { EARLY_LAPS = 3, OTHER_RANKS_US = 500000 };
 
 struct node {
     void *function;
@@ -29,6 +36,7 @@ struct node {
 struct thread {
     struct node *timed; /* where time goes now */
     uint64_t since;
+    struct clock clock;
     int depth, untracked;
     struct { struct node *node, *timed; uint64_t began; } stack[MOST_DEPTH];
 };
@@ -40,17 +48,13 @@ static int node_count, worker_count, lap_count, at_work, most_at_work;
 static pthread_key_t ending;
 static pid_t founder;
 static struct lap laps[MOST_LAPS];
-static uint64_t began_ns, iterations, stride = 1;
+static struct clock whole_run;
+static uint64_t iterations, stride = 1, last_lap;
+static long early_kib;
 static __thread struct thread *self __attribute__((tls_model("initial-exec")));
 
-static uint64_t read_clock(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1000000000ull + time.tv_nsec;
-}
-
 static uint64_t settle(struct thread *thread) {
-    uint64_t now = read_clock(CLOCK_MONOTONIC);
+    uint64_t now = measure(&thread->clock);
     thread->timed->own_ns += now - thread->since;
     return thread->since = now;
 }
@@ -100,7 +104,8 @@ static struct thread *new_thread(void) {
         if (count > most_at_work) most_at_work = count;
     }
     thread->timed = thread->stack[0].node = root;
-    thread->since = read_clock(CLOCK_MONOTONIC);
+    thread->clock = new_clock();
+    thread->since = measure(&thread->clock);
     return self = thread;
 }
 
@@ -114,8 +119,7 @@ static struct node *node_for(struct node *caller, void *function) {
 }
 
 /* When the table is full every other lap goes, so it covers a run of any length evenly. */
-static void start_lap(struct thread *thread) {
-    if (iterations++ % stride) return;
+static void note_lap(struct thread *thread) {
     if (lap_count == MOST_LAPS) {
         for (int i = 0; i < MOST_LAPS; i += 2) free(laps[i + 1].so_far), laps[i / 2] = laps[i];
         lap_count /= 2, stride *= 2;
@@ -126,13 +130,28 @@ static void start_lap(struct thread *thread) {
     laps[lap_count++] = lap;
 }
 
+static long most_kib(void) {
+    struct rusage used;
+    return getrusage(RUSAGE_SELF, &used) ? 0 : used.ru_maxrss;
+}
+
+static void stop(void);
+
+static void start_lap(struct thread *thread) {
+    if (iterations % stride == 0) note_lap(thread);
+    if (iterations == EARLY_LAPS) early_kib = most_kib();
+    if (last_lap && iterations == last_lap) stop();
+    iterations++;
+}
+
 void __cyg_profile_func_enter(void *function, void *site) {
     struct thread *thread = self ? self : new_thread();
     struct node *node = NULL;
     if (!thread->untracked && thread->depth < MOST_DEPTH - 1) node = node_for(thread->stack[thread->depth].node, function);
     if (!node) return (void)thread->untracked++;
     if (node->starts_lap) start_lap(thread);
-    if (++node->calls == TRIAL_CALLS) node->tiny = node->whole_ns < TINY_TRIAL_NS && node->own_ns < TINY_TRIAL_NS;
+    if (++node->calls == TRIAL_CALLS && !counts_work)
+        node->tiny = node->whole_ns < TINY_TRIAL_NS && node->own_ns < TINY_TRIAL_NS;
     int depth = ++thread->depth;
     thread->stack[depth].node = node;
     thread->stack[depth].timed = node->tiny ? NULL : thread->timed;
@@ -155,36 +174,35 @@ void __cyg_profile_func_exit(void *function, void *site) {
 static void count_bytes(uint64_t bytes) {
     struct thread *thread = self ? self : new_thread();
     if (thread->timed) thread->stack[thread->depth].node->bytes += bytes;
+    work += bytes / sizeof(double);
 }
 
 #include "messages.h"
 
-/* OpenMP keeps its threads to the end, though they may never enter an instrumented function. */
-static int threads_alive(void) {
-    int (*most)(void) = dlsym(RTLD_DEFAULT, "omp_get_max_threads"), count = 1;
+static long from_status(const char *format, long value) {
     char line[256];
     FILE *status = fopen("/proc/self/status", "r");
-    while (status && fgets(line, sizeof line, status)) sscanf(line, "Threads: %d", &count);
+    while (status && fgets(line, sizeof line, status)) sscanf(line, format, &value);
     if (status) fclose(status);
+    return value;
+}
+
+/* OpenMP keeps its threads to the end, though they may never enter an instrumented function. */
+static int threads_alive(void) {
+    int (*most)(void) = dlsym(RTLD_DEFAULT, "omp_get_max_threads"), count = from_status("Threads: %ld", 1);
     count = !most ? 1 : count < most() ? count : most();
     return count > most_at_work ? count : most_at_work;
 }
 
-/* How long the main thread waited for a processor. */
-static uint64_t queued_ns(void) {
-    uint64_t queued = 0;
-    FILE *times = fopen("/proc/self/schedstat", "r");
-    if (times && fscanf(times, "%*u %lu", &queued) != 1) queued = 0;
-    if (times) fclose(times);
-    return queued;
-}
-
-static long rank(void) {
+/* Null if no launcher started it. */
+static const char *rank_text(void) {
     const char *names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (getenv(names[i])) return atol(getenv(names[i]));
-    return 0;
+        if (getenv(names[i])) return getenv(names[i]);
+    return NULL;
 }
+
+static long rank(void) { return rank_text() ? atol(rank_text()) : 0; }
 
 /* Those that any thread may run on: OpenMP may have bound each to one. */
 static void allowed_processors(cpu_set_t *all) {
@@ -196,17 +214,19 @@ static void allowed_processors(cpu_set_t *all) {
     if (tasks) closedir(tasks);
 }
 
-static void write_trees(FILE *out) {
+static void write_trees(FILE *out, int is_stopped) {
     char host[256] = "";
     cpu_set_t allowed;
     gethostname(host, sizeof host - 1);
-    uint64_t running = read_clock(CLOCK_THREAD_CPUTIME_ID), queued = queued_ns();
-    int64_t asleep = read_clock(CLOCK_MONOTONIC) - began_ns - running - queued;
-    fprintf(out, "process %ld %d %ld %lu %s\nprocessors", rank(), threads_alive(), asleep, queued, host);
+    struct clock now = new_clock();
+    int64_t off = (now.last_ns - whole_run.last_ns) - (now.running_ns - whole_run.running_ns);
+    int64_t queued = off > 0 ? now.queued_ns : 0, asleep = off - (now.queued_ns - whole_run.queued_ns);
+    fprintf(out, "memory %ld %ld %ld\n", from_status("VmHWM: %ld", 0), early_kib, most_kib());
+    fprintf(out, "process %ld %d %ld %ld %s\nprocessors", rank(), threads_alive(), asleep, queued, host);
     allowed_processors(&allowed);
     for (int i = 0; i < CPU_SETSIZE; i++)
         if (CPU_ISSET(i, &allowed)) fprintf(out, " %d", i);
-    fprintf(out, "\nloop %lu %lu\n", iterations, stride);
+    fprintf(out, "\nloop %lu %lu %d\n", iterations, stride, is_stopped);
     for (struct node *node = nodes; node < nodes + nodes_in_use(); node++) {
         uintptr_t address;
         const char *file = locate(node->function, &address);
@@ -222,16 +242,28 @@ static void write_trees(FILE *out) {
 }
 
 __attribute__((constructor)) static void begin(void) {
-    began_ns = read_clock(CLOCK_MONOTONIC);
+    whole_run = new_clock();
+    counts_work = getenv("HOTLOOP_WORK") != NULL;
+    if (getenv("HOTLOOP_STOP")) last_lap = strtoull(getenv("HOTLOOP_STOP"), NULL, 10);
     if (!pthread_key_create(&ending, end_thread)) founder = getpid();
 }
 
 /* A forked child would report its parent's calls again, and runs beside it anyway. */
-__attribute__((destructor)) static void finish(void) {
+static void report(int is_stopped) {
     char path[4200];
     if (!node_count || founder != getpid() || !getenv("HOTLOOP_CALLS")) return;
     if (self && self->timed) settle(self);
     snprintf(path, sizeof path, "%s/%ld-%d-%lu", getenv("HOTLOOP_CALLS"), rank(), getpid(), read_clock(CLOCK_REALTIME));
     FILE *out = fopen(path, "w");
-    if (out) write_trees(out), fclose(out);
+    if (out) write_trees(out, is_stopped), fclose(out);
 }
+
+/* A launcher ends all ranks once one has gone, so the others get time to report. */
+static void stop(void) {
+    if (founder != getpid()) return;
+    report(1);
+    if (rank_text()) usleep(OTHER_RANKS_US);
+    _exit(0);
+}
+
+__attribute__((destructor)) static void finish(void) { report(0); }

@@ -14,6 +14,7 @@ from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.counting.contexts import Process, read_process
 from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.timing.budget import Budget
 from hotloop.project.model import Project
 
 _SLOWDOWN = 100
@@ -48,17 +49,19 @@ def counting_recipe(values: Mapping[str, str], extra: str = "") -> Recipe:
 
 
 @contextmanager
-def open_counting_bench(project: Project, values: Mapping[str, str]) -> Iterator[Bench]:
+def open_counting_bench(
+    project: Project, values: Mapping[str, str], budget: Budget | None
+) -> Iterator[Bench]:
     """A bench whose original is the counting build."""
     with ExitStack() as stack:
         try:
-            bench = stack.enter_context(open_bench(project, first=counting_recipe(values)))
+            bench = stack.enter_context(open_bench(project, budget, counting_recipe(values)))
         except ProgramError as error:
             if "undefined " not in str(error) and "ld returned" not in str(error):
                 raise
             try:
                 recipe = counting_recipe(values, _DEFINING_INLINE)
-                bench = stack.enter_context(open_bench(project, first=recipe))
+                bench = stack.enter_context(open_bench(project, budget, recipe))
             except ProgramError:
                 raise error from None
         yield bench

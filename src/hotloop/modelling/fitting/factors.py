@@ -43,6 +43,7 @@ _FORMS = [
 ]
 _POWERS = np.array([float(power) for power, _, _ in _FORMS])[:, None]
 _LOGS = np.array([logs for _, logs, _ in _FORMS])[:, None]
+IS_WHOLE_POWER = np.array([power.denominator == 1 and not logs for power, logs, _ in _FORMS])
 
 
 @dataclass(frozen=True)

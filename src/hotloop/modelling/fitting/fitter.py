@@ -81,8 +81,12 @@ class Fit:
         return all(point[axis.name] in axis.choices for axis in self.space.axes if axis.choices)
 
 
-def fit_series(series: Series, shape: Shape = ANY, breaks: Mapping[str, float] = _NO_BREAKS) -> Fit:
-    """`breaks` gives, for a parameter, the lowest value at which other code is known to run."""
+def fit_series(
+    series: Series, shape: Shape = ANY, breaks: Mapping[str, float] = _NO_BREAKS, *, is_whole: bool = False
+) -> Fit:
+    """`breaks` gives, for a parameter, the lowest value at which other code is known to run.
+
+    `is_whole` looks for no other change of behaviour, and leaves no point out."""
     space, observed = space_for(series, shape), observe(series.samples)
     warnings = [*series.warnings, *_outliers(series, observed)]
     if len(space.rows) < 3 and shape.terms != () and _needs_growth(space):
@@ -94,7 +98,7 @@ def fit_series(series: Series, shape: Shape = ANY, breaks: Mapping[str, float] =
             (*warnings, f"too few points for a formula: {len(space.rows)} measured, {needed}"),
         )
     whole = Formula(space, observed)
-    found = known_change(whole, breaks) or better_account(whole) or whole
+    found = known_change(whole, breaks) or (None if is_whole else better_account(whole)) or whole
     account = found.rest if isinstance(found, Stray) else found
     if isinstance(found, Stray):
         point = describe(series.samples[found.index].point)

@@ -13,7 +13,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from hotloop.modelling.fitting.factors import ABSENT, LINEAR, ONE, Axis, Floats
+from hotloop.modelling.fitting.factors import ABSENT, IS_WHOLE_POWER, LINEAR, ONE, Axis, Floats
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.results.models import Setting
 
@@ -37,6 +37,8 @@ class Shape:
     """`(("a", "b"), ("c",))` admits a×b + c and its parts; `()` only a constant; None anything."""
     linear: frozenset[str] = frozenset()
     """Parameters known to enter as a plain factor. They need not have been varied."""
+    is_polynomial: bool = False
+    """Only whole powers are tried, and no logarithms."""
 
     @staticmethod
     def of(terms: Iterable[Iterable[str]] | None, linear: Iterable[str] = ()) -> "Shape":
@@ -77,6 +79,8 @@ class Space:
         table = axis.table(settings)
         units = np.abs(table).max(axis=1)
         usable = (units > 1e-100) & (units < 1e100)
+        if self.shape.is_polynomial and not axis.choices:
+            usable[LINEAR:] &= IS_WHOLE_POWER
         if axis.name in self.shape.linear and not axis.choices:
             usable[LINEAR + 1 :] = False
             surprises[LINEAR] = 0.0

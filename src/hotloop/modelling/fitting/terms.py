@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from hotloop.results.models import Point
 
@@ -17,11 +18,15 @@ class Factor:
     logs: int = 0
     choice: str | None = None
 
+    @cached_property
+    def _exponent(self) -> float:
+        return float(self.power)
+
     def value(self, point: Point) -> float:
         if self.choice is not None:
             return float(point[self.parameter] == self.choice)
         x = float(point[self.parameter])
-        return math.pow(x, self.power) * (math.log2(x) ** self.logs if self.logs else 1.0)
+        return math.pow(x, self._exponent) * (math.log2(x) ** self.logs if self.logs else 1.0)
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,14 @@ class Term:
 
     def value(self, point: Point) -> float:
         return self.coefficient * math.prod(factor.value(point) for factor in self.factors)
+
+    def __mul__(self, other: "Term") -> "Term":
+        factors = {(factor.parameter, factor.choice): factor for factor in self.factors}
+        for factor in other.factors:
+            own = factors.get(key := (factor.parameter, factor.choice), Factor(factor.parameter))
+            factors[key] = replace(factor, power=own.power + factor.power, logs=own.logs + factor.logs)
+        kept = (each for each in factors.values() if each.power or each.logs or each.choice is not None)
+        return Term(self.coefficient * other.coefficient, tuple(kept))
 
     def __str__(self) -> str:
         above = [f"{self.coefficient + 0:.4g}"]
@@ -55,8 +68,10 @@ def _raised(base: str, power: Fraction) -> str:
 def collected(terms: Iterable[Term]) -> list[Term]:
     """Like terms added up; the constant first, and the fastest growth last."""
     sums: dict[tuple[Factor, ...], float] = {}
+    spelling: dict[frozenset[Factor], tuple[Factor, ...]] = {}
     for term in terms:
-        sums[term.factors] = sums.get(term.factors, 0.0) + term.coefficient
+        factors = spelling.setdefault(frozenset(term.factors), term.factors)
+        sums[factors] = sums.get(factors, 0.0) + term.coefficient
     return [Term(sums[factors], factors) for factors in sorted(sums, key=_growth)]
 
 

@@ -34,7 +34,7 @@ def measurements_of(table: Table) -> Measurements:
 def paths_of_longest_run(table: Table) -> tuple[TimedPath, ...]:
     seconds: dict[_Key, float] = defaultdict(float)
     calls: dict[_Key, int] = defaultdict(int)
-    for path in max(table.rows, key=lambda row: row.wall).readings[0].calls.paths:
+    for path in table.longest.readings[0].calls.paths:
         key = table.regions.chain(path), path.rank, path.thread
         seconds[key] += path.seconds
         calls[key] += path.calls * table.regions.is_timed(path)

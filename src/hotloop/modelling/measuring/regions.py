@@ -14,7 +14,6 @@ from hotloop.results.readings import Reading
 from hotloop.results.taint import Taint
 
 REST = "(start and exit)"
-_DISTURBED = 1.25
 
 
 @dataclass(frozen=True)
@@ -25,17 +24,12 @@ class Part:
     once: float = 0.0
     """Outside the main loop, and what the first iteration took beyond the others."""
     laps: tuple[float, ...] = ()
-    """In one iteration, as measured in each lap but the first and the disturbed."""
+    """In one iteration, as measured in each lap but the first."""
     iterations: int = 0
 
     @property
     def per_iteration(self) -> float:
         return float(np.mean(self.laps)) if self.laps else 0.0
-
-    @property
-    def calm(self) -> float:
-        """Its seconds had no lap been disturbed."""
-        return self.once + self.iterations * self.per_iteration
 
 
 class Regions:
@@ -60,7 +54,7 @@ class Regions:
         return tuple(dict.fromkeys(names)) or (REST,)
 
     def parts(self, reading: Reading) -> dict[str, Part]:
-        """Their seconds add up to the run's wall time."""
+        """Their seconds add up to the run's wall time, less its waits for a processor."""
         laps = reading.calls.laps
         width = 1 + (len(laps.seconds) if laps else 0)
         times: dict[str, NDArray[np.float64]] = defaultdict(lambda: np.zeros(width))
@@ -70,7 +64,7 @@ class Regions:
         for paths in by_rank.values():
             for name, row in self._of_rank(paths, width, reading.calls.asleep).items():
                 times[name] += row / len(by_rank)
-        times[REST][0] += max(reading.wall - sum(row[0] for row in times.values()), 0)
+        times[REST][0] += max(reading.quiet_wall - sum(row[0] for row in times.values()), 0)
         return {name: _part(row, reading) for name, row in times.items()}
 
     def _of_rank(
@@ -101,8 +95,7 @@ def _part(row: NDArray[np.float64], reading: Reading) -> Part:
     seconds, own, laps = float(row[0]), row[1:], reading.calls.laps
     if not laps or len(own) < 2 or not own[1:].any():
         return Part(seconds, seconds)
-    whole = np.array(laps.seconds[1:])
-    calm = own[1:][whole <= _DISTURBED * np.median(whole)] / laps.stride
+    each = own[1:] / laps.stride
     after_the_laps = laps.iterations - len(own) * laps.stride
-    once = seconds - own[1:].sum() - (laps.stride + after_the_laps) * calm.mean()
-    return Part(seconds, max(float(once), 0.0), tuple(calm.tolist()), laps.iterations)
+    once = seconds - own[1:].sum() - (laps.stride + after_the_laps) * each.mean()
+    return Part(seconds, max(float(once), 0.0), tuple(each.tolist()), laps.iterations)

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
@@ -21,8 +22,8 @@ Execute = Callable[[Batch], Iterable[Reading]]
 _SHUFFLES = 60
 
 
-def order_for(point: Mapping[str, str], repetition: int = 0) -> Order:
-    return Order(tuple(sorted(point.items())), repetition)
+def order_for(point: Mapping[str, str], repetition: int = 0, stop: int = 0) -> Order:
+    return Order(tuple(sorted(point.items())), repetition, stop)
 
 
 def against_drift(orders: Sequence[Order]) -> list[Order]:
@@ -73,6 +74,7 @@ class Runner:
         self._fresh = fresh
         self._execute = execute or partial(run_batch, bench)
         self._known: dict[Probes | None, dict[Order, Reading]] = {}
+        self._built: dict[Probes | None, list[dict[str, str]]] = defaultdict(list)
 
     @cached_property
     def _context(self) -> str:
@@ -85,6 +87,29 @@ class Runner:
     def _may_be_input(name: str) -> bool:
         return not name.endswith(("/hotloop.yaml", ".log", ".out", ".err", ".md", ".jsonl", ".html"))
 
+    def _context_of(self, probes: Probes | None) -> str:
+        return hashlib.sha256(repr((self._context, probes)).encode()).hexdigest()[:16]
+
+    def known(self, probes: Probes | None) -> dict[Order, Reading]:
+        """This command's runs, and those of the journal that succeeded."""
+        if probes not in self._known:
+            stored = () if self._fresh else read_readings(self.bench.project.folder, self._context_of(probes))
+            self._known[probes] = {reading.order: reading for reading in stored if not reading.failure}
+        return self._known[probes]
+
+    def timed(self) -> list[Reading]:
+        """The whole runs that were known or made so far, whatever their probes."""
+        timing = (known for probes, known in self._known.items() if not (probes and probes.counts_work))
+        return [
+            run for known in timing for run in known.values() if not (run.failure or run.calls.is_stopped)
+        ]
+
+    def seconds_to_build(self, point: Mapping[str, str], probes: Probes | None) -> float:
+        """Nothing, unless a parameter is compiled in and this command has not yet run these values."""
+        project = self.bench.project
+        built = (project.fill(project.whole_build, setting) for setting in ({}, *self._built[probes]))
+        return 0.0 if project.fill(project.whole_build, point) in built else self.bench.original.build.seconds
+
     def measure(
         self,
         points: Iterable[Mapping[str, str]],
@@ -93,19 +118,22 @@ class Runner:
         probes: Probes | None = None,
         doing: str = "measuring",
     ) -> list[Reading]:
-        """For each point in turn, its repetitions. Only runs that succeeded are taken from the journal."""
-        folder = self.bench.project.folder
-        context = hashlib.sha256(repr((self._context, probes)).encode()).hexdigest()[:16]
-        if probes not in self._known:
-            stored = () if self._fresh else read_readings(folder, context)
-            self._known[probes] = {reading.order: reading for reading in stored if not reading.failure}
-        known = self._known[probes]
+        """For each point in turn, its repetitions."""
         orders = [order_for(point, repetition) for point in points for repetition in range(repetitions)]
+        return self.fulfil(orders, probes, doing)
+
+    def fulfil(self, orders: Sequence[Order], probes: Probes | None, doing: str) -> list[Reading]:
+        """Makes the runs that are not known. Raises OutOfTime, after which those that ended are known."""
+        known, context = self.known(probes), self._context_of(probes)
         if missing := against_drift([order for order in dict.fromkeys(orders) if order not in known]):
+            self.bench.budget.check()
             self.progress.step(f"{doing}: 0 of {len(missing)} runs done")
             for done, reading in enumerate(self._execute(Batch(tuple(missing), probes)), 1):
-                append_reading(folder, context, reading)
+                append_reading(self.bench.project.folder, context, reading)
                 known[reading.order] = reading
                 self.made.append(reading)
+                self._built[probes].append(reading.order.point)
                 self.progress.step(f"{doing}: {done} of {len(missing)} runs done")
+                if done < len(missing):  # the jobs that help have no budget of their own
+                    self.bench.budget.check()
         return [known[order] for order in orders]

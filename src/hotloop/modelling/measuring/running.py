@@ -17,6 +17,8 @@ from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.project.model import Project
 from hotloop.results.readings import Batch, Order, Reading
 
+_SLOWDOWN_OF_COUNTING = 20
+
 
 def run_batch(bench: Bench, batch: Batch) -> Iterator[Reading]:
     """A reading for each order, as it ends. A point that fails does not stop the others."""
@@ -35,11 +37,15 @@ def _reading(bench: Bench, order: Order, recipe: Recipe, probes: Probes | None) 
     except ProgramError as error:
         raise ProgramError(f"{project.where('build')}: {error}") from None
     trees = bench.workspace.scratch() if probes else None
-    extras = probing.timing(variant, probes, trees) if probes and trees else Extras()
-    done = bench.run(variant, extras=extras, limit=project.timeout or FOREVER)
-    output = _checked(project, done)
+    extras = probing.timing(variant, probes, trees, order.stop) if probes and trees else Extras()
+    patience = _SLOWDOWN_OF_COUNTING if probes and probes.counts_work else 1
+    done = bench.run(variant, extras=extras, limit=patience * project.timeout if project.timeout else FOREVER)
     calls = read_call_times(trees, done.lane.folder) if trees else CallTimes()
-    return Reading(order, read_timer(project, output), done.usage.seconds, calls=calls)
+    usage = done.usage
+    seconds = usage.seconds if calls.is_stopped else read_timer(project, _checked(project, done))
+    return Reading(
+        order, seconds, usage.seconds, None, calls, usage.cpu_seconds, calls.peak_bytes or usage.peak_bytes
+    )
 
 
 def _checked(project: Project, done: Run) -> Output:

@@ -24,7 +24,11 @@ _Volumes = Mapping[str, tuple[float, float]]
 
 
 def _fits(
-    table: Table, metric: str, volumes: Sequence[_Volumes], terms: Mapping[str, Terms] | None
+    table: Table,
+    rows: Sequence[Row],
+    metric: str,
+    volumes: Sequence[_Volumes],
+    terms: Mapping[str, Terms] | None,
 ) -> Iterator[Fit]:
     experiment = table.experiment
     repeating = experiment.loop.parameter if experiment.loop else None
@@ -34,7 +38,7 @@ def _fits(
     )
 
     def series(region: str, amounts: Sequence[float]) -> Series:
-        samples = (Sample(row.point, (amount,)) for row, amount in zip(table.rows, amounts, strict=True))
+        samples = (Sample(row.point, (amount,)) for row, amount in zip(rows, amounts, strict=True))
         return Series(region, metric, tuple(samples))
 
     every: list[Part] = []
@@ -65,7 +69,7 @@ def byte_models(table: Table) -> list[Fit]:
         scale = loop.slope / calls.laps.stride if loop and calls.laps else 0.0
         return {name: (whole[name] / calls.ranks, scale * each[name] / calls.ranks) for name in whole}
 
-    return list(_fits(table, BYTES, [sent(row) for row in table.rows], table.terms))
+    return list(_fits(table, table.rows, BYTES, [sent(row) for row in table.rows], table.terms))
 
 
 def trip_models(table: Table, count: CountTrips) -> list[Fit]:
@@ -98,4 +102,5 @@ def trip_models(table: Table, count: CountTrips) -> list[Fit]:
         for name, found in functions.items()
         if not found.unknown
     }
-    return list(_fits(table, TRIPS, [trips(row) for row in table.rows], terms))
+    rows = table.planned_rows
+    return list(_fits(table, rows, TRIPS, [trips(row) for row in rows], terms))

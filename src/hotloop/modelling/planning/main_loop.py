@@ -3,27 +3,30 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from hotloop.lab.calltimes.marking import mark_in_loop
-from hotloop.lab.calltimes.paths import MARK, CallPath, Laps, Probes
+from hotloop.lab.calltimes.paths import MARK, Laps, Probes
 from hotloop.modelling.measuring.runner import Runner, order_for
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import Grid, number
+from hotloop.modelling.planning.laps import (
+    BRIEF,
+    ENOUGH,
+    MOST_VARIATION,
+    SHORTEST,
+    main_thread,
+    marking,
+    place_of,
+    seconds_each,
+    steadiness,
+)
 from hotloop.results.readings import Reading
 from hotloop.results.taint import Loop, Taint
 
-ENOUGH = 6
-"""Iterations: one to warm up, and five more."""
-_MOST_VARIATION = 0.15
 _TRIES = 3
 _SLIGHT = 0.02
-_BRIEF = 1e-3
-_SHORTEST = 5e-6
-"""Seconds. In a shorter iteration an added call would show, and might keep the loop from being vectorised."""
+_MORE_MEMORY = 1.05
+_BYTES_BY_CHANCE = 1 << 20
 _TOO_SHORT = "has iterations that are too short to time one by one"
 
 
@@ -46,19 +49,9 @@ class MainLoop:
         return self.slope * value + self.offset
 
 
-def _place(loop: Loop) -> str:
-    return f"{loop.file}:{loop.line}"
-
-
-def _main_thread(reading: Reading) -> list[CallPath]:
-    """Of the first rank."""
-    first = min((path.rank for path in reading.calls.paths), default=0)
-    return [path for path in reading.calls.paths if (path.rank, path.thread) == (first, 0)]
-
-
 def _marker(reading: Reading, taint: Taint, value: float) -> str | None:
     """A function that is called about `value` times. Its every call must come from the loop, so it has one path."""
-    paths = _main_thread(reading)
+    paths = main_thread(reading)
     places = Counter(path.symbols[-1] for path in paths)
     direct = taint.main_loop.callees if taint.main_loop else ()
     fitting = [
@@ -71,23 +64,6 @@ def _marker(reading: Reading, taint: Taint, value: float) -> str | None:
     return paths[min(fitting)[-1]].symbols[-1] if fitting else None
 
 
-def _seconds_each(laps: Laps) -> float:
-    return statistics.median(laps.seconds) / laps.stride
-
-
-def _variation(seconds: Sequence[float]) -> float:
-    """The coefficient of variation, or the drift from the first third to the last if that is larger."""
-    times = np.array(seconds[1:])
-    third = max(len(times) // 3, 1)
-    drift = abs(np.median(times[-third:]) - np.median(times[:third]))
-    return float(max(times.std(), drift) / times.mean())
-
-
-def _steadiness(laps: Laps) -> float:
-    """Processor time leaves out what other jobs took, and wall time the spinning of threads that wait."""
-    return min(_variation(laps.seconds), _variation(laps.cpu_seconds))
-
-
 def _has_periodic_work(reading: Reading) -> bool:
     looping = [path for path in reading.calls.paths if path.laps and not (path.thread or path.tiny)]
     now_and_then = sum(sum(path.laps[1:]) for path in looping if not all(path.laps[1:]))
@@ -95,7 +71,7 @@ def _has_periodic_work(reading: Reading) -> bool:
 
 
 def _calls(reading: Reading, symbol: str | None) -> int:
-    return sum(path.calls for path in _main_thread(reading) if path.symbols[-1] == symbol)
+    return sum(path.calls for path in main_thread(reading) if path.symbols[-1] == symbol)
 
 
 class _Study:
@@ -120,12 +96,11 @@ class _Study:
             return f"cannot be run with two values of {self._name}"
         if marker := _marker(first, self._taint, number(least)):
             return replace(probes, lap=marker)
-        if first.wall < _SHORTEST * number(least):
+        if first.wall < SHORTEST * number(least):
             return _TOO_SHORT
-        if mark := mark_in_loop(self._runner.bench, loop.file, loop.line):
-            marking = replace(probes, wanted=(*probes.wanted, MARK), mark=mark)
-            if _calls(self._run(self._small, least, marking), MARK):
-                return replace(marking, lap=MARK)
+        marked = marking(self._runner, loop, probes)
+        if marked and _calls(self._run(self._small, least, marked), MARK):
+            return replace(marked, lap=MARK)
         return "calls no function once in each iteration, and no such call can be put into it"
 
     def _long_run(self, probes: Probes) -> tuple[Reading, Laps, float] | str:
@@ -135,11 +110,11 @@ class _Study:
             long = self._run(size, most, probes, tries if size is self._small else tries - 1)
             if not (laps := long.calls.laps) or laps.iterations < ENOUGH:
                 break
-            if probes.mark and _seconds_each(laps) < _SHORTEST:
+            if probes.mark and seconds_each(laps) < SHORTEST:
                 return _TOO_SHORT
-            if (variation := min(variation, _steadiness(laps))) <= _MOST_VARIATION:
+            if (variation := min(variation, steadiness(laps))) <= MOST_VARIATION:
                 return long, laps, variation
-            size = self._large if statistics.median(laps.seconds) < _BRIEF else size
+            size = self._large if statistics.median(laps.seconds) < BRIEF else size
         if variation == math.inf:
             return f"makes fewer than {ENOUGH} iterations with {self._name}={most}"
         return f"has iterations that differ in time by {variation:.0%}"
@@ -166,8 +141,13 @@ class _Study:
                 f"makes {few} iterations with {name}={least} and {laps.iterations} with {name}={most}, "
                 "which is out of proportion"
             )
+        if (
+            self._run(self._small, most, timing).peak_bytes
+            > _MORE_MEMORY * small.peak_bytes + _BYTES_BY_CHANCE
+        ):
+            return f"takes more memory with {name}={most} than with {name}={least}"
         enough = [value for value in self._values if slope * number(value) + offset >= ENOUGH - 0.001]
-        loop = MainLoop(name, _place(main), timing, slope, offset, variation, enough[0])
+        loop = MainLoop(name, place_of(main), timing, slope, offset, variation, enough[0])
         if _has_periodic_work(long):
             return replace(loop, kept=enough[len(enough) // 2])
         return self._shortened(loop)
@@ -176,7 +156,7 @@ class _Study:
         """Five iterations of a few microseconds would show little but cold caches, so those get more."""
         laps = self._run(self._small, self._values[-1], loop.probes).calls.laps
         assert laps
-        wanted = max(ENOUGH, 1 + math.ceil(_BRIEF / (_seconds_each(laps) or _BRIEF)))
+        wanted = max(ENOUGH, 1 + math.ceil(BRIEF / (seconds_each(laps) or BRIEF)))
         short = math.ceil((wanted - loop.offset) / loop.slope - 0.001)
         if short >= number(loop.kept):
             return loop
@@ -190,4 +170,4 @@ def study_main_loop(runner: Runner, taint: Taint, probes: Probes, grid: Grid, na
     """Runs the smallest size at the least and the greatest value of `name`. Text says why it must be varied."""
     assert taint.main_loop
     found = _Study(runner, taint, grid, name).of(taint.main_loop, probes)
-    return f"the main loop at {_place(taint.main_loop)} {found}" if isinstance(found, str) else found
+    return f"the main loop at {place_of(taint.main_loop)} {found}" if isinstance(found, str) else found

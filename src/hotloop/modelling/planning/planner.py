@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.calltimes.paths import Probes
+from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.fitting.measurements import setting
 from hotloop.modelling.measuring.regions import Regions
 from hotloop.modelling.measuring.runner import Runner
@@ -12,9 +13,14 @@ from hotloop.modelling.measuring.selection import choose_probes
 from hotloop.modelling.planning import designs
 from hotloop.modelling.planning.dependencies import region_terms, widened
 from hotloop.modelling.planning.designs import Point
+from hotloop.modelling.planning.found_loop import FoundLoop, find_main_loop
 from hotloop.modelling.planning.grid import Grid, grid_of, number
 from hotloop.modelling.planning.main_loop import MainLoop, study_main_loop
-from hotloop.modelling.planning.repeating import repeating_parameter, without_labels_of_state
+from hotloop.modelling.planning.repeating import (
+    likeliest_to_repeat,
+    repeating_parameter,
+    without_labels_of_state,
+)
 from hotloop.modelling.planning.together import groups_of, regions_that_feel
 from hotloop.results.models import Setting
 from hotloop.results.plan import Deduction, Plan
@@ -22,6 +28,8 @@ from hotloop.results.taint import Taint
 
 DESIGNS = ("planned", "full", "plackett-burman", "random")
 REPETITIONS = 5
+_TESTING = 0.35
+"""The share of the budget that is left which the tests of deductions may take."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,11 @@ class PlanOptions:
     points: int | None = None
     """Of the random design."""
     seed: int = 0
+
+    @property
+    def is_prescribed(self) -> bool:
+        """The user has said which runs to make."""
+        return self.design != "planned" or self.repetitions is not None
 
     def __post_init__(self) -> None:
         if self.design not in DESIGNS:
@@ -53,8 +66,8 @@ class Experiment:
     probes: Probes | None = None
     loop: MainLoop | None = None
     """Set if its parameter is not varied."""
-    may_repeat: bool = False
-    """Iterations stand in for repetitions, which are made after all if whole runs prove unsteady."""
+    found_loop: FoundLoop | None = None
+    """A main loop whose number of iterations no one parameter gives."""
     groups: Sequence[Sequence[str]] = ()
     felt: dict[str, list[str]] = field(default_factory=dict)
     """For a region, the parameters that change its time though none of its loops depends on them."""
@@ -97,14 +110,10 @@ class Planner:
                 f"Screening found that {_listed(left)} do not matter, so they keep their defaults.",
             )
         if self._options.design == "planned" and self._taint:
-            self._taint = experiment.taint = without_labels_of_state(
-                self._runner, self._taint, experiment.grid
-            )
-            self._repeating, notes = repeating_parameter(self._taint, experiment.grid)
-            self._notes += notes
+            self._repeating = likeliest_to_repeat(self._taint, experiment.grid)
         self._instrument()
         if self._options.design == "planned" and self._taint:
-            self._reduce(self._taint)
+            self._reduce_in_time(self._taint)
         else:
             experiment.points = self._standard_design()
         full = self._full_count()
@@ -154,8 +163,25 @@ class Planner:
         self.experiment.probes = probes
         self._regions = Regions(runner.measure(corners, probes=probes), probes, self._taint)
 
+    def _reduce_in_time(self, taint: Taint) -> None:
+        """Each deduction takes effect only once its test has ended, so those made so far stand."""
+        budget, experiment = self._runner.bench.budget, self.experiment
+        try:
+            with budget.at_most(_TESTING * budget.left):
+                self._reduce(taint)
+        except OutOfTime:
+            self._notes.append("The budget left no time to test further deductions.")
+            experiment.points = experiment.grid.points(experiment.groups or None)
+
     def _reduce(self, taint: Taint) -> None:
         experiment = self.experiment
+        if self._repeating and experiment.probes:
+            taint = without_labels_of_state(
+                self._runner, experiment.probes, taint, experiment.grid, self._repeating
+            )
+            experiment.taint = taint
+        self._repeating, notes = repeating_parameter(taint, experiment.grid)
+        self._notes += notes
         loop = self._main_loop(taint)
         if loop:
             experiment.loop, experiment.probes = loop, loop.probes
@@ -165,13 +191,22 @@ class Planner:
                 f"{loop.parameter} only repeats the main loop at {loop.place}, whose iterations take equal time to "
                 f"within {loop.variation:.0%}, so it is not varied.",
             )
+        elif experiment.probes:
+            experiment.found_loop = find_main_loop(self._runner, taint, experiment.probes, experiment.grid)
+        if found := experiment.found_loop:
+            experiment.probes = found.probes
         self._group(
             taint,
             experiment.grid.holding({loop.parameter: loop.short or loop.kept}) if loop else experiment.grid,
         )
-        if loop and not self._options.repetitions:
-            experiment.repetitions, experiment.may_repeat = 1, True
-            self._deduce("repetitions", f"Its iterations take the place of {REPETITIONS} repetitions.")
+        if (loop or found) and not self._options.repetitions:
+            experiment.repetitions = 1
+            which = "Its iterations"
+            if found:
+                which = (
+                    f"The loop at {found.place} has iterations alike to within {found.variation:.0%}, which"
+                )
+            self._deduce("repetitions", f"{which} take the place of {REPETITIONS} repetitions.")
         if loop and loop.short:
             cut = experiment.grid.holding({loop.parameter: loop.short})
             if len(cut.points(experiment.groups)) == len(experiment.grid.points(experiment.groups)):

@@ -1,12 +1,14 @@
 """Which parameter, by a taint result, does nothing but repeat the main loop."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 
-from hotloop.errors import MissingToolError, ProgramError
+import numpy as np
+
+from hotloop.lab.calltimes.paths import Probes
+from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.planning.grid import Grid, number
-from hotloop.modelling.taint.counts.iterations import LoopCounter
 from hotloop.results.taint import Loop, Taint, names_in
 
 _SLIGHT = 0.02
@@ -39,54 +41,51 @@ def repeating_parameter(taint: Taint, grid: Grid) -> tuple[str | None, list[str]
     return None, [f"{name} is varied like any other parameter: {why}." for name, why in obstacles.items()]
 
 
-def _bends(runner: Runner, grid: Grid, name: str) -> dict[str, float]:
-    """For each function, how far the trips that a unit of the parameter adds differ between its low and high values."""
+def likeliest_to_repeat(taint: Taint, grid: Grid) -> str | None:
+    """Of the main loop's parameters, the one that decides the fewest other loops."""
+    return min(_candidates(taint, grid), key=lambda name: len(_other_loops(taint, name)), default=None)
+
+
+def _adds_even_work(runner: Runner, probes: Probes, grid: Grid, name: str) -> bool:
+    """Whether, in every function, a unit of the parameter adds as much work at its high values as at its low ones."""
     small = grid.smallest()
     values = [value for value in grid.levels[name] if grid.allows({**small, name: value})]
     if len(values) < 3:
-        return {}
-    runner.progress.step(f"counting whether the work of an iteration grows with {name}")
+        return False
     values = [values[0], values[len(values) // 2], values[-1]]
-    try:
-        count = LoopCounter(runner.bench).iterations
-        trips = [sum(map(Counter, count({**small, name: value})), Counter[str]()) for value in values]
-    except (ProgramError, MissingToolError):
-        return {}
+    runs = runner.measure(
+        [{**small, name: value} for value in values],
+        probes=replace(probes, counts_work=True),
+        doing=f"counting whether the work of an iteration grows with {name}",
+    )
+    if not all(run.calls.paths for run in runs):
+        return False
+    work: dict[str, Floats] = defaultdict(lambda: np.zeros(len(runs)))
+    for at, run in enumerate(runs):
+        for path in run.calls.paths:
+            work[path.symbols[-1]][at] += path.seconds
+    slopes = np.diff(list(work.values())) / np.diff(list(map(number, values)))
+    low, high = slopes[slopes[:, 1] > _SLIGHT * slopes[:, 1].sum()].T
+    return bool((np.abs(high - low) <= _MOST_BEND * low).all())
 
-    def slope(function: str, at: int) -> float:
-        return (trips[at + 1][function] - trips[at][function]) / (number(values[at + 1]) - number(values[at]))
 
-    return {each: abs(slope(each, 1) / slope(each, 0) - 1) for each in trips[0] if slope(each, 0) > 0}
-
-
-def _unlabelled(runner: Runner, taint: Taint, grid: Grid, name: str) -> Taint:
+def without_labels_of_state(runner: Runner, probes: Probes, taint: Taint, grid: Grid, name: str) -> Taint:
+    """Whatever a main loop evolves, such as the atoms in each cell, depends on its number of steps, and so do the
+    loops over that. Such a label is dropped where counting shows that each step adds the same work.
+    """
     labelled = _other_loops(taint, name)
     inner = [loop for loop in labelled if name in names_in(loop.entered)]
     weighty = [loop for loop in labelled if loop.share > _SLIGHT]
-    if not weighty or any(loop not in inner for loop in weighty):
+    if (
+        not weighty
+        or any(loop not in inner for loop in weighty)
+        or not _adds_even_work(runner, probes, grid, name)
+    ):
         return taint
-    bends = _bends(runner, grid, name)
-
-    def is_even(function: str) -> bool:
-        """Trips are counted by function, where other loops dilute the bend."""
-        own, every = (
-            sum(it.trips for it in loops if it.function == function) for loops in (inner, taint.loops)
-        )
-        return function in bends and bends[function] * every <= _MOST_BEND * own
-
     loops = (
         replace(loop, parameters=tuple(each for each in loop.parameters or () if each != name))
-        if loop in inner and is_even(loop.function)
+        if loop in inner
         else loop
         for loop in taint.loops
     )
     return replace(taint, loops=tuple(loops))
-
-
-def without_labels_of_state(runner: Runner, taint: Taint, grid: Grid) -> Taint:
-    """Whatever a main loop evolves, such as the atoms in each cell, depends on its number of steps, and so do the
-    loops over that. Such a label is dropped where counting shows that each step adds the same trips.
-    """
-    for name in _candidates(taint, grid):
-        taint = _unlabelled(runner, taint, grid, name)
-    return taint

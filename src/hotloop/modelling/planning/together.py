@@ -64,10 +64,12 @@ def _differing(regions: Regions, names: Sequence[str], *sides: Sequence[Reading]
     first, second = ([regions.parts(run) for run in side if not run.failure] for side in sides)
     if not first or not second:
         return []
-    whole = max(min(sum(part.calm for part in parts.values()) for parts in side) for side in (first, second))
+    whole = max(
+        min(sum(part.seconds for part in parts.values()) for parts in side) for side in (first, second)
+    )
     found = []
     for name in names:
-        low, high = sorted(min(parts.get(name, Part()).calm for parts in side) for side in (first, second))
+        low, high = sorted(min(parts.get(name, Part()).seconds for parts in side) for side in (first, second))
         if high > _FACTOR * low and high - low > max(_LEAST_SHARE * whole, 0.002):
             found.append(name)
     return found

@@ -3,10 +3,12 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from hotloop.errors import InputError, ProgramError
+from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.fitting.measurements import setting
 from hotloop.modelling.planning.designs import Levels, Point, random_points
 from hotloop.modelling.screening.encoding import Timed
@@ -23,6 +25,7 @@ GOOD_ENOUGH = 0.05
 _TOO_COARSE = 0.1
 _LEAST_ROUND = 16
 _ROUNDS = 10
+_RUNS_TO_VERIFY = 60
 
 
 def small_levels(project: Project) -> dict[str, Sequence[str]]:
@@ -39,7 +42,16 @@ def small_levels(project: Project) -> dict[str, Sequence[str]]:
 
 
 class Screener:
-    def __init__(self, project: Project, measure: Measure, seed: int = 0) -> None:
+    def __init__(
+        self,
+        project: Project,
+        measure: Measure,
+        seed: int = 0,
+        budget: Budget | None = None,
+        finished: Callable[[], Iterable[Reading]] = tuple,
+    ) -> None:
+        """`measure` raises OutOfTime at the budget's end, and `finished` then gives the runs that it did make."""
+        self._budget, self._finished = budget or Budget(), finished
         self._project, self._measure, self._seed = project, measure, seed
         self._levels = small_levels(project)
         declared = {**project.parameters, **project.knobs}
@@ -54,15 +66,32 @@ class Screener:
         )
 
     def run(self, most: int | None = None) -> Screening:
-        """`most` limits the random sample. A verification's runs come on top."""
+        """`most` limits the random sample. A verification's runs come on top.
+
+        If time runs out, the runs so far are judged. Raises OutOfTime if they are too few for that."""
         self._free_constrained()
-        left, size, seed = most or _ROUNDS * self._round, self._round, self._seed
+        try:
+            return self._screened(most or _ROUNDS * self._round)
+        except OutOfTime:
+            screened = (each for each in self._finished() if each.order.point.keys() == self._levels.keys())
+            self._readings |= {reading.order: reading for reading in screened}
+            if sum(map(_succeeded, self._readings.values())) < LEAST_RUNS:
+                raise
+        return self._concluded(self._judged(), None, is_cut_short=True)
+
+    def _can_grow(self) -> bool:
+        """Whether a further round would leave time to verify, without which the result is not used."""
+        each = fmean(reading.wall for reading in self._readings.values())
+        return each * (self._round + _RUNS_TO_VERIFY) < self._budget.left
+
+    def _screened(self, left: int) -> Screening:
+        size, seed = self._round, self._seed
         while True:
             size = min(size + self._round, left)
             points = random_points(self._levels, self._project.allows, size, seed)
             self._take(points, math.ceil(size / len(points)))
             found = self._judged()
-            if found.resolution > GOOD_ENOUGH and found.irrelevant and size < left:
+            if found.resolution > GOOD_ENOUGH and found.irrelevant and size < left and self._can_grow():
                 continue
             verification = self._verified(points, found.irrelevant, seed) if found.irrelevant else None
             if not verification or verification.passed or size == left:
@@ -139,7 +168,9 @@ class Screener:
         ]
         return verify(times) if times else None
 
-    def _concluded(self, found: Screening, verification: Verification | None) -> Screening:
+    def _concluded(
+        self, found: Screening, verification: Verification | None, *, is_cut_short: bool = False
+    ) -> Screening:
         warnings = []
         if failed := [each for each in self._readings.values() if not _succeeded(each)]:
             warnings.append(
@@ -148,9 +179,13 @@ class Screener:
         if found.irrelevant and found.resolution > GOOD_ENOUGH:
             warnings.append(
                 f"the times are noisy, so an effect below {found.resolution:.0%} may have been missed; "
-                "raise --runs, or use a quieter machine or longer runs"
+                "raise --runs and --budget, or use a quieter machine or longer runs"
             )
-        if found.irrelevant and not verification:
+        if is_cut_short:
+            warnings.append(
+                "the budget ended before this was verified; the same command goes on from these runs"
+            )
+        elif found.irrelevant and not verification:
             warnings.append("the irrelevant options could not be changed together, so this is not verified")
         elif verification and not verification.passed:
             warnings.append(

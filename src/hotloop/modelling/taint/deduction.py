@@ -1,13 +1,13 @@
 """From what a method saw to the result: nested loops multiply, and loops that follow each other add."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 
 from hotloop.lab.profiling.names import is_outlined
 from hotloop.modelling.taint.naming import function_names
-from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine
+from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine, walk
 from hotloop.project.model import Project
 from hotloop.results.taint import (
     Branch,
@@ -61,13 +61,6 @@ class _Work:
     trips: int
 
 
-def _nodes(roots: Iterable[Node]) -> Iterator[Node]:
-    waiting = list(roots)
-    while waiting:
-        yield (node := waiting.pop())
-        waiting += node.children
-
-
 def _routine(site: Routine | LoopSite | MessageSite) -> Routine:
     return site if isinstance(site, Routine) else site.routine
 
@@ -76,7 +69,7 @@ class _Deduction:
     def __init__(self, project: Project, seen: Observation) -> None:
         self._seen = seen
         self._shown = cache(project.from_folder)
-        sites = {node.site for node in _nodes(seen.roots)}
+        sites = {node.site for node in walk(seen.roots)}
         sites.update(seen.routines, seen.loops)
         for fork in seen.forks:
             sites.update([fork.routine], *fork.sides)
@@ -155,7 +148,7 @@ class _Deduction:
 
     def loops(self) -> tuple[Loop, ...]:
         positions = {key: position for position, key in enumerate(sorted(self._sites))}
-        loops = []
+        loops, is_blind = [], bool(self._seen.lost - self._seen.unpassed)
         for key in positions:
             (file, line, _, function, recursion), static = key, self._sites[key].static
             loop = Loop(file, line, function, () if static else None, recursion, static)
@@ -171,7 +164,8 @@ class _Deduction:
                     share=self._share(tally.under),
                     callees=tuple(sorted(tally.callees)),
                 )
-            loops.append(loop)
+            # Any loop may depend on a parameter that was lost, so none is known to be constant.
+            loops.append(replace(loop, parameters=None) if is_blind and not loop.parameters else loop)
         return tuple(loops)
 
     def messages(self) -> tuple[Message, ...]:

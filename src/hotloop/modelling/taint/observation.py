@@ -1,6 +1,6 @@
 """What a method saw, in terms that are the same for every method. Files are named from the project's root."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from hotloop.results.taint import Terms
@@ -53,6 +53,13 @@ class Node:
     children: list["Node"] = field(default_factory=list)
 
 
+def walk(roots: Iterable[Node]) -> Iterator[Node]:
+    waiting = list(roots)
+    while waiting:
+        yield (node := waiting.pop())
+        waiting += node.children
+
+
 @dataclass(frozen=True)
 class Fork:
     """A branch on parameters, with different loops on its sides."""
@@ -83,3 +90,5 @@ class Observation:
     notes: Sequence[str] = ()
     read: frozenset[str] = frozenset()
     """Files that the build or the run read. The result is stale once one of them changes."""
+    unpassed: frozenset[str] = frozenset()
+    """Those of `lost` that are known never to reach the program."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from hotloop.modelling.measuring.selection import SECONDS_FOR_A_CALL
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.measuring.table import BUSY, Table
 from hotloop.modelling.planning.grid import are_numbers, number
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.results.forecast import HeldOut
@@ -13,9 +13,6 @@ from hotloop.results.readings import Reading
 from hotloop.results.taint import names_in
 
 _MOST_OVERHEAD = 0.05
-_MOST_WAITING = 0.1
-_WAIT_TO_START = 0.004
-"""Seconds. A new process may wait this long even on a quiet machine."""
 _OUTGROWN = 0.1
 _POOR_PREDICTION = 0.2
 _VAGUE = 10
@@ -29,7 +26,7 @@ def doubted(total: Model, held_out: HeldOut | None) -> Model:
     scaled = was.value * held_out.seconds / tested.value
     total = replace(total, prediction=replace(was, low=min(was.low, scaled), high=max(was.high, scaled)))
     if abs(held_out.error) > _POOR_PREDICTION and not tested.low <= held_out.seconds <= tested.high:
-        warning = f"the model missed a new run by {held_out.error:+.0%}, so do not rely on it"
+        warning = "the test run lies outside the model's interval, so do not rely on the model"
         return replace(total, warnings=(*total.warnings, warning))
     if was.high > _VAGUE * was.low:
         warning = "the runs hardly settle the growth: list larger values, or measure on a quieter machine"
@@ -79,10 +76,6 @@ def outgrowing(experiment: Experiment, at: Mapping[str, str]) -> Iterator[str]:
         )
 
 
-def _waiting(runs: Sequence[Reading]) -> float:
-    return sum(max(run.calls.queued - _WAIT_TO_START, 0) for run in runs) / sum(run.wall for run in runs)
-
-
 def measuring_doubts(table: Table) -> Iterator[str]:
     experiment = table.experiment
     runs = [(row.point, run) for row in table.rows for run in row.readings]
@@ -92,14 +85,15 @@ def measuring_doubts(table: Table) -> Iterator[str]:
             f"{len(crowded)} of {len(runs)} runs had more ranks or threads than cores, up to {most:.3g} for each core "
             f"at {describe(point)}. Their times say nothing of a larger machine; counts and bytes still hold."
         )
-    elif (waited := _waiting([run for _, run in runs])) > _MOST_WAITING:
+    elif table.waiting > BUSY:
         yield (
-            f"The machine was busy: the runs spent {waited:.0%} of their time waiting for a processor, and the "
-            "models include that. Measure again with --fresh when it is quiet."
+            f"The machine was busy: the runs spent {table.waiting:.0%} of their time waiting for a processor. The "
+            "models leave that out, but not waits for other threads or ranks, nor the sharing of caches and "
+            "memory. Measure again with --fresh when it is quiet."
         )
     point, longest = max(runs, key=lambda entry: entry[1].wall)
     calls = sum(path.calls for path in longest.calls.paths if not path.thread) / longest.calls.ranks
-    if (overhead := calls * SECONDS_FOR_A_CALL / longest.wall) > _MOST_OVERHEAD:
+    if (overhead := calls * SECONDS_FOR_A_CALL / longest.quiet_wall) > _MOST_OVERHEAD:
         yield f"Timing the functions may have cost {overhead:.0%} of the run at {describe(point)}."
     if loop := experiment.loop:
         for point, run in runs:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
+from hotloop.lab.timing.budget import OutOfTime
+from hotloop.modelling.budgeting import MOST_OF_TARGET
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.measuring.runner import Runner, order_for
 from hotloop.modelling.measuring.table import Table
@@ -58,11 +60,18 @@ def try_new_point(runner: Runner, table: Table, total: Fit, target: Mapping[str,
         if order_for(point).setting not in measured and experiment.grid.allows(point)
         if (prediction := total.predict(experiment.settings(point)))
     ]
-    spent = sum(reading.wall for row in table.rows for reading in row.readings)
-    new.sort(key=lambda candidate: max(candidate[1].value, 2 * spent, _FEW_SECONDS))
-    reason = "every point that the constraints allow was measured"
+    reason = "the budget left no time" if new else "every point that the constraints allow was measured"
+    left, whole = runner.bench.budget.left, total.predict(target)
+    new = [
+        each for each in new if table.stretch * each[1].value + runner.seconds_to_build(each[0], None) < left
+    ]
+    cheap = max(MOST_OF_TARGET * whole.value if whole else 0, _FEW_SECONDS)
+    new.sort(key=lambda candidate: max(candidate[1].value, cheap))
     for point, prediction in islice(new, _MOST_TRIES):
-        (reading,) = runner.measure([point], doing="testing the model on a new point")
+        try:
+            (reading,) = runner.measure([point], doing="testing the model on a new point")
+        except OutOfTime:
+            return "the budget left no time"
         if not reading.failure:
             seconds = table.whole_seconds(reading)
             return HeldOut(experiment.settings(point), seconds, prediction, prediction.value / seconds - 1)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from hotloop.modelling.fitting.coverage import NEEDED
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.formula import Formula
+from hotloop.modelling.fitting.observations import observe
 from hotloop.modelling.fitting.regimes import Change, known_change
 from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.planning.designs import Point, distinct
@@ -29,7 +30,7 @@ def _gap_of_calls(table: Table, region: str, name: str) -> tuple[float, float] |
 
 
 def _gap_of_times(branch: Branch, fit: Fit) -> tuple[str, float, float] | None:
-    """Within one function a switch shows only in its time. Taint analysis may have seen the range that holds it."""
+    """Within one function a switch shows only in its work or time. Taint analysis may have seen its range."""
     account = fit.account
     if isinstance(account, Change):
         return (
@@ -38,8 +39,10 @@ def _gap_of_times(branch: Branch, fit: Fit) -> tuple[str, float, float] | None:
             else None
         )
     name = branch.parameters[0]
-    if not (isinstance(account, Formula) and branch.between and are_numbers(branch.between)):
+    if not (account and branch.between and are_numbers(branch.between)):
         return None
+    if not isinstance(account, Formula):
+        account = Formula(fit.space, observe(fit.series.samples))
     low, high = sorted(map(number, branch.between))
     starts = [x for x in account.space.levels.get(name, ()) if not isinstance(x, str) and low < x <= high]
     cuts = filter(None, (known_change(account, {name: start}) for start in starts))

@@ -65,7 +65,7 @@ def _taint(exhibit: Exhibit) -> dict[str, Any] | None:
     if (taint := exhibit.tainted.taint) is None:
         return None
     return {
-        "terms": spelled(taint.terms),
+        "terms": spelled(taint.terms, is_complete=not taint.lost),
         "parameters": [
             {"name": name, "verdict": each.verdict, **as_json(each)}
             for name, each in taint.parameters.items()

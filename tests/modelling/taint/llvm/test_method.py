@@ -53,7 +53,8 @@ def test_a_case_has_its_terms(result, program, function, expected):
 @pytest.mark.parametrize(("program", "file"), [("flow", "flow.c"), ("fortran", "cases.f90")])
 def test_a_loop_with_constant_bounds_is_not_watched(result, program, file):
     loop = loop_at(result(program), place_of(program, file, "static"))
-    assert (loop.static, loop.parameters, loop.entries) == (True, (), 0)
+    assert (loop.static, loop.entries) == (True, 0)
+    assert loop.parameters == (None if result(program).lost else ())  # a lost one may be compiled in
 
 
 @pytest.mark.parametrize(("program", "file"), [("flow", "threads.c"), ("fortran", "cases.f90")])

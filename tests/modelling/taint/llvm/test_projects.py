@@ -9,6 +9,7 @@ from hotloop.modelling.taint.llvm import toolchain
 from hotloop.modelling.taint.llvm.method import observe
 from hotloop.modelling.taint.llvm.settings import label_bytes
 from hotloop.project.loading import load_project
+from hotloop.reporting.taint_text import print_taint
 from tests.projects import write_project
 
 PLAIN = """
@@ -65,11 +66,86 @@ def test_a_program_that_no_compiler_builds_is_at_fault_itself(tmp_path):
         observe(project_of(tmp_path, "int main("), {"n": "3"}, SILENT)
 
 
-def test_a_parameter_compiled_in_is_lost(tmp_path):
-    source = PLAIN.replace("atoi(argv[1])", "N")
-    seen = observe(project_of(tmp_path, source, "gcc -DN={n} main.c -o main", "./main"), {"n": "3"}, SILENT)
-    assert seen.lost == {"n"}
-    assert "compiled into the program" in seen.notes[0]
+COMPILED_IN = """
+static double a[N];
+int main(void) {
+    for (int t = 0; t < T; t++)
+        for (int i = 0; i < N; i++) a[i] += i + t;
+    return a[1] < 0;
+}
+"""
+
+
+def compiled_in(folder):
+    build, parameters = "gcc -O2 -DN={n} -DT={t} app.c -o app", {"n": [100, 200], "t": [10, 20]}
+    return load_project(
+        write_project(folder, {"app.c": COMPILED_IN}, build=build, run="./app", parameters=parameters)
+    )
+
+
+def test_parameters_that_are_compiled_in_are_counted(tmp_path):
+    taint = analyse(compiled_in(tmp_path))
+    assert (taint.method, taint.terms, taint.lost) == ("counts", (("n", "t"),), ())
+
+
+def test_nothing_is_called_constant_while_a_parameter_is_lost(tmp_path, capsys):
+    taint = analyse(compiled_in(tmp_path), method="llvm")
+    assert taint.lost == ("n", "t") and "compiled into the program" in taint.notes[0]
+    assert [loop.parameters for loop in taint.loops] == [None, None]
+    assert not taint.functions["main"].constant
+    print_taint(taint)
+    assert "The whole run: ?" in capsys.readouterr().out
+
+
+def test_a_parameter_whose_label_the_shell_loses_is_counted(tmp_path):
+    taint = analyse(project_of(tmp_path, PLAIN, run="./main $(({n} * 7))"))
+    assert (taint.method, taint.terms) == ("counts", (("n",),))
+
+
+def test_a_loop_that_no_label_reaches_is_found_by_another_run(tmp_path):
+    source = """
+    #include <stdarg.h>
+    #include <stdlib.h>
+    int second(int first, ...) {
+        va_list rest;
+        va_start(rest, first);
+        return va_arg(rest, int);
+    }
+    int main(int argc, char **argv) {
+        int n = second(0, atoi(argv[1]));
+        for (volatile int i = 0; i < n; i++) {}
+        return 0;
+    }
+    """
+    taint = analyse(project_of(tmp_path, source), method="llvm")
+    assert [loop.parameters for loop in taint.loops] == [("n",)]
+    assert "No label of n reached the loop at main.c:11" in taint.notes[0]
+
+
+def test_fortran_may_include_omp_lib_h(tmp_path):
+    source = """
+    program app
+      implicit none
+      include 'omp_lib.h'
+      character(20) :: word
+      integer :: n, i
+      real(8) :: total = 0
+      call get_command_argument(1, word)
+      read (word, *) n
+      do i = 1, n
+        total = total + i
+      end do
+      print *, total, omp_get_max_threads()
+    end
+    """
+    write_project(
+        tmp_path,
+        {"app.f90": source},
+        build="gfortran -fopenmp app.f90",
+        run="./a.out {n}",
+        parameters={"n": [100]},
+    )
+    assert analyse(load_project(tmp_path), method="llvm").terms == (("n",),)
 
 
 def test_a_forked_worker_that_runs_no_destructors_is_seen(tmp_path):

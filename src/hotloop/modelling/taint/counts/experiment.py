@@ -8,6 +8,7 @@ from itertools import combinations
 from hotloop.errors import ProgramError
 from hotloop.lab.counting.contexts import Context
 from hotloop.lab.progress import Progress
+from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.taint.counts import differences
 from hotloop.modelling.taint.counts.forks import forks, gates
 from hotloop.modelling.taint.counts.runs import Counted, Runs
@@ -21,6 +22,7 @@ _LONG = 120
 _MOST_PAIRS = 12
 _AFFORDABLE = 1e10
 """Jumps in one run: about a minute."""
+_SPARE = 4
 _STEEPEST = 3
 """The power of a parameter by which work is feared to grow."""
 
@@ -41,7 +43,10 @@ def _key(setting: Setting) -> _Key:
 class Experiment:
     """Making it does all the runs."""
 
-    def __init__(self, project: Project, runs: Runs, base: Setting, progress: Progress) -> None:
+    def __init__(
+        self, project: Project, runs: Runs, base: Setting, progress: Progress, budget: Budget
+    ) -> None:
+        self._budget = budget
         self._project = project
         self._runs = runs
         self._base = base
@@ -53,7 +58,7 @@ class Experiment:
         self.notes: list[str] = []
         progress.step("counting loops")
         self.first = self._made[_key(base)] = runs.run(base)
-        if (foreseen := self.first.seconds * (2 + 3 * len(base))) > _LONG:
+        if (foreseen := self.first.seconds * (2 + 3 * len(base))) > _LONG and foreseen < budget.left:
             progress.note(
                 f"Counting will take about {format_duration(round(foreseen))}. Smaller values show as much: see --at."
             )
@@ -95,11 +100,19 @@ class Experiment:
             )
             self._progress.step(f"counting loops with {shown}")
             try:
+                self._budget.check()
                 self._made[_key(setting)] = self._runs.run(setting)
             except ProgramError as error:
                 self._made[_key(setting)] = None
                 self.notes.append(f"With {shown}: {str(error).partition('. It printed')[0]}.")
+            except OutOfTime:
+                self._made[_key(setting)] = None
+                self.notes.append(f"The budget left no time to count with {shown}.")
         return self._made[_key(setting)]
+
+    def _has_time_to_spare(self, runs_of_first: float) -> bool:
+        """For a run that only confirms, beside those that each parameter needs."""
+        return _SPARE * len(self._base) * runs_of_first * self.first.seconds < self._budget.left
 
     def _done(self, setting: Setting) -> Counted:
         run = self._made[_key(setting)]
@@ -133,7 +146,7 @@ class Experiment:
         if not (reach := min(filter(None, reaches), key=lambda each: each[1], default=None)):
             return
         jumps = max(self._jumps(self._done(setting)) for setting in settings)
-        if jumps * reach[1] ** _STEEPEST <= _AFFORDABLE:
+        if jumps * reach[1] ** _STEEPEST <= _AFFORDABLE and self._has_time_to_spare(reach[1] ** _STEEPEST):
             self._try(name, reach[0])
         elif all(setting[name] != reach[0] for setting in settings):
             self.notes.append(
@@ -145,7 +158,10 @@ class Experiment:
 
     def _vary(self, name: str) -> None:
         first, further = other_values(self._project, name, self._base[name])
-        moved = [self._try(name, value) for value in first]
+        moved: list[bool] = []
+        for value in first:
+            if not any(moved) or self._has_time_to_spare(_SPARE):
+                moved.append(self._try(name, value))
         if any(moved) or any(self._try(name, value) for value in further):
             self._try_largest(name)
         if name in self.varied:
@@ -201,7 +217,11 @@ class Experiment:
         adding: dict[Tally, set[frozenset[str]]] = defaultdict(set)
         for (one, other), _ in weights.most_common(_MOST_PAIRS):
             setting = {**alone[one], other: alone[other][other]}
-            if self._project.allows(setting) and (both := self._run(setting)):
+            if (
+                self._project.allows(setting)
+                and self._has_time_to_spare(_SPARE)
+                and (both := self._run(setting))
+            ):
                 trees = map(self._tree, (self._done(alone[one]), self._done(alone[other]), both))
                 for loops in overlaid(self.tree, *trees):
                     if differences.adds(*loops):

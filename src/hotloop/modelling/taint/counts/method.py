@@ -9,6 +9,7 @@ from hotloop.lab.counting.counter import open_counting_bench
 from hotloop.lab.progress import Progress
 from hotloop.lab.provenance import require_guardable
 from hotloop.lab.reading import read_sources
+from hotloop.lab.timing.budget import Budget
 from hotloop.modelling.taint.counts.differences import grouped
 from hotloop.modelling.taint.counts.experiment import Experiment
 from hotloop.modelling.taint.counts.runs import Runs
@@ -44,21 +45,25 @@ def _is_passed(bench: Bench, name: str, read: frozenset[str]) -> bool:
     )
 
 
-def observe(project: Project, values: Mapping[str, str], progress: Progress) -> Observation:
+def observe(
+    project: Project, values: Mapping[str, str], progress: Progress, budget: Budget | None = None
+) -> Observation:
     progress.step("building with counters")
-    with open_counting_bench(project, values) as bench:
+    with open_counting_bench(project, values, budget) as bench:
         require_guardable(bench, project.run, project.where("run"))
         progress.step("reading the sources")
         written = Written(read_sources(bench, bench.original).files)
-        experiment = Experiment(project, Runs(bench, bench.original.recipe, written), values, progress)
+        experiment = Experiment(
+            project, Runs(bench, bench.original.recipe, written), values, progress, bench.budget
+        )
         first, build = experiment.first, bench.original.build
         read = first.read | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.lane(0))
         notes = experiment.notes
-        lost = set()
+        lost, unpassed = set(), set()
         for name in values:
             if not _is_passed(bench, name, read):
                 notes.append(f"{{{name}}} is in no command, and in no input file that the program read.")
-                lost.add(name)
+                unpassed.add(name)
             elif name not in experiment.varied:
                 notes.append(f"No run with another value of {name} could be made.")
                 lost.add(name)
@@ -74,9 +79,10 @@ def observe(project: Project, values: Mapping[str, str], progress: Progress) -> 
         routines,
         list(written.never_run(routines, ran)),
         experiment.forks,
-        frozenset(lost),
+        frozenset(lost | unpassed),
         len(first.ranks),
         ranks,
         notes,
         frozenset(own),
+        frozenset(unpassed),
     )

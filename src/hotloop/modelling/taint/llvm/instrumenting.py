@@ -94,6 +94,7 @@ class Instrumenter:
     plugin: Path
     runtime: Path
     libraries: str
+    openmp_header: Path
 
     def command(self, call: CompilerCall) -> Command:
         driver = driven_language(call.compiler)
@@ -112,7 +113,7 @@ class Instrumenter:
             *(self._modules(call) if is_fortran else mode),
             *words,
             *((*_ALWAYS, f"-fpass-plugin={self.plugin}") if call.compiles else ()),
-            *(_FOR_FORTRAN if is_fortran else _FOR_C),
+            *((*_FOR_FORTRAN, f"-I{self.openmp_header}") if is_fortran else _FOR_C),
             *(self._libraries(words, driver) if call.links and "-r" not in words else ()),
         )
 
@@ -142,5 +143,7 @@ class InstrumentingSettings(CompilerSettings):
 
 def instrumenting(llvm: Llvm, label_bytes: int) -> InstrumentingSettings:
     return InstrumentingSettings(
-        instrumenter=Instrumenter(llvm, label_bytes, llvm.plugin(), llvm.runtime(label_bytes), llvm.libraries)
+        instrumenter=Instrumenter(
+            llvm, label_bytes, llvm.plugin(), llvm.runtime(label_bytes), llvm.libraries, llvm.openmp_header()
+        )
     )

@@ -3,13 +3,15 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import MissingToolError, ProgramError
-from hotloop.lab.bench import Bench, Extras, Run, open_bench
-from hotloop.lab.progress import Progress
+from hotloop.lab.bench import Bench, Extras, Run, Variant, open_bench
+from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.provenance import require_guardable
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.workspace.trees import File
 from hotloop.modelling.taint.llvm.instrumenting import include_folders, instrumenting
 from hotloop.modelling.taint.llvm.program import Program
@@ -17,6 +19,7 @@ from hotloop.modelling.taint.llvm.reports import Report, read_reports
 from hotloop.modelling.taint.llvm.settings import Labelling, label_bytes, labelling
 from hotloop.modelling.taint.llvm.toolchain import Llvm, find_llvm, packages
 from hotloop.modelling.taint.llvm.trees import Trees
+from hotloop.modelling.taint.llvm.unfollowed import with_unfollowed
 from hotloop.modelling.taint.observation import Observation
 from hotloop.project.model import Project
 
@@ -24,10 +27,10 @@ from hotloop.project.model import Project
 _OPENMP = {"KMP_TASKING": "0", "OMP_WAIT_POLICY": "passive"}
 
 
-def _input_files(bench: Bench) -> dict[str, str]:
+def _input_files(bench: Bench, variant: Variant) -> dict[str, str]:
     """Those with a `{name}`, as the user wrote them."""
-    laid = bench.laid_out(bench.original)
-    trees = bench.original.build.tree, bench.workspace.pristine.tree
+    laid = bench.laid_out(variant)
+    trees = variant.build.tree, bench.workspace.pristine.tree
     listed = {
         f"{bench.workspace.top}/{path.relative_to(bench.project.root)}"
         for path in bench.project.templates or ()
@@ -67,13 +70,14 @@ def _require_success(project: Project, done: Run) -> None:
 
 def _run(bench: Bench, llvm: Llvm, labels: Labelling, folder: Path) -> frozenset[str]:
     """Leaves the reports in `folder`, and returns the user's files that the build and the run read."""
-    project, build = bench.project, bench.original.build
+    variant = bench.build(replace(bench.original.recipe, knobs=labels.values))
+    project, build = bench.project, variant.build
     require_guardable(bench, project.run, project.where("run"))
     mpi_models = _mpi_models(bench, llvm, label_bytes(len(labels.values)))
-    labels.write(folder / "settings", folder, mpi_models, _input_files(bench))
+    labels.write(folder / "settings", folder, mpi_models, _input_files(bench, variant))
     env = {name: value for name, value in _OPENMP.items() if name not in project.env}
     env["HOTLOOP_TAINT_SETTINGS"] = str(folder / "settings")
-    _require_success(project, done := bench.run(bench.original, extras=Extras(env, trace=True)))
+    _require_success(project, done := bench.run(variant, extras=Extras(env, trace=True)))
     read = bench.in_tree(done.activity.read, done.lane)
     read |= bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.lane(0))
     own = (name for name in read - build.products.keys() if name in bench.workspace.pristine.tree)
@@ -99,9 +103,13 @@ def _reached(reports: Sequence[Report]) -> frozenset[str]:
     return frozenset().union(*(report.reached for report in reports), *set(noted))
 
 
+def is_compiled_in(project: Project, name: str) -> bool:
+    return project.fill(project.whole_build, {name: "\0"}) != project.fill(project.whole_build)
+
+
 def _notes(project: Project, reports: Sequence[Report], lost: Sequence[str]) -> Iterator[str]:
     for name in lost:
-        if project.fill(project.whole_build, {name: "\0"}) != project.fill(project.whole_build):
+        if is_compiled_in(project, name):
             yield f"{{{name}}} is compiled into the program, where no label can follow it. Use `--method counts`."
         else:
             yield (
@@ -150,29 +158,55 @@ def _observation(
     )
 
 
-def _require_working(project: Project, values: Mapping[str, str]) -> None:
+def _seen(bench: Bench, llvm: Llvm, values: Mapping[str, str], progress: Progress = SILENT) -> Observation:
+    labels = labelling(bench.project, values)
+    read = _run(bench, llvm, labels, folder := bench.workspace.scratch())
+    progress.step("reading the labels")
+    reports, labels = _reports(folder, labels)
+    # The paths in a binary are rewritten to those of the copy that it runs in.
+    return _observation(reports, bench.workspace.lane(1).root, labels, read)
+
+
+def _seen_if_it_runs(bench: Bench, llvm: Llvm, values: Mapping[str, str]) -> Observation | None:
+    try:
+        return _seen(bench, llvm, values)
+    except (ProgramError, OutOfTime):
+        return None
+
+
+def _require_working(project: Project, values: Mapping[str, str], budget: Budget | None) -> None:
     """Raises ProgramError if the program fails with its own compiler too."""
-    with open_bench(project, first=Recipe(knobs=values)) as bench:
+    with open_bench(project, budget, Recipe(knobs=values)) as bench:
         _require_success(project, bench.run(bench.original))
 
 
-def observe(project: Project, values: Mapping[str, str], progress: Progress) -> Observation:
-    """Raises MissingToolError if LLVM is missing, or fails on a program that its own compiler can build."""
-    llvm, labels = find_llvm(), labelling(project, values)
+def observe(
+    project: Project,
+    values: Mapping[str, str],
+    progress: Progress,
+    budget: Budget | None = None,
+    *,
+    has_fallback: bool = False,
+) -> Observation:
+    """Raises MissingToolError if LLVM is missing, or fails on a program that its own compiler can build.
+
+    A fallback will show whether it can, so with one that is not tried here."""
+    llvm = find_llvm()
     progress.step("compiling the taint pass, the first time only")
     recipe = Recipe(compiler=instrumenting(llvm, label_bytes(len(values))), knobs=values)
     try:
         progress.step("building with labels")
-        with open_bench(project, first=recipe) as bench:
+        with open_bench(project, budget, recipe) as bench:
             progress.step("running with labels")
-            read = _run(bench, llvm, labels, folder := bench.workspace.scratch())
-            progress.step("reading the labels")
-            reports, labels = _reports(folder, labels)
-            # The paths in a binary are rewritten to those of the copy that it runs in.
-            return _observation(reports, bench.workspace.lane(1).root, labels, read)
+            seen = _seen(bench, llvm, values, progress)
+            if seen.lost:
+                return seen
+            progress.step("testing the loops that no label reached")
+            return with_unfollowed(project, values, seen, partial(_seen_if_it_runs, bench, llvm))
     except ProgramError as error:
-        progress.step("trying the program as it is")
-        _require_working(project, values)
+        if not has_fallback:
+            progress.step("trying the program as it is")
+            _require_working(project, values, budget)
         raise MissingToolError(
             f"the program works as it is, but not when LLVM {llvm.major} builds it with labels. {error}\n"
             f"Check that all of LLVM is installed. {packages(llvm.major)}"

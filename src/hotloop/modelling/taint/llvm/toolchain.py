@@ -45,6 +45,15 @@ class Llvm:
     def libraries(self) -> str:
         return ask([self.config, "--libdir"]).out.strip()
 
+    def openmp_header(self) -> Path:
+        """A folder with flang's `omp_lib.h` alone. flang does not look for it, and its own folder also holds the
+        intrinsic modules, which must not be found there as the user's."""
+        header = Path(ask([self.config, "--includedir"]).out.strip(), "flang", "omp_lib.h")
+        copy = native.cache_folder() / f"flang-openmp-{self.major}" / header.name
+        if header.is_file() and not copy.exists():
+            write_whole(copy, header.read_bytes())
+        return copy.parent
+
     def plugin(self) -> Path:
         # Optimising the pass would cost more, once, than it saves on all but huge programs.
         options = (*shlex.split(ask([self.config, "--cxxflags"]).out), "-O0", "-w", "-shared", "-fPIC")

@@ -27,7 +27,7 @@ export function inspection(node, view) {
       links.map(([text, href]) => html("a.button", { href }, text)),
     ),
     node.kind === "routine" && node.findings.length > 0 && section("Findings", findingList(node.findings)),
-    node.terms && section("One call grows with", html("p", null, html("code", null, node.terms))),
+    node.terms && section("One call grows with (powers left out)", html("p", null, html("code", null, node.terms))),
     node.kind === "routine" && node.model && section("Its own time", prediction(node.model)),
     node.kind === "loop" ? loopFacts(node) : otherFacts(node, view),
   ];

@@ -5,7 +5,7 @@ import { percent, place, plural } from "./format.js";
 import { sourceAddress } from "./store.js";
 
 export function decidedBy({ parameters, trips }) {
-  if (parameters === null) return html("p", null, "It never ran, so nothing is known.");
+  if (parameters === null) return html("p", null, "Nothing is known: it never ran, or a parameter was lost.");
   return [
     html("p", null, parameters.length ? html("code", null, parameters.join(", ")) : "None: it is constant."),
     trips > 0 && html("p.muted", null, `${plural(trips, "trip")} in the run that was analysed`),
@@ -31,7 +31,7 @@ export function parameterList({ terms, parameters, branches }) {
       `A branch on ${found.parameters.join(", ")} chooses between loops. A model must not span it.`,
     );
   return [
-    html("p", null, "The whole run: ", html("code", null, terms)),
+    html("p", null, "The whole run, with powers left out: ", html("code", null, terms)),
     parameters.map(parameter),
     branches.map(branch),
   ];

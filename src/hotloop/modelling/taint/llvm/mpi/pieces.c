@@ -76,7 +76,7 @@ MPI_MODEL(size) {
     hotloop_set(pointer(call, 'o'), sizeof(int) * (has(call, 'n') ? integer(call, 'n') : 1),
                 reach(hotloop_settings.ranks));
 }
-MPI_MODEL(rank) { hotloop_set(pointer(call, 'o'), sizeof(int), OWN_RANK); }
+MPI_MODEL(rank) { hotloop_set(pointer(call, 'o'), sizeof(int), hotloop_own_rank = OWN_RANK); }
 MPI_MODEL(packing) { call->kept = *(int *)pointer(call, 'p'); }
 
 MPI_MODEL(packed) {

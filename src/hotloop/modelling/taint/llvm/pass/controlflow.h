@@ -142,6 +142,8 @@ private:
     void decide(const Branch &branch, Frame &frame) {
         Shadow &emit = frame.emit;
         Value *label = frame.labelOf(branch.condition);
+        if (branch.ends.empty())
+            label = emit.withoutOwnRank(label);
         frame.setDecision(&branch, label);
         if (uint32_t site = frame.sites.of(&branch); site && label != emit.none)
             emit.note(frame.node(site), emit.word(label));

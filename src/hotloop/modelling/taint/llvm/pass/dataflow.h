@@ -83,7 +83,7 @@ public:
             return visitInstruction(choice);
         Labels labels = frame.labelsOf(choice.getTrueValue()), others = frame.labelsOf(choice.getFalseValue());
         for (auto [label, other] : zip(labels, others))
-            label = emit.join(frame.labelOf(condition),
+            label = emit.join(emit.withoutOwnRank(frame.labelOf(condition)),
                               label == other ? label : emit.CreateSelect(condition, label, other));
         frame.setLabels(&choice, labels);
     }
@@ -150,10 +150,7 @@ private:
     }
 
     // Keeps only the parameters whose values are not numbers.
-    Value *ofWords(Value *label) {
-        Value *words = emit.GetInsertBlock()->getModule()->getOrInsertGlobal("hotloop_words", emit.getInt64Ty());
-        return emit.CreateAnd(label, emit.CreateTrunc(emit.get(emit.getInt64Ty(), words), emit.labelType));
-    }
+    Value *ofWords(Value *label) { return emit.CreateAnd(label, emit.labelsNamed("hotloop_words")); }
 
     Value *sinceOrigin(Instruction &update, Value *address) {
         return emit.CreateTrunc(

@@ -82,7 +82,7 @@ private:
             original.emplace_back(block, make_pointer_range(*block));
             for (Instruction &instruction : *block)
                 if (auto *store = dyn_cast<StoreInst>(&instruction))
-                    if (canCount(*store) && isUpdate(*store))
+                    if (canCount(*store) && isUpdate(*store, loops))
                         updates.insert(store);
         }
 

@@ -52,6 +52,17 @@ public:
         return all;
     }
 
+    // A set of labels that the runtime keeps in a variable.
+    Value *labelsNamed(StringRef variable) {
+        return CreateTrunc(get(getInt64Ty(), GetInsertBlock()->getModule()->getOrInsertGlobal(variable, getInt64Ty())),
+                           labelType);
+    }
+
+    // A choice by the rank's own number passes no label on, or all that is read under `if (rank == 0)` would have it.
+    Value *withoutOwnRank(Value *label) {
+        return label == none ? label : CreateAnd(label, CreateNot(labelsNamed("hotloop_own_rank")));
+    }
+
     Value *word(Value *label) { return CreateZExt(label, getInt64Ty()); }
     Value *at(Value *base, uint64_t offset) { return offset ? CreateConstGEP1_64(getInt8Ty(), base, offset) : base; }
     Value *passed(uint64_t offset) { return at(CreateThreadLocalAddress(passing), offset); }

@@ -87,12 +87,22 @@ inline bool isSentinel(Value *value) {
     return isa<ConstantPointerNull>(value) || (number && number->isMinusOne()) || endsText;
 }
 
-// A truth value that is turned over, as in `odd = !odd`, builds nothing up.
-inline bool isUpdate(StoreInst &store) {
-    auto parts = ingredients(store.getValueOperand(),
-                             [](Instruction *part) { return !isa<LoadInst>(part) && !part->getType()->isIntegerTy(1); });
-    return any_of(parts, [&](Instruction *part) { return isLoadOf(part, store.getPointerOperand()); }) ||
-           extendsList(store) || extendsTail(store);
+// A truth value that is turned over, as in `odd = !odd`, builds nothing up. Nor does a loop's index that starts
+// afresh, though flang reads it back in each trip if it is passed to a routine.
+inline bool buildsOn(Value *value, Value *address, const LoopInfo &loops) {
+    auto isOfHeader = [&](Instruction *part) { return isa<PHINode>(part) && loops.isLoopHeader(part->getParent()); };
+    auto parts = ingredients(value, [&](Instruction *part) {
+        return !isa<LoadInst>(part) && !part->getType()->isIntegerTy(1) && !(part == value && isOfHeader(part));
+    });
+    if (parts.size() == 1 && isOfHeader(parts[0]))
+        if (BasicBlock *before = loops.getLoopFor(parts[0]->getParent())->getLoopPredecessor())
+            return buildsOn(cast<PHINode>(value)->getIncomingValueForBlock(before), address, loops);
+    return any_of(parts, [&](Instruction *part) { return isLoadOf(part, address); });
+}
+
+inline bool isUpdate(StoreInst &store, const LoopInfo &loops) {
+    return buildsOn(store.getValueOperand(), store.getPointerOperand(), loops) || extendsList(store) ||
+           extendsTail(store);
 }
 
 // In `for (i = first; i < first + n; i++)` only n decides. For any other test, this gives the test itself.

@@ -11,7 +11,8 @@ extern "C" {
 
 typedef LABEL_TYPE Label;
 #define MOST_PARAMETERS (8 * sizeof(Label))
-/* The last label marks what came from a rank's own number, unless a parameter needs it. It is never reported. */
+/* The last label marks what came from a rank's own number, unless a parameter needs it. A loop that has it
+ * depends on the number of ranks. */
 #define OWN_RANK (hotloop_settings.names[MOST_PARAMETERS - 1] ? 0 : (Label)1 << (MOST_PARAMETERS - 1))
 
 /* shadow.c */
@@ -81,6 +82,7 @@ struct Findings {
 PUBLIC extern struct Settings hotloop_settings;
 PUBLIC extern struct Findings hotloop_findings;
 PUBLIC extern uint64_t hotloop_words;
+PUBLIC extern uint64_t hotloop_own_rank; /* OWN_RANK, once MPI has given a rank its number */
 
 static inline Label reach(Label label) {
     if (label & ~hotloop_findings.reached)

@@ -7,7 +7,7 @@
 
 struct Settings hotloop_settings;
 struct Findings hotloop_findings;
-uint64_t hotloop_words;
+uint64_t hotloop_words, hotloop_own_rank;
 
 static char *next_word(FILE *file) {
     char *word = NULL;

@@ -92,6 +92,8 @@ static struct LabelSet *set_holding(struct Node *node, uint64_t labels) {
 
 /* A loop that runs to a in one entry and to b in another has two sets: it costs a + b. */
 void hotloop_note(struct Node *node, uint64_t labels) {
+    if (labels & hotloop_own_rank)
+        labels |= hotloop_settings.ranks;
     struct LabelSet *set = set_holding(node, labels);
     if (!set) {
         pthread_mutex_lock(&lock);

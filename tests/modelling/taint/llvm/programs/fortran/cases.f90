@@ -46,6 +46,26 @@ contains
     call work(z)
   end subroutine
 
+  subroutine of_tile(sizes, tile)
+    integer :: sizes(:), tile
+    call work(sizes(tile))
+  end subroutine
+
+  subroutine index_passed_on(sizes) ! expect b
+    integer :: sizes(:), tile
+    do tile = 1, 2
+      call of_tile(sizes, tile)
+    end do
+  end subroutine
+
+  subroutine steps_over_tiles(a, b) ! expect a*b
+    integer :: a, b, step, sizes(2)
+    sizes = b
+    do step = 1, a
+      call index_passed_on(sizes)
+    end do
+  end subroutine
+
   subroutine overwritten(a) ! expect 1
     integer :: a, z
     z = a
@@ -212,7 +232,7 @@ program main
   call overwritten(a); call exits(a, b); call stops(a, b); call table(a); call descend(a)
   allocate (x(a, b), g%cells(a))
   call over_columns(x); call over_cells(g); call summed(b); call parallel_do(a, b); call constant_bounds()
-  call guarded_simd(a, b); call endless(a)
+  call guarded_simd(a, b); call endless(a); call steps_over_tiles(a, b)
 
   open (newunit=unit, file='deck.in')
   read (unit, *)

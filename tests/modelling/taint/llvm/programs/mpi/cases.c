@@ -33,6 +33,7 @@ void send_to_all(void) { // expect np
     for (int i = 0; i < ranks - 1; i++) MPI_Send(&i, 1, MPI_INT, i + 1, 2, WORLD);
 }
 
+void up_to_own_rank(void) { work(rank); } // expect np
 void seeded_by_rank(void) { srand(rank), work(rand() % 9); } // expect np
 
 void in_fortran_(int *a);
@@ -75,7 +76,7 @@ int main(int argc, char **argv) {
         broadcast(both[0]), beside_it(both[1]), share(both[0]), modulo_ranks(both[0]), largest(n), summed(m);
         scattered(buffer[0]), gathered(buffer[10]), exchanged(buffer[20]);
     }
-    seeded_by_rank(), in_fortran_(own);
+    up_to_own_rank(), seeded_by_rank(), in_fortran_(own);
     MPI_Type_free(&every_other);
     return MPI_Finalize();
 }

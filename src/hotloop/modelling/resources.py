@@ -1,0 +1,48 @@
+"""What to ask of a batch system for the target: its memory and a time limit."""
+
+import math
+
+from hotloop.lab.mishaps import free_memory
+from hotloop.modelling.composition import Composition
+from hotloop.modelling.measuring.table import Table
+from hotloop.results.forecast import PeakMemory
+from hotloop.results.models import Model, Prediction
+
+_MARGIN = 1.25
+_UNSEEN_CACHE = 2.0
+"""How much slower work may get where its data leave a cache."""
+
+
+def peak_memory(table: Table, composition: Composition) -> PeakMemory | None:
+    if not composition.memory or not (found := composition.memory.peak(table.target)):
+        return None
+    ranks = table.experiment.taint.ranks_parameter if table.experiment.taint else None
+    has_more_ranks = ranks in table.target and all(
+        float(row.point[ranks]) < float(table.target[ranks]) for row in table.rows if ranks
+    )
+    available = free_memory()
+    fits = None if has_more_ranks else found.value <= available
+    return PeakMemory(found, composition.memory.fit.formula, available, fits)
+
+
+def unseen_cache(table: Table, composition: Composition) -> int | None:
+    """The bytes of a cache that the target's data outgrow, and those of no timed run did."""
+    measured = [row.point for row in (*table.rows, *table.stopped)]
+    return composition.memory.unseen_cache(measured, table.target) if composition.memory else None
+
+
+def beyond_cache(prediction: Prediction) -> Prediction:
+    return Prediction(
+        prediction.value, prediction.low, max(prediction.high, _UNSEEN_CACHE * prediction.value)
+    )
+
+
+def time_limit(table: Table, composition: Composition, total: Model) -> str | None:
+    """The interval's upper end with a margin, in whole minutes. It covers what the user's timer leaves out."""
+    wall, timed = composition.wall.predict(table.target), composition.total.predict(table.target)
+    if not (total.prediction and wall and timed):
+        return None
+    minutes = math.ceil(_MARGIN * (total.prediction.high + max(wall.high - timed.high, 0)) / 60)
+    hours, minutes = divmod(max(minutes, 1), 60)
+    days, hours = divmod(hours, 24)
+    return f"{days}-{hours:02}:{minutes:02}:00" if days else f"{hours}:{minutes:02}:00"

@@ -1,0 +1,28 @@
+"""How many iterations a main loop makes, where no one parameter says so."""
+
+from hotloop.modelling.fitting.fitter import ANY, Fit
+from hotloop.modelling.fitting.measurements import Sample, Series
+from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored
+from hotloop.modelling.work.counts import CLOSE, fit_counts
+from hotloop.modelling.work.rough import power_law
+from hotloop.results.models import TOTAL
+
+ITERATIONS = "main-loop iterations"
+
+
+def iterations_model(table: Table) -> Fit | None:
+    """From every run that reached its end, timed or counted."""
+    made = {
+        tuple(row.point.items()): Sample(row.point, (float(laps.iterations),))
+        for row in (*table.counted, *table.rows)
+        if (laps := row.readings[0].calls.laps)
+    }
+    if not made:
+        return None
+    series = Series(TOTAL, ITERATIONS, tuple(made.values()))
+    basis = fit_counts(series, ANY, {})
+    if not basis.account or basis.misfit > CLOSE:
+        basis = power_law(basis)
+    anchors = [Anchor(sample.point, sample.values) for sample in series.samples]
+    return anchored(basis, series, anchors, table.target, COUNTS)

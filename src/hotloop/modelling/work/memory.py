@@ -1,0 +1,83 @@
+"""A run's peak memory, and the caches that its data outgrow."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hotloop.lab.processor import cache_sizes
+from hotloop.modelling.fitting.factors import Floats
+from hotloop.modelling.fitting.fitter import Fit
+from hotloop.modelling.fitting.measurements import Sample, Series
+from hotloop.modelling.fitting.space import Shape
+from hotloop.modelling.measuring.table import Row, Table
+from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored, value_of
+from hotloop.modelling.work.counts import fit_counts
+from hotloop.results.models import TOTAL, Point, Prediction
+
+PEAK = "peak memory in bytes"
+_ALL_OF_IT = 0.97
+_PAGES_BY_CHANCE = 200_000
+"""Bytes. The kernel maps a library's pages in batches, and counts pages only now and then."""
+_STEP, _LAST_STEP = 0.1, 0.2
+"""The standard deviation of what outgrowing a cache does to the cost of work."""
+_SOFTNESS = 2
+"""The share of a step that data of x times a cache's size feel is x^2 / (1 + x^2)."""
+_UNSEEN = 0.4
+
+
+@dataclass(frozen=True)
+class Footprint:
+    fit: Fit
+    """Of the peak over all ranks."""
+    basis: Fit
+    fixed: float
+    """The bytes that are there at any size: code, libraries and their buffers."""
+    at_least: float
+    """What a run that was stopped, and was no larger than the target, had taken."""
+    caches: Sequence[int]
+
+    def peak(self, target: Point) -> Prediction | None:
+        found = self.fit.predict(target)
+        return found and Prediction(
+            *(max(each, self.at_least) for each in (found.value, found.low, found.high))
+        )
+
+    def _outgrown(self, points: Sequence[Point]) -> Floats:
+        """From 0 to 1, for each point and cache."""
+        data = np.nan_to_num([value_of(self.basis, point) - self.fixed for point in points])
+        fullness = (np.maximum(data, 0)[:, None] / np.array(self.caches, dtype=float)) ** _SOFTNESS
+        return np.asarray(fullness / (1 + fullness), dtype=float)
+
+    def steps(self, points: Sequence[Point]) -> Floats:
+        sizes = [_LAST_STEP if size == self.caches[-1] else _STEP for size in self.caches]
+        return np.asarray(self._outgrown(points) * sizes, dtype=float)
+
+    def unseen_cache(self, measured: Sequence[Point], target: Point) -> int | None:
+        """The size of the largest cache that the target's data outgrow, and those of no run did."""
+        beyond = self._outgrown([target])[0] - self._outgrown(measured).max(axis=0)
+        return max(
+            (size for size, part in zip(self.caches, beyond, strict=True) if part > _UNSEEN), default=None
+        )
+
+
+def _peak(row: Row) -> float:
+    return float(max(reading.peak_bytes for reading in row.readings))
+
+
+def footprint(table: Table) -> Footprint | None:
+    """A stopped run shows the peak only if the largest whole run had reached its own within a few iterations."""
+    whole = {tuple(row.point.items()): row for row in (*table.counted, *table.rows) if _peak(row)}
+    if not whole:
+        return None
+    series = Series(TOTAL, PEAK, tuple(Sample(row.point, (_peak(row),)) for row in whole.values()))
+    basis = fit_counts(series, Shape.of([list(table.experiment.grid.levels)]), {})
+    peaks_early = max(whole.values(), key=_peak).readings[0].calls.early_share > _ALL_OF_IT
+    rows = [*whole.values(), *(table.stopped if peaks_early else ())]
+    anchors = [Anchor(row.point, [_peak(row)], _PAGES_BY_CHANCE / _peak(row)) for row in rows]
+    if not basis.account or not (fit := anchored(basis, series, anchors, table.target, COUNTS)):
+        return None
+    constant = sum(term.coefficient for term in basis.account.terms_at(None) if not term.factors)
+    fixed = min(max(constant, 0), min(map(_peak, whole.values())))
+    at_target = [row for row in table.stopped if row.point == table.target]
+    return Footprint(fit, basis, fixed, max(map(_peak, at_target), default=0), cache_sizes())

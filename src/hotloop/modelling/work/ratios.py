@@ -1,0 +1,151 @@
+"""The ratio of what was measured to a formula, as a Gaussian process over the logarithms of the parameters.
+
+The ratio wanders as the parameters double, and steps where the data outgrow a cache. It has no trend that could
+be extrapolated, so beyond the runs it stays at that of the nearest, with a variance that rises with the distance.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from hotloop.modelling.fitting.factors import Floats
+
+_REACH = 16.0
+"""Doublings over which a ratio is forgotten."""
+_ANY_LEVEL = 25.0
+_SURPRISE_OF_IRRELEVANCE = 1.5
+_SURPRISE_OF_OUTLIER = 3.0
+_MOST_OUTLIERS = 4
+
+
+@dataclass(frozen=True)
+class Prior:
+    """What the data choose from. All are relative standard deviations."""
+
+    wanders: tuple[float, ...]
+    """Over one doubling."""
+    noises: Mapping[float, float]
+    """Of one run, each with minus the logarithm of its odds."""
+    drift: float
+    """Of the machine, from the runs that were made to the one that is predicted."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """A row for each point."""
+
+    doublings: Floats
+    """A column for each parameter."""
+    effects: Floats
+    """A column for each thing that may shift the ratio: how much of one standard deviation applies at the point."""
+
+
+@dataclass(frozen=True)
+class _Belief:
+    relevant: Floats
+    """Along the other parameters, the ratio wanders as little as the prior allows."""
+    errors: Floats
+    wander: float = 0.0
+    noise: float = 0.0
+    score: float = 0.0
+
+
+class Ratios:
+    def __init__(
+        self,
+        places: Places,
+        logs: Floats,
+        runs: Floats,
+        errors: Floats,
+        prior: Prior,
+        *,
+        trusted: int,
+        is_quick: bool,
+    ) -> None:
+        """At each place: the ratio's logarithm, its number of runs, and a further error.
+
+        The first `trusted` places are no outliers. `is_quick` looks for none, nor for parameters that do not matter."""
+        self._places, self._runs, self._prior = places, runs, prior
+        self._level = float(np.median(logs))
+        self._logs = logs - self._level
+        belief = self._likeliest(_Belief(np.ones(places.doublings.shape[1]), errors))
+        self._belief = (
+            belief if is_quick else self._without_outliers(self._without_irrelevant(belief), trusted)
+        )
+        self._inverse = np.linalg.inv(self._own(self._belief))
+
+    def _wandering(self, one: Places, other: Places, relevant: Floats, wander: float) -> Floats:
+        scales = np.where(relevant, 1, (min(self._prior.wanders) / wander) ** 2)
+        apart = (one.doublings[:, None] - other.doublings[None]) * scales
+        shared: Floats = wander**2 * _REACH / 2 * np.exp(-np.sqrt((apart**2).sum(axis=2)) / _REACH)
+        return shared
+
+    def _covariance(self, one: Places, other: Places, belief: _Belief) -> Floats:
+        return (
+            _ANY_LEVEL
+            + one.effects @ other.effects.T
+            + self._wandering(one, other, belief.relevant, belief.wander)
+        )
+
+    def _own(self, belief: _Belief) -> Floats:
+        apart = np.diag(belief.noise**2 / self._runs + belief.errors**2)
+        return self._covariance(self._places, self._places, belief) + apart
+
+    def _likeliest(self, belief: _Belief) -> _Belief:
+        """With the wander and the noise of the best marginal likelihood."""
+        prior, each = self._prior, np.diag(1 / self._runs)
+        noiseless = {wander: self._own(replace(belief, wander=wander, noise=0.0)) for wander in prior.wanders}
+        pairs = list(product(prior.wanders, prior.noises))
+        matrices = np.array([noiseless[wander] + noise**2 * each for wander, noise in pairs])
+        logs = np.broadcast_to(self._logs[:, None], (len(pairs), len(self._logs), 1))
+        scores = -(np.linalg.solve(matrices, logs)[:, :, 0] @ self._logs + np.linalg.slogdet(matrices)[1]) / 2
+        scores -= [prior.noises[noise] for _, noise in pairs]
+        wander, noise = pairs[int(scores.argmax())]
+        return replace(belief, wander=wander, noise=noise, score=float(scores.max()))
+
+    def _without_irrelevant(self, belief: _Belief) -> _Belief:
+        for column in np.flatnonzero(np.ptp(self._places.doublings, axis=0)):
+            relevant = belief.relevant * (np.arange(len(belief.relevant)) != column)
+            other = self._likeliest(replace(belief, relevant=relevant))
+            belief = other if other.score > belief.score + _SURPRISE_OF_IRRELEVANCE else belief
+        return belief
+
+    def _without_outliers(self, belief: _Belief, trusted: int) -> _Belief:
+        """A neighbour on the machine slows a whole run now and then. Such a run gets an error of its own."""
+        for _ in range(min(_MOST_OUTLIERS, (len(self._logs) - trusted) // 3)):
+            inverse = np.linalg.inv(self._own(belief))
+            missed = (
+                np.abs(inverse @ self._logs) / inverse.diagonal()
+            )  # by the prediction from all the others
+            worst = trusted + int((missed * np.sqrt(inverse.diagonal()))[trusted:].argmax())
+            errors = np.where(np.arange(len(missed)) == worst, np.hypot(missed, belief.errors), belief.errors)
+            if (
+                other := self._likeliest(replace(belief, errors=errors))
+            ).score < belief.score + _SURPRISE_OF_OUTLIER:
+                break
+            belief = other
+        return belief
+
+    @property
+    def scatter(self) -> float:
+        """The variance of a later run around the ratio."""
+        return self._belief.noise**2 + self._prior.drift**2
+
+    def at(self, places: Places) -> tuple[Floats, Floats]:
+        """The mean and the variance of the ratio's logarithm."""
+        across = self._covariance(places, self._places, self._belief)
+        before = _ANY_LEVEL + (places.effects**2).sum(axis=1) + self._belief.wander**2 * _REACH / 2
+        weights = across @ self._inverse
+        return self._level + weights @ self._logs, np.maximum(before - (weights * across).sum(axis=1), 0)
+
+    def variance_after(self, target: Places, candidates: Places, errors: Floats) -> Floats:
+        """At the target, after one more run at each of the candidates in turn."""
+        belief = self._belief
+        known = self._covariance(target, self._places, belief) @ self._inverse
+        shared = self._covariance(target, candidates, belief)
+        shared -= known @ self._covariance(self._places, candidates, belief)
+        gained = shared[0] ** 2 / (self.at(candidates)[1] + belief.noise**2 + errors**2)
+        after: Floats = np.maximum(self.at(target)[1] - gained, 0)
+        return after

@@ -1,0 +1,79 @@
+"""Counts, costs and the budget, on a simulated program."""
+
+import pytest
+
+from hotloop.modelling.modeller import forecast
+from hotloop.reporting.forecast_text import answer
+from tests.modelling.simulated import BASE_BYTES, CACHE, simulated_campaign
+
+SIZES = {"z": [8, 12, 16, 20, 24], "groups": [2, 4, 6, 8, 10], "sweeps": [10, 20, 30, 40, 50]}
+TARGET = {"z": 48, "groups": 20, "sweeps": 100}
+
+
+def work(z, groups, sweeps):
+    return {"sweep": 150 * z**3 * groups * sweeps, "halo": 900 * z**2 * groups * sweeps}
+
+
+def data(z, groups, sweeps):
+    return 100 * z**3 * groups  # 14 MB at most in the listed range, and 221 MB at the target
+
+
+@pytest.fixture(autouse=True)
+def machine(monkeypatch):
+    monkeypatch.setattr("hotloop.modelling.work.memory.cache_sizes", lambda: [CACHE])
+    for module in ("refining", "resources"):
+        monkeypatch.setattr(f"hotloop.modelling.{module}.free_memory", lambda: 8 << 30)
+
+
+def modelled(folder, budget=180, at=TARGET, work=work, *, may_add_runs=True, **machine):
+    campaign = simulated_campaign(folder, SIZES, at, budget, work, data, **machine)
+    campaign.measure(is_prescribed=False, may_add_runs=may_add_runs)
+    return forecast(campaign)[0], campaign.runner, sum(campaign.runner.seconds(**at).values())
+
+
+def test_noisy_times_do_not_change_a_formulas_terms(tmp_path):
+    found, _, _ = modelled(tmp_path, noise=0.4, may_add_runs=False)
+    assert found.time_of("sweep").formula.partition(" * ")[2] == "z^3 * groups * sweeps"
+    assert found.time_of("halo").formula.partition(" * ")[2] == "z^2 * groups * sweeps"
+
+
+def test_a_cache_step_before_the_target_is_measured_with_short_runs(tmp_path):
+    found, runner, true = modelled(tmp_path, slowdown=1.6, noise=0.03)
+    total = found.time_of().prediction
+    assert total.value == pytest.approx(true, rel=0.06)
+    assert total.low < true < total.high < 1.6 * total.low
+    assert max(reading.wall for reading in runner.made) < true / 4
+    assert found.memory.prediction.value == pytest.approx(BASE_BYTES + data(**TARGET), rel=0.01)
+    assert (found.memory.fits, found.time_limit) == (True, "0:02:00")
+
+
+def test_a_cache_step_that_no_run_reached_widens_the_interval(tmp_path):
+    found, _, true = modelled(tmp_path, slowdown=1.6, may_add_runs=False)
+    assert found.time_of().prediction.value < 0.7 * true < true < found.time_of().prediction.high
+    assert "outgrow the cache of 32,768 KiB" in found.time_of().warnings[0]
+
+
+def test_a_target_that_will_not_fit_is_named_and_not_run(tmp_path):
+    found, runner, _ = modelled(tmp_path, at={**TARGET, "z": 200})
+    assert not found.memory.fits
+    assert "That will not fit in the 8 GiB" in " ".join(answer(found))
+    assert max(reading.peak_bytes for reading in runner.made) < 4 << 30
+
+
+@pytest.mark.parametrize("budget", [3, 8, 25])
+def test_the_budget_holds_and_leaves_a_model(tmp_path, budget):
+    found, runner, true = modelled(tmp_path, budget, noise=0.03)
+    assert runner.bench.budget.spent <= budget
+    assert found.time_of().prediction.value == pytest.approx(true, rel=0.15)
+    assert any("of the design's 125 runs" in note for note in found.notes)
+
+
+def test_work_that_follows_the_data_keeps_whole_powers(tmp_path):
+    shares = {8: 0.4, 12: 1.0, 16: 1.3, 20: 1.3, 24: 1.0}
+
+    def erratic(z, groups, sweeps):
+        return {"regions": 100 * z**3 * shares.get(z, 0.6) * (2 + groups) * sweeps}
+
+    found, _, true = modelled(tmp_path, work=erratic)
+    assert found.time_of("regions").formula.endswith("* z^3 * groups * sweeps")
+    assert found.time_of().prediction.value == pytest.approx(true, rel=0.1)
