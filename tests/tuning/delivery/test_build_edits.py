@@ -63,6 +63,7 @@ MAKE_BUILDS = {
             "lib/rules.mk": "COMPILE := $(CC) -O0\nhot.o: ../hot.c\n\t$(COMPILE) -c $<\n",
         },
     ),
+    "a function": ("make", {"Makefile": "make = $(CC) -O0 $(1)\napp:\n\t$(call make,main.c hot.c -o $@)\n"}),
     "a template": ("cp Makefile.in Makefile && make", {"Makefile.in": "CFLAGS = -O0\n" + LINK}),
     "a script": ("sh go.sh", {"go.sh": '#!/bin/sh\nset -eu\nCC=gcc\n"$CC" -O0 main.c hot.c -o app\n'}),
 }
@@ -154,7 +155,7 @@ int hot(void) { unsigned sum = 0; for (int i = 0; i < 100000; i++) sum += step(i
 """
 
 
-@pytest.mark.parametrize("compiler", [GCC, CLANG])
+@pytest.mark.parametrize("compiler", [GCC, pytest.param(CLANG, marks=pytest.mark.long)])
 def test_a_profile_moves_with_the_project_and_can_be_trained_again(tmp_path, compiler):
     rules = (
         f'CC = {compiler}\napp: main.o hot.o\n\t$(CC) $^ -o app\n%.o: %.c\n\t$(CC) -O2 -c "$(CURDIR)/$<"\n'

@@ -15,7 +15,7 @@ from hotloop.lab.compiling.settings import (
 from hotloop.lab.toolchain.identity import DRIVER_NAMES, SUFFIXES
 
 NATIVE = (
-    "The next line ties the program to the processor that builds it. Delete it to build for other machines."
+    "The next line ties the program to this kind of processor. For others, delete it and build from clean."
 )
 TRAINED_IN = "trained-in"
 

@@ -16,7 +16,7 @@ _VARIABLE = re.compile(r"^([^\s:=#]+) :?= ?(.*)$|^define (\S+)\n((?s:.*?))\nende
 _RECIPE = re.compile(
     r"^#  (?:recipe|commands) to execute \((?:built-in|from [`'](.*)', line (\d+))\):\n((?s:.*))", re.M
 )
-_REFERENCE = re.compile(r"\$\$|\$[({]([\w.-]+)[)}]")
+_REFERENCE = re.compile(r"\$\$|\$[({](?:call +)?([\w.-]+)(?:,(?:[^()]|\([^()]*\))*)?[)}]")
 
 
 @dataclass(frozen=True)
