@@ -96,7 +96,9 @@ def edit_makefiles(request: EditRequest, runs: Sequence[MakeRun], *, prefer_reci
                 if calls_compiler(command, request.compiler):
                     name, in_recipe = _variable(request, command, spans), _in_recipe(request, recipe, words)
                     names = variables[Path(os.path.normpath(run.makefile))]
-                    if name and not (prefer_recipes and in_recipe):
+                    # Flags in the compiler's own variable would stand twice in most commands.
+                    is_plain = name and (request.wrapped or re.search("FLAG|OPT", name, re.I))
+                    if name and (not in_recipe or (is_plain and not prefer_recipes)):
                         names.add(name)
                     else:
                         edits |= in_recipe
