@@ -84,6 +84,11 @@ def test_the_cause_is_shown_in_a_few_lines(tmp_path, stdout, stderr):
     assert "the cause" in shown and shown.count("\n") < 20
 
 
+def test_one_line_on_a_crash_is_no_stack_frame(tmp_path):
+    launch = having_printed(tmp_path, "step 1\n", "bad index\nBacktrace for this error:\n#0  0x7f in ???\n")
+    assert logs.last_words(launch, tmp_path / "logs").startswith("bad index (full output: /")
+
+
 def test_old_logs_are_dropped_and_a_users_folder_is_never_used(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "_MOST_LOGS", 3)
     for number in range(5):

@@ -134,14 +134,6 @@ def test_a_failed_build_is_repaired(tmp_path, files, output, ending):
     assert repairs.repaired(folder, plan, "a.c:1: error: expected ';'") is None
 
 
-def test_a_substitute_compiler_that_crashes_gives_way_to_another(tmp_path):
-    folder, plan = first_plan(tmp_path, {"Makefile": "CC = icx"})
-    crash = "a.c:19:29: internal compiler error: Segmentation fault"
-    assert repairs.repaired(folder, plan, crash) is None
-    with_gcc = repairs.repaired(folder, plan, "make: icx: No such file or directory")
-    assert repairs.repaired(folder, with_gcc, crash).build_command == "make CC=clang"
-
-
 @pytest.mark.parametrize(
     ("text", "arguments"),
     [

@@ -16,6 +16,7 @@ from hotloop.lab.check.timer import read_timer
 from hotloop.lab.checking import Checker, FirstRun
 from hotloop.lab.experiments import recorded_output, recording
 from hotloop.lab.keeper.process import FOREVER, State, Usage
+from hotloop.lab.logs import last_words
 from hotloop.lab.mishaps import free_memory, is_mishap
 from hotloop.lab.other_inputs import risk_on_other_inputs
 from hotloop.lab.outcome import Outcome
@@ -241,7 +242,9 @@ class Course:
                 raise done.error(f"{self.place}: the original does not always run")
             outcome = Outcome.TIMED_OUT if done.usage.state is State.PAUSED else Outcome.CRASHED
             return Result(
-                outcome, f"{done.failure}: {done.launch.last_lines(1).strip()}", is_mishap=_met_mishap(done)
+                outcome,
+                f"{done.failure}: {last_words(done.launch, done.lane.logs)}",
+                is_mishap=_met_mishap(done),
             )
 
         output = recorded_output(done)

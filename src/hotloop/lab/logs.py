@@ -18,7 +18,7 @@ _LAST_LINES = 8
 _BEFORE_ERROR, _AFTER_ERROR = 4, 5
 _STYLE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _NOISE = re.compile(
-    r"\s*(#\d+ +0x|at \S+:\d+$|(\[[\w.-]+:\d+\] )?\[ ?\d+\] .*0x|\S+ +[\dA-F]{16} |(Error termination\. )?Backtrace"
+    r"\s*((#\d+ +)?0x[\da-f]{6,} |(at |\t)\S+:\d+$|(\[[\w.-]+:\d+\] )?\[ ?\d+\] .*0x|\S+ +[\dA-F]{16} |(Error termination\. )?Backtrace"
     r"|\S*make(\[\d+\])?: (Entering|Leaving|\*\*\* Waiting)|[-=*\s]*$)"
 )
 """Stack frames, make's comings and goings, and rules."""
@@ -65,6 +65,13 @@ def excerpt(launch: Launch) -> str:
     return (
         "\n".join(f"  {line}" for text in texts for line in _telling_lines(text)) or "  (it printed nothing)"
     )
+
+
+def last_words(launch: Launch, folder: Path) -> str:
+    """For where there is room for one line. The log goes into `folder`."""
+    lines = excerpt(launch).splitlines()
+    log = keep_log(launch, folder)
+    return next(filter(_ERROR.search, lines), lines[-1]).strip() + (f" (full output: {log})" if log else "")
 
 
 def keep_log(launch: Launch, folder: Path) -> Path | None:

@@ -11,6 +11,8 @@ from hotloop.reporting.terminal import console
 from hotloop.results.checked import Checked, CheckedBuild, CheckedRun, TimerReading
 from hotloop.starting.draft import LONGEST_RUN, SHORTEST_RUN
 
+_MOST_ALIKE = 15
+
 
 def print_check(out: Console, check: CheckSummary, most: int) -> None:
     out.print(phrases.compared(check))
@@ -75,8 +77,10 @@ def _print_run(out: Console, key: str, run: CheckedRun) -> None:
         by_evidence[item.evidence].append(item)
     for evidence, items in by_evidence.items():
         out.print(f"\n{evidence}")
-        for item in items:
+        for item in items[:_MOST_ALIKE]:
             out.print(f"  {item}", style="dim")
+        if rest := len(items[_MOST_ALIKE:]):
+            out.print(f"  and {rest} more, which --json lists", style="dim")
 
 
 def print_checked(checked: Checked) -> None:

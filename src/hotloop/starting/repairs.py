@@ -32,6 +32,7 @@ _LACKS = (
     (r"\bAX_[A-Z_]+", "Install autoconf-archive, whose macros it uses"),
     (r"\bPKG_CHECK_MODULES", "Install pkg-config, whose macros it uses"),
     (r"autoreconf: .*not found|LIBTOOL. is undefined|LT_INIT", "Install autoconf, automake and libtool"),
+    (r"internal compiler error", "That is a fault in the compiler. Build with another, or another release"),
     (r"\bmpi\w*(\.h|\.mod.)?:.* (No such file|not found)", "Load an MPI module"),
 )
 _FLAGS = {"fortran": ("FCFLAGS", "FFLAGS"), "c": ("CFLAGS",)}
@@ -62,15 +63,6 @@ def _other_compiler(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
         if changed:
             return plan.setting(changed, f"The makefile names {missing}, which is not installed.")
     return plan
-
-
-def _next_compiler(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
-    """Only in place of one that a repair chose."""
-    swaps = {"gcc": "clang", "g++": "clang++"} if "internal compiler error" in output else {}
-    changed = {
-        name: swaps[it] for name, it in plan.variables.items() if it in swaps and shutil.which(swaps[it])
-    }
-    return plan.setting(changed, "The installed gcc crashes on this code.") if changed else plan
 
 
 def _other_options(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
@@ -139,7 +131,6 @@ def _one_job(folder: Folder, plan: BuildPlan, output: str) -> BuildPlan:
 
 _REPAIRS: tuple[Callable[[Folder, BuildPlan, str], BuildPlan], ...] = (
     _other_compiler,
-    _next_compiler,
     _wider_root,
     _other_options,
     _lenience,

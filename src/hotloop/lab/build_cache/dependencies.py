@@ -41,6 +41,8 @@ def _outside_state(path: str) -> str:
     """A file's ctime moves with every change to it, and cannot be set back. A folder's moves too often to count."""
     try:
         link = os.readlink(path) if os.path.islink(path) else ""
+        if os.path.isfile(path) and os.access(path, os.R_OK):
+            open(path, "rb").close()  # only this makes NFS ask its server, and not answer from its cache
         facts = os.stat(path)
     except OSError:
         return _ABSENT
