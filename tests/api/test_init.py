@@ -29,7 +29,14 @@ int main(int count, char **words) {
 }
 """
 ANSWER = '#include <stdio.h>\nint main(void) { printf("sum = %d\\n", 42); }\n'
-CMAKE = "cmake_minimum_required(VERSION 3.14)\nproject(a C)\nadd_executable(a a.c)\n"
+CMAKE = """
+cmake_minimum_required(VERSION 3.14)
+project(a C)
+foreach(target main tool demo)
+    add_executable(${target} a.c)
+endforeach()
+set_target_properties(main PROPERTIES OUTPUT_NAME a)
+"""
 
 
 class Scripted:
@@ -111,7 +118,7 @@ def test_the_run_shows_which_build_is_meant_and_where(tmp_path):
     files = {"CMakeLists.txt": CMAKE, "Makefile": "all:\n\tfalse\n", "a.c": ANSWER}
     draft = hotloop.init(write(tmp_path, files), run="cd out && ./a")
     assert (draft.problem, draft.configure) == (None, "cmake -S . -B out -DCMAKE_BUILD_TYPE=Release")
-    assert "`make" in draft.failed_builds[0]
+    assert draft.build.endswith("--target main") and "`make" in draft.failed_builds[0]
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ _LAST_LINES = 8
 _BEFORE_ERROR, _AFTER_ERROR = 4, 5
 _STYLE = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _NOISE = re.compile(
-    r"\s*((#\d+ +)?0x[\da-f]{6,} |(at |\t)\S+:\d+$|(\[[\w.-]+:\d+\] )?\[ ?\d+\] .*0x|\S+ +[\dA-F]{16} |(Error termination\. )?Backtrace"
-    r"|\S*make(\[\d+\])?: (Entering|Leaving|\*\*\* Waiting)|[-=*\s]*$)"
+    r"\s*((#\d+ +)?0x[\da-f]+ (in |\S+$)|(at |\t)\S+:\d+$|(\[[\w.-]+:\d+\] )?\[ ?\d+\] .*0x|\S+ +[\dA-F]{16} "
+    r"|(Error termination\. )?Backtrace|\S*make(\[\d+\])?: (Entering|Leaving|\*\*\* Waiting)|[-=*\s]*$)"
 )
 """Stack frames, make's comings and goings, and rules."""
 _ERROR = re.compile(

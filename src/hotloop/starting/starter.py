@@ -106,7 +106,14 @@ def _narrowed(
     """Every variant is built anew, so the build should make only what the run needs."""
     plan = built.plan
     target = os.path.relpath(program.path, plan.folder)
-    if plan.system == "CMake" or plan.build.endswith(f" -C {os.path.dirname(target)}"):
+    if plan.system == "CMake":  # a target need not have its program's name, but its objects' folder has
+        calls = built.bench.original.build.calls
+        links = (call for call in calls if call.links and call.output and call.output.name == program.name)
+        named = re.search(
+            r"CMakeFiles/([^/]+)\.dir/", " ".join(name for call in links for name in call.inputs)
+        )
+        target = named[1] if named else program.name
+    elif plan.build.endswith(f" -C {os.path.dirname(target)}"):
         target = program.name
     with suppress(NotBuilt), building(folder, replace(plan, target=target), progress) as narrow:
         return narrow if needed <= narrow.bench.original.build.products.keys() else None
