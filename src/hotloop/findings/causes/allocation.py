@@ -12,7 +12,6 @@ from hotloop.findings.library import LibraryWork, measured_in, work_of
 from hotloop.lab.profiling.samples import Arrival
 from hotloop.results.findings import Cause
 
-_REMEDIES = frozenset({"hoist-allocation"})
 ALLOCATING = LibraryWork(
     Cause.ALLOCATION,
     r"(__libc_|c)?(m|c|re)?alloc|c?free|posix_memalign|aligned_alloc|memalign|m(un|re)?map(64)?|s?brk"
@@ -21,7 +20,6 @@ ALLOCATING = LibraryWork(
     "allocating and freeing memory",
     "Allocate these arrays once, outside the loop that calls this code, and reuse them. Small ones can have a "
     "fixed size. For a container that grows, reserve its size first.",
-    _REMEDIES,
 )
 _RETURNED_PER_FAULTED = 0.03
 """Giving a page back takes the kernel well over this share of the time that faulting it in again takes."""
@@ -111,8 +109,7 @@ def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Attri
         f"Memory is allocated and freed{' again and again' * _recurs(calls)} in {listed(names)}.",
         ALLOCATING.advice,
         tuple(evidence),
-        _REMEDIES,
-        charged,
+        charged=charged,
     )
 
 

@@ -42,9 +42,7 @@ def _attribution(
 ) -> Attribution:
     place = clues.hottest_line(costs)
     message = f"`{place.function}` spends its time {doing}."
-    return Attribution(
-        Cause.ARITHMETIC, kind, place, costs, message, advice, (evidence,), frozenset({"hoist"})
-    )
+    return Attribution(Cause.ARITHMETIC, kind, place, costs, message, advice, (evidence,))
 
 
 def _sampled_at(costs: Costs, loop: HotLoop) -> str:

@@ -13,7 +13,7 @@ _PRIVATE_SUMS = (
     "Let each thread work on a copy of its own, with a `reduction` clause where it adds, and combine the copies "
     "once after the loop."
 )
-_REMEDIES = frozenset({"reduction", "atomic", "privatise"})
+_REMEDIES = frozenset({"reduction", "atomic"})
 _LOCKING = LibraryWork(
     Cause.THREADS,
     r"GOMP_(critical|atomic|ordered)\w*|__kmpc_(end_)?(critical|atomic|ordered)\w*|omp_(un)?set_\w*lock_?"

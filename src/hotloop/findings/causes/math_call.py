@@ -3,8 +3,6 @@
 from hotloop.findings.library import LibraryWork
 from hotloop.results.findings import Cause
 
-_REMEDIES = frozenset({"hoist", "strength-reduce"})
-
 
 def _libm(names: str) -> str:
     return rf"(_ZGV\w+_|__)?({names})[fl]?(_finite|_fma|_avx2?|_sse2)?"
@@ -17,7 +15,6 @@ MATHEMATICS = (
         "raising to powers with `pow`",
         "Multiply where the exponent is a small whole number, and use `sqrt` or `cbrt` for halves and thirds. "
         "Move a call whose arguments do not change out of the loop. Multiplying can change the last bit.",
-        _REMEDIES,
     ),
     LibraryWork(
         Cause.MATH_CALL,
@@ -37,7 +34,6 @@ MATHEMATICS = (
         "in elementary functions",
         "Move calls whose arguments do not change out of the loop, and keep values that recur in a table. "
         "Otherwise give the calls a loop of their own, where vector versions can serve if rounding may change.",
-        _REMEDIES,
     ),
     LibraryWork(
         Cause.MATH_CALL,

@@ -19,7 +19,7 @@ class _Obstacle(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-_SPLIT = ("distribute", "split", "expand", "inline")
+_SPLIT = ("distribute", "split", "expand")
 _ERRNO = _Obstacle(
     r"clobbers memory.* = (__builtin_)?sqrtf? \(|-fno-math-errno",
     "a mathematical function in it may have to set `errno`",
@@ -38,7 +38,7 @@ _BRANCH = _Obstacle(
     "it has a branch that the compiler cannot turn into a selection",
     "Move a test that does not change out of the loop. Otherwise compute both values and select one, with "
     "`merge` or `?:`. gcc often needs `-fno-trapping-math` for that.",
-    ("unswitch", "peel", "split", "distribute"),
+    ("split", "distribute"),
 )
 _OBSTACLES = (
     _ERRNO,
@@ -61,7 +61,7 @@ _OBSTACLES = (
         r"gather|scatter|evolution of (base|offset) is not affine|cannot identify array bounds",
         "its addresses come from other data, or from pointers that it loads in every pass",
         "Copy pointers and sizes to local variables before the loop. Gather indirect values in a loop of their own.",
-        ("distribute", "hoist", "restrict"),
+        ("distribute", "restrict"),
     ),
     _Obstacle(
         r"safe to reorder floating-point|unsupported use in stmt|could not be identified as reduction"
@@ -112,7 +112,7 @@ _UNUSED = _Obstacle(
     "this run did not take the vector version that the compiler made",
     "Its arrays overlap, its strides are not 1, or it is too short. Declare arrays `contiguous` or `restrict` "
     "where they are.",
-    ("restrict", "version"),
+    ("restrict",),
 )
 _UNSAID = _Obstacle(
     "",

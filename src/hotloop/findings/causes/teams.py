@@ -79,7 +79,7 @@ def _waits(clues: Clues, team: Team) -> Iterator[Attribution]:
                 f"The threads in `{place.function}` wait for each other at the region's end.",
             )
             advice = "Merge it with its neighbours, or try another `schedule`. Bind the threads to cores."
-        remedies = frozenset({"nowait", "merge", "hoist-parallel", "parallelize", "fuse", "if"})
+        remedies = frozenset({"nowait", "merge", "parallelize", "fuse"})
         yield Attribution(Cause.THREADS, kind, place, costs, message, advice, evidence, remedies)
 
 
