@@ -144,8 +144,8 @@ class SimulatedTestbed:
             regions = [self._dimensions[without(it, reference)[0].dimension].region for it in held.points]
             rows = max(map(regions.count, regions))
             self.built -= {(job, it) for it in held.points}
-            self.trials += rows
-            return readings, (rows + 1) * (0.5 * self.build_seconds + self.run_seconds / before)
+            self.trials += 1
+            return readings, 0.3 * self.build_seconds * (1 + rows) + 4 * self.run_seconds / before
         new = [it for it in (reference, *held.points) if it and it not in self._tried]
         self.trials += len(new) if held.purpose is Purpose.TEST else len(held.points)
         self._tried.update(new)

@@ -1,18 +1,18 @@
-import json
+"""Several versions of each hot nest in one program."""
+
+import math
+import subprocess
 
 import pytest
 
 import hotloop
 from hotloop.lab.bench import open_bench
-from hotloop.lab.profiling.profile import Profile, StackShare
 from hotloop.lab.progress import SILENT
-from hotloop.lab.reading import read_sources
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.versions.dispatch import NestVersion, version_of, whole_statement, with_switches
+from hotloop.lab.versions.timing import time_versions
 from hotloop.project.loading import load_project
 from hotloop.results.journal import read_trials
-from hotloop.tuning.domain import Domain, point
-from hotloop.tuning.nests import find_nests, stretches
-from hotloop.tuning.spaces.source import SourcePolicy, source_space
-from hotloop.tuning.union import Union
 from tests.projects import write_project
 
 C = r"""#include <stdio.h>
@@ -34,7 +34,9 @@ int main(void) {
 FORTRAN = """      program p
       real a(1024, 1024), b(1024, 1024)
       integer t, i, j
+      save a, b
       do t = 1, 12
+      if (a(1, 1) + b(1, 1) < 0) print *, t
       do i = 1, 1024
       do j = 1, 1024
       a(i, j) = a(i, j) + 111 + 1.000000000 * a(i, j) - 1.00000 * a(i,j)
@@ -52,45 +54,84 @@ FORTRAN = """      program p
 
 
 @pytest.mark.parametrize(("name", "text", "compiler"), [("a.c", C, "gcc"), ("a.f", FORTRAN, "gfortran")])
-def test_nests_inside_a_time_loop_are_found_again_in_every_variant(tmp_path, name, text, compiler):
-    write_project(tmp_path, {name: text}, build=f"{compiler} -fopenmp -c {name}", run="true")
-    with open_bench(load_project(tmp_path)) as bench:
-        readings = read_sources(bench, bench.original)
-    hot = [n for n, line in enumerate(text.split("\n"), 1) if "111" in line or "222" in line]
-    profile = Profile(1, 1.0, (), tuple(StackShare(((name, line),), 0.5) for line in hot))
-    policy = SourcePolicy(frozenset({"loops", "openmp"}))
-    space = source_space(readings.files, readings.compilations, policy, profile.within)
-    nests = sorted(find_nests(space, Domain(tuple(space.dimensions)), profile), key=lambda nest: nest.start)
-    assert len(nests) == 2
-    union = Union([space])
-    variants = [point(pair) for pair in zip(nests[0].hopes, reversed(nests[1].hopes), strict=False)]
-    variants = list(filter(union.allows, variants))
-    assert len(variants) > 3
-    for variant in [(), *variants]:
-        lines = union.realise(variant).files.get(name, text.encode()).decode().split("\n")
-        found = stretches(nests, space, variant)
-        first, second = (found[nest.name] for nest in nests)
-        assert first.last < second.first
-        owners = [
-            [each.first <= n <= each.last for each in (first, second)] for n in range(1, len(lines) + 1)
-        ]
-        for line, owner in zip(lines, owners, strict=True):
-            assert owner == [True, False] or "111" not in line
-            assert owner == [False, True] or "222" not in line
-            assert any(owner) or "omp" not in line
-            assert not any(owner) or not any(mark in line for mark in ("print", "t < 12", "do t ="))
-
-
-def test_tune_times_nests_apart_and_goes_on_from_the_journal(tmp_path):
-    write_project(
-        tmp_path, {"a.c": C}, build="gcc -O1 -fopenmp a.c", run="./a.out", env={"OMP_NUM_THREADS": "1"}
-    )
-    options = {"space": "loops", "trials": 4, "fitness": "cpu", "repetitions": 1, "progress": SILENT}
-    tuning = hotloop.tune(tmp_path, **options)
-    assert sorted(change.line for change in tuning.changes) == [6, 10]
-    journal = tmp_path / ".hotloop" / "journal.jsonl"
-    first = next(read_trials(journal))
-    assert sorted(name for name, _, _ in first.nests) == ["a.c:10", "a.c:6"]
-    assert all(0 < after < before / 1.5 for _, before, after in first.nests)
-    assert json.loads(journal.read_text().split("\n")[0])["version"] == 1
+def test_one_trial_times_the_candidates_of_every_nest(tmp_path, name, text, compiler):
+    settings = {"build": f"{compiler} -O1 -fopenmp {name}", "run": "./a.out", "env": {"OMP_NUM_THREADS": "1"}}
+    write_project(tmp_path, {name: text}, **settings)
+    options = {"space": "loops", "trials": 3, "repetitions": 1, "threshold": 99, "progress": SILENT}
+    hotloop.tune(tmp_path, **options)
+    first = next(it for it in read_trials(tmp_path / ".hotloop" / "journal.jsonl") if it.parts)
+    best = {}
+    for dimension, _, gain, _ in first.parts:
+        best[dimension] = max(gain, best.get(dimension, -math.inf))
+    assert len(first.parts) >= 6
+    assert len(best) == 2
+    assert min(best.values()) > 0.05
     assert hotloop.tune(tmp_path, **options).trials.new == 0
+
+
+# Each version adds its own amount, and the clock that the library reads goes by the sum.
+TEAM = b"""#include <stdio.h>
+#include <time.h>
+static long spent;
+int clock_gettime(clockid_t clock, struct timespec *time) {
+    *time = (struct timespec){1, spent};
+    return 0;
+}
+int main(void) {
+#pragma omp parallel num_threads(2)
+    for (int step = 0; step < CALLS; step++) {
+#pragma omp master
+        spent += 1000;
+#pragma omp barrier
+    }
+    puts("done");
+}
+"""
+
+
+@pytest.mark.parametrize("calls", [2, 3000])
+def test_each_version_gets_its_own_time_also_when_rounds_span_runs(tmp_path, calls):
+    build = f"gcc -fopenmp -rdynamic -DCALLS={calls} a.c"
+    write_project(tmp_path, {"a.c": TEAM.decode()}, build=build, run="./a.out")
+    lines = TEAM.splitlines(keepends=True)
+    start = lines.index(b"#pragma omp master\n")
+    others = [NestVersion([lines[start], b"spent += %d;\n" % amount]) for amount in (500, 2000)]
+    text = with_switches(lines, [(0, start, start + 2, others)], is_fortran=False)
+    with open_bench(load_project(tmp_path)) as bench:
+        timings = time_versions(bench, Recipe({"a.c": text}), [3])
+    assert {it.version: round(it.ratio, 6) for it in timings} == {1: 0.5, 2: 2.0}
+    assert min(it.rounds for it in timings) >= 5
+
+
+def test_a_fortran_version_brings_its_declarations_and_keeps_its_directives(tmp_path):
+    base = """program p
+  implicit none
+  integer :: i, a(8)
+  !$omp parallel
+  !$omp do
+  rows: do i = 1, 8
+    a(i) = i
+  end do rows
+  !$omp end do
+  !$omp end parallel
+  print *, sum(a)
+end program
+"""
+    changed = (
+        base.replace("a(8)\n", "a(8)\n  integer :: ii\n")
+        .replace("i = 1", "ii = 1")
+        .replace("(i) = i", "(ii) = ii")
+    )
+    lines = base.encode().splitlines(keepends=True)
+    start, end = whole_statement(lines, 3, 8, is_fortran=True)
+    version = version_of(lines, start, end, changed.encode().splitlines(keepends=True), is_fortran=True)
+    (tmp_path / "a.f90").write_bytes(with_switches(lines, [(0, start, end, [version])], is_fortran=True))
+    subprocess.run(["gfortran", "-fopenmp", "-fsyntax-only", "a.f90"], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize(
+    "changed", [b"x;\nloop2;\nother;\n", b"y;\nloop2;\nz;\n", b"x;\nagain: loop2;\nz;\n"]
+)
+def test_a_change_beyond_its_nest_or_with_a_label_is_no_version(changed):
+    base = [b"x;\n", b"loop;\n", b"z;\n"]
+    assert version_of(base, 1, 2, changed.splitlines(keepends=True), is_fortran=False) is None

@@ -50,7 +50,7 @@ def command(
     evidence: Annotated[
         bool, Option(help="Start from this project's earlier results, and keep what this one shows.")
     ] = True,
-    regions: Annotated[bool, Option(help="auto: time source changes by the code that they change.")] = True,
+    regions: Annotated[bool, Option(help="auto: time many source changes in one build.")] = True,
     repetitions: Annotated[
         int | None,
         Option(metavar="N", help="Runs for each trial. By default 1, or up to 3 if they are short."),

@@ -2,8 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from hotloop.errors import ProgramError
@@ -20,18 +20,14 @@ from hotloop.lab.logs import last_words
 from hotloop.lab.mishaps import free_memory, is_mishap
 from hotloop.lab.other_inputs import risk_on_other_inputs
 from hotloop.lab.outcome import Outcome
-from hotloop.lab.profiling import sampler
-from hotloop.lab.profiling.stretches import Stretch, seconds_in
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.shims import libraries
 from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Heat, Method, ending, was_disturbed
-from hotloop.lab.workspace.ownership import remove
 
 IF_STATUS_IS_NORMAL = "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
 _SHORT_RUN = 5
 _PATIENCE = 3
-_SAMPLES = "samples"
 _SPARE_OUTPUT = 32 << 20
 
 
@@ -44,8 +40,6 @@ class Result:
     usage: Usage | None = None
     is_mishap: bool = False
     """It failed for what may be the fault of the machine, or of its neighbours in a race."""
-    stretches: Mapping[str, float] = field(default_factory=dict)
-    """The seconds in each stretch of source that was asked for."""
     rtol: float | None = None
     """For a run that is wrong only in last digits, and has been timed all the same: the tolerance that admits it."""
 
@@ -155,12 +149,7 @@ class Course:
         self.noise = 0.02 / math.sqrt(min(self.seconds, 1.0)) if self.seconds > 0.1 else 0.06
         return method.RACE
 
-    def _sampling(self, number: int, extras: Extras) -> Extras:
-        remove(folder := self._bench.workspace.lane(number).streams / _SAMPLES)
-        env = {**sampler.environment(folder), **sampler.evenly(self.seconds)}
-        return replace(extras, env=env, preload=[*extras.preload, sampler.library()])
-
-    def _hold(self, variants: Sequence[Variant], heat: Heat, sampled: bool = False) -> list[Run]:
+    def _hold(self, variants: Sequence[Variant], heat: Heat) -> list[Run]:
         bench = self._bench
         extras = Extras(
             preload=[libraries.hiding_pauses()] if heat.method is Method.RACE else [], trace=self._trace
@@ -168,12 +157,7 @@ class Course:
         numbers = [(place + heat.first) % len(variants) + 1 for place in range(len(variants))]
         launches = [
             bench.prepare(
-                number,
-                variant,
-                self._first.command,
-                recording(
-                    bench.workspace.lane(number), self._sampling(number, extras) if sampled else extras
-                ),
+                number, variant, self._first.command, recording(bench.workspace.lane(number), extras)
             )
             for number, variant in zip(numbers, variants, strict=True)
         ]
@@ -201,10 +185,9 @@ class Course:
         slice: float = SEARCH_SLICE,
         patient: bool = False,
         expected: Sequence[float] = (),
-        stretches: Sequence[Mapping[str, Stretch]] = (),
     ) -> list[Result]:
         """Run each variant once and check it. The first is the one to beat, and sets the others' time limit
-        unless `patient`. With `stretches`, each variant is sampled, and needs debugging information for its own."""
+        unless `patient`."""
         self._heats += 1
         project = self._bench.project
         heat = Heat(
@@ -217,7 +200,7 @@ class Course:
             None if patient or (project.timeout and project.timer) else _PATIENCE,
             self.seconds,
         )
-        hold = partial(self._hold, variants, sampled=bool(stretches))
+        hold = partial(self._hold, variants)
         runs = hold(heat)
         if heat.method is Method.RACE:
             if was_disturbed([done.usage for done in runs]):
@@ -228,11 +211,7 @@ class Course:
                 runs = hold(replace(heat, method=Method.PLAIN))
         if variants[0] is self._bench.original and _met_mishap(runs[0]):
             runs = hold(replace(heat, method=Method.PLAIN))
-        results = [self._judge(done, variant) for done, variant in zip(runs, variants, strict=True)]
-        for place, (done, wanted) in enumerate(zip(runs, stretches, strict=False)):
-            seconds = seconds_in(wanted, done.lane.streams / _SAMPLES, [done.lane.root, self._bench.root])
-            results[place] = replace(results[place], stretches=seconds)
-        return results
+        return [self._judge(done, variant) for done, variant in zip(runs, variants, strict=True)]
 
     def _judge(self, done: Run, variant: Variant) -> Result:
         is_original = variant is self._bench.original

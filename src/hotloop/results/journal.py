@@ -37,13 +37,13 @@ class Trial:
     retry: bool = False
     """It failed for what may be the machine's fault, so a later search tries it again."""
     nests: tuple[tuple[str, float, float], ...] | None = None
-    """If its nests were timed apart: each one's name, and its seconds in the base and in the variant."""
+    """From 0.1.0's search by region: each nest's name, and its seconds in the original and in the variant."""
     base: tuple[tuple[str, str], ...] = ()
     """The choices of the variant that it was timed against."""
     base_speedup: float = 1.0
     """What was then known of that variant. `speedup` has it as a factor."""
-    parts: tuple[tuple[str, str, float, float], ...] = ()
-    """For changes that were timed in place: dimension, option, log(speedup) over the base, and its relative error."""
+    parts: tuple[tuple[str, str, float, float], ...] | None = None
+    """If changes to the base were timed in place: each one's dimension, option, log(speedup) and relative error."""
 
 
 def read_entries(path: Path, name: str, version: int, kind: type[Record]) -> Iterator[Record]:

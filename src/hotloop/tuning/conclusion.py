@@ -163,9 +163,14 @@ def _with_trials(tuning: Tuning, project: Project, offers: Offers, trials: Trial
     def attempts() -> Iterator[Attempt]:
         for number, trial in enumerate(trials.reused + trials.new):
             changes = (_placed(project, change) for change in offers.union.describe(point_of(trial)))
+            in_place = [] if trial.parts is None else ["several versions of each hot nest"]
             at = trial.at if number >= len(trials.reused) else None
             yield Attempt(
-                tuple(change.label for change in changes), trial.outcome, trial.detail, trial.speedup, at
+                (*(change.label for change in changes), *in_place),
+                trial.outcome,
+                trial.detail,
+                trial.speedup,
+                at,
             )
 
     history = tuple(attempts())

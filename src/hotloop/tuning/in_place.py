@@ -1,16 +1,39 @@
-"""Times many source changes in a few runs: each variant changes every hot nest, and each nest is timed apart."""
+"""Screens many source changes with one build: each hot nest gets a version for each of its candidates."""
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hotloop.tuning.domain import Choice, Point, without
-from hotloop.tuning.nests import Nest, find_nests, stretches
+from hotloop.errors import ProgramError
+from hotloop.lab.recipe import Recipe
+from hotloop.lab.toolchain.identity import source_language
+from hotloop.lab.versions.dispatch import MOST_NESTS, NestVersion, version_of, whole_statement, with_switches
+from hotloop.lab.versions.timing import VersionTiming
+from hotloop.tuning import policy
+from hotloop.tuning.domain import Choice, without
+from hotloop.tuning.nests import Nest, find_nests, nest_lines
 from hotloop.tuning.offers import Offers
-from hotloop.tuning.racing import Entry, Timed
 from hotloop.tuning.testbed import Round
-from hotloop.tuning.trials import with_choice
+
+
+@dataclass(frozen=True)
+class Switched:
+    recipe: Recipe
+    choices: Sequence[Sequence[Choice]]
+    """By nest, those of versions 1, 2 and so on."""
+
+    def parts(
+        self, timings: Sequence[VersionTiming], noise: float
+    ) -> tuple[tuple[str, str, float, float], ...]:
+        """Each change's gain for the whole run, and its error beside the `noise` of a whole run's timing."""
+        parts = []
+        for it in timings:
+            left = 1 - it.share * (1 - it.ratio)
+            error = it.share * it.ratio * math.expm1(policy.error_in_place(it.error, it.rounds, noise)) / left
+            parts.append((*self.choices[it.nest][it.version - 1], -math.log(left), error / noise))
+        return tuple(parts)
 
 
 class InPlace:
@@ -21,45 +44,45 @@ class InPlace:
     def _nests(self) -> list[Nest]:
         offers = self._offers
         assert offers.source
-        return find_nests(offers.source.space, offers.union.domain, offers.profile)
+        return find_nests(offers.source.space, offers.union.domain, offers.profile)[:MOST_NESTS]
 
     def region(self, choice: Choice) -> str:
         """Empty if it cannot be timed in place."""
-        nests = self._nests if self._offers.source and self._offers.with_lines else ()
+        nests = self._nests if self._offers.source else ()
         return next((nest.name for nest in nests if choice in nest.hopes), "")
 
-    def entries(self, held: Round) -> list[Entry]:
-        """The reference, and variants that each hold one of the round's changes in every nest."""
-        rows: list[Point] = []
-        taken: dict[str, int] = defaultdict(int)
+    def switched(self, held: Round) -> Switched:
+        """The round's reference, with a version for each of its changes that lies within one nest."""
+        union, source = self._offers.union, self._offers.source
+        assert source
+        base = union.realise(held.reference)
+        own = tuple(it for it in held.reference if union.space_of(it) is source.space)
+        places = nest_lines(self._nests, source.space, own)
+        recipes: dict[str, dict[Choice, Recipe]] = defaultdict(dict)
         for point in held.points:
             choice = without(point, held.reference)[0]
-            row = taken[region := self.region(choice)]
-            grown = with_choice(rows[row] if row < len(rows) else held.reference, choice)
-            if self._offers.union.allows(grown):
-                rows[row : row + 1] = [grown]
-                taken[region] += 1
-        return [self._entry(point) for point in (held.reference, *rows)]
-
-    def _entry(self, point: Point) -> Entry:
-        """Debugging information changes no instruction."""
-        offers = self._offers
-        assert offers.source and offers.with_lines
-        space, recipe = offers.source.space, offers.union.realise(point)
-        own, lines = recipe.compiler, offers.with_lines.recipe.compiler
-        both = replace(own, flags=own.flags + lines.flags, file_flags=own.file_flags + lines.file_flags)
-        names = {dimension.name for dimension in space.dimensions}
-        edits = tuple(choice for choice in point if choice.dimension in names)
-        return Entry(point, replace(recipe, compiler=both), nests=stretches(self._nests, space, edits))
-
-    def parts(self, held: Round, timed: Timed) -> tuple[tuple[str, str, float, float], ...]:
-        """Each change's gain for the whole run, and its error beside that of a whole run's timing."""
-        seconds = {name: (before, after) for name, before, after in timed.nests}
-        parts = []
-        for choice in without(timed.point, held.reference):
-            before, after = seconds[self.region(choice)]
-            if before > 0:
-                share = min(before / timed.reference_seconds, 0.99)
-                gain = -math.log1p(-share * (1 - after / before))
-                parts.append((*choice, gain, min(math.sqrt(share), 0.99)))
-        return tuple(parts)
+            try:
+                recipes[self.region(choice)][choice] = union.realise(point)
+            except ProgramError:
+                continue  # its own trial will say why
+        files, flags = dict(base.files), list(base.compiler.flags)
+        choices: list[list[Choice]] = []
+        for file in {nest.file for nest in self._nests if nest.name in recipes}:
+            is_fortran = source_language(file) == "fortran"
+            lines = base.files.get(file, source.space.text_of(file).text).splitlines(keepends=True)
+            switches = []
+            for name in (nest.name for nest in self._nests if nest.file == file and nest.name in recipes):
+                start, end = whole_statement(lines, *places[name], is_fortran=is_fortran)
+                versions: dict[Choice, NestVersion] = {}
+                for choice, recipe in recipes[name].items():
+                    changed = recipe.files[file].splitlines(keepends=True)
+                    if version := version_of(lines, start, end, changed, is_fortran=is_fortran):
+                        versions[choice] = version
+                        flags += recipe.compiler.flags
+                if versions:
+                    switches.append((len(choices), start, end, list(versions.values())))
+                    choices.append(list(versions))
+            if switches:
+                files[file] = with_switches(lines, switches, is_fortran=is_fortran)
+        compiler = replace(base.compiler, flags=tuple(dict.fromkeys(flags)))
+        return Switched(replace(base, files=files, compiler=compiler), choices)

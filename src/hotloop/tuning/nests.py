@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from hotloop.lab.profiling.profile import Profile
-from hotloop.lab.profiling.stretches import Stretch
 from hotloop.source.emit.edits import Edit, apply_edits
 from hotloop.source.emit.files import style_of
 from hotloop.source.ir.expressions import Span
@@ -14,7 +13,7 @@ from hotloop.tuning.domain import Choice, Domain, Point
 from hotloop.tuning.spaces.source import SourceSpace
 
 _LEAST_SHARE = 0.02
-"""Of the run. A nest with less gets too few samples."""
+"""Of the run. No change to a nest with less could be shown to pay."""
 _LEAST_HOPE = 0.01
 """Of the nest's time: what its best candidate must be expected to save."""
 _DIRECTIVES = re.compile(rb"(?:^[ \t]*(?:#[ \t]*pragma(?:.*\\\r?\n)*|[!cC*]\$).*\n)+\Z", re.MULTILINE)
@@ -90,8 +89,8 @@ def find_nests(space: SourceSpace, domain: Domain, profile: Profile) -> list[Nes
     return sorted(nests, key=lambda nest: (-nest.share, nest.name))
 
 
-def stretches(nests: Sequence[Nest], space: SourceSpace, point: Point) -> dict[str, Stretch]:
-    """The lines of each nest once the point's changes, all of them to the source, are made."""
+def nest_lines(nests: Sequence[Nest], space: SourceSpace, point: Point) -> dict[str, tuple[int, int]]:
+    """Each nest as a slice of its file's lines, once the point's changes, all of them to the source, are made."""
     mutations = space.mutations(point)
     found = {}
     for nest in nests:
@@ -110,5 +109,5 @@ def stretches(nests: Sequence[Nest], space: SourceSpace, point: Point) -> dict[s
         heads = apply_edits(source.text[:start], before), apply_edits(source.text[:end], within).rstrip()
         # Fortran's long lines are folded last.
         first, last = (style_of(source).finished(head.decode("latin-1")).count("\n") + 1 for head in heads)
-        found[nest.name] = Stretch(nest.file, first, last)
+        found[nest.name] = first - 1, last
     return found

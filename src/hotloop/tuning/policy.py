@@ -109,7 +109,7 @@ SMALL_DOMAIN = 20
 """With so few variants, all are tried."""
 GROUP_SIZE, MOST_SEQUENCE_GROUPS = 6, 40
 """Changes that did nothing alone are tried together once. A pipeline's thousands of patches are sampled in groups."""
-IN_PLACE_PER_REGION = 3
+IN_PLACE_PER_REGION = 6
 _WORTH_SCREENING = 0.0002
 _FOLLOW_UP_RUNS = 4
 _BATCH_SHARE = 0.25
@@ -147,6 +147,15 @@ def screening_rate(gain: float, seconds: float, run: float) -> float:
 def joins_batch(rate: float, siblings: int, best_rate: float, batch_seconds: float, left: float) -> bool:
     """A fuller round shares the reference's run, but puts off what its first changes would show."""
     return rate * _SIBLING**siblings >= best_rate / 3 and batch_seconds <= _BATCH_SHARE * left
+
+
+def seconds_in_place(build: float, run: float, versions: int) -> float:
+    return build * (1 + 0.4 * versions) + 4 * run
+
+
+def error_in_place(measured: float | None, rounds: int, noise: float) -> float:
+    """Of a nest's time. A version also differs by where its code happens to lie, which no repeat shows."""
+    return math.hypot(0.01, PLAIN_OVER_RACED * noise / math.sqrt(rounds) if measured is None else measured)
 
 
 def screening_repeats(jobs: int, trials_left: float) -> int:

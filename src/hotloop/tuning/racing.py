@@ -4,9 +4,9 @@ import math
 import statistics
 import zlib
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from hotloop.errors import DiskFull, ProgramError
 from hotloop.lab import provenance
@@ -14,10 +14,10 @@ from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.course import Course, Result, first_run
 from hotloop.lab.mishaps import is_mishap
 from hotloop.lab.outcome import Outcome
-from hotloop.lab.profiling.stretches import Stretch
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.timing.race import LONG_SLICE, SEARCH_SLICE, Method
+from hotloop.lab.versions.timing import VersionTiming, time_versions
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.model import Project
 from hotloop.tuning.domain import Point
@@ -34,8 +34,6 @@ class Entry:
     """Its speed-up over the reference, as far as that is known."""
     quick: Recipe | None = None
     """A cheaper build that runs the same hot code. It is used if it builds."""
-    nests: Mapping[str, Stretch] = field(default_factory=dict)
-    """Where the nests that are to be timed apart lie in this variant."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,8 @@ class Batch:
     repeats: int = 1
     known: Container[str] = ()
     """Binaries that need no timing, since another variant with the same one has had it."""
+    versions: Sequence[int] = ()
+    """If the reference holds several versions of its nests, to be timed in place: how many of each."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,7 @@ class Timed:
     is_mishap: bool = False
     build_seconds: float = 0.0
     is_whole_build: bool = True
-    nests: tuple[tuple[str, float, float], ...] = ()
-    reference_seconds: float = 0.0
+    versions: Sequence[VersionTiming] = ()
 
 
 @dataclass(frozen=True)
@@ -82,10 +81,6 @@ class _Entrant:
 class _ReferenceFailed(Exception):
     def __init__(self, result: Result) -> None:
         self.result = result
-
-
-def _seconds(nest: str, results: Sequence[Result]) -> float:
-    return round(statistics.fmean(result.stretches[nest] for result in results), 6)
 
 
 class Racer:
@@ -104,6 +99,9 @@ class Racer:
     def run(self, batch: Batch) -> Iterator[list[Timed]]:
         """What became of as many entries, in order, as there is time for, each as soon as it is known."""
         with suppress(OutOfTime), self.budget.within(batch.seconds):
+            if batch.versions:
+                yield [self._in_place(batch)]
+                return
             entries = (batch.reference, *batch.entries)
             self._bench.make_room(
                 filter(None, (it for entry in entries for it in (entry.recipe, entry.quick)))
@@ -120,6 +118,13 @@ class Racer:
                     yield [
                         replace(reference.timed, outcome=failed.result.outcome, detail=failed.result.detail)
                     ]
+
+    def _in_place(self, batch: Batch) -> Timed:
+        timed = Timed(batch.number, batch.reference.point, Outcome.TIMED)
+        try:
+            return replace(timed, versions=time_versions(self._bench, batch.reference.recipe, batch.versions))
+        except ProgramError as error:
+            return replace(timed, outcome=Outcome.NOT_BUILT, detail=str(error))
 
     def _against(self, reference: _Entrant, batch: Batch) -> Iterator[list[Timed]]:
         entrants: dict[str, _Entrant] = {}
@@ -206,7 +211,6 @@ class Racer:
     def _race(self, reference: _Entrant, entrants: Sequence[_Entrant], batch: Batch) -> list[Timed]:
         failed: list[Timed] = []
         runs: dict[str, list[tuple[Result, Result]]] = defaultdict(list)
-        nests = reference.entry.nests
         for _ in range(self.repetitions):
             if not entrants:
                 break
@@ -216,15 +220,9 @@ class Racer:
                 slice=LONG_SLICE if batch.long_slices else SEARCH_SLICE,
                 patient=batch.is_test,
                 expected=[1.0, *(1 / it.entry.expected for it in entrants)],
-                stretches=[it.entry.nests for it in (reference, *entrants)] if nests else [],
             )
             if first.outcome is not Outcome.TIMED:
-                if not nests:
-                    raise _ReferenceFailed(first)
-                unsampled = replace(
-                    reference, entry=replace(reference.entry, nests={})
-                )  # it may not bear sampling
-                return self._race(unsampled, entrants, batch) + failed
+                raise _ReferenceFailed(first)
             outcomes = list(zip(entrants, results, strict=True))
             entrants = [entrant for entrant, result in outcomes if result.outcome is Outcome.TIMED]
             for entrant, it in outcomes:
@@ -237,17 +235,8 @@ class Racer:
         timed = []
         for entrant in entrants:
             before, after = zip(*runs[entrant.timed.binary], strict=True)
-            timed.append(
-                replace(
-                    entrant.timed,
-                    outcome=Outcome.TIMED,
-                    ratio=self._fitness(before, batch) / self._fitness(after, batch),
-                    nests=tuple((name, _seconds(name, before), _seconds(name, after)) for name in nests),
-                    reference_seconds=statistics.fmean(
-                        min(it.usage.cpu_seconds, it.usage.seconds) for it in before if it.usage
-                    ),
-                )
-            )
+            ratio = self._fitness(before, batch) / self._fitness(after, batch)
+            timed.append(replace(entrant.timed, outcome=Outcome.TIMED, ratio=ratio))
         return timed + failed
 
     def _fitness(self, results: Sequence[Result], batch: Batch) -> float:

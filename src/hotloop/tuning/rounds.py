@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
+from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench
 from hotloop.lab.executors.crew import Crew
 from hotloop.lab.outcome import Outcome
@@ -11,12 +13,12 @@ from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.race import Method
 from hotloop.results.journal import Trial
 from hotloop.tuning.domain import Point, without
-from hotloop.tuning.in_place import InPlace
+from hotloop.tuning.in_place import InPlace, Switched
 from hotloop.tuning.offers import Offers
 from hotloop.tuning.racing import Batch, Entry, Racer, Timed
 from hotloop.tuning.spaces.hot_calls import cost_of_recompiling
 from hotloop.tuning.testbed import Purpose, Reading, Round
-from hotloop.tuning.trials import AS_ITS_BASE, AS_THE_ORIGINAL, Trials, readings_of
+from hotloop.tuning.trials import AS_ITS_BASE, AS_THE_ORIGINAL, Trials, digest_of, point_of, readings_of
 
 _HOT = 0.005
 _SMALL_PART = 0.7
@@ -37,18 +39,31 @@ class RoundHolder:
         self._hot_files = sorted(map(str, hot)) if is_small else []
 
     def hold(self, rounds: Sequence[Round]) -> list[list[Reading]]:
-        batches = [self._batch(number, held) for number, held in enumerate(rounds)]
         found: list[list[Reading]] = [[] for _ in rounds]
         runs: list[dict[str, Trial]] = [{} for _ in rounds]
-        for group in self._crew.share(self._racer, batches):
+        switched: dict[int, Switched] = {}
+        batches: list[Batch] = []
+        unwritten: list[Timed] = []
+        for number, held in enumerate(rounds):
+            if held.purpose is not Purpose.IN_PLACE:
+                batches.append(self._batch(number, held, unwritten))
+            elif (versions := switched.setdefault(number, self._in_place.switched(held))).choices:
+                entry, counts = (
+                    Entry(held.reference, versions.recipe),
+                    [len(it) + 1 for it in versions.choices],
+                )
+                batches.append(Batch(number, entry, (), self._racer.budget.left, versions=counts))
+        for group in chain([unwritten], self._crew.share(self._racer, batches)):
             new: list[Trial] = []
             for timed in group:
                 held = rounds[timed.batch]
-                if not (trial := self._trial(held, timed, runs[timed.batch])):
+                if timed.batch in switched:
+                    trial: Trial | None = self._in_place_trial(held, timed, switched[timed.batch])
+                else:
+                    trial = self._trial(held, timed, runs[timed.batch])
+                if not trial:
                     continue
-                is_first = timed.point not in self._trials.tried and all(
-                    it.choices != timed.point for it in new
-                )
+                is_first = timed.point not in self._trials.tried and timed.point not in map(point_of, new)
                 if held.purpose is not Purpose.TEST or is_first or trial.speedup is None:
                     new.append(trial)
                 found[timed.batch] += (
@@ -58,15 +73,17 @@ class RoundHolder:
             self._trials.add(new, self._racer.budget.spent)
         return found
 
-    def _batch(self, number: int, held: Round) -> Batch:
+    def _batch(self, number: int, held: Round, unwritten: list[Timed]) -> Batch:
+        """`unwritten` receives the points whose changes cannot be written out."""
         union, left = self._offers.union, self._racer.budget.left
-        if held.purpose is Purpose.IN_PLACE:
-            first, *rows = self._in_place.entries(held)
-            return Batch(number, first, rows, left)
         reference = Entry(held.reference, union.realise(held.reference))
         entries = []
         for point, gain in zip(held.points, held.expected or [0.0] * len(held.points), strict=True):
-            recipe = union.realise(point)
+            try:
+                recipe = union.realise(point)
+            except ProgramError as error:
+                unwritten.append(Timed(number, point, Outcome.NOT_BUILT, str(error)))
+                continue
             quick = self._for_hot_files(held, point, recipe, reference.recipe)
             entries.append(Entry(point, recipe, math.exp(gain), quick))
         if held.purpose is not Purpose.TEST:
@@ -88,21 +105,19 @@ class RoundHolder:
             return None
         own, old = recipe.compiler, reference.compiler
         added = tuple(flag for flag in own.flags if flag not in old.flags)
-        is_only_added = replace(recipe, compiler=replace(own, flags=old.flags)) == reference and {
-            *old.flags
-        } < {*own.flags}
+        is_rest_alike = replace(recipe, compiler=replace(own, flags=old.flags)) == reference
+        is_only_added = is_rest_alike and set(old.flags) < set(own.flags)
         if not is_only_added or any(costs[choice.dimension] > 1 for choice in without(point, held.reference)):
             return None
         by_file = (*((name, added) for name in self._hot_files), *old.file_flags)
         return replace(recipe, compiler=replace(old, file_flags=by_file))
 
-    def _trial(self, held: Round, timed: Timed, runs: dict[str, Trial]) -> Trial | None:
-        """`runs` has the round's trials that were run, by binary. None if a twin's timing is missing."""
+    def _bare_trial(self, held: Round, timed: Timed) -> Trial:
         base_speedup = math.exp(held.reference_gain)
-        trial = Trial(
+        return Trial(
             self._trials.context,
             timed.point,
-            self._offers.union.realise(timed.point).digest,
+            digest_of(self._offers.union, timed.point),
             timed.outcome,
             timed.detail,
             timed.ratio and timed.ratio * base_speedup,
@@ -111,21 +126,26 @@ class RoundHolder:
             base=held.reference,
             base_speedup=base_speedup,
         )
+
+    def _in_place_trial(self, held: Round, timed: Timed, switched: Switched) -> Trial:
+        parts = switched.parts(timed.versions, self._racer.noise)
+        detail = f"{len(parts)} source changes were timed in place" if not timed.detail else timed.detail
+        return replace(self._bare_trial(held, timed), parts=parts, detail=detail)
+
+    def _trial(self, held: Round, timed: Timed, runs: dict[str, Trial]) -> Trial | None:
+        """`runs` has the round's trials that were run, by binary. None if a twin's timing is missing."""
+        trial = self._bare_trial(held, timed)
         if timed.is_reference_binary:
             return replace(trial, detail=AS_ITS_BASE if held.reference else AS_THE_ORIGINAL)
         if timed.outcome is not Outcome.SAME_BINARY:
-            runs[timed.binary] = trial = replace(trial, error=self._racer.noise if timed.ratio else 0.0)
-            return (
-                replace(trial, nests=timed.nests, parts=self._in_place.parts(held, timed))
-                if timed.nests
-                else trial
-            )
+            runs[timed.binary] = replace(trial, error=self._racer.noise if timed.ratio else 0.0)
+            return runs[timed.binary]
         earlier = {} if held.purpose is Purpose.TEST else self._trials.timed[held.reference]
         if not (twin := runs.get(timed.binary) or earlier.get(timed.binary)):
             return None
         if twin.speedup is None:
             return replace(trial, outcome=twin.outcome, detail=twin.detail, retry=twin.retry)
-        speedup = twin.speedup / twin.base_speedup * base_speedup
+        speedup = twin.speedup / twin.base_speedup * trial.base_speedup
         return replace(
             trial, speedup=speedup, error=twin.error or self._racer.noise, detail="as another variant"
         )

@@ -141,17 +141,23 @@ class Screener:
     def _place(self, worthy: Sequence[tuple[float, Candidate]], base: Standing, left: float) -> Screening:
         """The likeliest new source changes of every hot region, all timed in the same few runs."""
         testbed = self._testbed
-        rows = min(policy.IN_PLACE_PER_REGION, policy.trials_for_screening(self._timings.trials_left))
         regions: Counter[str] = Counter()
         looks = []
         for gain, candidate in worthy:
             region = testbed.traits(candidate.move[0]).region
             is_new = candidate.seen is None and candidate.move not in self._placed and not candidate.move[1:]
-            if region and is_new and regions[region] < rows and (look := self._look(gain, candidate, base)):
+            if (
+                region
+                and is_new
+                and regions[region] < policy.IN_PLACE_PER_REGION
+                and (look := self._look(gain, candidate, base))
+            ):
                 regions[region] += 1
                 looks.append(look)
-        seconds = max((it.seconds for it in looks), default=0) * (max(regions.values(), default=0) + 1)
-        if len(regions) < 2 or seconds > left:
+        run = testbed.run_seconds
+        build = max((it.seconds - run for it in looks), default=0.0)
+        seconds = policy.seconds_in_place(build, run, max(regions.values(), default=0))
+        if seconds > min(left, sum(it.seconds for it in looks)):
             return Screening()
         return Screening(
             [_round(Purpose.IN_PLACE, looks, base)],

@@ -11,7 +11,7 @@ from hotloop.tuning.domain import Point
 from hotloop.tuning.noise import Noise
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.policy import Belief
-from hotloop.tuning.testbed import Reading, Round, Testbed
+from hotloop.tuning.testbed import Purpose, Reading, Round, Testbed
 
 
 class Timings:
@@ -55,7 +55,7 @@ class Timings:
     def hold(self, rounds: Sequence[Round]) -> list[list[Reading]]:
         """Raises OutOfTime if there was time for nothing."""
         found = self._testbed.measure(rounds)
-        if not any(found):
+        if not any(found) and all(held.purpose is not Purpose.IN_PLACE for held in rounds):
             raise OutOfTime
         for held, readings in zip(rounds, found, strict=True):
             for reading in readings:

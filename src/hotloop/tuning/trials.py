@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from hotloop.errors import ProgramError
 from hotloop.lab.collector import without_collecting
 from hotloop.lab.outcome import Outcome
 from hotloop.results.journal import Trial, append_trials, read_trials
@@ -25,7 +26,7 @@ def point_of(trial: Trial) -> Point:
 def readings_of(trial: Trial) -> list[Reading]:
     """That of the whole variant, or those of the changes that were timed in place."""
     base = tuple(map(Choice._make, trial.base))
-    if trial.parts:
+    if trial.parts is not None:
         return [Reading(base, with_choice(base, Choice(*part[:2])), *part[2:]) for part in trial.parts]
     gain = math.log(trial.speedup / trial.base_speedup) if trial.speedup else None
     is_exact = trial.outcome is Outcome.SAME_BINARY and not trial.error
@@ -34,6 +35,14 @@ def readings_of(trial: Trial) -> list[Reading]:
 
 def with_choice(base: Point, choice: Choice) -> Point:
     return point([*(it for it in base if it.dimension != choice.dimension), choice])
+
+
+def digest_of(union: Union, chosen: Point) -> str:
+    """Empty for a change that cannot be written out."""
+    try:
+        return union.realise(chosen).digest
+    except ProgramError:
+        return ""
 
 
 class Trials:
@@ -71,10 +80,11 @@ class Trials:
         for trial in self._stored:
             if not (trial.sitting.endswith(self._rules) and tested[trial.sitting].issuperset(trial.choices)):
                 chosen = point_of(trial)
-                if not union.allows(chosen) or union.realise(chosen).digest != trial.recipe:
+                if not union.allows(chosen) or digest_of(union, chosen) != trial.recipe:
                     continue
                 tested[trial.sitting].update(trial.choices)
-            if not trial.base or union.allows(tuple(map(Choice._make, trial.base))):
+            others = [trial.base, *([part[:2]] for part in trial.parts or ())]
+            if all(union.allows(tuple(map(Choice._make, it))) for it in others if it):
                 yield trial
 
     @property
@@ -83,8 +93,10 @@ class Trials:
 
     @property
     def distinct(self) -> int:
-        """Different programs that were timed."""
-        return len({it.binary for it in (*self.reused, *self.new) if it.outcome is Outcome.TIMED})
+        """Different programs that were timed, whole or in place."""
+        timed = [it for it in (*self.reused, *self.new) if it.outcome is Outcome.TIMED]
+        in_place = {part[:2] for it in timed for part in it.parts or ()}
+        return len({it.binary for it in timed if it.binary}) + len(in_place)
 
     def _note(self, trial: Trial) -> None:
         self.tried.add(point_of(trial))

@@ -128,7 +128,8 @@ def test_an_array_outlives_a_killed_command_and_a_cancelled_job(slurm, tmp_path,
     assert "Picking up the jobs" in said and "was cancelled" in said and "cannot help" not in said
     assert tuning["verdict"] == "faster" and tuning["knobs"]
     assert tuning["trials"]["reused"] > 0 and tuning["trials"]["reused"] + tuning["trials"]["new"] == 50
-    assert len({trial.choices for trial in trials(folder)}) == len(trials(folder)) == 50
+    searched = [trial.choices for trial in trials(folder) if not trial.base]
+    assert len(set(searched)) == len(searched) <= len(trials(folder)) == 50
     assert contents(folder) == before
     assert_nothing_is_left(slurm, folder)
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import ProgramError
@@ -53,6 +53,8 @@ class CompilerSettings:
     """(ending, flags): added after those where a source's real path so ends: `/src/a.c`, or `.f90`."""
     without: tuple[str, ...] = ()
     """Options of the build's own that are left out, to measure their cost. No wrapper script does this."""
+    libraries: tuple[str, ...] = field(default=(), repr=False)
+    """Linked in, for a build that only measures. No wrapper script does this."""
     pipeline: Pipeline | None = None
     """A profile-guided build does not take it: clang's counters are passes of its own pipeline."""
     profile_guided: bool = False
@@ -76,7 +78,7 @@ class CompilerSettings:
                 step = ("env", f"HOTLOOP_PROFILE={self.step[0]}", f"HOTLOOP_PROFILE_DIR={self.step[1]}")
             return ((*step, "bash", str(self.script), call.compiler, *call.arguments, *self.flags),)
         sources, made = _sources(call), self.applied_to(call)
-        argv = (made.compiler, *made.arguments)
+        argv = (made.compiler, *made.arguments, *(f"-Wl,{it}" for it in self.libraries if call.links))
         if self.step:
             name, data = self.step
             argv += (

@@ -18,11 +18,6 @@ def environment(folder: Path) -> dict[str, str]:
     return {"HOTLOOP_SAMPLES": str(folder.resolve())}
 
 
-def evenly(seconds: float) -> dict[str, str]:
-    """What makes it take about 4,000 samples at one rate over a run of this length, within its limits."""
-    return {"HOTLOOP_PERIOD": str(round(min(max(seconds / 4000, 250e-6), 10e-3) * 1e9))}
-
-
 def tracing(binaries: Path, period: float) -> dict[str, str]:
     """What makes it trace a thousand instructions about every `period` seconds, in the binaries under a folder."""
     return {"HOTLOOP_TRACED": f"{binaries}/", "HOTLOOP_PERIOD": str(round(min(period, 2.0) * 1e9))}
