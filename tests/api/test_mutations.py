@@ -1,10 +1,12 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import hotloop
+from tests.projects import write_project
 
 CASES = Path(__file__).parent.parent / "cases" / "tuning"
 
@@ -79,3 +81,40 @@ def test_bad_input(tmp_path, name, options, words):
     (tmp_path / "notes.txt").write_text("for (;;);")
     with pytest.raises(hotloop.InputError, match=words):
         hotloop.mutations(tmp_path / name, **options)
+
+
+COLUMNS = """\
+#include <stdio.h>
+static double a[1500][1500], cold[9][9];
+int main(void) {
+    for (int j = 0; j < 9; j++)
+        for (int i = 0; i < 9; i++) cold[i][j] = i; /* \xe9 */
+    for (int round = 0; round < 12; round++) {
+        for (int j = 0; j < 1500; j++)
+            for (int i = 0; i < 1500; i++) a[i][j] += i;
+        printf("%g\\n", a[round][1] + cold[1][1]);
+    }
+}
+"""
+
+
+def test_a_diff_applies_in_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.c").write_bytes(COLUMNS.replace("\n", "\r\n").encode("latin-1"))
+    change = next(it for it in hotloop.mutations(tmp_path / "a.c").mutations if it.kind == "interchange")
+    subprocess.run(
+        ["patch", "-p1", "--binary"], input=change.diff.encode(errors="surrogateescape"), check=True
+    )
+    assert (
+        b"i++)\r\n        for (int j = 0; j < 9; j++) cold[i][j] = i; /* \xe9 */\r\n"
+        in Path("a.c").read_bytes()
+    )
+
+
+def test_only_hot_code_with_its_diffs(tmp_path, hotloop_command):
+    write_project(tmp_path, {"a.c": COLUMNS}, build="gcc -O1 a.c", run="./a.out")
+    shown = hotloop_command("mutations", tmp_path, "--hot", "--diff").stdout
+    assert "# interchange to i, j at a.c:7 (proven)" in shown
+    assert "+++ b/a.c" in shown
+    assert "a.c:4" not in shown
+    assert hotloop_command("mutations", tmp_path / "a.c", "--hot").returncode == 2

@@ -1,36 +1,41 @@
 """The tests that a patch makes, each time it reaches the changed code, of what the change assumes."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.assumptions import Apart, SeparateRows
-from hotloop.source.analysis.dependence.places import Place, Shape
+from hotloop.source.analysis.dependence.places import Shape
 from hotloop.source.analysis.dependence.polynomials import ONE, ZERO, Polynomial
 from hotloop.source.analysis.dependence.subscripts import meeting
 from hotloop.source.analysis.dependence.uses import Counter, Use
 from hotloop.source.analysis.nests import loose_jumps
-from hotloop.source.ir.editing import descendants, read_of
+from hotloop.source.ir.editing import descendants
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
-    Field,
     Follow,
-    Index,
     Kind,
     Literal,
     Operation,
     Pointee,
     Reference,
-    Step,
-    Storage,
     Type,
-    Variable,
 )
 from hotloop.source.ir.loops import Bounds, Loop, walk
 from hotloop.source.ir.ranges import INT, LONG, TRUTH, combined
-from hotloop.source.legality.extents import Extent, expression_of, extents_of, extreme, not_negative
+from hotloop.source.legality.addresses import (
+    ADDRESS,
+    address_of,
+    corners,
+    ends_before,
+    fixed_subscripts,
+    is_scalar_pointer,
+    reference_to,
+    row_subscripts,
+)
+from hotloop.source.legality.extents import expression_of, extents_of, extreme, not_negative
 from hotloop.source.legality.preconditions import may_trap
 from hotloop.source.legality.sharing import thread_private
 from hotloop.source.legality.sites import Site
@@ -39,7 +44,6 @@ from hotloop.source.refusal import RefusalError
 
 _MOST_PAIRS = 6
 """Of the boxes of two arrays. More would make a test that nobody can read."""
-_ADDRESS, _BYTES = Type(Kind.POINTER, 8, "void *"), Type(Kind.POINTER, 8, "const char *")
 
 
 @dataclass(frozen=True)
@@ -196,18 +200,19 @@ class Guards:
             yield from self._locatable(uses)
         for a, b in pairs:
             (rows, low, high), (others, least, most) = (
-                self._corners(a, ours[0]),
-                self._corners(b, theirs[0], "other"),
+                corners(self._site, a, ours[0]),
+                corners(self._site, b, theirs[0], "other"),
             )
             if alike and self._same_type(ours[0], theirs[0]):
                 before = [
-                    combined("<", self._address(x), self._address(y)) for x, y in ((high, least), (most, low))
+                    combined("<", address_of(self._site, x), address_of(self._site, y))
+                    for x, y in ((high, least), (most, low))
                 ]
             else:
-                before = [self._ends_before(x, y) for x, y in ((high, least), (most, low))]
-            same = [combined("==", self._address(low), self._address(least))] * unless_same
+                before = [ends_before(self._site, x, y) for x, y in ((high, least), (most, low))]
+            same = [combined("==", address_of(self._site, low), address_of(self._site, least))] * unless_same
             if one_array:
-                picks = zip(self._row_subscripts(low), self._row_subscripts(least), strict=True)
+                picks = zip(row_subscripts(low), row_subscripts(least), strict=True)
                 same = [combined("&&", *(combined("==", x, y) for x, y in picks))]
             test = combined("||", *same, *before)
             corners = (it for box in (a, b) for it in (*box.lower, *box.upper))
@@ -227,9 +232,9 @@ class Guards:
             if any(option.startswith("-std=f") for option in self._site.style.options):
                 raise RefusalError("standard Fortran, which the build asks for, cannot compare addresses")
             yield from self._reached(uses) if place.legs or place.variable.optional else ()
-            strided = follows and follows[-1][1].pointee is Pointee.ANY and not _is_scalar_pointer(uses[0])
+            strided = follows and follows[-1][1].pointee is Pointee.ANY and not is_scalar_pointer(uses[0])
             for pointer in {it.place.prefix(follows[-1][0] + 1): None for it in uses} if strided else ():
-                holder = self._reference(pointer, self._fixed(pointer), Type(Kind.ARRAY))
+                holder = reference_to(pointer, fixed_subscripts(pointer), Type(Kind.ARRAY))
                 yield Test(
                     Call(
                         "is_contiguous",
@@ -245,8 +250,8 @@ class Guards:
         last = place.last_follow or 0
         # `&p[i]` reads only `p`, but `&rows[i][j]` reads a pointer, and a container may check its subscript.
         loads = may_trap(
-            self._reference(
-                place.prefix(last), [Literal(int(it != ZERO), INT) for it in place.subscripts], _ADDRESS
+            reference_to(
+                place.prefix(last), [Literal(int(it != ZERO), INT) for it in place.subscripts], ADDRESS
             )
         )
         plain = (
@@ -263,67 +268,6 @@ class Guards:
             if value and not symbol.varies and not value.type.signed and value.type.size == 4:
                 # A greater one is a negative offset that wraps around.
                 yield from self._after(combined("<=", value, Literal((1 << 31) - 1, INT)), uses)
-
-    def _corners(self, box: Extent, use: Use, prefix: str = "") -> tuple[list[Bounds], Reference, Reference]:
-        """The loops over its rows, if each has a pointer of its own, and a row's first and last element."""
-        count = sum(isinstance(it, Polynomial) for it in box.place.legs[: box.place.last_follow or 0])
-        loops: list[Bounds] = []
-        rows: list[Expression] = []
-        for low, high in zip(box.lower[:count], box.upper, strict=False):
-            if low == high:
-                rows.append(expression_of(low))
-                continue
-            if self._site.flow.fortran or any(abs(it.step or 0) != 1 for it in use.counters):
-                raise RefusalError(f"{box.place.name} has a pointer for each of its parts")
-            name = self._site.fresh(prefix or "row", taken=[it.index.name for it in loops])
-            index = Variable(name, f"{name}#guard", LONG, Storage.LOCAL, escapes=False)
-            loops.append(
-                Bounds(index, expression_of(low), "<", expression_of(high + ONE), Literal(1, INT), True)
-            )
-            rows.append(read_of(index))
-        low_end, high_end = (
-            self._reference(box.place, [*rows, *map(expression_of, it[count:])], use.type)
-            for it in (box.lower, box.upper)
-        )
-        if _is_scalar_pointer(use):
-            low_end = high_end = replace(low_end, path=low_end.path[:-1])
-        return loops, low_end, high_end
-
-    @staticmethod
-    def _fixed(place: Place) -> list[Expression]:
-        subscripts = place.subscripts
-        if any(it.varies for it in subscripts):
-            raise RefusalError(f"{place.name} has a pointer for each of its parts")
-        return list(map(expression_of, subscripts))
-
-    @staticmethod
-    def _reference(place: Place, subscripts: list[Expression], type_: Type) -> Reference:
-        path: list[Step] = []
-        values, legs = iter(subscripts), place.legs
-        for before, leg, after in zip((None, *legs), legs, (*legs[1:], None), strict=False):
-            step = Index(next(values)) if isinstance(leg, Polynomial) else leg
-            # `p->x` has no subscript.
-            if not (
-                isinstance(before, Follow) and step == Index(Literal(0, INT)) and isinstance(after, Field)
-            ):
-                path.append(step)
-        return Reference(place.variable, tuple(path), type_)
-
-    @staticmethod
-    def _row_subscripts(element: Reference) -> list[Expression]:
-        last = max(at for at, step in enumerate(element.path) if isinstance(step, Follow))
-        return [it.value for it in element.path[:last] if isinstance(it, Index)]
-
-    def _address(self, element: Reference) -> Expression:
-        if self._site.flow.fortran:
-            return Call("loc", (Operation("address", (element,), LONG),), LONG, effects=(), intrinsic=True)
-        return Operation("address", (element,), _ADDRESS)
-
-    def _ends_before(self, last: Reference, first: Reference) -> Expression:
-        if self._site.flow.fortran or not last.type.size:
-            raise RefusalError("their elements differ in type")
-        a, b = (Operation("cast", (self._address(it),), _BYTES) for it in (last, first))
-        return combined("<=", Operation("+", (a, Literal(last.type.size, INT)), _BYTES), b)
 
     def _require_usable(self, conditions: Iterable[Expression]) -> None:
         site = self._site
@@ -349,8 +293,3 @@ class Guards:
                     and thread_private(site, variable)
                 ):
                     raise RefusalError(f"the threads must agree on it, and each has its own {variable.name}")
-
-
-def _is_scalar_pointer(use: Use) -> bool:
-    """Fortran's, which takes no subscript."""
-    return use.reference is not None and isinstance(next(reversed(use.reference.path), None), Follow)
