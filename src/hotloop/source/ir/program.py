@@ -46,9 +46,16 @@ class Program:
         )
 
     @cached_property
+    def texts(self) -> frozenset[bytes]:
+        return (
+            self.parsed.texts
+            if self.parsed
+            else frozenset([*(it.source.text for it in self.readings), *self.unread])
+        )
+
+    @cached_property
     def words(self) -> frozenset[str]:
         """Every word of its text in lower case, that of inactive branches too."""
         if self.parsed:
             return self.parsed.words
-        texts = {reading.source.text for reading in self.readings} | set(self.unread)
-        return frozenset(word.decode() for text in texts for word in set(_WORD.findall(text.lower())))
+        return frozenset(word.decode() for text in self.texts for word in set(_WORD.findall(text.lower())))

@@ -215,8 +215,8 @@ class Guards:
                 picks = zip(row_subscripts(low), row_subscripts(least), strict=True)
                 same = [combined("&&", *(combined("==", x, y) for x, y in picks))]
             test = combined("||", *same, *before)
-            corners = (it for box in (a, b) for it in (*box.lower, *box.upper))
-            if any(may_trap(expression_of(it)) for it in corners):
+            limits = (it for box in (a, b) for it in (*box.lower, *box.upper))
+            if any(may_trap(expression_of(it)) for it in limits):
                 yield from self._reached(ours + theirs)
             yield Test(test, _ADDRESSES + 1, (*rows, *others))
 

@@ -9,6 +9,7 @@ from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.ir.expressions import Kind
 from hotloop.source.legality.sharing import independent_loops
 from hotloop.source.legality.sites import Site
+from hotloop.source.legality.typedefs import stays_integer
 from hotloop.source.legality.verdicts import PROVEN, Verdict, assumed, refused, unproven
 
 Order = tuple[tuple[int, bool], ...]
@@ -86,7 +87,7 @@ def judged(site: Site, dependence: Dependence, commutes: bool) -> Verdict:
 def reordered_update(site: Site, use: Use) -> Verdict:
     updates = (it for it in site.analysis.uses if it.update and it.place.shape == use.place.shape)
     if all(it.keeps_bits for it in updates) and (use.keeps_bits or use.type.kind is Kind.INTEGER):
-        return PROVEN
+        return stays_integer(site, use) if use.type.kind is Kind.INTEGER else PROVEN
     if site.allowances.reorder:
         return Verdict(reorders=True)
     what = {"+": "sum", "*": "product"}.get(use.update, "reduction")
