@@ -222,15 +222,13 @@ def _with_pinned(
     if pinned is None:
         return found
 
-    def sound(candidates: list[Candidate | Declined]) -> dict[Script, Candidate]:
-        return {
-            it.draft.script: it for it in candidates if isinstance(it, Candidate) and it.draft.verdict.sound
-        }
-
-    more = sound(_found(kind, strategy, Draft.at(*pinned))) | sound(found)
-    return [it for it in found if isinstance(it, Declined) or it.draft.script not in more] + list(
-        more.values()
-    )
+    today = _found(kind, strategy, Draft.at(*pinned))
+    sound = {it.draft.script: it for it in found if isinstance(it, Candidate) and it.draft.verdict.sound}
+    # Today's values also tell a real dependence from one that is only not ruled out.
+    return [
+        *sound.values(),
+        *(it for it in today if isinstance(it, Declined) or it.draft.script not in sound),
+    ]
 
 
 def _found(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Declined]:

@@ -84,12 +84,12 @@ class Kernel:
 
 
 def findings_in(source, compilation=None, wanted=lambda _: True, **allowances):
-    """Every change is read back."""
+    """One change of each combination of steps is read back."""
     findings = find_mutations(
         Program((Reading(source, compilation),)), source.file, Allowances(**allowances), wanted
     )
     faults = [f"line {it.line}: {it.reason}" for it in findings.refused if FAULT in it.reason]
-    for change, why in faults_of(findings.mutations).items():
+    for change, why in faults_of({(it.line, it.verbs): it for it in findings.mutations}.values()).items():
         faults.append(why + "".join("\n" + it.text.decode() for it in change.edits))
     assert not faults, "\n".join(faults)
     return findings

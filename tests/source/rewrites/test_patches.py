@@ -4,7 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.source.rewrites.kernels import kernel_in
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import find_mutations
+from hotloop.source.unbuilt import read_unbuilt
+from hotloop.source.verification import faults_of
+from tests.source.rewrites.kernels import Kernel, kernel_in
 
 GOLDEN = Path(__file__).parent / "golden"
 
@@ -74,7 +78,7 @@ PATCHES = {
     "accumulate": ("a.c", SUMS, 2, "accumulate in place + distribute + interchange to i, j"),
     "triangle": ("a.c", TRIANGLE, 3, "interchange to j, i"),
     "whole-tiles": ("a.c", TRIANGLE, 6, "tile 32×32"),
-    "jam-with-no-rest": ("a.c", TRIANGLE, 6, "unroll-and-jam i by 4"),
+    "jam-with-no-rest": ("a.c", TRIANGLE, 6, "unroll-and-jam i by 4 + scalar-replacement"),
     "fuse": ("a.c", TRIANGLE, 6, "fuse with line 10"),
     "fortran-tile": ("a.f90", COLUMNS, 5, "tile 8×8"),
 }
@@ -82,8 +86,13 @@ PATCHES = {
 
 def patched(folder, name, newline="\n"):
     file, text, line, title = PATCHES[name]
-    kernel = kernel_in(folder / file, text.replace("\n", newline))
-    (mutation,) = (it for it in kernel.findings.mutations if (it.line, it.title) == (line, title))
+    path = folder / file
+    path.write_bytes(text.replace("\n", newline).encode())
+    (source,) = read_unbuilt([path], folder)
+    found = find_mutations(Program((Reading(source),)), file, wanted=lambda span: span.line == line)
+    (mutation,) = (it for it in found.mutations if (it.line, it.title) == (line, title))
+    assert faults_of([mutation]) == {}
+    kernel = Kernel(source, found)
     return kernel, mutation
 
 

@@ -51,7 +51,7 @@ def _outline(site: Site) -> object:
     """What no guard could excuse."""
     analysis = site.analysis
     found = {
-        (it.first.run.number, it.second.run.number, it.first.place.shape, vector)
+        (it.first.run.number, it.second.run.number, it.first.place.shape, vector, it.certain)
         for it in analysis.dependences
         if it.certain or it.separation is None or isinstance(it.separation, NoRepeats)
         for vector in it.vectors

@@ -84,39 +84,35 @@ def _countable(site: Site, band: list[Loop]) -> Iterator[Verdict]:
 def _fill_a_small_array(site: Site, depth: int) -> bool:
     """Each iteration has an element of its own in an array that cannot have so many.
 
-    One with a single 32-bit subscript cannot, and nor can a C array of fixed size, which links only below 2 GB.
+    One with a single 32-bit subscript cannot, and nor can an array of fixed size, which links only below 2 GB.
     """
-    moving = {
-        use.place.shape
-        for it in site.analysis.dependences
-        if any(any(v[:depth]) for v in it.vectors) and it.certain
-        for use in (it.first, it.second)
-    }
-    for use in site.analysis.uses:
-        reference = use.reference
-        if (
-            not (reference and use.writes)
-            or use.conditional
-            or (len(use.counters) > depth and not all(it.trips for it in use.counters[depth:]))
-            or use.place.shape in moving
-        ):
-            continue
-        steps = [it for it in reference.path if isinstance(it, Index)]
-        narrow = len(steps) == 1 and all(
-            (it.type.size or 8) <= 4
-            for it in descendants(steps[0].value)
-            if isinstance(it, Operation | Reference | Literal)
+    analysis = site.analysis
+    carried = (it for it in analysis.dependences if it.certain and any(any(v[:depth]) for v in it.vectors))
+    shared = {use.place.shape for it in carried for use in (it.first, it.second)}
+    # Where an empty inner loop skips the store, there must be nothing else to do.
+    one_run = len({use.run for use in analysis.uses}) == 1
+    for use in analysis.uses:
+        certain = not use.conditional and (one_run or all(it.trips for it in use.counters[depth:]))
+        picked = {at for it in use.place.subscripts if not it.erratic for at in it.varies} >= set(
+            range(depth)
         )
-        fixed = (
-            not site.flow.fortran
-            and reference.variable.type.size
-            and not any(isinstance(it, Follow) for it in reference.path)
-        )
-        medium = any(it.startswith("-mcmodel") for it in site.style.options)
-        if (narrow or (fixed and not medium)) and {
-            at for it in use.place.subscripts if not it.erratic for at in it.varies
-        } >= set(range(depth)):
-            return all(
-                (it.loop.bounds and it.loop.bounds.index.type.size == 4) for it in use.counters[:depth]
+        if use.reference and use.writes and certain and picked and use.place.shape not in shared:
+            narrow = all(
+                it.loop.bounds and it.loop.bounds.index.type.size == 4 for it in use.counters[:depth]
             )
+            if narrow and _is_small(site, use.reference):
+                return True
     return False
+
+
+def _is_small(site: Site, element: Reference) -> bool:
+    subscripts = [it.value for it in element.path if isinstance(it, Index)]
+    parts = (it for it in descendants(subscripts[0]) if isinstance(it, Operation | Reference | Literal))
+    if len(subscripts) == 1 and all((it.type.size or 8) <= 4 for it in parts):
+        return True
+    direct = not any(isinstance(it, Follow) for it in element.path)
+    return (
+        direct
+        and bool(element.variable.type.size)
+        and not any(it.startswith("-mcmodel") for it in site.style.options)
+    )
