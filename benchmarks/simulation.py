@@ -107,12 +107,12 @@ class SimulatedTestbed:
         return point in self._tried
 
     def _build(self, job: int, reference: Point, point: Point) -> float:
-        """Only the driver's job is sure to get a variant that it has built before."""
+        """Each job builds for itself, and reuses its own objects."""
         compiled = tuple(it for it in point if self._dimensions[it.dimension].build_cost)
         if not compiled or (job, compiled) in self.built:
             return 0.0
         self.built.add((job, compiled))
-        changed = (*without(point, reference), *without(reference, point)) if job == 0 else point
+        changed = (*without(point, reference), *without(reference, point))
         return self.build_seconds * max(self._dimensions[it.dimension].build_cost for it in changed or point)
 
     def _read(self, job: int, held: Round) -> tuple[list[Reading], float]:

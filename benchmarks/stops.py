@@ -102,6 +102,7 @@ def main() -> int:
             accepted += not complaint
             tuning = load_tuning(stored_tunings(folder)[-1])
             sizes[f"{len(tuning.changes)}{' with a patch' * bool(tuning.patch)}"] += 1
+            print(f"{accepted} of {sizes.total()}: {dict(sizes)}", file=sys.stderr)
             if sizes.total() == stops:
                 break
     print(

@@ -113,6 +113,7 @@ IN_PLACE_PER_REGION = 6
 _WORTH_SCREENING = 0.0002
 _FOLLOW_UP_RUNS = 4
 _BATCH_SHARE = 0.25
+_MANY_JOBS = 16
 
 
 def is_clear(seen: Belief, least: float) -> bool:
@@ -160,7 +161,7 @@ def error_in_place(measured: float | None, rounds: int, noise: float) -> float:
 
 def screening_repeats(jobs: int, trials_left: float) -> int:
     """With many jobs, steps are scarcer than runs, so each change is timed well at once."""
-    return 3 if jobs >= 16 and math.isinf(trials_left) else 1
+    return 3 if jobs >= _MANY_JOBS and math.isinf(trials_left) else 1
 
 
 def trials_for_screening(left: float) -> float:
@@ -196,7 +197,7 @@ def chain_length(jobs: int) -> int:
 
 def repeats(rounds: int, own_jobs: int, jobs: int) -> int:
     """Of a round that is sent to a job. Another job must build the variants first, so it gets a few at once."""
-    return min(math.ceil(rounds / own_jobs), 4) if jobs > 1 else 1
+    return 1 if jobs == 1 else min(math.ceil(rounds / own_jobs) if jobs >= _MANY_JOBS else rounds, 4)
 
 
 def seconds_to_test(run: float) -> float:

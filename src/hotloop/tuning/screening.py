@@ -110,19 +110,19 @@ class Screener:
         looks.sort(key=lambda it: -it.rate)
         batches: list[list[_Look]] = []
         taken: Counter[str] = Counter()
-        for look in looks[: int(min(room, len(looks)))] if jobs > 1 else looks:
+        for look in looks:
             dimension = look.candidate.move[0].dimension
             alike = (it for it in batches if it[0].reference == look.reference and len(it) < width)
             batch = min(alike, key=_seconds, default=None)
-            if len(batches) < jobs:
+            if len(batches) < min(jobs, room):
                 batches.append([look])
             elif batch is None or sum(map(len, batches)) >= room:
                 continue
-            elif jobs > 1:  # it fills time that the job would spend waiting for the slowest
-                if _seconds([*batch, look]) <= max(map(_seconds, batches)):
-                    batch.append(look)
-            elif policy.joins_batch(
-                look.rate, taken[dimension], batch[0].rate, _seconds([*batch, look]), left
+            elif _seconds([*batch, look]) <= max(map(_seconds, batches)) or (
+                len(looks) > 2 * jobs - 2
+                and policy.joins_batch(
+                    look.rate, taken[dimension], batch[0].rate, _seconds([*batch, look]), left
+                )
             ):
                 batch.append(look)
             else:
