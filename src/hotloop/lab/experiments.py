@@ -114,6 +114,7 @@ def recorded_output(done: Run) -> Output:
         output,
         pids=_with_threads(output.pids),
         printed=b"".join(part[: len(part) // 8 * 8] for part in parts),
+        has_threads=(done.lane.streams / _PRINTED / "threads").exists(),
         clock_readings=max((readings for _, readings, _ in processes), default=0),
         ranks=1 + max((rank for _, _, rank in processes), default=0),
     )

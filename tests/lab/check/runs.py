@@ -80,6 +80,7 @@ class Program:
     prints: object
     settings: str = ""
     seed: int = 0
+    has_threads: bool = False
     runs: list = field(default_factory=list)
     _numbers: object = field(default_factory=itertools.count)
 
@@ -103,7 +104,17 @@ class Program:
         files = {name: root / name for name in contents}
         printed = struct.pack(f"{len(moment.printed)}d", *moment.printed)
         return Output(
-            status, stdout, b"", files, root, frozenset([moment.pid]), 0.7 * moment.stretch, printed, 2
+            status,
+            stdout,
+            b"",
+            files,
+            root,
+            frozenset([moment.pid]),
+            0.7 * moment.stretch,
+            printed,
+            2,
+            1,
+            self.has_threads,
         )
 
     def printing(self, text):

@@ -18,7 +18,7 @@ def test_the_default_is_byte_for_byte(tmp_path, variant):
 
 
 def test_threads_may_print_in_another_order_but_not_swap_results(tmp_path):
-    program = Program(tmp_path, lambda _: "rank 0: 5\nrank 1: 7\n")
+    program = Program(tmp_path, lambda _: "rank 0: 5\nrank 1: 7\n", has_threads=True)
     check = program.learn()
     assert check.judge(program.printing("rank 1: 7\nrank 0: 5\n")).complaint is None
     assert check.judge(program.printing("rank 1: 5\nrank 0: 7\n")).complaint
@@ -74,3 +74,10 @@ def test_binary_files_are_compared(tmp_path):
 def test_an_echoed_knob_is_no_wrong_result(tmp_path, original, variant, is_right):
     settings = "knobs: {BLOCK_SIZE: [16, 128]}"
     assert (judged(tmp_path, original, variant, settings, {"16": "128"}) is None) == is_right
+
+
+@pytest.mark.parametrize(("ranks", "has_threads"), [((5, 7), True), ((1, 2), False)])
+def test_the_word_rank_does_not_free_the_order_of_results(tmp_path, ranks, has_threads):
+    form = "matrix A\nrank = {}\nmatrix B\nrank = {}\n"
+    program = Program(tmp_path, lambda _: form.format(*ranks), has_threads=has_threads)
+    assert program.learn().judge(program.printing(form.format(*ranks[::-1]))).complaint

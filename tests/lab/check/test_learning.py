@@ -35,6 +35,9 @@ MEASUREMENTS = {
     "overflow": lambda m: "time =" + ("*******" if m.is_slow else f"{m.time:7.4f}"),
     "ctime": lambda m: m.date("%a %b %e %H:%M:%S %Y"),
     "date in pieces": lambda m: m.date("on %Y %m %d at %H %M %S"),
+    "Fortran's date": lambda m: m.date("run on %Y%m%d %H%M%S.") + f"{m.luck.randrange(1000):03} +0000",
+    "touching columns": lambda m: f"{-82.360839:10.6f}{m.time:10.6f}{-82.360839:10.6f}",
+    "after a step": lambda m: f"16:{m.time:.4f}",
     "process id": lambda m: f"[{m.pid}] ready",
     "workspace": lambda m: f"reading {m.root}/input",
     "coarse overflow": lambda m: (
@@ -309,3 +312,52 @@ def test_only_what_a_rebuild_of_the_same_code_changes_is_a_build_stamp(
         program.printing(f"{variant}\n"), {}, lambda: program.printing(f"{rebuilt}\n")
     )
     assert (found.complaint is None) == is_right
+
+
+def test_the_last_step_must_be_printed_if_every_clock_prints_it(tmp_path):
+    def stepping(steps, scale=1.0):
+        def prints(m):
+            shown = [*range(1, steps, 1 if m.is_slow else 30 + m.number), steps]
+            return "".join(f"step {n} energy {m.show(scale / (n + 2))}\n" for n in shown)
+
+        return prints
+
+    program = Program(tmp_path, stepping(100))
+    check = program.learn()
+    assert check.judge(program.run()).complaint is None
+    assert "lacks the original's" in check.judge(program.run(prints=stepping(50))).complaint
+    assert "last digits" in check.judge(program.run(prints=stepping(100, 1 + 1e-12))).complaint
+
+
+def test_results_that_may_all_be_absent_leave_nothing_to_compare(tmp_path):
+    def prints(m):
+        return "heat flow\n" + "".join(
+            f"step {n} energy 1.5\n" for n in range(1, 99, 1 if m.is_slow else 30 + m.number)
+        )
+
+    with pytest.raises(ProgramError, match="nothing is left"):
+        Program(tmp_path, prints).learn()
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda m, result: m.date(f"%Y-%m-%d %H:%M:%S,{result}0,1.5"),
+        lambda m, result: m.date(f"%Y-%m-%d %H:%M:%S -{result}00 J, 1.5"),
+        lambda m, result: f"snow depth {result} m  {m.time:.3f} s, 1.5",
+    ],
+    ids=["like milliseconds", "like a time zone", "like minutes"],
+)
+def test_a_result_that_touches_a_date_or_a_duration_is_still_compared(tmp_path, form):
+    program = Program(tmp_path, lambda m: form(m, 16) + "\n")
+    check = program.learn()
+    assert check.judge(program.run()).complaint is None
+    assert check.judge(program.run(prints=lambda m: form(m, 53) + "\n")).complaint
+
+
+def test_advice_puts_no_tolerance_on_a_seed(tmp_path):
+    with pytest.raises(ProgramError, match="fixed seed") as error:
+        Program(
+            tmp_path, lambda m: f"seed = {m.luck.randrange(10**5)}\nx = {m.luck.gauss(3, 0.01):.5f}\n"
+        ).learn()
+    assert "seed" not in suggested_block(error)

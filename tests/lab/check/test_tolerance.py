@@ -184,3 +184,9 @@ def test_an_array_file_may_hold_its_date_and_a_timing(tmp_path):
 
     assert judged(tmp_path, writes(1.5), writes(1.5)).complaint is None
     assert "'u'[1]" in judged(tmp_path, writes(1.5), writes(1.6)).complaint
+
+
+def test_a_customary_mark_of_missing_data_sets_no_scale(tmp_path):
+    assert judged(
+        tmp_path, lambda _: npy([16.5, 1e20, 5.5]), lambda _: npy([24.0, 1e20, 5.5]), RTOL
+    ).complaint

@@ -11,20 +11,20 @@ from hotloop.lab.check.snapshot import TIMER, VALUE, Text
 from hotloop.lab.check.sources import decoded, title
 from hotloop.lab.check.spread import LUCK, MARGIN, Tolerance, covering, rounded_up
 from hotloop.lab.check.study import Doubt, Study
-from hotloop.lab.check.tokens import layout, number, seconds, shown, spoken, tokens, unit
+from hotloop.lab.check.tokens import has_fraction, layout, number, seconds, shown, spoken, tokens, unit
 
 _NUMBER = r"[-+.\dEeDd]+"
 _MOST_ITEMS = 30
 # Words are no evidence for a mask. Here they only hold back advice that would hide a fault.
 _FAILURE = re.compile(
-    r"(?<![a-z])(?:fail\w*|errors?(?! *[=:] *[-+.\d])|fatal|abort\w*|unsuccessful|wrong|invalid|nan"
-    r"|diverg\w*|mismatch\w*|incorrect|corrupt\w*|not converge\w*|unstable|exception|warning"
-    r"|cannot|could not|unable)(?![a-z])"
+    r"(?<![a-z])(?:fail\w*|errors?(?! *[=:] *[-+.\d]| 0\b)|fatal|abort\w*|unsuccessful|wrong|invalid|nan|diverg\w*"
+    r"|mismatch\w*|incorrect|corrupt\w*|unstable|exception|warning|cannot|unable|not|no|bad|fault|singular|killed"
+    r"|(?:over|under)flow|violat\w*|illegal|exceed\w*|missing|denied|out of)(?![a-z])"
 )
 _TIMING = re.compile(
     r"(?<![a-z])(?:\w*time[rs]?|timings?|elapsed|took|wall|cpu|clock|ticks|cycles|secs?|seconds)(?![a-z])"
 )
-_FAILS = "That line reports a failure, so find out why the original prints it before you tune."
+_FAILS = "If that line reports a failure, find out why the original prints it before you tune."
 
 
 def _quoted(text: str) -> str:
@@ -101,8 +101,10 @@ def _may_be_timing(study: Study, doubt: Doubt) -> bool:
     spans = layout(line).spans
     label = line[spans[doubt.slot - 1][1] if doubt.slot else 0 : spans[doubt.slot][0]]
     is_named = _TIMING.search(spoken(label)) or seconds(doubt.readings.tokens[0]) is not None
-    return bool(is_named) or any(
-        one == two not in doubt.readings.plain for _, one, two in doubt.readings.pairs
+    return (
+        bool(is_named)
+        or doubt.best.chance < 0.05
+        or any(one == two not in doubt.readings.plain for _, one, two in doubt.readings.pairs)
     )
 
 
@@ -129,11 +131,21 @@ def result_advice(doubts: Doubts) -> str:
     tolerances = (
         (s, d, covering(d.readings.tokens, margin=5)) for s, d in examples if not _may_be_timing(s, d)
     )
-    values = [_value(s.text, d.index, d.slot, tolerance) for s, d, tolerance in tolerances if tolerance]
+    # An integer that varies is a seed, a count of the machine's, or a result that must be exact.
+    values = [
+        _value(s.text, d.index, d.slot, tolerance)
+        for s, d, tolerance in tolerances
+        if tolerance and any(map(has_fraction, d.readings.tokens))
+    ]
+    start += "No variant can be checked against that. Give the program a fixed seed, or "
+    if not values:
+        return (
+            f"{start}set check.command to a script that judges it. If the line is no result, leave it out in "
+            "hotloop.yaml:" + block("ignore", [ignore])
+        )
     return (
-        f"{start}No variant can be checked against that. Give the program a fixed seed, or say under check.values in "
-        "hotloop.yaml how close is right:"
-        + block("values", values or ["{match: 'result = (\\S+)', rtol: 0.01}"])
+        f"{start}say under check.values in hotloop.yaml how close is right:"
+        + block("values", values)
         + f"\nIf the line is no result, leave it out with `ignore: [{ignore}]` under check."
     )
 

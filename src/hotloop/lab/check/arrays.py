@@ -15,6 +15,13 @@ from hotloop.errors import MissingToolError
 
 _NETCDF_DEFAULT_FILL = 9.969209968386869e36
 _FILL_ATTRIBUTES = ("_FillValue", "missing_value")
+_MARKS = (
+    *(10.0**power for power in (15, 20, 30, 32, 33, 35, 36, 37, 38, 99, 100, 300)),
+    9999.0,
+    99999.0,
+    _NETCDF_DEFAULT_FILL,
+)
+"""With either sign, these stand for missing data by custom, also where no attribute says so."""
 _BLOCK = 1 << 20
 """Elements compared at once, so that a large array needs no temporaries of its own size."""
 
@@ -257,7 +264,9 @@ def _widest_gap(wanted: StoredArray, got: StoredArray) -> tuple[float, float, in
     scale, gap, position = 0.0, 0.0, None
     with np.errstate(all="ignore"):
         huge = np.finfo(wanted.values.dtype).max  # Fortran's usual mark for "not set"
-        fills = np.array([*wanted.fills, huge, -huge]).astype(wanted.values.dtype)
+        fills = np.array([*wanted.fills, huge, -huge, *_MARKS, *np.negative(_MARKS)]).astype(
+            wanted.values.dtype
+        )
         for start, first, second in _blocks(wanted.values, got.values):
             is_number = np.isfinite(first) & ~np.isin(first, fills)
             both = is_number & np.isfinite(second) & ~np.isin(second, fills)

@@ -1,7 +1,6 @@
 """Compares another run's text with the original's."""
 
 import math
-import re
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import compress, count
@@ -18,21 +17,22 @@ from hotloop.lab.check.stamps import may_be_stamp
 from hotloop.lab.check.study import Mask
 from hotloop.lab.check.template import Template
 from hotloop.lab.check.tokens import (
-    SLOT,
     has_fraction,
     last_place,
     layout,
     number,
     shown,
     significant_digits,
-    spoken,
     tokens,
     unit,
 )
 
-_WORKER = re.compile(r"(?<![a-z])(?:thread|rank|proc(?:ess(?:or)?)?|task|worker|pe|tid|image)(?![a-z])")
 _STRADDLING = 1000
 """A last digit may flip if it is worth at most so many tolerances. A coarser one would do so too rarely."""
+
+
+def _keeps(token: bytes, start: bytes, end: bytes) -> bool:
+    return token.startswith(start) and token.endswith(end)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class TextComparison:
         for slot in compress(count(), map(ne, ours, theirs)):
             pair, spread = (ours[slot], theirs[slot]), template.spreads.get((layout(line).shape, slot))
             if not (
-                slot in mask
+                (slot in mask and _keeps(pair[1], *template.steady.get((index, slot), (b"", b""))))
                 or (self.margin and self._is_within(self.margin, (index, slot), *pair))
                 or ((tolerance := spread or template.luck) and tolerance.admits(*pair))
             ):
@@ -163,6 +163,11 @@ class TextComparison:
                 return Difference(
                     f"{self.other.place(index)} is '{line}' where the original has '{shown(known)}'"
                 )
+        for shape, rule in occasional.items():
+            if rule.last is not None and rule.key is not None:
+                ending = next((line for line in reversed(others) if layout(line).shape == shape), None)
+                if ending is None or tokens(ending)[rule.key] != tokens(lines[rule.last])[rule.key]:
+                    return self._absent(rule.last)
         missing = [index for index in found.missing if layout(lines[index]).shape not in occasional]
         for index, partner in zip(missing, extra, strict=False):
             if not self._accepts(index, others[partner]):
@@ -179,14 +184,9 @@ class TextComparison:
         mask = set(range(len(tokens(line)))).difference(rule.slots)
         return not any(self._strays(-1, known, line, mask))
 
-    def _is_free(self, shape: bytes) -> bool:
-        """Threads and ranks print in any order, even if they kept to one while the original was studied."""
-        is_worker = SLOT in shape and _WORKER.search(spoken(shape)) is not None
-        return is_worker or shape in self.template.unordered
-
     def _order(self, moved: Mapping[bytes, tuple[int, int]], reworded: list[bytes]) -> Difference | None:
         lines, others = self.template.text.lines, self.other.lines
-        free = set(filter(self._is_free, moved))
+        free = moved.keys() & (self.template.unordered | self.template.workers)
         if len(free) == len(moved):
             return None
         aside = free | set(self.template.occasional) | {layout(line).shape for line in reworded}
@@ -203,4 +203,4 @@ class TextComparison:
             return None
         if self.template.occasional or self.template.unordered:
             return self._by_shape()
-        return None if _WORKER.search(found.message.lower()) and not self._by_shape() else found
+        return None if self.template.workers and not self._by_shape() else found

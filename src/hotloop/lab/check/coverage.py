@@ -54,7 +54,10 @@ def _size(template: Template) -> tuple[int, int]:
     else:
         kept = lines
     masked = b" ".join([tokens(lines[index])[slot] for index, mask in masks.items() for slot in mask])
-    return len(kept), max(0, _count_numbers(b"".join(kept)) - _count_numbers(masked))
+    endings = [len(rule.slots) for rule in template.occasional.values() if rule.last is not None]
+    return len(kept) + len(endings), max(0, _count_numbers(b"".join(kept)) - _count_numbers(masked)) + sum(
+        endings
+    )
 
 
 def _digits(token: bytes, rtol: float) -> int:
@@ -76,8 +79,9 @@ def _precisions(template: Template) -> Iterator[int]:
 
 def says_something(template: Template) -> bool:
     """Whether a text without numbers holds more than labels of timings and notes of progress."""
+    has_optional_results = any(rule.key is not None for rule in template.occasional.values())
     for _, line, mask in _ends(template):
-        is_label = bool(mask) or TIMER.encode() in line
+        is_label = has_optional_results or bool(mask) or TIMER.encode() in line
         if _VERDICT.search(line) or (
             re.search(rb"[^\s\-=*#_+.~|]", line) and not (is_label or _CHATTER.search(line))
         ):

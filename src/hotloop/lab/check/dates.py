@@ -1,6 +1,7 @@
 """Tells a date that says when a program ran from one that is its result."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
@@ -38,7 +39,9 @@ def is_now(token: bytes, ended: float, seconds: float) -> bool:
     span = seconds + _SLACK
     if len(token) > 60:
         return False
-    if clock := _TIME_OF_DAY.fullmatch(token):
+    if clock := _TIME_OF_DAY.fullmatch(
+        re.sub(rb"^(\d\d)(\d\d)\d\d\.\d{3}$", rb"\1:\2", token)
+    ):  # or hhmmss.sss
         shown, turn = int(clock[1]) * 3600 + int(clock[2]) * 60, _DAY // 2 if clock[3] else _DAY
         return any((at.hour * 3600 + at.minute * 60 - shown) % turn < span for at in _moments(ended))
     if is_date(token):
@@ -50,14 +53,15 @@ def pieces(line: Sequence[bytes], ended: float, seconds: float) -> Iterator[int]
     """The positions of tokens that spell out the moment of a run, as in `2026 12 31 at 03 00 13`."""
     moments = [at for back in range(0, int(seconds) + _SLACK, 30) for at in _moments(ended - back)]
     fields = {field for at in moments for field in (at.month, at.day, at.hour, at.hour % 12 or 12, at.minute)}
-    values = [int(token) if token.isdigit() and len(token) < 5 else None for token in line]
+    fields.add(time.localtime(ended).tm_gmtoff // 60)  # Fortran's date_and_time puts it before the hour
+    values = [int(token) if re.fullmatch(rb"-?\d{1,4}", token) else None for token in line]
     for year in (slot for slot, value in enumerate(values) if value in {at.year for at in moments}):
         start, end = year, year + 1
         while start > max(0, year - 2) and values[start - 1] in fields:
             start -= 1
-        while end < min(len(values), start + 5) and values[end] in fields:
+        while end < min(len(values), start + 6) and values[end] in fields:
             end += 1
-        if end - start == 5:  # seconds and milliseconds could be anything
+        if end - start >= 5:  # seconds and milliseconds could be anything
             end += next((more for more in (0, 1) if values[end + more : end + more + 1] in ([], [None])), 2)
         if end - start >= 3:
             yield from range(start, end)

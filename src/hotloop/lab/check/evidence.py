@@ -162,8 +162,8 @@ def _by_scaling(readings: Readings) -> Iterator[Explanation]:
             _product(_scaling_chance(*pair, power, readings.plain) for pair in pairs)
             for pairs in (slow, fast)
         ]
-        # What holds under only one kind of clock needs twice the evidence.
-        chance = math.prod(filter(None, chances)) ** (0.5 if None in chances else 1)
+        # What holds under only one kind of clock needs more evidence.
+        chance = math.prod(filter(None, chances)) ** (0.6 if None in chances else 1)
         if None not in chances and not any(_is_out_of_range(token, power) for token in readings.plain):
             # A time limit can leave a result at zero too, so this only adds to other evidence.
             chance *= (0.03 if chance < 0.5 else 0.99) ** sum(_is_out_of_range(two, power) for _, two in slow)

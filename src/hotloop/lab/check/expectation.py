@@ -183,6 +183,8 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
             study.stamps,
             study.comings.occasional,
             study.unordered,
+            history.first.record.has_threads,
+            study.steady,
             {column[1:]: found[2] for column, found in columns.items() if column[0] == name},
             LUCK if accept_spread and (columns or history.full_values.spread) else None,
             history.movements.get(name, Movements()).tokens,

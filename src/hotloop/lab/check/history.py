@@ -23,8 +23,10 @@ Doubts = list[tuple[Study, Doubt]]
 
 def trusted(readings: Readings) -> list[bytes]:
     """The readings that show a spread. Under a fake clock a program may stop early, or run its columns together."""
-    is_alike = any(one != two for _, one, two in readings.pairs) and is_last_digits(readings.tokens)
-    return list(readings.tokens) if is_alike else readings.plain
+    first = readings.tokens[0]
+    apart = [token for token in readings.tokens if token == first or not token.startswith(first)]
+    is_alike = any(one != two for _, one, two in readings.pairs) and is_last_digits(apart)
+    return [*apart, *readings.plain] if is_alike else readings.plain
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,11 @@ _EVIDENCE = {
 def _marked(template: Template, index: int, marks: Mapping[int, str]) -> str:
     line = template.text.lines[index]
     for slot, (start, end) in reversed(list(enumerate(layout(line).spans))):
-        line = line[:start] + f"<{marks[slot]}>".encode() + line[end:] if slot in marks else line
+        if slot in marks:
+            before, after = template.steady.get((index, slot), (b"", b""))
+            line = (
+                line[:start] + before + b" " * bool(before) + f"<{marks[slot]}>".encode() + after + line[end:]
+            )
     if stamp := template.stamps.get(index) or template.digests.get(index):
         line = stamp.marked(line)
     line = line.replace(TIMER.encode(), b" <time> ").replace(VALUE.encode(), b" <value> ")
@@ -74,11 +78,11 @@ def _lines(template: Template) -> Iterator[Masked]:
             f"may be absent: {_outline(shape)}",
             "These lines come and go with the clock or the build.",
         )
-    for shape in sorted(template.unordered):
+    for shape in sorted(template.unordered | template.workers):
         yield Masked(
             source,
             f"in any order: {_outline(shape)}",
-            "These lines changed places between runs of the original.",
+            "Threads print these lines, or they changed places between runs of the original.",
         )
     for (shape, slot), tolerance in template.spreads.items():
         yield Masked(source, f"number {slot + 1} may vary by {tolerance} in: {_outline(shape)}", _SPREAD)

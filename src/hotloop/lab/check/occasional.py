@@ -10,7 +10,7 @@ from hotloop.lab.check.conditions import PLAIN, SCALE, Conditions
 from hotloop.lab.check.evidence import Reason, explain
 from hotloop.lab.check.observations import Observations, readings_of
 from hotloop.lab.check.spread import is_last_digits
-from hotloop.lab.check.tokens import has_fraction, layout, quantity, tokens
+from hotloop.lab.check.tokens import has_fraction, layout, number, quantity, tokens
 
 _MOST_SHAPES = 200
 
@@ -24,6 +24,8 @@ class Occasional:
     slots: tuple[int, ...] = ()
     """The tokens that are compared."""
     known: Mapping[bytes, bytes] = field(default_factory=dict)
+    last: int | None = None
+    """The index of the line with which they end under every clock, as the last step's does. It must be there."""
 
     def contradicted(self, line: bytes) -> bytes | None:
         found = tokens(line)
@@ -78,7 +80,12 @@ def _progress(observed: Observations, shape: bytes) -> Occasional | None:
         )
         if is_result and not (_scales(*columns[slot]) or dates.is_date(pairs[0][0])):
             return None
-    return Occasional(key, tuple(slot for slot in range(len(columns)) if slot not in differing), known)
+    endings = {max((tokens(line)[key] for line in lines), key=number, default=None) for _, lines in runs}
+    last = next(
+        (at for at in observed.indexes.get(shape, [])[-1:] if endings == {tokens(observed.lines[at])[key]}),
+        None,
+    )
+    return Occasional(key, tuple(slot for slot in range(len(columns)) if slot not in differing), known, last)
 
 
 def _timer_row(observed: Observations, shape: bytes) -> tuple[tuple[Reason | None, ...], bytes] | None:
@@ -136,7 +143,7 @@ def comings(observed: Observations, timed: Sequence[int], before: Comings) -> Co
     shapes = dict.fromkeys([*absent, *added, *(shape for _, surplus in surpluses for shape in surplus)])
     occasional, unsteady, is_uneven, is_promising = dict(before.occasional), [], False, False
     rows: dict[bytes, Occasional] = {}
-    for number, shape in enumerate(shapes):
+    for count, shape in enumerate(shapes):
         first = len(observed.indexes.get(shape, ()))
 
         def counts(
@@ -145,11 +152,14 @@ def comings(observed: Observations, timed: Sequence[int], before: Comings) -> Co
             return [first + surplus[shape] for conditions, surplus in surpluses if holds(conditions)]
 
         varies = len(set(counts(PLAIN.__eq__))) > 1
-        if number < _MOST_SHAPES:
+        if count < _MOST_SHAPES:
             if min(counts(PLAIN.__eq__)) == 0 and shape not in rows:
                 rows |= _table(observed, shape, timed[-_MOST_SHAPES:])
                 occasional |= rows
-            follows = shape not in occasional and _follows_speed(counts)
+            is_progress = (
+                shape in occasional and occasional[shape].key is not None
+            )  # later runs may tell more
+            follows = is_progress or (shape not in occasional and _follows_speed(counts))
             if follows and (progress := _progress(observed, shape)):
                 occasional[shape] = progress
             is_promising |= follows is None

@@ -23,3 +23,4 @@ class Output:
     """Under a fake clock: the most that one process took."""
     ranks: int = 1
     """Under a fake clock: how many MPI ranks read it."""
+    has_threads: bool = False

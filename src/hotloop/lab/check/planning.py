@@ -4,7 +4,8 @@ from hotloop.lab.check.conditions import PLAIN, SCALE, Conditions, FakeClock, Su
 from hotloop.lab.check.history import History
 
 _LONG_RUN = 20.0
-_MOST_PAIRS = 5
+_MOST_PAIRS = 6
+_SLOW_PATTERNS = (0, 2, 5)
 
 
 def _next_clock(history: History) -> Conditions | None:
@@ -19,13 +20,13 @@ def _next_clock(history: History) -> Conditions | None:
     if last and last.scale == 1 and (last.step or is_slow_possible):
         return Conditions(FakeClock(last.pattern, SCALE, last.step), elsewhere)
     pattern = last.pattern + 1 if last else 0
-    if is_slow_possible and pattern % 3 != 1:
+    if is_slow_possible and pattern in _SLOW_PATTERNS:
         return Conditions(FakeClock(pattern, 1), elsewhere)
     readings = max([100 if not faked else 1, *(run.clock_readings for run in faked)])
     # Rank 0's jumps are doubled in odd patterns.
     step = history.first.record.seconds / readings / SCALE / (1 + pattern % 2)
-    # A second such pair is faster still, which gives a rate more digits.
-    return Conditions(FakeClock(pattern, 1, step if pattern < 3 else step / 30), elsewhere)
+    # The last such pair is faster still, which gives a rate more digits.
+    return Conditions(FakeClock(pattern, 1, step if pattern < 4 else step / 30), elsewhere)
 
 
 def next_conditions(history: History, suspects: Suspect) -> Conditions | None:

@@ -135,6 +135,7 @@ class RunRecord:
     pids: frozenset[int]
     clock_readings: int
     ranks: int
+    has_threads: bool
 
 
 @dataclass(frozen=True)
@@ -253,7 +254,13 @@ def take_snapshot(project: Project, output: Output, conditions: Conditions = PLA
             contents[source] = Text(source, raw, compared, check.ignore)
     stated = tuple(map(tuple, values[: len(check.values)]))
     record = RunRecord(
-        conditions, output.seconds, time.time(), output.pids, output.clock_readings, output.ranks
+        conditions,
+        output.seconds,
+        time.time(),
+        output.pids,
+        output.clock_readings,
+        output.ranks,
+        output.has_threads,
     )
     printed = np.frombuffer(output.printed or b"", np.float64)
     return Snapshot(

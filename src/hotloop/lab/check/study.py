@@ -15,7 +15,7 @@ from hotloop.lab.check.occasional import Comings, Occasional, comings
 from hotloop.lab.check.snapshot import TIMER, RunRecord, Text
 from hotloop.lab.check.spread import is_last_digits
 from hotloop.lab.check.stamps import Stamp, build_stamp, digest_stamp, host_stamp
-from hotloop.lab.check.tokens import has_fraction, layout, tokens
+from hotloop.lab.check.tokens import has_fraction, layout, steady_parts, tokens
 
 Mask = Mapping[int, Reason]
 """The tokens of one line that are not compared, by position."""
@@ -40,6 +40,8 @@ class Study:
     runs: tuple[LineChanges, ...]
     masks: Mapping[int, Mask] = field(default_factory=dict)
     stamps: Mapping[int, Stamp] = field(default_factory=dict)
+    steady: Mapping[tuple[int, int], tuple[bytes, bytes]] = field(default_factory=dict)
+    """By line and position: how a masked token started and ended in every run."""
     unordered: frozenset[bytes] = frozenset()
     comings: Comings = field(default_factory=Comings)
     doubts: tuple[Doubt, ...] = ()
@@ -166,6 +168,7 @@ def _with_masks(study: Study) -> Study:
     lines, first = study.text.lines, study.runs[0].run
     masks = {index: dict(mask) for index, mask in study.masks.items()}
     explained: dict[tuple[object, ...], Explanation] = {}
+    steady = dict(study.steady)
     doubts: list[Doubt] = []
     for index in sorted({*study.runs[-1].changed, *(doubt.index for doubt in study.doubts)}):
         if layout(lines[index]).shape in study.comings.occasional:
@@ -178,16 +181,22 @@ def _with_masks(study: Study) -> Study:
             pieces = dates.pieces(tokens(lines[index]), first.ended, first.seconds)
             mask |= {slot: Reason.DATE for slot in pieces if slot in unsettled}
         for slot in (slot for slot in unsettled if slot not in mask):
+            start, end = steady_parts(columns[slot].tokens)
             key = (*columns[slot].runs, *columns[slot].tokens)
             if key not in explained:
-                explained[key] = explain(columns[slot])
+                parts = [token.removeprefix(start).lstrip(b", ") for token in columns[slot].tokens]
+                explained[key] = explain(replace(columns[slot], tokens=parts))
             if explained[key].convinces:
                 mask[slot] = explained[key].reason
+                if start or end:
+                    steady[index, slot] = start, end
             else:
                 doubts.append(Doubt(index, slot, columns[slot], explained[key]))
     for doubt, reason in list(_derived(study.observed, masks, doubts)):
         masks[doubt.index][doubt.slot] = reason
-    return replace(study, masks=masks, doubts=tuple(d for d in doubts if d.slot not in masks[d.index]))
+    return replace(
+        study, masks=masks, steady=steady, doubts=tuple(d for d in doubts if d.slot not in masks[d.index])
+    )
 
 
 def _derived(

@@ -1,7 +1,9 @@
 """The original's text, with what may differ in it."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,8 +21,17 @@ from hotloop.lab.check.tokens import (
     last_place,
     layout,
     number,
+    spoken,
     tokens,
 )
+
+_WORKER = re.compile(r"thread|rank|proc|task|worker|(?<![a-z])(?:pe|tid|image)(?![a-z])")
+_MOST_SEARCHED = 100_000
+
+
+def _counts_workers(column: Sequence[bytes]) -> bool:
+    ids = {*column}
+    return len(ids) > 1 and any(ids == {b"%d" % (first + at) for at in range(len(ids))} for first in (0, 1))
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,9 @@ class Template:
     stamps: Mapping[int, Stamp] = field(default_factory=dict)
     occasional: Mapping[bytes, Occasional] = field(default_factory=dict)
     unordered: frozenset[bytes] = frozenset()
+    has_threads: bool = False
+    steady: Mapping[Place, tuple[bytes, bytes]] = field(default_factory=dict)
+    """How a masked token must still start and end."""
     spreads: Mapping[tuple[bytes, int], Tolerance] = field(default_factory=dict)
     """By the line's shape and the token's position."""
     luck: Tolerance | None = None
@@ -39,8 +53,20 @@ class Template:
 
     def compared_tokens(self, index: int) -> Iterator[tuple[int, bytes]]:
         line, mask = self.text.lines[index], self.masks.get(index, {})
-        if layout(line).shape not in self.occasional and index not in self.stamps:
+        if rule := self.occasional.get(layout(line).shape):
+            yield from ((slot, tokens(line)[slot]) for slot in rule.slots if index == rule.last)
+        elif index not in self.stamps:
             yield from ((slot, token) for slot, token in enumerate(tokens(line)) if slot not in mask)
+
+    @cached_property
+    def workers(self) -> frozenset[bytes]:
+        """The shapes of lines that each thread prints with its number. They may come in any order, even if they
+        kept to one while the original was studied."""
+        rows = defaultdict(list)
+        for line in self.text.lines[:_MOST_SEARCHED] if self.has_threads else ():
+            if _WORKER.search(spoken(layout(line).shape)):
+                rows[layout(line).shape].append(tokens(line))
+        return frozenset(shape for shape in rows if any(map(_counts_workers, zip(*rows[shape], strict=True))))
 
     def _printed(self, places: Iterable[Place]) -> PrintedNumbers:
         found = [(index, tokens(self.text.lines[index])[slot]) for index, slot in places]

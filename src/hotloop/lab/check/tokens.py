@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -53,6 +53,8 @@ _AMOUNT = rb"(?:" + NUMBER.pattern + rb") *[kmgt]?(?:i?b(?:ytes)?(?:/s(?:ec)?)?|
 DATE = re.compile(_DATE, re.IGNORECASE)
 _TOKEN = re.compile(b"|".join((_DATE, _DURATION, _AMOUNT, NUMBER.pattern)), re.IGNORECASE)
 _DURATION_PART = re.compile(rb"(" + _DECIMAL + rb") *(" + _UNIT + rb")", re.IGNORECASE)
+_LEADING = re.compile(rb"\d+ ?(?:h|hrs?|hours?|m|mins?|minutes?)(?=,? *\d)", re.IGNORECASE)
+_TRAILING = re.compile(rb":[ \d]?\d:[ \d]?\d(?:\.\d+)?((?:,\d+)?(?: ?[-+]\d\d:?\d\d)?)$")
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
 _FILLER = b" \t."
 SLOT = b"\0"
@@ -128,6 +130,18 @@ def quantity(token: bytes) -> tuple[float, float]:
         return -length if token.startswith(b"-") else length, last_place(amount) * _SECONDS_IN[name.lower()]
     scale = 1000.0 ** (b"kmgt".find(unit(token)[:1].lower() or b"?") + 1)
     return number(token) * scale, last_place(token) * scale
+
+
+def steady_parts(readings: Sequence[bytes]) -> tuple[bytes, bytes]:
+    """The minutes before a duration, and the fraction or zone after a date, where they are the same in all readings.
+    They are then numbers of their own, as in `depth 16 m  0.08 s` or `04:19:29,160 steps`."""
+    first = readings[0]
+    leading, trailing = _LEADING.match(first), _TRAILING.search(first)
+    start, end = leading[0] if leading else b"", trailing[1] if trailing else b""
+    return (
+        start if all(token.startswith(start) for token in readings) else b"",
+        end if all(token.endswith(end) for token in readings) else b"",
+    )
 
 
 def has_fraction(token: bytes) -> bool:

@@ -2,7 +2,7 @@
 
    libstdc++, libc++ and libgfortran all format through the printf family, so that is all there is to hide.
 
-   HOTLOOP_PRINTED=FOLDER     gets a file of doubles from each process
+   HOTLOOP_PRINTED=FOLDER     gets a file of doubles from each process, and `threads` from one that had any
    HOTLOOP_ROUNDING=up|down   all arithmetic rounds that way; printing still rounds to nearest */
 
 #include "real.h"
@@ -113,8 +113,16 @@ __attribute__((constructor)) static void start(void)
     pthread_atfork(NULL, NULL, forget_parent);
 }
 
+/* glibc has it from 2.32 on. */
+extern char __libc_single_threaded __attribute__((weak));
+
 __attribute__((destructor)) static void end(void)
 {
+    char path[4096];
+    if (folder[0] && !(&__libc_single_threaded && __libc_single_threaded)) {
+        snprintf(path, sizeof path, "%s/threads", folder);
+        append_to(path, "", 0);
+    }
     pthread_mutex_lock(&lock);
     has_ended = 1;
     flush();
