@@ -120,6 +120,8 @@ class StatementPrinter(LinePrinter):
         a, b = old.bounds, new.bounds
         if a is b or not (a and b):
             return []
+        if self._style.fortran and b.declares and not a.declares:
+            raise _NotInPlaceError
         place = self._style.control_span(old)
         if old.implicit:
             pairs = zip((a.first, a.limit, a.step), (b.first, b.limit, b.step), strict=True)

@@ -250,6 +250,10 @@ class Opaque:
     span: Span | None = None
     effects: tuple[Access, ...] | None = None
     doubt: Doubt | None = field(default=None, compare=False)
+    increment: int = field(default=0, compare=False)
+    """1 for `k++` and `++k`, -1 for `k--` and `--k`."""
+    prefix: bool = field(default=False, compare=False)
+    """Its value is that after the increment."""
 
 
 Expression = Reference | Literal | Operation | Call | Opaque

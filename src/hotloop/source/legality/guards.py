@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement, product
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.assumptions import Apart, SeparateRows
+from hotloop.source.analysis.dependence.counters import running_counters
 from hotloop.source.analysis.dependence.places import Shape
 from hotloop.source.analysis.dependence.polynomials import ONE, ZERO, Polynomial
 from hotloop.source.analysis.dependence.subscripts import meeting
@@ -276,6 +277,8 @@ class Guards:
         own = {
             name for it in openmp.directives_of(site.loop) for name in site.names(it, "private", "reduction")
         }
+        # Subscripts have a running counter in terms of its value before the loops.
+        running = {it.variable.key for it in running_counters(site.loop, site.flow)}
         for condition in conditions:
             addressed = {
                 id(it.operands[0])
@@ -284,7 +287,9 @@ class Guards:
             }
             for part in (it for it in descendants(condition) if isinstance(it, Reference)):
                 variable = part.variable
-                if (variable.key in self._changed and id(part) not in addressed) or variable.name in own:
+                if (
+                    variable.key in self._changed - running and id(part) not in addressed
+                ) or variable.name in own:
                     raise RefusalError(f"{variable.name} is set inside the loops")
                 if (
                     directives

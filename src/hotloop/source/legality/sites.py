@@ -166,15 +166,19 @@ class Site:
     def nest(self) -> Level:
         return nest_of(self.loop, self.flow, self.apart)
 
-    @cached_property
+    @property
     def analysis(self) -> Analysis:
-        return analyse(
-            self.placed,
-            self.flow,
-            self.nest,
-            "-fno-strict-aliasing" not in self.style.options,
-            self.view.pinned,
-        )
+        if isinstance(self._analysed, RefusalError):
+            raise RefusalError(*self._analysed.args)
+        return self._analysed
+
+    @cached_property
+    def _analysed(self) -> Analysis | RefusalError:
+        typed_aliasing = "-fno-strict-aliasing" not in self.style.options
+        try:
+            return analyse(self.placed, self.flow, self.nest, typed_aliasing, self.view.pinned)
+        except RefusalError as refusal:
+            return refusal
 
     def with_loop(self, loop: Loop, apart: tuple[Node, ...] = (), instead: tuple[Node, ...] = ()) -> Site:
         """For asking what would hold if this loop stood here, or `instead` of these statements."""

@@ -62,15 +62,15 @@ def compositions(start: Draft) -> Iterator[Candidate]:
     site = start.root
     if not is_reshapable(site) or not preconditions(site).sound or is_short(site, site.loop):
         return
-    yield from _composed(start)
+    yield from composed(start)
     for temporary in (it for it in site.analysis.temporaries if len(it.runs) > 2):
         if summed := start.tried(AccumulateInPlace(temporary.variable.name), temporary.loops[-1]):
             head = summed.view.inside(site.view.path_to(site.loop)[:-1])[site.view.path_to(site.loop)[-1]]
-            yield from (it for it in _composed(replace(summed, made=(head,))) if it.kind == "interchange")
+            yield from (it for it in composed(replace(summed, made=(head,))) if it.kind == "interchange")
             return
 
 
-def _composed(start: Draft) -> Iterator[Candidate]:
+def composed(start: Draft) -> Iterator[Candidate]:
     site = start.site(start.made[0])
     pieces = _distributed(site, site.nest)
     bases = [base for base in (pieces, (site.nest,)) if len(base) > 1 or _is_shallow(base[0])]

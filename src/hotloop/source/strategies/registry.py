@@ -1,6 +1,6 @@
 """The strategies, each under the kind of change that is declined if it raises a refusal."""
 
-from hotloop.source.strategies import orders, threads, vectors
+from hotloop.source.strategies import normal_forms, orders, threads, vectors
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.sinking import sink
@@ -20,6 +20,8 @@ AT_LOOPS: dict[str, Strategy] = {
     "tile": orders.tile,
     "distribute": compositions,
     "expand": sink,
+    "scalarise": normal_forms.scalarised,
+    "substitute": normal_forms.without_counters,
     "split": vectors.split,
     "skew": vectors.skew,
 }

@@ -4,12 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement, islice, product
 
 from hotloop.source.analysis.dependence.assumptions import Apart, NoRepeats, SeparateRows, Separation
 from hotloop.source.analysis.dependence.directions import Vector, all_vectors, vectors, within
 from hotloop.source.analysis.dependence.flow import Flow
-from hotloop.source.analysis.dependence.pairs import are_twins, candidate_pairs, distinct_uses
+from hotloop.source.analysis.dependence.pairs import (
+    are_twins,
+    candidate_pairs,
+    distinct_uses,
+    merged,
+    pair_count,
+)
 from hotloop.source.analysis.dependence.places import Place, Shape, may_overlap, nested, types_may_alias
 from hotloop.source.analysis.dependence.polynomials import Polynomial
 from hotloop.source.analysis.dependence.subscripts import Meeting, meeting
@@ -17,7 +23,14 @@ from hotloop.source.analysis.dependence.temporaries import Temporary, temporarie
 from hotloop.source.analysis.dependence.uses import Counter, Use, walked
 from hotloop.source.analysis.nests import Level, Run
 from hotloop.source.ir.expressions import Kind, Storage
-from hotloop.source.ir.loops import Loop, PlacedLoop
+from hotloop.source.ir.loops import Loop, PlacedLoop, walk
+from hotloop.source.refusal import RefusalError
+
+_MOST_STATEMENTS = 1500
+_MOST_PAIRS = 20_000
+_MOST_EXACT_PAIRS = 1000
+"""Of the uses of one array. Beyond it, those that differ only by constants are tested together."""
+_SPLIT_IT = "move parts of it into routines"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,17 +78,19 @@ def analyse(
     placed: PlacedLoop, flow: Flow, nest: Level, typed_aliasing: bool, pinned: frozenset[str] = frozenset()
 ) -> Analysis:
     """`typed_aliasing` is false in a build that lets a pointer of one type reach objects of another."""
-    walk = walked(nest, flow, tuple(it for it in placed.ancestors if isinstance(it, Loop)), pinned)
-    finder = _Finder(placed.loop, flow, walk.declared, typed_aliasing)
-    uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walk.uses]
-    finder.search([*uses, *_index_writes(uses, walk.counters)])
+    if (size := sum(1 for _ in walk(placed.loop.body))) > _MOST_STATEMENTS:
+        raise RefusalError(f"its {size} statements are too many to analyse: {_SPLIT_IT}")
+    walked_nest = walked(nest, flow, tuple(it for it in placed.ancestors if isinstance(it, Loop)), pinned)
+    finder = _Finder(placed.loop, flow, walked_nest.declared, typed_aliasing)
+    uses = [use if _stays_in_its_rows(use) else _astray(use) for use in walked_nest.uses]
+    finder.search([*uses, *_index_writes(uses, walked_nest.counters)])
     return Analysis(
         placed,
         flow,
         nest,
         tuple(uses),
-        walk.counters,
-        frozenset(walk.declared),
+        walked_nest.counters,
+        frozenset(walked_nest.declared),
         tuple(finder.found.values()),
         tuple(finder.temporaries),
     )
@@ -123,9 +138,14 @@ class _Finder:
         changed = {shape[0] for shape in written if "*" not in shape}
         scopes, self.temporaries = temporaries_of(uses, changed, self.root, self.flow, self.declared)
         distinct = {shape: distinct_uses(group) for shape, group in by_shape.items()}
-        for a, b in combinations_with_replacement(by_shape, 2):
-            if a not in written and b not in written:
-                continue
+        for shape in (it for it in written if pair_count(distinct[it]) > _MOST_EXACT_PAIRS):
+            models = merged(distinct[shape])
+            distinct[shape] = list(models)
+            scopes |= {use: scopes[model] for use, model in models.items() if model in scopes}
+        rivals = list(islice(self._rivals(by_shape, written), _MOST_PAIRS))
+        if len(rivals) + sum(pair_count(distinct[it]) for it in written) >= _MOST_PAIRS:
+            raise RefusalError(f"its {len(uses)} accesses to memory are too many to compare: {_SPLIT_IT}")
+        for a, b in rivals:
             if a[0] == b[0] and nested(a, b):
                 for first, second in candidate_pairs(distinct[a], distinct[b]):
                     self._compare(first, second, scopes)
@@ -133,6 +153,27 @@ class _Finder:
                 self._coincide(by_shape[a], by_shape[b], cause)
             elif self._alias(by_shape[a], by_shape[b]):
                 self._overlap(by_shape[a], by_shape[b])
+
+    def _rivals(self, by_shape: dict[Shape, list[Use]], written: set[Shape]) -> Iterator[tuple[Shape, Shape]]:
+        """The pairs that may be the same memory, of which one is written. Most scalars have no rival."""
+        shared = {key for keys in self._aliased for key in keys}
+        families: dict[str, list[Shape]] = defaultdict(list)
+        for shape, group in by_shape.items():
+            is_reachable = "*" in shape or group[0].place.variable.escapes or shape[0] in shared
+            families["" if is_reachable else shape[0]].append(shape)
+        for family in families.values():
+            for a, b in combinations_with_replacement(family, 2):
+                is_open = a[0] == b[0] or "*" in a or "*" in b or a[0] in shared
+                if (
+                    is_open
+                    and (a in written or b in written)
+                    and (a[0] == b[0] or self._may_meet(by_shape[a], by_shape[b]))
+                ):
+                    yield a, b
+
+    def _may_meet(self, ours: list[Use], theirs: list[Use]) -> bool:
+        keys = frozenset(it[0].place.variable.key for it in (ours, theirs))
+        return keys in self._aliased or self._alias(ours, theirs)
 
     @cached_property
     def _aliased(self) -> dict[frozenset[str], str]:

@@ -3,14 +3,20 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import combinations_with_replacement, product
+from math import gcd
 
 from hotloop.source.analysis.dependence.places import apart
-from hotloop.source.analysis.dependence.polynomials import Polynomial
+from hotloop.source.analysis.dependence.polynomials import Polynomial, Symbol
 from hotloop.source.analysis.dependence.subscripts import meeting
 from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.analysis.dependence.values import SECTION
 from hotloop.source.ir.expressions import Kind
 from hotloop.source.ir.loops import Loop
+
+_QUICKER_THAN_A_TEST = 500
+"""How much sooner constant subscripts are compared than isl answers."""
 
 
 def are_twins(uses: list[Use]) -> bool:
@@ -36,11 +42,48 @@ def distinct_uses(uses: list[Use]) -> list[Use]:
     seen: dict[object, Use] = {}
     for use in uses:
         statement = id(use.node) if use.place.legs and use.reference else 0
-        where = use.run, use.counters[-1], use.guards, statement
-        seen.setdefault(
-            (use.place.legs, use.place.wanders, use.writes, use.update, use.keeps_bits, where), use
-        )
+        seen.setdefault((use.place.legs, statement, _circumstances(use)), use)
     return list(seen.values())
+
+
+def _circumstances(use: Use) -> object:
+    return use.place.wanders, use.writes, use.update, use.keeps_bits, use.run, use.counters[-1], use.guards
+
+
+def pair_count(uses: list[Use]) -> int:
+    """About as many as `candidate_pairs` gives for one array."""
+    groups = _by_constants(uses)
+    count = sum(len(own) * sum(it.writes for it in own) for own in groups.values())
+    return count + len(groups) ** 2 // _QUICKER_THAN_A_TEST
+
+
+def merged(uses: list[Use]) -> dict[Use, Use]:
+    """Uses that differ only by constants in their subscripts become one, of a section that holds them all.
+
+    That keeps an unrolled body of any length to a few tests. Each comes with one of the uses that it stands for.
+    """
+    groups: dict[object, list[Use]] = defaultdict(list)
+    for use in uses:
+        legs = tuple(
+            it - Polynomial.of(_offset(it)) if isinstance(it, Polynomial) else it for it in use.place.legs
+        )
+        groups[legs, _circumstances(use)].append(use)
+    found = {}
+    for group in groups.values():
+        model = group[-1 if group[0].writes else 0]
+        own, guards = list(model.place.legs), list(model.guards)
+        for at, leg in enumerate(own):
+            offsets = [_offset(it) for use in group if isinstance(it := use.place.legs[at], Polynomial)]
+            if isinstance(leg, Polynomial) and (step := gcd(*(it - offsets[0] for it in offsets))):
+                position = Polynomial.of(Symbol(f"merged {at}", frozenset({SECTION}), SECTION))
+                own[at] = leg + Polynomial.of(min(offsets) - _offset(leg)) + position * Polynomial.of(step)
+                guards += position, Polynomial.of((max(offsets) - min(offsets)) // step) - position
+        found[replace(model, place=replace(model.place, legs=tuple(own)), guards=tuple(guards))] = model
+    return found
+
+
+def _offset(subscript: Polynomial) -> int:
+    return dict(subscript.terms).get((), 0)
 
 
 def candidate_pairs(ours: list[Use], theirs: list[Use]) -> Iterator[tuple[Use, Use]]:

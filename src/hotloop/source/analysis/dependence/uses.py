@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from hotloop.source.analysis.dependence.counters import RunningCounter, increments, is_exact, running_counters
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import Mention, calls, mentions, parts, parts_of
 from hotloop.source.analysis.dependence.places import Place, Shape, nested
@@ -9,9 +10,20 @@ from hotloop.source.analysis.dependence.polynomials import Polynomial, Symbol
 from hotloop.source.analysis.dependence.updates import extreme_of, keeps_bits, update_of
 from hotloop.source.analysis.dependence.values import SECTION, Values
 from hotloop.source.analysis.nests import Level, Run, counted, placed_runs
-from hotloop.source.ir.expressions import Expression, Follow, Kind, Operation, Reference, Span, Storage, Type
+from hotloop.source.ir.editing import read_of
+from hotloop.source.ir.expressions import (
+    Expression,
+    Follow,
+    Kind,
+    Opaque,
+    Operation,
+    Reference,
+    Span,
+    Storage,
+    Type,
+)
 from hotloop.source.ir.loops import Assign, Block, Bounds, Branch, Declare, Loop, Node
-from hotloop.source.ir.ranges import alternatives
+from hotloop.source.ir.ranges import Linear, alternatives
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +101,7 @@ class Walk:
     """By the identity of their loops."""
     declared: dict[str, int] = field(default_factory=dict)
     """For each variable that the nest declares, how many loops are around its declaration."""
+    running: list[RunningCounter] = field(default_factory=list)
     _around: tuple[Counter, ...] = ()
     _guards: tuple[Polynomial, ...] = ()
     _branches: int = 0
@@ -139,6 +152,10 @@ class Walk:
         if bounds and counted(loop, self.flow):
             counter = self._counter(loop, bounds, symbol)
             self.values.known[bounds.index.key] = Polynomial.of(symbol)
+        for running in (it for it in self.running if it.loops[-1] is loop):
+            own = running.variable
+            self.values.known[own.key] = Polynomial.of(Symbol(own.key, expression=read_of(own)))
+            self.values.known[own.key] = self.values.integer(running.value(Linear()))
         self.counters[id(loop)] = counter
         self._around += (counter,)
         header = [part for part in parts_of(loop) if isinstance(part, Mention)]
@@ -245,6 +262,13 @@ class Walk:
         side_effects = frozenset(
             m.reference.variable.key for m in found if m.hidden and m.writes and m.direct
         )
+        steps = (
+            [it for it in increments(node) if isinstance(it.part, Opaque) and is_exact(it.variable)]
+            if side_effects
+            else []
+        )
+        self.values.stepping = {it.variable.key for it in steps} & self.values.known.keys()
+        side_effects -= self.values.stepping
         self.values.forget(side_effects)
         operator, operand = update_of(node) if isinstance(node, Assign) else ("", None)
         self._uses(found, node, run, operator, operand)
@@ -255,6 +279,9 @@ class Walk:
             self.values.assign(target, "", node.value)
         elif isinstance(node, Assign) and not node.target.path:
             self.values.assign(node.target, node.operator, node.value)
+        for step in (it for it in steps if it.variable.key in self.values.stepping):
+            self.values.assign(read_of(step.variable), "+", step.amount.expression())
+        self.values.stepping = set()
         self.values.forget(side_effects)
 
     def _uses(self, found: list[Mention], node: Node, run: Run, operator: str, own: Reference | None) -> None:
@@ -317,8 +344,9 @@ class Walk:
 def walked(nest: Level, flow: Flow, around: tuple[Loop, ...], pinned: frozenset[str]) -> Walk:
     outer = frozenset(it.bounds.index.key for it in around if it.bounds)
     written: frozenset[Shape] = frozenset()
+    running = running_counters(nest.loop, flow)
     while True:
-        walk = Walk(flow, Values(written, outer, pinned))
+        walk = Walk(flow, Values(written, outer, pinned), running=running)
         walk.start_inside(around)
         walk.level(nest)
         written |= {use.place.shape for use in walk.uses if use.writes}

@@ -13,6 +13,7 @@ from hotloop.source.ir.expressions import (
     Index,
     Kind,
     Literal,
+    Opaque,
     Operation,
     Reference,
     Type,
@@ -45,6 +46,8 @@ class Values:
         self.taken_as_fixed: set[Shape] = set()
         self.sections: dict[Symbol, tuple[Polynomial, ...]] = {}
         """For the subscript of each section, values that are not negative."""
+        self.stepping: set[str] = set()
+        """The variables that this statement uses only in one `++` or `--`."""
         self._arrays: set[str] = set()
         """Those that the nest declares, each time with a new size."""
         self._written = written
@@ -97,6 +100,10 @@ class Values:
             return self._read(expression)
         if isinstance(expression, Operation):
             return self._operation(expression)
+        if isinstance(expression, Opaque) and expression.increment and expression.effects:
+            counter = expression.effects[0].reference
+            if counter.variable.key in self.stepping:
+                return self._read(counter) + Polynomial.of(expression.increment * expression.prefix)
         if isinstance(expression, Call) and expression.effects is not None:
             if any(effect.writes for effect in expression.effects):
                 return self.unknown()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -43,7 +42,6 @@ from hotloop.source.ir.loops import Assign, Block, Declare, Evaluate, Jump, Loop
 
 # Beyond this many accesses, subscripts are forgotten so that the dependence test stays quick.
 _MOST_EFFECTS = 200
-_STEP = re.compile(r"\(*(?:(?:\+\+|--)\w+|\w+(?:\+\+|--))\)*")
 
 
 @dataclass(frozen=True)
@@ -137,7 +135,7 @@ def _advanced(parameters: tuple[Variable, ...], body: tuple[Node, ...]) -> set[s
         if isinstance(node, Assign) and not node.target.path:
             (moved if node.operator else set_anew).add(node.target.variable.key)
     for part in calls(body):
-        is_step = isinstance(part, Opaque) and _STEP.fullmatch(part.text)
+        is_step = isinstance(part, Opaque) and part.increment
         written = (it.reference for it in part.effects or () if it.writes and not it.reference.path)
         (moved if is_step else set_anew).update(it.variable.key for it in written)
     return {it.key for it in parameters if not it.escapes} & moved - set_anew

@@ -224,7 +224,9 @@ class Values:
         operator = cursor.operator
         if operator in ("++", "--"):
             place = self.place(operand)
-            return self.made_from(cursor, [place], [place])
+            step = self.made_from(cursor, [place], [place])
+            prefix = cursor.extent.start_code != operand.extent.start_code
+            return replace(step, increment=1 if operator == "++" else -1, prefix=prefix)
         value = self.of(operand)
         if operator == "*" and self.constants and operand.bare.operator in ("++", "--"):
             # `*p++` lies somewhere behind p.
