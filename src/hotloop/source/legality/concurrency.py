@@ -61,6 +61,8 @@ def concurrency(site: Site, order: Order = OUTERMOST, lockstep: bool = False) ->
             verdicts.append(refused(f"{variable.name} cannot be made private"))
         elif variable.type.kind is Kind.ARRAY and not (site.worksharing and thread_private(site, variable)):
             verdicts.append(fits_stack(site, variable))
+    by_name = read_by_name(site.loop.body) if private and site.flow.fortran else set()
+    verdicts += (refused(f"a statement function uses {it.name}") for it in private if it.key in by_name)
     verdicts += (verdict for it in private for verdict in _privatisable(site, it))
     verdicts += (verdict for it in reductions for verdict in reducible(site, it))
     return Concurrency(weakest(verdicts), tuple(private), reductions)
@@ -76,8 +78,6 @@ def shared_out(site: Site, directive: Directive, order: Order) -> Verdict:
 
 
 def _privatisable(site: Site, variable: Variable) -> Iterator[Verdict]:
-    if site.flow.fortran and variable.key in read_by_name(site.loop.body):
-        yield refused(f"a statement function uses {variable.name}")
     if site.placed.source.language is Language.CXX and variable.type.kind is Kind.RECORD:
         written = site.style.text_of(variable.declared) if variable.declared else ""
         if variable.storage is Storage.ARGUMENT or not written.endswith(variable.name):

@@ -45,6 +45,8 @@ class Constants:
         return replace(value, name=name, form=None) if name else value
 
     def _name(self, value: Literal, cursor: Cursor, text: Text) -> str:
+        if cursor.kind in kinds.NUMBERS and cursor.extent.start not in text.macro_uses:
+            return ""
         span = text.span(cursor)
         written = text.quote(cursor) if span.editable else ""
         is_macro = text.macro_uses.get(span.start) == span.end
