@@ -54,6 +54,10 @@ BADLY_ORDERED = {
     "associated section": associate("v => a(2:, :)", nest("i = 1, n", "j = 1, m", "v(i, j) = 2 * v(i, j)")),
     "block": nest("i = 1, n", "j = 1, m", "block; real(8) :: r; r = a(i, j); b(i, j) = r * r; end block"),
     "statement function": "f(t) = t * t; " + nest("i = 1, n", "j = 1, m", "b(i, j) = f(a(i, j))"),
+    "do concurrent": "do concurrent (i = 1:n) ! here; do concurrent (j = 1:m); b(i, j) = 1; end do; end do",
+    "do concurrent with two indices": loop(SCALE, "concurrent (i = 1:n, j = 1:m)"),
+    "rows": loop("a(i, :) = 2 * a(i, :)"),
+    "run-time stride": nest("i = 1, n, k", "j = 1, m", SCALE),
     "maximum": nest("i = 1, n", "j = 1, m", "t = max(t, abs(a(i, j) - b(i, j)))"),
 }
 
@@ -65,6 +69,7 @@ def test_a_badly_ordered_nest_gets_its_interchange(tmp_path, body):
 
 INDEPENDENT = {
     "size of a vector": loop("y(i) = 2 * y(i)", "i = 1, size(y)"),
+    "run-time stride": loop("x(i) = 0", "i = 1, n, m"),
     "constructor": loop("c(i, :) = [1d0 * i, 2d0 * i, 3d0 * i]"),
     "implied do": loop("c(i, :) = [(c(i, 4 - k), k = 1, 3)]"),
     "section": loop("a(:, i) = 2 * b(:, i)"),
@@ -88,6 +93,7 @@ def test_independent_iterations_may_run_in_parallel(tmp_path, body):
 TRAPS = {
     "sum over what is written": loop("x(i) = sum(x)"),
     "sum inside an array assignment": loop("a(i:i, 1) = sum(a(i:n, 1))"),
+    "run-time stride": loop("x(i) = x(i + 2)", "i = 1, n, m"),
     "window": loop("x(i) = sum(x(i - 1:i + 1))"),
     "constructor": loop("c(i, :) = [c(i - 1, 1), 0d0, 0d0]"),
     "implied do with the loop's own index": loop("c(i, :) = [(c(i, 1), i = 1, 3)]"),

@@ -8,7 +8,7 @@ from hotloop.source.analysis.nests import band_of
 from hotloop.source.ir.loops import walk
 from hotloop.source.legality.bands import is_reshapable
 from hotloop.source.legality.preconditions import preconditions
-from hotloop.source.scripts import Draft, Transform
+from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import LONG_SHOT, Candidate
 from hotloop.source.strategies.compositions import composed
 from hotloop.source.transforms.interchange import Interchange
@@ -17,12 +17,16 @@ from hotloop.source.transforms.scalarise import Scalarise, can_be_scalarised
 from hotloop.source.transforms.simd import Simd
 from hotloop.source.transforms.substitute_counters import SubstituteCounter
 
+_GAIN_OF_THREADS = 0.15
+
 
 def scalarised(start: Draft) -> Iterator[Candidate]:
-    """Only a better order is worth the longer text."""
+    """Only a better order is worth the longer text, or threads for a DO CONCURRENT, which gfortran runs on one."""
     site = start.root
     if any(map(can_be_scalarised, walk((site.loop,)))) and (draft := start.tried(Scalarise())):
         yield from (it for it in _reordered(draft) if it.kind == "interchange")
+        if site.loop.kind:
+            yield from _side_by_side(draft, "its iterations are independent, and now run side by side")
 
 
 def without_counters(start: Draft) -> Iterator[Candidate]:
@@ -31,20 +35,26 @@ def without_counters(start: Draft) -> Iterator[Candidate]:
         draft = draft.tried(SubstituteCounter(counter.variable.name)) or draft
     if draft is start:
         return
+    reason = "without the running counter, no iteration waits for the one before"
     yield from (offers := list(_reordered(draft)))
+    yield from _side_by_side(draft, reason)
+    is_pair = len(band_of(draft.site(draft.made[0]).nest)) == 2
+    if (
+        is_pair
+        and all(it.kind != "interchange" for it in offers)
+        and (swapped := draft.tried(Interchange((1, 0))))
+    ):
+        yield Candidate("interchange", swapped, reason, 0.0)
+
+
+def _side_by_side(draft: Draft, reason: str) -> Iterator[Candidate]:
     site = draft.site(draft.made[0])
-    steps: dict[str, Transform] = {}
-    if site.has_openmp and is_serial(site):
-        steps["parallelize"] = Parallelize()
-    if site.honours_simd and site.nest.innermost:
-        steps["simd"] = Simd()
-    if len(band_of(site.nest)) == 2 and not any(it.kind == "interchange" for it in offers):
-        steps["interchange"] = Interchange((1, 0))
-    for kind, step in steps.items():
-        if done := draft.tried(step):
-            yield Candidate(
-                kind, done, "without the running counter, no iteration waits for the one before", LONG_SHOT
-            )
+    if site.has_openmp and is_serial(site) and (threads := draft.tried(Parallelize())):
+        yield Candidate(
+            "parallelize", threads, reason, LONG_SHOT if site.nest.innermost else _GAIN_OF_THREADS
+        )
+    if site.honours_simd and site.nest.innermost and (lanes := draft.tried(Simd())):
+        yield Candidate("simd", lanes, reason, LONG_SHOT)
 
 
 def _reordered(draft: Draft) -> Iterator[Candidate]:

@@ -9,6 +9,7 @@ from hotloop.source.analysis.nests import band_of
 from hotloop.source.ir.loops import Loop
 from hotloop.source.legality.bands import is_reshapable
 from hotloop.source.legality.preconditions import counts_up, preconditions
+from hotloop.source.legality.verdicts import required
 from hotloop.source.scripts import Draft, Transform
 from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
 from hotloop.source.strategies.costs import Blocking, gain_of
@@ -38,6 +39,8 @@ def interchange(start: Draft) -> Found:
     band = band_of(site.nest)[:_DEEPEST] if is_reshapable(site) else ()
     if len(band) == 1 and not site.nest.innermost and preconditions(site).sound:
         yield Declined("interchange", IMPERFECT)
+    elif len(band) == 1 and any(isinstance(it, Loop) and not it.implicit for it in site.loop.body):
+        required([preconditions(site)])
     for order in permutations(range(len(band))):
         if order and order[0]:
             yield _offer(start, Interchange(order), Blocking.of(site.nest, order))

@@ -4,12 +4,13 @@ Whichever iteration comes to one first, the output is the same, so it does not f
 """
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from hotloop.source.analysis.dependence.mentions import Mention, parts, parts_of
 from hotloop.source.analysis.effects.trees import with_calls
-from hotloop.source.ir.expressions import Call, Kind, Opaque
+from hotloop.source.ir.expressions import Call, Kind, Opaque, Span
 from hotloop.source.ir.loops import Block, Branch, Evaluate, Jump, Loop, Node, Routine, SourceFile
 
 _MESSAGE = re.compile(
@@ -19,20 +20,31 @@ _STREAMS = ("stderr", "stdout", "cerr", "cout", "?")
 _FIXED_STOP = re.compile(rb"""(?is).*stop\s*(?:\d+|'[^']*'|"[^"]*")?""")
 
 
-def with_error_exits(nodes: tuple[Node, ...], source: SourceFile) -> tuple[Node, ...]:
+class ExitPlaces:
+    """Names each error exit after its line, and tells apart those that share one."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def new(self, source: SourceFile, span: Span) -> str:
+        self._seen[place := f"{source.file}:{span.line}"] += 1
+        return place if self._seen[place] == 1 else f"{place} (exit {self._seen[place]})"
+
+
+def with_error_exits(nodes: tuple[Node, ...], source: SourceFile, places: ExitPlaces) -> tuple[Node, ...]:
     def marked(node: Node) -> Node:
         if isinstance(node, Block | Loop):
-            return replace(node, body=with_error_exits(node.body, source))
+            return replace(node, body=with_error_exits(node.body, source, places))
         if not isinstance(node, Branch):
             return node
         return replace(node, arms=tuple(replace(it, body=arm(it.body)) for it in node.arms))
 
     def arm(body: tuple[Node, ...]) -> tuple[Node, ...]:
         if not _only_fails(body, source, ()):
-            return with_error_exits(body, source)
+            return with_error_exits(body, source, places)
         *messages, stop = with_calls(body, lambda call: replace(call, effects=(), doubt=None))
         assert isinstance(stop, Jump)
-        return (*messages, replace(stop, error_exit=f"{source.file}:{stop.span.line}"))
+        return (*messages, replace(stop, error_exit=places.new(source, stop.span)))
 
     return tuple(map(marked, nodes))
 
@@ -42,11 +54,11 @@ def always_fails(routine: Routine, source: SourceFile) -> bool:
     return not routine.doubt and _only_fails(routine.body, source, {it.key for it in routine.arguments})
 
 
-def failing_call(call: Call, file: str) -> Call | None:
+def failing_call(call: Call, source: SourceFile, places: ExitPlaces) -> Call | None:
     """A call of such a routine as an error exit, if its arguments are fixed."""
     if not call.span or any(part for argument in call.arguments for part in parts(argument)):
         return None
-    return replace(call, effects=(), exits=frozenset({f"{file}:{call.span.line}"}))
+    return replace(call, effects=(), exits=frozenset({places.new(source, call.span)}))
 
 
 def _only_fails(body: tuple[Node, ...], source: SourceFile, given: Collection[str]) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.dummies import bound_call, procedure_summary
-from hotloop.source.analysis.effects.exits import always_fails, failing_call, with_error_exits
+from hotloop.source.analysis.effects.exits import ExitPlaces, always_fails, failing_call, with_error_exits
 from hotloop.source.analysis.effects.libraries import library_doubt
 from hotloop.source.analysis.effects.summaries import Summary, summarise, with_effects
 from hotloop.source.analysis.effects.trees import with_calls
@@ -40,6 +40,7 @@ class CallGraph:
         self._resolved: dict[int, Routine] = {}
         self._summaries: dict[int, Summary] = {}
         self._naming: dict[str, list[SourceFile]] = {}
+        self._exits = ExitPlaces()
         self._sought: set[str] = set()
         self._add(files)
         self.fortran_files = [it for it in files if it.language.is_fortran]
@@ -81,7 +82,7 @@ class CallGraph:
         if id(routine) not in self._resolved:
             changed = Flow(source, routine).changed if source.language.is_fortran else frozenset()
             body = with_calls(routine.body, partial(self._resolve, source, changed))
-            body = body if self._has_exit_handlers else with_error_exits(body, source)
+            body = body if self._has_exit_handlers else with_error_exits(body, source, self._exits)
             if source.language.is_fortran:
                 body = _with_common_blocks_checked(body)
             self._resolved[id(routine)] = replace(routine, body=body)
@@ -97,17 +98,21 @@ class CallGraph:
         if not (found and all(found)):
             is_told = call.effects is not None or call.doubt
             return call if is_told else replace(call, doubt=library_doubt(call.name))
-        answers = list(filter(None, (self._answer(call, it, changed) for each in found for it in each)))
+        answers = list(
+            filter(None, (self._answer(call, source, it, changed) for each in found for it in each))
+        )
         unknown = next((it for it in answers if it.effects is None), None)
         if unknown or not answers:
             doubt = unknown.doubt if unknown else Doubt("its arguments do not fit its definition")
             return call if call.effects is not None else replace(call, doubt=doubt)
         return answers[0] if len(answers) == 1 else _any_of(answers)
 
-    def _answer(self, call: Call, callee: Definition, changed: frozenset[str]) -> Call | None:
+    def _answer(
+        self, call: Call, caller: SourceFile, callee: Definition, changed: frozenset[str]
+    ) -> Call | None:
         call = replace(call, effects=None, doubt=None)
         if not self._has_exit_handlers and always_fails(callee.routine, callee.source):
-            return failing_call(call, callee.source.file) or replace(call, doubt=self._summary(callee).doubt)
+            return failing_call(call, caller, self._exits) or replace(call, doubt=self._summary(callee).doubt)
         summary = self._summary(callee)
         if summary.effects is None:
             return replace(call, doubt=summary.doubt)
