@@ -17,8 +17,12 @@ from hotloop.lab.profiling.profile import StackShare
 from hotloop.lab.reading import read_sources
 from hotloop.lab.sampling import WITH_LINES, profile_of
 from hotloop.project.loading import load_project
+from hotloop.source.analysis.dependence.analysis import analyse
+from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import calls
-from hotloop.source.ir.loops import Loop, SourceFile, walk
+from hotloop.source.analysis.nests import loose_jumps, nest_of
+from hotloop.source.ir.loops import Loop, PlacedLoop, SourceFile, walk
+from hotloop.source.refusal import RefusalError
 
 _C = "double a[9999][99], b[9999][99];\nvoid s(double *p) {{\n"
 _C += "for (int i = 0; i < 99; i++)\nfor (int j = 0; j < 99; j++) {{\n{}}}}}\n"
@@ -59,18 +63,26 @@ def growth(folder: Path) -> None:
         )
 
 
-def standing(stack: StackShare, sources: dict[str, SourceFile]) -> str:
+def standing(stack: StackShare, sources: dict[str, SourceFile], known: dict[int, str]) -> str:
     """Of the innermost loop or array statement that the time is spent in, directly or through calls."""
     for file, line in stack.lines:
         source = sources.get(file)
-        nodes = (it for routine in source.routines for it in walk(routine.body)) if source else ()
-        loops = [it for it in nodes if isinstance(it, Loop) and it.span.line <= line <= it.span.end_line]
-        if source and loops:
-            return _standing(source, max(loops, key=lambda it: it.span.start))
+        for routine in source.routines if source else ():
+            loops = [
+                it
+                for it in walk(routine.body)
+                if isinstance(it, Loop) and it.span.line <= line <= it.span.end_line
+            ]
+            if source and loops:
+                loop = max(loops, key=lambda it: it.span.start)
+                if id(loop) not in known:
+                    known[id(loop)] = _standing(PlacedLoop(source, routine, loop, (), ()))
+                return known[id(loop)]
     return "in no loop of the project"
 
 
-def _standing(source: SourceFile, loop: Loop) -> str:
+def _standing(placed: PlacedLoop) -> str:
+    source, loop = placed.source, placed.loop
     place = f"{source.file}:{loop.span.line}"
     unknown = [it for it in calls((loop,)) if it.effects is None]
     if any(it.doubt and it.doubt.certain for it in unknown):
@@ -79,7 +91,19 @@ def _standing(source: SourceFile, loop: Loop) -> str:
         return f"NOT UNDERSTOOD: {place}, {unknown[0].doubt.reason if unknown[0].doubt else 'a statement'}"
     if other := next((it for it in source.configurable if it.span in loop.span), None):
         return f"NOT UNDERSTOOD: {place}, {other.what}"
-    return "understood" if loop.bounds else "understood: it has no count"
+    if not loop.bounds or any(it.kind != "continue" and not it.error_exit for it in loose_jumps(loop.body)):
+        return "understood: it ends when a test says so"
+    flow = Flow(source, placed.routine)
+    try:
+        dependences = analyse(placed, flow, nest_of(loop, flow), typed_aliasing=True).dependences
+    except RefusalError as refusal:
+        return f"NOT UNDERSTOOD: {place}, {refusal}"
+    carried = [it for it in dependences if any(vector[0] for vector in it.vectors)]
+    if any(it.certain for it in carried):
+        return "understood: a true dependence or a reduction"
+    return (
+        "understood: independent unless pointers or subscripts meet" if carried else "understood: independent"
+    )
 
 
 def understanding(folder: Path) -> None:
@@ -89,8 +113,9 @@ def understanding(folder: Path) -> None:
         sources = {it.file: it for it in read_sources(bench, bench.original).files}
     print(f"{folder.name}: read in {time.process_time() - began:.1f} s")
     shares: Counter[str] = Counter()
+    known: dict[int, str] = {}
     for stack in profile.stacks:
-        shares[standing(stack, sources)] += stack.share
+        shares[standing(stack, sources, known)] += stack.share
     for what, share in shares.most_common(8):
         print(f"  {share:6.1%}  {what}")
     print(

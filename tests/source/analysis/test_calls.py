@@ -101,6 +101,7 @@ INDEPENDENT = [
     "call scale(n, a(1, i))",
     "call set(x, i)\ny(i) = x(i)",
     "call store(i)",
+    "call twice(x(i))",
     "x(same(i)) = x(i)",
 ]
 TRAPS = {
@@ -116,6 +117,7 @@ TRAPS = {
     "y(i) = remembered(x(i))": "last",
     "x(i) = x(before(i))": "",
     "call twice(1)": "total",
+    "call halve(x(i), n)": "another type",
     "call report(x(i))": "input or output",
     "call large(n, x(i))": "stack",
     "call again(x(i))": "calls itself",

@@ -81,6 +81,7 @@ INDEPENDENT = {
     "forall": loop("forall (k = 1:n, k > 2) a(k, i) = k"),
     "do concurrent": loop("do concurrent (k = 1:n); a(k, i) = k; end do"),
     "associate inside": loop("associate(column => a(:, i)); column(2) = column(1); end associate"),
+    "structure constructor": loop("p(i) = point(x(i), 0d0)"),
     "plain derived type": loop("p(i) = p(n + 1)"),
 }
 

@@ -97,7 +97,9 @@ class Callers:
             return variable.key
         if len(follows) > 1 or place.path[0] is not follows[0] or variable.storage is Storage.UNKNOWN:
             return None
-        is_fresh = variable.storage is not Storage.ARGUMENT and follows[0].pointee is not Pointee.ANY
+        # What a container holds may be reached through the container too.
+        is_own = variable.storage is not Storage.ARGUMENT and variable.type.kind is Kind.POINTER
+        is_fresh = is_own and follows[0].pointee is not Pointee.ANY
         return variable.key if is_fresh and "restrict" not in variable.type.spelling else None
 
     def aliased(self, source: SourceFile, routine: Routine) -> tuple[Aliasing, ...]:

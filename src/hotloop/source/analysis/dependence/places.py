@@ -82,7 +82,11 @@ def types_may_alias(a: Type, b: Type) -> bool:
     """C's and C++'s rule, taken loosely: only numbers and pointers of different kinds are told apart."""
     if a.kind not in _SCALARS or b.kind not in _SCALARS or 1 in (a.size, b.size):
         return True
-    return a.kind is b.kind and (a.size == b.size or None in (a.size, b.size))
+    # A `typedef` for a precision may name the other type in another configuration.
+    is_settled = a.kind is not Kind.REAL or all(
+        it.spelling.endswith(("float", "double", ")")) for it in (a, b)
+    )
+    return a.kind is b.kind and (a.size == b.size or None in (a.size, b.size) or not is_settled)
 
 
 def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:

@@ -24,6 +24,7 @@ from hotloop.source.ir.expressions import (
     Call,
     Doubt,
     Expression,
+    Field,
     Follow,
     Index,
     Kind,
@@ -36,6 +37,8 @@ from hotloop.source.ir.expressions import (
     Variable,
 )
 from hotloop.source.ir.loops import Assign, Jump, Node, Routine, SourceFile, walk
+
+_NUMBERS = {Kind.INTEGER, Kind.REAL, Kind.COMPLEX, Kind.LOGICAL}
 
 
 def procedure_summary(source: SourceFile, routine: Routine) -> Summary:
@@ -138,6 +141,14 @@ def bound_call(summary: Summary, call: Call, changed: Collection[str] | None = N
         actual = actuals.get(dummy.key)
         if dummy.key not in dummies:
             found.append(replace(access, reference=place))
+        elif isinstance(actual, Reference) and _is_another_type(
+            place, actual, is_generic := len(call.symbols) > 1
+        ):
+            return (
+                None
+                if is_generic
+                else replace(call, doubt=Doubt(f"it takes {actual.variable.name} for another type"))
+            )
         elif isinstance(actual, Reference) and (
             reached := _Argument(dummy, actual, values, changed).placed(place)
         ):
@@ -149,6 +160,16 @@ def bound_call(summary: Summary, call: Call, changed: Collection[str] | None = N
     value = substituted(summary.result, values) if is_index and summary.result else None
     effects = tuple(dict.fromkeys(found))
     return replace(call, effects=effects, value=value, stack=summary.stack, exits=summary.exits, doubt=None)
+
+
+def _is_another_type(place: Reference, actual: Reference, is_generic: bool) -> bool:
+    """A generic name may reach the specific for another kind in another configuration."""
+    ours, theirs = place.type, actual.type
+    if any(isinstance(step, Field) for step in place.path) or not {ours.kind, theirs.kind} <= _NUMBERS:
+        return False
+    return ours.kind is not theirs.kind or bool(
+        ours.size and theirs.size and ours.size != theirs.size and not is_generic
+    )
 
 
 def _is_settled(value: Expression, written: Collection[str]) -> bool:

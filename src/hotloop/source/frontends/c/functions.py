@@ -256,7 +256,7 @@ class Functions:
     @cached_property
     def configuration(self) -> Configuration:
         texts = [self._unit.contents(file) for file in self._unit.user_files()]
-        return Configuration(texts, MATHEMATICS)
+        return Configuration([*texts, self._unit.macros.options], MATHEMATICS)
 
     def _summarise_lambda(self, operator: Cursor) -> Summary | None:
         """Only where the names in a lambda mean the very variables outside it: `[]` and `[&]`."""

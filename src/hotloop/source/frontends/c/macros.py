@@ -30,6 +30,8 @@ class Macros:
     def __init__(self, contents: Callable[[int], bytes]) -> None:
         self._contents = contents
         self.defined: list[RawCursor] = []
+        self.options = b""
+        """The `-D` options, as lines of a header."""
         self._given: dict[bytes, _Macro] = {}
         self._makes_pragma: dict[bytes, bool] = {b"_Pragma": True}
 
@@ -48,6 +50,7 @@ class Macros:
         """From what follows `-D`."""
         head, equals, body = option.encode(errors="replace").partition(b"=")
         if head:
+            self.options += b"#define %b %b\n" % (head, body if equals else b"1")
             tokens = tokenise(head + b" " + (body if equals else b"1"))
             self._given[tokens[0].text] = _parsed(tokens)
 

@@ -361,6 +361,8 @@ class Parser(Tokens):
         )
         if not self._exact:
             return replace(call, effects=procedure.summary.effects) if procedure.summary else call
+        if procedure.is_constructor:
+            return replace(call, effects=(), scalar=True)
         call = replace(call, scalar=procedure.scalar, by_reference=True, doubt=procedure.doubt)
         if self.doubt:
             return replace(call, doubt=Doubt(self.doubt))

@@ -176,7 +176,9 @@ class Scope:
         if unit and (name in unit.contained or name in unit.interfaces):
             return self._specific(name)
         if name in declarations.types:
-            return Procedure((self.prefix + name,), Type(Kind.RECORD, None, f"type({name})"))
+            return Procedure(
+                (self.prefix + name,), Type(Kind.RECORD, None, f"type({name})"), is_constructor=True
+            )
         if entity is None:
             return None
         if not (entity.type or entity.shape or entity.common is not None or "dummy" in entity.attributes):

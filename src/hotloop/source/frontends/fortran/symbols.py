@@ -44,6 +44,7 @@ class Procedure:
     """What a statement function does, or what the interface of a PURE procedure allows."""
     doubt: Doubt | None = None
     """Set if `symbols` may not be all that a call can reach."""
+    is_constructor: bool = False
 
 
 Symbol = Data | Procedure
