@@ -337,11 +337,13 @@ def test_callers_show_that_pointers_lie_apart(tmp_path, linkage, sites, is_prove
 
 
 def test_a_build_supplies_the_callee(tmp_path):
-    (tmp_path / "kernel.c").write_text(C_CALLER.format("y[i] = half(x[i]);") + "int main(void) {}")
-    (tmp_path / "library.c").write_text(C_LIBRARY)
-    (tmp_path / "library.h").write_text(C_HEADER)
-    with open_bench(
-        load_project(tmp_path, build="gcc -fopenmp kernel.c library.c -o app", run="./app")
-    ) as bench:
+    """Comments after a prototype must not stall the search for its body."""
+    kernel = "double half(double)\n" + "// as it is // or was\n" * 60 + ";\n"
+    kernel += (
+        "void f(double *restrict y) {\nfor (int i = 0; i < 9; i++) y[i] = half(i);\n}\nint main(void) {}"
+    )
+    (tmp_path / "kernel.c").write_text(kernel)
+    (tmp_path / "half.c").write_text("double half(double v) // exact\n{ return v / 2; }")
+    with open_bench(load_project(tmp_path, build="gcc kernel.c half.c -o app", run="./app")) as bench:
         (source,) = read_sources(bench, bench.original, ["kernel.c"]).files
-    assert [it.effects for it in calls(source.routines[1].body)] == [()]
+    assert [it.effects for it in calls(source.routines[0].body)] == [()]
