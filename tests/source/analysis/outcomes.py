@@ -1,8 +1,11 @@
-"""What `hotloop mutations` says of the loop on the line that holds the word `here`."""
+"""What is offered and refused for the loop on the line that holds the word `here`."""
 
 from dataclasses import dataclass
 
-import hotloop
+from hotloop.source.refusal import FAULT
+from hotloop.source.unbuilt import read_unbuilt
+from hotloop.tuning.options import SOURCE_SPACES
+from hotloop.tuning.spaces.source_offers import SourcePolicy, offers_for
 
 _SUREST_FIRST = "proven", "assumed"
 
@@ -26,13 +29,16 @@ def outcome(folder, **files):
     for path, text in zip(paths, files.values(), strict=True):
         path.write_text(text)
     (line,) = (n for n, text in enumerate(paths[0].read_text().splitlines(), 1) if "here" in text.split())
-    found = hotloop.mutations(*(it for it in paths if it.suffix not in (".h", ".inc")))
-    assert not found.diagnostics
+    sources = read_unbuilt([it for it in paths if it.suffix not in (".h", ".inc")], folder)
+    assert not any(it.diagnostics for it in sources)
+    mark = paths[0].name, line
+    found = offers_for(
+        sources, {}, SourcePolicy(frozenset(SOURCE_SPACES)), lambda file, span: (file, span.line) == mark
+    )
     offered, reasons = {}, {}
     for legality in reversed(_SUREST_FIRST):
-        at_the_mark = (it for it in found.mutations if (it.file, it.line) == (str(paths[0]), line))
-        offered |= {it.kind: legality for it in at_the_mark if it.legality == legality}
-    for refusal in found.refused:
-        if (refusal.file, refusal.line) == (str(paths[0]), line):
-            reasons[refusal.kind] = f"{reasons.get(refusal.kind, '')} {refusal.reason}"
+        offered |= {it.kind: legality for it in found.mutations if it.legality.value == legality}
+    for refusal in found.refusals:
+        assert FAULT not in refusal.reason
+        reasons[refusal.kind] = f"{reasons.get(refusal.kind, '')} {refusal.reason}"
     return Outcome(offered, reasons)
