@@ -15,7 +15,7 @@ from pathlib import Path
 from hotloop.lab.bench import open_bench
 from hotloop.lab.profiling.profile import StackShare
 from hotloop.lab.reading import read_sources
-from hotloop.lab.sampling import WITH_LINES, profile_of
+from hotloop.lab.sampling import WITH_LINES, sample
 from hotloop.project.loading import load_project
 from hotloop.source.analysis.dependence.analysis import analyse
 from hotloop.source.analysis.dependence.flow import Flow
@@ -108,7 +108,7 @@ def _standing(placed: PlacedLoop) -> str:
 
 def understanding(folder: Path) -> None:
     with open_bench(load_project(folder), first=WITH_LINES) as bench:
-        profile = profile_of(bench, bench.original)
+        profile = sample(bench, bench.original).profile
         began = time.process_time()
         sources = {it.file: it for it in read_sources(bench, bench.original).files}
     print(f"{folder.name}: read in {time.process_time() - began:.1f} s")

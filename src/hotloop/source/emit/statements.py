@@ -121,7 +121,7 @@ class StatementPrinter(LinePrinter):
         if a is b or not (a and b):
             return []
         if self._style.fortran and b.declares and not a.declares:
-            raise _NotInPlaceError
+            raise NotInPlaceError
         place = self._style.control_span(old)
         if old.implicit:
             pairs = zip((a.first, a.limit, a.step), (b.first, b.limit, b.step), strict=True)

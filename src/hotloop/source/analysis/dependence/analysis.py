@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations_with_replacement, islice, product
 
 from hotloop.source.analysis.dependence.assumptions import Apart, NoRepeats, SeparateRows, Separation
@@ -116,6 +116,16 @@ def _index_writes(uses: list[Use], counters: dict[int, Counter]) -> Iterator[Use
                 yield Use(Place(index), index.type, True, inside.run, around, (), False, counter.loop, None)
 
 
+@lru_cache(maxsize=1 << 10)
+def _sorted_out(
+    found: frozenset[Vector], fresh: int, inner: int, vague: frozenset[int]
+) -> tuple[frozenset[Vector], ...]:
+    """Those within one life of a temporary; of these, those that the source settles; and the others."""
+    exact = frozenset(it + rest for it in found if not any(it[:fresh]) for rest in all_vectors(inner))
+    repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
+    return exact, exact - repeats, repeats
+
+
 def shared_depth(a: Run, b: Run) -> int:
     return sum(x is y for x, y in zip(a.loops, b.loops, strict=False))
 
@@ -199,11 +209,11 @@ class _Finder:
             return
         meets, found = self._tested(first, second, depth)
         # A header is evaluated outside the inner loops, so nothing is known of their direction.
-        unknown = all_vectors(shared_depth(first.run, second.run) - depth)
-        exact = frozenset(vector + rest for vector in found if not any(vector[:fresh]) for rest in unknown)
-        vague = sorted(n for n in meets.vague if n < depth)
-        repeats = frozenset(vector for vector in exact if any(vector[n] for n in vague))
-        self._add(first, second, exact - repeats, certain=meets.exact)
+        inner = shared_depth(first.run, second.run) - depth
+        exact, settled, repeats = _sorted_out(
+            found, fresh, inner, frozenset(n for n in meets.vague if n < depth)
+        )
+        self._add(first, second, settled, certain=meets.exact)
         if repeats:
             self._add(first, second, repeats, False, NoRepeats(first.place.shape, first.place.name))
         if meets.rows:

@@ -53,13 +53,33 @@ def vectors(
     system = _System(first, second)
     system.constraints += [f"{system.text(a, 's')} >= {system.text(b, 't')}" for a, b in at_least]
     system.constraints += [f"{system.text(a, 's')} = {system.text(b, 't')}" for a, b in equations]
-    for n, counter in enumerate(first.counters[:depth]):
+    free = _free_loops(first, second, (*equations, *at_least), depth)
+    bound = [n for n in range(depth) if n not in free]
+    for n, counter in ((n, first.counters[n]) for n in bound):
         position = Polynomial.of(counter.index) * Polynomial.of(counter.sign or 1)
         system.constraints.append(f"d{n} + {system.text(position, 's')} = {system.text(position, 't')}")
-    found = _solved(system.set([f"d{n}" for n in range(depth)]), depth)
+    found = _with_free(_solved(system.set([f"d{n}" for n in bound]), len(bound)), free)
     for n, counter in enumerate(first.counters[:depth]):
         if not counter.sign:
             found |= {(*vector[:n], -vector[n], *vector[n + 1 :]) for vector in found}
+    return found
+
+
+def _free_loops(first: Use, second: Use, equations: Sequence[Equation], depth: int) -> tuple[int, ...]:
+    """Those that nothing ties to the subscripts, so that every direction is possible and isl need not be asked."""
+    tied = {n for pair in equations for value in pair for n in value.varies}
+    for use in (first, second):
+        tied.update(n for guard in use.guards for n in guard.varies)
+        for counter in use.counters:
+            if counter.varies or (counter.trips is not None and counter.trips < 2):
+                tied |= counter.varies | {counter.depth}
+    return tuple(n for n in range(depth) if n not in tied)
+
+
+@lru_cache(maxsize=1 << 10)
+def _with_free(found: frozenset[Vector], free: tuple[int, ...]) -> frozenset[Vector]:
+    for n in free:
+        found = frozenset((*vector[:n], sign, *vector[n:]) for vector in found for sign in (-1, 0, 1))
     return found
 
 
