@@ -43,8 +43,8 @@ def two_kernels(folder, extra="", **settings):
     return clocked_project(folder, source, {"a": FIVE, "b": FIVE, "steps": FIVE}, **settings)
 
 
-def model(folder, at=None, **options):
-    return hotloop.model(folder, at=at, method="counts", **options)
+def model(folder, at=None, budget="1d", **options):
+    return hotloop.model(folder, at=at, method="counts", budget=budget, **options)
 
 
 def kinds(plan):

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from hotloop.lab.calltimes.paths import MARK, Probes
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.planning.designs import Point
-from hotloop.modelling.planning.grid import Grid
 from hotloop.modelling.planning.laps import (
     ENOUGH,
     MOST_VARIATION,
@@ -47,23 +46,29 @@ class FoundLoop:
         return max(self.variation / 2, _LEAST_ERROR)
 
 
-def _markers(reading: Reading, taint: Taint) -> list[tuple[Loop, str]]:
-    """Loops that hold most of the trips, the outermost first, each with a function that it calls often enough.
-
-    A solver's time loop may make two steps, and the sweeps of its inner iterations hundreds."""
-    paths = main_thread(reading)
-    places, seconds = Counter(path.symbols[-1] for path in paths), defaultdict[str, float](float)
+def _weighty(reading: Reading) -> set[str]:
+    seconds, paths = defaultdict[str, float](float), main_thread(reading)
     for path in paths:
         for symbol in path.symbols:
             seconds[symbol] += path.seconds
+    least = _LEAST_OF_A_MARKER * sum(path.seconds for path in paths)
+    return {symbol for symbol, own in seconds.items() if own > least}
+
+
+def _markers(small: Reading, large: Reading, taint: Taint) -> list[tuple[Loop, str]]:
+    """Loops that hold most of the trips, the outermost first, each with a function that it calls often enough.
+
+    A solver's time loop may make two steps, and the sweeps of its inner iterations hundreds. The large run says
+    what matters, since the small one may be mostly start-up."""
+    paths, weighty = main_thread(small), _weighty(small if large.failure else large)
+    places = Counter(path.symbols[-1] for path in paths)
     loops = sorted(
         (loop for loop in taint.loops if loop.share > _MOST_OF_THE_RUN), key=lambda loop: loop.share
     )
-    least = _LEAST_OF_A_MARKER * sum(path.seconds for path in paths)
     found: dict[int, tuple[Loop, str]] = {}
     for path in sorted(paths, key=lambda path: (path.calls, len(path.symbols))):
         symbol = path.symbols[-1]
-        if path.calls >= ENOUGH and places[symbol] == 1 and seconds[symbol] > least and not path.tiny:
+        if path.calls >= ENOUGH and places[symbol] == 1 and symbol in weighty and not path.tiny:
             callers = set(map(taint.function_of, path.symbols))
             if loop := next((loop for loop in loops if callers.intersection(loop.callees)), None):
                 found.setdefault(path.calls, (loop, symbol))
@@ -71,9 +76,9 @@ def _markers(reading: Reading, taint: Taint) -> list[tuple[Loop, str]]:
 
 
 def _candidates(
-    runner: Runner, taint: Taint, probes: Probes, small: Reading
+    runner: Runner, taint: Taint, probes: Probes, small: Reading, large: Reading
 ) -> Iterator[tuple[Loop, Probes]]:
-    markers = _markers(small, taint)
+    markers = _markers(small, large, taint)
     yield from ((loop, replace(probes, lap=symbol)) for loop, symbol in markers)
     main = taint.main_loop
     is_slow = main and ENOUGH <= main.trips < sum(path.seconds for path in main_thread(small)) / SHORTEST
@@ -81,21 +86,14 @@ def _candidates(
         yield main, replace(marked, lap=MARK)
 
 
-def _is_worth_timing(reading: Reading) -> bool:
-    laps, whole = reading.calls.laps, sum(path.seconds for path in main_thread(reading))
-    if not laps or laps.iterations < ENOUGH:
-        return False
-    return sum(laps.seconds) > _MOST_OF_THE_RUN * whole and seconds_each(laps) >= SHORTEST
-
-
 def _unevenness(runner: Runner, timing: Probes, point: Point) -> float:
     """Counts show without noise whether iterations do equal work. Times must then only not drift."""
     (timed,) = runner.measure([point], probes=timing, doing=_DOING)
-    if not (timed.calls.laps and _is_worth_timing(timed)):
+    if not (laps := timed.calls.laps) or laps.iterations < ENOUGH or seconds_each(laps) < SHORTEST:
         return math.inf
     (counted,) = runner.measure([point], probes=replace(timing, counts_work=True), doing=_DOING)
     if not counted.calls.laps or not all(counted.calls.laps.seconds):
-        return steadiness(timed.calls.laps)
+        return steadiness(laps)
     if (uneven := variation(counted.calls.laps.seconds)) > MOST_VARIATION:
         return uneven
     for tries in range(1, _TRIES + 1):
@@ -105,10 +103,11 @@ def _unevenness(runner: Runner, timing: Probes, point: Point) -> float:
     return math.inf
 
 
-def find_main_loop(runner: Runner, taint: Taint, probes: Probes, grid: Grid) -> FoundLoop | None:
-    """The outermost whose iterations are alike, and take most of the run."""
-    (small,) = runner.measure([grid.smallest()], probes=probes)
-    for loop, timing in _candidates(runner, taint, probes, small):
-        if (uneven := _unevenness(runner, timing, grid.smallest())) <= MOST_VARIATION:
+def find_main_loop(
+    runner: Runner, taint: Taint, probes: Probes, small: Reading, large: Reading
+) -> FoundLoop | None:
+    """The outermost whose iterations are alike. `small` and `large` are runs with `probes`."""
+    for loop, timing in _candidates(runner, taint, probes, small, large):
+        if (uneven := _unevenness(runner, timing, small.order.point)) <= MOST_VARIATION:
             return FoundLoop(place_of(loop), timing, uneven)
     return None

@@ -24,6 +24,7 @@ from hotloop.modelling.planning.repeating import (
 from hotloop.modelling.planning.together import groups_of, regions_that_feel
 from hotloop.results.models import Setting
 from hotloop.results.plan import Deduction, Plan
+from hotloop.results.readings import Reading
 from hotloop.results.taint import Taint
 
 DESIGNS = ("planned", "full", "plackett-burman", "random")
@@ -96,6 +97,7 @@ class Planner:
         self._full_runs_each = options.repetitions or REPETITIONS
         self._deductions: list[Deduction] = []
         self._notes: list[str] = []
+        self._pilots: list[Reading] = []
         self._regions = Regions((), None, taint)
         self.experiment = Experiment(grid, taint, [], self._full_runs_each)
 
@@ -161,7 +163,8 @@ class Planner:
             self._notes.append(f"Only the whole run is timed, and no function: {probes}")
             return
         self.experiment.probes = probes
-        self._regions = Regions(runner.measure(corners, probes=probes), probes, self._taint)
+        self._pilots = runner.measure(corners, probes=probes)
+        self._regions = Regions(self._pilots, probes, self._taint)
 
     def _reduce_in_time(self, taint: Taint) -> None:
         """Each deduction takes effect only once its test has ended, so those made so far stand."""
@@ -192,7 +195,7 @@ class Planner:
                 f"within {loop.variation:.0%}, so it is not varied.",
             )
         elif experiment.probes:
-            experiment.found_loop = find_main_loop(self._runner, taint, experiment.probes, experiment.grid)
+            experiment.found_loop = find_main_loop(self._runner, taint, experiment.probes, *self._pilots)
         if found := experiment.found_loop:
             experiment.probes = found.probes
         self._group(

@@ -84,5 +84,6 @@ def analyse(
     }
     seen = _observe(project, method, setting, progress, budget or Budget())
     found = deduce(project, seen)
-    save_taint(project, found, map(project.from_folder, seen.read))
+    if not budget or budget.left > 0:  # otherwise runs are missing that a later command could make
+        save_taint(project, found, map(project.from_folder, seen.read))
     return found

@@ -17,7 +17,7 @@ from hotloop.results.models import Point, Prediction, Setting
 
 TIMES = Prior(
     wanders=(0.03, 0.08, 0.2, 0.5, 1.0),
-    noises={0.005: 2, 0.03: 0, 0.06: 0, 0.12: 1, 0.24: 3, 0.5: 6},
+    noises={0.005: 2, 0.03: 0, 0.05: 0, 0.08: 0.5, 0.12: 1.5, 0.24: 3, 0.5: 6},
     drift=0.04,
 )
 COUNTS = Prior(wanders=(0.002, 0.01, 0.03, 0.06, 0.12, 0.24), noises={0.002: 0, 0.01: 0, 0.03: 1}, drift=0.0)

@@ -77,4 +77,7 @@ def fit_counts(series: Series, shape: Shape, breaks: Mapping[str, float]) -> Fit
         return free
     if close := next((fit for fit in (plain, searched) if fit and _is_close(fit)), None):
         return close
-    return (plain and whole_powers(searched, has_lower_terms=False)) or searched
+    stiff = plain and whole_powers(searched, has_lower_terms=False)
+    return (
+        (plain if stiff.misfit > _CLEARLY_BETTER * plain.misfit else stiff) if plain and stiff else searched
+    )

@@ -19,6 +19,7 @@ from hotloop.results.models import Point, Prediction
 _LEAST_DOUBT = 0.05
 _LEVEL = 0.1
 """A power below this is none."""
+_NEARLY_WHOLE = 0.2
 _MOST_PARAMETERS = 6
 
 
@@ -49,12 +50,15 @@ def _sizes(fit: Fit) -> list[str]:
 
 
 def power_law(fit: Fit) -> Fit:
-    """One term with powers in halves. It follows a time step that the finest axis sets, and stays level where a
-    solver converges in about as many iterations at any size."""
+    """One term with whole powers, or else powers in quarters. It follows a time step that the finest axis sets,
+    and stays level where a solver converges in about as many iterations at any size."""
     samples, names = fit.series.samples, _sizes(fit)
     columns = np.log([[np.e, *(float(sample.point[name]) for name in names)] for sample in samples])
     logs = np.log([sample.values[0] for sample in samples])
-    powers = np.round(2 * np.linalg.lstsq(columns, logs, rcond=None)[0][1:]) / 2
+    powers = np.linalg.lstsq(columns, logs, rcond=None)[0][1:]
+    powers = np.where(
+        np.abs(powers - powers.round()) < _NEARLY_WHOLE, powers.round(), (4 * powers).round() / 4
+    )
     left = logs - columns[:, 1:] @ powers
     factors = (Factor(name, Fraction(power)) for name, power in zip(names, powers, strict=True) if power)
     return replace(fit, account=_Rough([Term(float(np.exp(left.mean())), tuple(factors))], float(left.std())))
