@@ -71,13 +71,15 @@ KERNELS = {
     ),
     "turns and barriers": (
         """
+  int bins[3] = {0};
 #pragma omp parallel for
   for (int i = 0; i < n; i++) {
 #pragma omp critical
     {
-      idx[i % 3] += i;
+      bins[i % 3] += i;
     }
   }
+  count = bins[0] + 3 * bins[1] + 7 * bins[2];
 #pragma omp parallel
   {
 #pragma omp for

@@ -25,7 +25,7 @@ _VECTOR_MATHEMATICS = frozenset(
 
 @dataclass(frozen=True)
 class Simd(Transform):
-    """In a gcc build without OpenMP, C gets `ivdep` where that may help. Makes the loop."""
+    """In a gcc build without OpenMP, a C loop over pointers gets `ivdep`. Makes the loop."""
 
     verb = "simd"
     reductions: bool = True
@@ -44,7 +44,7 @@ class Simd(Transform):
                 not site.gnu
                 or site.flow.fortran
                 or directive
-                or all(it.certain for it in site.analysis.dependences)
+                or all(it.place.last_follow is None for it in site.analysis.uses)
             ):
                 raise RefusalError("the build has neither -fopenmp nor -fopenmp-simd")
             hint = Directive("gcc", ("ivdep",), (), loop.span.anchor)
