@@ -48,7 +48,7 @@ def idle(folder: Path, sweeps: int, seed: int) -> tuple[str, float]:
     project = {"build": BUILD, "run": f"./stencil {sweeps // 16} {{IDLE}}", "knobs": knobs}
     (folder / "hotloop.yaml").write_text(json.dumps(project))
     found = hotloop.tune(
-        folder, space="knobs", search="random", trials=30, repetitions=1, seed=seed, fresh=True
+        folder, space="knobs", search="random", trials=60, repetitions=1, seed=seed, fresh=True
     )
     assert found.trials.distinct == 30
     return found.verdict, found.speedup.estimate

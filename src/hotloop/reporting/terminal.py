@@ -91,7 +91,7 @@ class _Status(Progress):
 
     def standing(self, *, seconds_left: float, trials: int, best: float | None) -> None:
         self._deadline = time.monotonic() + seconds_left
-        self._standing = f"{trials} trials" + (f" · best so far {best:.2f}×" if best else "")
+        self._standing = (f"{best:.2f}× so far · " if best else "") + f"{trials} trial{'s' * (trials != 1)}"
 
 
 @contextmanager
