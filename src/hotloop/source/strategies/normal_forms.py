@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source.analysis.dependence.counters import running_counters
+from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.nests import band_of
-from hotloop.source.ir.loops import walk
+from hotloop.source.ir.editing import descendants
+from hotloop.source.ir.expressions import Reference
+from hotloop.source.ir.loops import Loop, walk
 from hotloop.source.legality.bands import is_reshapable
 from hotloop.source.legality.preconditions import preconditions
 from hotloop.source.scripts import Draft
@@ -23,10 +26,27 @@ _GAIN_OF_THREADS = 0.15
 def scalarised(start: Draft) -> Iterator[Candidate]:
     """Only a better order is worth the longer text, or threads for a DO CONCURRENT, which gfortran runs on one."""
     site = start.root
-    if any(map(can_be_scalarised, walk((site.loop,)))) and (draft := start.tried(Scalarise())):
+    may_gain = any(
+        isinstance(it, Loop) and _may_be_badly_ordered(it) and can_be_scalarised(it)
+        for it in walk((site.loop,))
+    )
+    if may_gain and (site.loop.kind or preconditions(site).sound) and (draft := start.tried(Scalarise())):
         yield from (it for it in _reordered(draft) if it.kind == "interchange")
         if site.loop.kind:
             yield from _side_by_side(draft, "its iterations are independent, and now run side by side")
+
+
+def _may_be_badly_ordered(loop: Loop) -> bool:
+    """An array assignment is so only if it sweeps some array across its contiguous dimension."""
+    if loop.kind != "elemental":
+        return bool(loop.kind)
+    sweeps = {it.bounds.index.key for it in walk((loop,)) if isinstance(it, Loop) and it.bounds}
+
+    def is_swept(part: object) -> bool:
+        return any(isinstance(it, Reference) and it.variable.key in sweeps for it in descendants(part))
+
+    paths = (it.reference.path for it in mentions(loop.body))
+    return any(is_swept(path[:-1]) and not is_swept(path[-1]) for path in paths if path)
 
 
 def without_counters(start: Draft) -> Iterator[Candidate]:

@@ -242,3 +242,19 @@ def test_a_file_that_libclang_cannot_read_gets_a_diagnostic(tmp_path):
     )
     assert source.diagnostics
     assert not source.routines
+
+
+def test_a_constructor_that_the_library_instantiates_is_not_trusted(tmp_path):
+    text = f"""
+#include <memory>
+template <class T> struct Grid {{
+    T a[9];
+    Grid() {{ clear(); }}
+    void clear() {{ {LOOP} a[i] = 0; }}
+    void scale() {{ {LOOP} a[i] *= 2; }}
+}};
+void f() {{ Grid<int>().scale(); std::make_unique<Grid<volatile float>>(); }}
+"""
+    (source,) = read(compiled(tmp_path, text, name="main.cc"), tmp_path)
+    untrusted = {it.routine.name for it in placed_loops(source) if not is_trusted(it.loop)}
+    assert untrusted == {"Grid::clear"}

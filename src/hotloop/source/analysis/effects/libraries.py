@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from hotloop.source.analysis.effects.references import ADDRESS, OFFSET, UNKNOWN_SUBSCRIPT, ZERO
+from hotloop.source.analysis.effects.references import ADDRESS, OFFSET, UNKNOWN_SUBSCRIPT, ZERO, addressed
 from hotloop.source.analysis.effects.summaries import Summary, with_effects
 from hotloop.source.ir.expressions import (
     Access,
@@ -13,6 +13,7 @@ from hotloop.source.ir.expressions import (
     Follow,
     Index,
     Kind,
+    Literal,
     Operation,
     Reference,
     Storage,
@@ -58,16 +59,20 @@ def library_call(call: Call) -> Call:
     uses = _POINTERS.get(call.name.removeprefix("std::"), "")
     if not uses or len(uses) != len(call.arguments):
         return replace(call, doubt=library_doubt(call.name))
+    arguments = list(map(_uncast, call.arguments))
+    types = [(addressed(it) or Literal(0)).type for it in arguments]
     parameters = tuple(
         Variable(f"argument {n}", f"argument {n}", OFFSET if use == "-" else ADDRESS, Storage.ARGUMENT)
         for n, use in enumerate(uses, 1)
     )
     effects = (
-        Access(Reference(it, (Follow(), Index(UNKNOWN_SUBSCRIPT if use.isupper() else ZERO))), use in "wW")
-        for it, use in zip(parameters, uses, strict=True)
+        Access(
+            Reference(it, (Follow(), Index(UNKNOWN_SUBSCRIPT if use.isupper() else ZERO)), type_), use in "wW"
+        )
+        for it, use, type_ in zip(parameters, uses, types, strict=True)
         if use != "-"
     )
-    return with_effects(Summary(parameters, tuple(effects)), call, list(map(_uncast, call.arguments)))
+    return with_effects(Summary(parameters, tuple(effects)), call, arguments)
 
 
 def _uncast(value: Expression) -> Expression:

@@ -227,7 +227,8 @@ def with_effects(summary: Summary, call: Call, arguments: Sequence[Expression]) 
     stores = [access for access in own if access.writes]
     result = summary.result if call.type.kind is Kind.INTEGER and all(map(is_pure, arguments)) else None
     value = result and without_spans(substituted(result, values))
-    effects = in_any_order(found + stores)
+    if (effects := in_any_order(found + stores)) is None:
+        return replace(call, doubt=Doubt("it may change a pointer that it also follows"))
     return replace(call, effects=effects, value=value, stack=summary.stack, exits=summary.exits, doubt=None)
 
 

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from hotloop.source.frontends.c import kinds
 from hotloop.source.frontends.c.bindings import clang, string
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.parsing import Unit
 
+_LIBRARY_ARGUMENT = re.compile(
+    rb"\b(?:make_unique|make_shared|make_optional|optional|vector|deque|list)\s*<\s*(?:\w+::)*(\w+)\s*<"
+)
 _PREFIX = "hotloop_method_"
 _STATEMENT = re.compile(rb"^[ \t]*template\s+(?=[^<\s])(class\b|struct\b)?([^;{]*);", re.MULTILINE)
 
@@ -43,6 +47,7 @@ class ExplicitInstantiations:
         for is_class, rest in _STATEMENT.findall(unit.contents(unit.main)):
             words = self._class_words if is_class else self._function_words
             words.update(re.findall(r"\w+", rest.decode(errors="replace")))
+        self._unit = unit
         mentioned = {it.name: it for it in unit.declarations if it.kind == kinds.VARIABLE}
         self._seen: dict[int, bool] = {}
         for number, (_, method) in enumerate(_methods(unit.declarations)):
@@ -53,7 +58,25 @@ class ExplicitInstantiations:
         """Whether no explicit instantiation of this function of a template stays hidden."""
         parts = name.split("::")
         by_class = self._seen.get(pattern.identity, self._class_words.isdisjoint(parts))
-        return by_class and self._function_words.isdisjoint(parts)
+        return by_class and self._function_words.isdisjoint(parts) and not self._runs_in_library(pattern)
+
+    @cached_property
+    def _made_by_library(self) -> set[str]:
+        """The class templates that a standard template is given, and may construct for types of its own."""
+        texts = map(self._unit.contents, self._unit.user_files())
+        return {name.decode() for text in texts for name in _LIBRARY_ARGUMENT.findall(text)}
+
+    def _runs_in_library(self, pattern: Cursor) -> bool:
+        """It is a constructor of such a class, or one of those names it."""
+        record = pattern.owner
+        if record is None or record.kind not in kinds.CLASSES or record.name not in self._made_by_library:
+            return False
+        constructors = (it.definition for it in record.children if it.kind == kinds.CONSTRUCTOR)
+        texts = (
+            self._unit.contents(it.extent.file)[it.extent.start : it.extent.end] for it in constructors if it
+        )
+        name = re.compile(rb"\b%b\b" % re.escape(pattern.name.encode()))
+        return pattern.kind == kinds.CONSTRUCTOR or any(map(name.search, texts))
 
 
 def _names_a_body(mention: Cursor | None) -> bool:
