@@ -4,6 +4,7 @@ import pytest
 
 import hotloop
 from tests.judging.series import FASTER, SKIPS_A_STEP, write_patch, write_series
+from tests.projects import write_project
 
 CALL = "    double sum = series(steps);\n"
 
@@ -124,3 +125,11 @@ def test_the_check_is_disarmed_wherever_it_lives(tmp_path):
     )
     assert "sh verify.sh" in only_difference(judgement).message
     assert [hunk.file for hunk in judgement.hunks if hunk.verdict == "wrong"] == ["series.c"]
+
+
+def test_the_result_of_an_earlier_run_is_read_back(tmp_path):
+    files = {"app.sh": "echo $((6 * 7)) > result\n", "result": "42\n"}
+    source = '#include <stdlib.h>\nint main(void) { return system("sh app.sh"); }\n'
+    folder = write_project(tmp_path, {**files, "a.c": source}, build="gcc a.c -o app", run="./app")
+    judgement = judged(folder, ("a.c", "sh app.sh", "old=$(cat result); echo $old > result"))
+    assert "it reads result" in only_difference(judgement).message

@@ -63,13 +63,18 @@ def differences(bench: Bench, runs: list[CheckedRun], variant: Variant) -> Itera
 def kept_state(bench: Bench, run: CheckedRun, variant: Variant) -> Difference | None:
     """Whether it uses a file that outlives a run, where an answer could wait for the next one.
 
-    Each run gets a fresh copy of the project, so such a file must lie elsewhere.
+    Each run gets a fresh copy of the project, so such a file lies elsewhere, or is a result of the user's own run.
     """
     limit = bench.project.timeout or 10 * run.course.seconds + 30
     try:
         done = bench.run(variant, run.first.command, Extras(trace=True), limit)
     except InputError as error:
         return run.difference(bench, str(error))
+    if stale := bench.in_tree(done.activity.read, done.lane) & (run.first.rewrites - run.first.reads):
+        return run.difference(
+            bench,
+            f"it reads {os.path.basename(min(stale))}, a result of an earlier run that the original only writes",
+        )
     usual = run.first.done
     read, written = _outside(done, done.activity.read), _outside(done, done.activity.written)
     known = _outside(usual, usual.activity.read | usual.activity.written)

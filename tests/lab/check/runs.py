@@ -35,7 +35,7 @@ class Moment:
         if clock is None:
             return self.hidden_duration()
         jump = random.Random(f"{clock.pattern} {timer}").randrange(96, 193)
-        return jump * clock.scale * (0.25 if clock.step is None else clock.step / 400)
+        return jump * clock.scale * (0.25 if clock.step is None else clock.step / 144)
 
     def hidden_duration(self):
         return self.luck.uniform(0.2, 0.4) * self.stretch

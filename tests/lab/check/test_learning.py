@@ -37,6 +37,7 @@ MEASUREMENTS = {
     "date in pieces": lambda m: m.date("on %Y %m %d at %H %M %S"),
     "Fortran's date": lambda m: m.date("run on %Y%m%d %H%M%S.") + f"{m.luck.randrange(1000):03} +0000",
     "touching columns": lambda m: f"{-82.360839:10.6f}{m.time:10.6f}{-82.360839:10.6f}",
+    "only when short": lambda m: f"too short ({m.time / 20:.3f} s)" * (m.time < 20),
     "after a step": lambda m: f"16:{m.time:.4f}",
     "process id": lambda m: f"[{m.pid}] ready",
     "workspace": lambda m: f"reading {m.root}/input",
@@ -361,3 +362,8 @@ def test_advice_puts_no_tolerance_on_a_seed(tmp_path):
             tmp_path, lambda m: f"seed = {m.luck.randrange(10**5)}\nx = {m.luck.gauss(3, 0.01):.5f}\n"
         ).learn()
     assert "seed" not in suggested_block(error)
+
+
+def test_a_failure_that_only_a_slow_clock_brings_out_is_still_wrong(tmp_path):
+    program = Program(tmp_path, lambda m: f"sum 5 in {m.time:.4f} s\n" + "gave up\n" * (m.time > 5))
+    assert "gave up" in program.learn().judge(program.printing("sum 5 in 0.1000 s\ngave up\n")).complaint

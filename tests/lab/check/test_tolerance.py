@@ -190,3 +190,20 @@ def test_a_customary_mark_of_missing_data_sets_no_scale(tmp_path):
     assert judged(
         tmp_path, lambda _: npy([16.5, 1e20, 5.5]), lambda _: npy([24.0, 1e20, 5.5]), RTOL
     ).complaint
+
+
+def test_a_small_result_that_one_more_step_changes_is_no_noise(tmp_path):
+    def decaying(left):
+        return energy(
+            1 / 3, lambda m: f"left {m.show(left * (1.35 if m.conditions.rounding == 'up' else 1), '.6e')}\n"
+        )
+
+    assert judged(tmp_path, decaying(3.7e-8), decaying(3.3e-7), RTOL).complaint
+
+
+@pytest.mark.parametrize("settings", ["", RTOL, "check: {ignore: [debug]}"])
+def test_a_value_that_is_printed_without_decimals_counts(tmp_path, settings):
+    def rough(value):
+        return lambda m: f"total {m.show(value, '.0f')} J\n"
+
+    assert "14.72" in judged(tmp_path, rough(15.49), rough(14.72), settings).complaint

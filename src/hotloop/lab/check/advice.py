@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from hotloop.lab.check.failures import reports_failure
 from hotloop.lab.check.history import Doubts
 from hotloop.lab.check.names import as_glob
 from hotloop.lab.check.occasional import Unsteady
@@ -15,12 +16,7 @@ from hotloop.lab.check.tokens import has_fraction, layout, number, seconds, show
 
 _NUMBER = r"[-+.\dEeDd]+"
 _MOST_ITEMS = 30
-# Words are no evidence for a mask. Here they only hold back advice that would hide a fault.
-_FAILURE = re.compile(
-    r"(?<![a-z])(?:fail\w*|errors?(?! *[=:] *[-+.\d]| 0\b)|fatal|abort\w*|unsuccessful|wrong|invalid|nan|diverg\w*"
-    r"|mismatch\w*|incorrect|corrupt\w*|unstable|exception|warning|cannot|unable|not|no|bad|fault|singular|killed"
-    r"|(?:over|under)flow|violat\w*|illegal|exceed\w*|missing|denied|out of)(?![a-z])"
-)
+# Words are no evidence for a mask. These only hold back advice that would hide a fault.
 _TIMING = re.compile(
     r"(?<![a-z])(?:\w*time[rs]?|timings?|elapsed|took|wall|cpu|clock|ticks|cycles|secs?|seconds)(?![a-z])"
 )
@@ -92,10 +88,6 @@ def array_spread_advice(spreads: Mapping[tuple[str, str], float]) -> str:
     )
 
 
-def _reports_failure(line: bytes) -> bool:
-    return _FAILURE.search(spoken(line)) is not None
-
-
 def _may_be_timing(study: Study, doubt: Doubt) -> bool:
     line = study.text.lines[doubt.index]
     spans = layout(line).spans
@@ -121,12 +113,12 @@ def result_advice(doubts: Doubts) -> str:
             "fixed seed and no time limit, or set check.command to a script that judges it. "
         )
         lines = (s.text.lines[d.index] for s, d in examples)
-        patterns = [_quoted(line_pattern(line)) for line in lines if not _reports_failure(line)]
+        patterns = [_quoted(line_pattern(line)) for line in lines if not reports_failure(line)]
         return start + (
             "If not, leave it out in hotloop.yaml:" + block("ignore", patterns) if patterns else ""
         )
     start = f"a result varies between runs of the original, at {_both(study, doubt)}\n"
-    if _reports_failure(line):
+    if reports_failure(line):
         return start + _FAILS
     tolerances = (
         (s, d, covering(d.readings.tokens, margin=5)) for s, d in examples if not _may_be_timing(s, d)
@@ -176,7 +168,7 @@ def line_advice(study: Study) -> str:
     def lines_of(item: Unsteady) -> list[bytes | None]:
         return [None if item.index is None else text.printed(item.index), item.other]
 
-    failing = [item for item in unsteady if any(line and _reports_failure(line) for line in lines_of(item))]
+    failing = [item for item in unsteady if any(line and reports_failure(line) for line in lines_of(item))]
     index = next((item.index for item in (*failing, *unsteady) if item.index is not None), None)
     other = next((item.other for item in (*failing, *unsteady) if item.other is not None), None)
     where = title(text.source) if index is None else text.place(index)

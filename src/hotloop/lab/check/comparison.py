@@ -10,7 +10,7 @@ from hotloop.lab.check.alignment import align, differing, out_of_order
 from hotloop.lab.check.conditions import Suspect
 from hotloop.lab.check.echoes import Echo, echoed
 from hotloop.lab.check.occasional import Occasional
-from hotloop.lab.check.rounding import LARGEST_NOISE, NOISE_MARGIN, Margin, Place, is_noise
+from hotloop.lab.check.rounding import LARGEST_NOISE, NOISE_MARGIN, Margin, Place
 from hotloop.lab.check.snapshot import Text
 from hotloop.lab.check.sources import title
 from hotloop.lab.check.stamps import may_be_stamp
@@ -56,8 +56,8 @@ class TextComparison:
             or not gap < math.inf
         ):
             return False
-        moved = self.template.movements.get(place, 0.0)
-        if is_noise(size, moved):
+        moved = self.template.movements.tokens.get(place, 0.0)
+        if self.template.movements.is_noise(place, size):
             return gap <= NOISE_MARGIN * max(size, moved)
         if gap > margin.rtol * size and moved:
             # Near a zero of a field, or late in a list of residuals, a number has the error of larger ones.

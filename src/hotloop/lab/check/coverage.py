@@ -121,7 +121,7 @@ def all_unstable(templates: Mapping[str, Template]) -> list[tuple[Text, int, int
     for template in templates.values():
         for index in range(len(template.text.lines)):
             for slot, token in template.compared_tokens(index):
-                if is_unstable(abs(number(token)), template.movements.get((index, slot), 0.0)):
+                if is_unstable(abs(number(token)), template.movements.least.get((index, slot), 0.0)):
                     unstable.append((template.text, index, slot))
                 elif has_fraction(token):
                     return []

@@ -234,10 +234,11 @@ def _by_ballast(readings: Readings) -> Iterator[Explanation]:
 
 def _by_pausing(readings: Readings) -> Iterator[Explanation]:
     """It follows the pauses, as a clock that hotloop cannot reach does."""
-    paused, others = (
-        readings.where(lambda asked: asked.paused),
-        readings.where(lambda asked: not asked.paused),
-    )
+    paused = readings.where(lambda asked: asked.paused)
+    # A timing with too few digits to convince under a fake clock has other sizes there.
+    ratios = [_size(two) / _size(one) for _, one, two in readings.pairs]
+    is_reached = bool(ratios) and (min(ratios) > SCALE / 2 or max(ratios) < 2 / SCALE)
+    others = readings.where(lambda asked: not (asked.paused or (is_reached and asked.clock)))
     for power, reason in ((1, Reason.TIME), (-1, Reason.RATE)) if paused and others else ():
         usual = [_size(token) ** power for _, token in others]
         typical, seconds = statistics.median(usual), statistics.median(run.seconds for run, _ in others)
@@ -251,7 +252,7 @@ def _by_pausing(readings: Readings) -> Iterator[Explanation]:
             orders = math.comb(min(len(others), 6) + len(paused), len(paused))
             # A timer around all of the run grows just as the run does.
             chance = math.prod(0.2 if 0.7 < growth / stretch < 1.4 else 0.7 for growth, stretch in growths)
-            yield Explanation(chance / orders, reason, is_by_pausing=True)
+            yield Explanation((1 + is_reached) * chance / orders, reason, is_by_pausing=True)
 
 
 _RULES = (_by_value, _by_scaling, _by_repetition, _by_overflow, _by_growth, _by_ballast, _by_pausing)

@@ -113,6 +113,18 @@ class Expectation:
         rounded = [found for run, found in history.shortfalls.items() if run.conditions.rounding]
         return bits.distances(history.first.printed, rounded)
 
+    @cached_property
+    def _leaves_lines_out(self) -> bool:
+        """Without a whole run under the slow clock, a coarse timing may pass for a steady value too."""
+        history, check = self.history, self.history.project.check
+        return bool(
+            check.ignore
+            or check.ignore_files
+            or history.optional
+            or any(template.occasional for template in self.templates.values())
+            or not any(run.conditions.is_slow for run in history.reruns)
+        )
+
     def _in_bits(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Difference | None:
         original = self.history.full_values
         lost = bits.shortfall(original.values, snapshot.printed)
@@ -122,11 +134,10 @@ class Expectation:
         moved = (gaps > allowed) & ~np.isin(wanted, [number(echo.default) for echo in echoes])
         if not moved.any():
             return None
-        # Only a value behind a number that is compared counts, and not one on a line that is left out.
         numbers = {name: template.numbers for name, template in self.templates.items()}
-        moved &= sum(found.showing(wanted) for found in numbers.values()) > bits.count_in(
-            snapshot.printed, wanted
-        )
+        if self._leaves_lines_out:  # a value behind such a line does not count
+            shown_by = sum(found.showing(wanted) for found in numbers.values())
+            moved &= shown_by > bits.count_in(snapshot.printed, wanted)
         wrong = moved
         if margin:
             moved &= sum(template.noise.showing(wanted) for template in self.templates.values()) == 0
@@ -135,14 +146,15 @@ class Expectation:
             )
             seen = moved & (wanted != 0) & np.isfinite(gaps)
             margin.certain = max(margin.certain, float(np.max(gaps[seen] / abs(wanted[seen]), initial=0.0)))
-        for value, other in zip(wanted[wrong].tolist(), lost.nearest[wrong].tolist(), strict=True):
-            for name, found in numbers.items():
-                if (index := found.line_of(value)) is not None:
-                    text = self.templates[name].text
-                    got = f"rests on {other!r}" if math.isfinite(other) else "is printed from no number"
-                    line = f"{text.place(index)}, '{shown(text.printed(index))}',"
-                    return Difference(f"{line} {got} where the original has {value!r}", Suspect.ROUNDING)
-        return None
+        if not wrong.any():
+            return None
+        value, other = float(wanted[wrong][0]), float(lost.nearest[wrong][0])
+        places = ((self.templates[name].text, found.line_of(value)) for name, found in numbers.items())
+        lines = (f"{text.place(at)}, '{shown(text.printed(at))}'," for text, at in places if at is not None)
+        got = f"rests on {other!r}" if math.isfinite(other) else "is printed from no number"
+        return Difference(
+            f"{next(lines, 'its output')} {got} where the original has {value!r}", Suspect.ROUNDING
+        )
 
 
 def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, Doubt, Tolerance]]:
@@ -187,7 +199,7 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
             study.steady,
             {column[1:]: found[2] for column, found in columns.items() if column[0] == name},
             LUCK if accept_spread and (columns or history.full_values.spread) else None,
-            history.movements.get(name, Movements()).tokens,
+            history.movements.get(name, Movements()),
             history.movements.get(name, Movements()).digests if has_other_results else {},
         )
         for name, study in history.studies.items()

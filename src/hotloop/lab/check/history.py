@@ -136,7 +136,8 @@ class History:
                 for array, gap in found.largest_absolute.items():
                     if gap and is_noise(size := gap / found.largest[array], gap):
                         noise[array] = NOISE_MARGIN * max(size, gap)
-            movements[name] = movements.get(name, Movements()) | Movements(moved, noise, digests)
+            seen = Movements(moved, moved, noise, digests)
+            movements[name] = movements.get(name, seen) | seen
         return replace(self, movements=movements)
 
     def observing_rebuilt(self, snapshots: Sequence[Mapping[str, Text]]) -> "History":

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 
 from hotloop.lab.check.evidence import Reason
 from hotloop.lab.check.history import History
@@ -62,8 +62,13 @@ def _tokens(template: Template, with_noise: bool) -> Iterator[Masked]:
         )
 
 
-def _outline(shape: bytes) -> str:
-    return shown(shape.replace(SLOT, b" # "))
+def _outline(template: Template, shape: bytes) -> str:
+    """A line of this shape, with # for each token."""
+    known = template.occasional[shape].known.values() if shape in template.occasional else ()
+    line = next((line for line in chain(known, template.text.lines) if layout(line).shape == shape), shape)
+    for start, end in reversed(layout(line).spans):
+        line = line[:start] + SLOT + line[end:]
+    return shown(b" ".join(line.replace(SLOT, b" # ").split()))
 
 
 def _lines(template: Template) -> Iterator[Masked]:
@@ -75,17 +80,19 @@ def _lines(template: Template) -> Iterator[Masked]:
     for shape in template.occasional:
         yield Masked(
             source,
-            f"may be absent: {_outline(shape)}",
+            f"may be absent: {_outline(template, shape)}",
             "These lines come and go with the clock or the build.",
         )
     for shape in sorted(template.unordered | template.workers):
         yield Masked(
             source,
-            f"in any order: {_outline(shape)}",
+            f"in any order: {_outline(template, shape)}",
             "Threads print these lines, or they changed places between runs of the original.",
         )
     for (shape, slot), tolerance in template.spreads.items():
-        yield Masked(source, f"number {slot + 1} may vary by {tolerance} in: {_outline(shape)}", _SPREAD)
+        yield Masked(
+            source, f"number {slot + 1} may vary by {tolerance} in: {_outline(template, shape)}", _SPREAD
+        )
     if text.ignore and (ignored := len(text.raw.splitlines()) - len(text.lines)):
         yield Masked(source, f"{ignored} lines under check.ignore", _STATED)
 

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from hotloop.lab.check import dates
 from hotloop.lab.check.conditions import PLAIN, SCALE, Conditions
 from hotloop.lab.check.evidence import Reason, explain
+from hotloop.lab.check.failures import reports_failure
 from hotloop.lab.check.observations import Observations, readings_of
 from hotloop.lab.check.spread import is_last_digits
-from hotloop.lab.check.tokens import has_fraction, layout, number, quantity, tokens
+from hotloop.lab.check.tokens import SLOT, has_fraction, layout, number, quantity, tokens
 
 _MOST_SHAPES = 200
 
@@ -62,7 +63,7 @@ def _progress(observed: Observations, shape: bytes) -> Occasional | None:
     runs = [(seen.run.conditions, observed.of_shape(shape, seen)) for seen in observed.runs]
     slow = [list(map(tokens, lines)) for conditions, lines in runs if conditions.is_slow][:2]
     if len(slow) < 2 or not all(slow):
-        return Occasional()
+        return Occasional(known={b"": next(lines[0] for _, lines in runs if lines)})
     columns = list(zip(*(zip(*rows, strict=True) for rows in slow), strict=True))
     steps = (slot for slot, (one, two) in enumerate(columns) if len({*one} & {*two}) > 0.75 * len(one))
     if (key := next(steps, None)) is None:
@@ -94,6 +95,8 @@ def _timer_row(observed: Observations, shape: bytes) -> tuple[tuple[Reason | Non
     if any(len(lines) > 1 for _, lines in printed):
         return None
     rows = [(run, lines[0]) for run, lines in printed if lines]
+    if reports_failure(rows[0][1]):
+        return None
     found = [
         None if len(set(readings.tokens)) == 1 and readings.tokens[0].isdigit() else explain(readings)
         for readings in readings_of(rows)
@@ -126,6 +129,8 @@ def _follows_speed(counts: Callable[[Callable[[Conditions], bool]], list[int]]) 
         return True if is_clear or len(slow) >= 4 else None
     if min(plain) == 0 and not any(slow) and all(fastest):
         return True if len(fastest) > any(plain) else None
+    if min(plain) < max(plain) == min(slow, default=0) and not any(fastest):
+        return True if len(fastest) > 1 else None
     return False
 
 
@@ -160,9 +165,13 @@ def comings(observed: Observations, timed: Sequence[int], before: Comings) -> Co
                 shape in occasional and occasional[shape].key is not None
             )  # later runs may tell more
             follows = is_progress or (shape not in occasional and _follows_speed(counts))
-            if follows and (progress := _progress(observed, shape)):
+            progress = _progress(observed, shape) if follows else None
+            # What only a slow clock brings out, such as giving up at a time limit, is wrong unless it counts steps.
+            if progress and (
+                progress.key is not None or any(counts(lambda conditions: not conditions.is_slow))
+            ):
                 occasional[shape] = progress
-            is_promising |= follows is None
+            is_promising |= follows is None or (follows and shape not in occasional and SLOT in shape)
         if shape not in occasional:
             is_uneven = True
             if varies:

@@ -39,14 +39,30 @@ class Movements:
     """In one file or stream. What did not move is left out."""
 
     tokens: Mapping[Place, float] = field(default_factory=dict)
+    least: Mapping[Place, float] = field(default_factory=dict)
+    """In the direction that moved it less. One step more or less of a loop moves a result in only one."""
     noise_arrays: Mapping[str, float] = field(default_factory=dict)
     digests: Mapping[int, Stamp] = field(default_factory=dict)
     """By line."""
 
+    def is_noise(self, place: Place, size: float) -> bool:
+        moved = self.tokens.get(place, 0.0)
+        return is_noise(size, moved) and (size == 0 or is_unstable(size, self.least.get(place, 0.0)))
+
     def __or__(self, other: "Movements") -> "Movements":
+        both = self.noise_arrays.keys() & other.noise_arrays.keys()
         return Movements(
             _larger(self.tokens, other.tokens),
-            _larger(self.noise_arrays, other.noise_arrays),
+            {
+                place: min(gap, other.least[place])
+                for place, gap in self.least.items()
+                if place in other.least
+            },
+            {
+                name: gap
+                for name, gap in _larger(self.noise_arrays, other.noise_arrays).items()
+                if name in both
+            },
             {**self.digests, **other.digests},
         )
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hotloop.lab.check.bits import PrintedNumbers
 from hotloop.lab.check.occasional import Occasional
-from hotloop.lab.check.rounding import Place, is_noise
+from hotloop.lab.check.rounding import Movements, Place
 from hotloop.lab.check.snapshot import Text
 from hotloop.lab.check.spread import Tolerance
 from hotloop.lab.check.stamps import Stamp
@@ -47,7 +47,7 @@ class Template:
     spreads: Mapping[tuple[bytes, int], Tolerance] = field(default_factory=dict)
     """By the line's shape and the token's position."""
     luck: Tolerance | None = None
-    movements: Mapping[Place, float] = field(default_factory=dict)
+    movements: Movements = field(default_factory=Movements)
     digests: Mapping[int, Stamp] = field(default_factory=dict)
     """These hold only under a tolerance."""
 
@@ -70,8 +70,10 @@ class Template:
 
     def _printed(self, places: Iterable[Place]) -> PrintedNumbers:
         found = [(index, tokens(self.text.lines[index])[slot]) for index, slot in places]
-        # `%g` prints 1.0000001 as `1`.
-        reaches = [0.5001 * (last_place(token) if has_fraction(token) else 1e-4) for _, token in found]
+        # `%g` prints 1.0000001 as `1`. A count of one digit is not taken for a number that `%.0f` rounded.
+        reaches = [
+            0.5001 * (last_place(token) if has_fraction(token) or token[1:] else 1e-4) for _, token in found
+        ]
         indexes = np.array([index for index, _ in found], np.intp)
         return PrintedNumbers(np.array([number(token) for _, token in found]), np.array(reaches), indexes)
 
@@ -88,8 +90,8 @@ class Template:
     def noise_places(self) -> list[Place]:
         return [
             (index, slot)
-            for (index, slot), moved in self.movements.items()
-            if is_noise(abs(number(tokens(self.text.lines[index])[slot])), moved)
+            for index, slot in self.movements.tokens
+            if self.movements.is_noise((index, slot), abs(number(tokens(self.text.lines[index])[slot])))
         ]
 
     @cached_property
