@@ -96,7 +96,6 @@ def _set_up(
         f"A build takes {build:.1f} s and a run {bench.run_seconds:.2f} s.{plan} "
         "Stopping it keeps the best result so far."
     )
-    progress.standing(seconds_left=budget.left, trials=0, best=None)
 
     progress.step("learning what its output must look like")
     state.course = course = Course(bench, first, accept_spread=options.accept_spread)
