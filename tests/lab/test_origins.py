@@ -9,6 +9,7 @@ from hotloop.lab.bench import open_bench
 from hotloop.lab.origins import trace_copies
 from hotloop.lab.reading import unchangeable_sources
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.sampling import WITH_LINES, sample
 from hotloop.project.loading import load_project
 
 HEAT = """\
@@ -19,7 +20,7 @@ program heat
   integer :: i, j
   do i = 1, N
     do j = 1, N
-      t(i, j) = 0.5d0 * t(i, j)
+      t(i, j) = 0.5d0 * t(i, j) + 1
     end do
   end do
   print *, t(1, 1)
@@ -44,7 +45,7 @@ def test_the_users_file_is_changed_and_the_change_is_built(tmp_path, build):
     with open_bench(load_project(tmp_path)) as bench:
         assert not unchangeable_sources(bench)
         variant = bench.build(Recipe({"heat.F90": HEAT.replace("0.5d0", "0.25d0").encode()}))
-        assert "0.25" in bench.run(variant).launch.last_lines()
+        assert "1.25" in bench.run(variant).launch.last_lines()
 
 
 def test_a_file_that_a_script_rewrites_is_named_as_generated(tmp_path):
@@ -63,3 +64,16 @@ def test_lines_of_a_preprocessed_copy_are_traced():
 def test_a_copy_that_two_files_could_have_made_is_not_traced():
     twins = dict.fromkeys((Path("a/heat.F90"), Path("b/heat.F90")), HEAT.encode())
     assert not trace_copies({Path("heat.F90"): HEAT.encode()}, twins)
+
+
+@pytest.mark.parametrize("build", BUILDS.values(), ids=BUILDS)
+def test_a_profile_names_the_users_file(tmp_path, build):
+    project(tmp_path, build)
+    (tmp_path / "heat.F90").write_text(
+        HEAT.replace("  do i = 1, N\n", "  do i = 1, N\n  do k = 1, N\n")
+        .replace("  end do\n  print", "  end do\n  end do\n  print")
+        .replace(":: i, j", ":: i, j, k")
+    )
+    with open_bench(load_project(tmp_path), first=WITH_LINES) as bench:
+        profile = sample(bench, bench.original).profile
+    assert profile.within("heat.F90", 6, 12) > 0.5

@@ -11,6 +11,7 @@ from hotloop.lab.compiling.remarks import REMARKS, Remark, remarks_of
 from hotloop.lab.compiling.settings import CompilerSettings
 from hotloop.lab.hot_files import hot_files
 from hotloop.lab.keeper.process import FOREVER
+from hotloop.lab.origins import Origin
 from hotloop.lab.profiling import sampler
 from hotloop.lab.profiling.call_paths import SampledCode
 from hotloop.lab.profiling.profile import Profile
@@ -18,6 +19,7 @@ from hotloop.lab.profiling.reading import read_profile
 from hotloop.lab.profiling.samples import Address, SampledThread, read_threads
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.workspace.copies import content_of
+from hotloop.lab.workspace.workspace import Lane
 
 _LINES = ("-g", REMARKS)
 WITH_LINES = replace(ORIGINAL, compiler=CompilerSettings(flags=_LINES))
@@ -42,8 +44,17 @@ def sample(bench: Bench, variant: Variant, *, any_status: bool = False) -> Sampl
     done = bench.run(variant, extras=extras, limit=bench.project.timeout or bench.instrumented_limit)
     if done.crashed or (done.failure and not any_status):
         raise done.error(bench.project.where("run"))
-    profile = read_profile(samples, [done.lane.root, bench.root], variant.build.origins)
+    profile = read_profile(samples, [done.lane.root, bench.root], _origins_in(done.lane, bench, variant))
     return SampledRun(variant.recipe, samples, done.usage.seconds, profile)
+
+
+def _origins_in(lane: Lane, bench: Bench, variant: Variant) -> dict[Path, Origin]:
+    """In a run's binaries, the paths of the build's copy have become those of the run's."""
+    built, origins = bench.workspace.lane(0).copy.base, variant.build.origins
+    inside = {
+        lane.copy.base / it.relative_to(built): own for it, own in origins.items() if it.is_relative_to(built)
+    }
+    return {**origins, **inside}
 
 
 @dataclass(frozen=True)
@@ -62,8 +73,9 @@ def trace(bench: Bench, run: SampledRun, limit: float = FOREVER) -> TracedRun:
     period = max(own * min(limit / run.seconds, 1) / traces, run.profile.seconds / 4000, 500e-6)
     env = sampler.environment(folder) | sampler.tracing(bench.workspace.lane(1).copy.base, period)
     # However it ends, the traces up to then are true, and its binaries are in place to be read.
+    variant = bench.build(run.recipe)
     done = bench.run(
-        bench.build(run.recipe),
+        variant,
         extras=Extras(env, [sampler.library()]),
         limit=min(limit, 5 * run.seconds + 30),
     )
@@ -73,7 +85,11 @@ def trace(bench: Bench, run: SampledRun, limit: float = FOREVER) -> TracedRun:
     for each in (each for thread in traced for each in thread.traces):
         stepped.update(each.stack, (address for address, _ in each.steps))
     code = SampledCode(
-        stacks, stepped, [done.lane.root, bench.root], done.lane.copy.base, bench.original.build.origins
+        stacks,
+        stepped,
+        [done.lane.root, bench.root],
+        done.lane.copy.base,
+        _origins_in(done.lane, bench, variant),
     )
     return TracedRun(sampled, traced, code)
 
