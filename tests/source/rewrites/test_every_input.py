@@ -50,6 +50,8 @@ CASES = [
     Case("one_plane.c", "^interchange to i, k$", True, options="-DNZ=8"),
     Case("large_frame.c", "parallel", False),
     Case("last_tile.c", "^tile 32", True),
+    Case("no_maximum_yet.c", "^(parallel for|simd)$", True),
+    Case("integer_today.c", "^interchange to i, j$", True, options="-DNUMBER=double"),
     Case("block_bound.f90", "parallel|interchange", False),
     Case("component.f90", "^unroll-and-jam i by 4$", True),
     Case("two_kinds.f90", "^tile 8", True, options="-std=f2008"),

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from hotloop.source.analysis.dependence.analysis import Dependence
 from hotloop.source.analysis.dependence.mentions import mentions, read_by_name
 from hotloop.source.analysis.dependence.uses import Use
-from hotloop.source.ir.expressions import Kind, Storage, Variable
-from hotloop.source.ir.loops import Assign, Clause, Directive, Language, Loop, walk
+from hotloop.source.ir.editing import descendants, read_of
+from hotloop.source.ir.expressions import Expression, Kind, Literal, Storage, Variable
+from hotloop.source.ir.loops import Assign, Clause, Declare, Directive, Jump, Language, Loop, walk
+from hotloop.source.ir.ranges import combined
 from hotloop.source.legality.ordering import OUTERMOST, Order, carried, judged, reordered_update
 from hotloop.source.legality.sharing import thread_private
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.stack import fits_stack
-from hotloop.source.legality.verdicts import Verdict, refused, weakest
+from hotloop.source.legality.verdicts import PROVEN, Holds, Verdict, assumed, refused, weakest
 
 _FORTRAN_OPERATORS = {"&": "iand", "|": "ior", "^": "ieor"}
 
@@ -65,6 +67,11 @@ def concurrency(site: Site, order: Order = OUTERMOST, lockstep: bool = False) ->
     verdicts += (refused(f"a statement function uses {it.name}") for it in private if it.key in by_name)
     verdicts += (verdict for it in private for verdict in _privatisable(site, it))
     verdicts += (verdict for it in reductions for verdict in reducible(site, it))
+    listed = site.names(site.worksharing, "reduction") if site.worksharing else set()
+    extremes = (
+        it for it, operator in reductions.items() if operator in ("max", "min") and it.name not in listed
+    )
+    verdicts += (starts_as_a_number(site, it) for it in extremes)
     return Concurrency(weakest(verdicts), tuple(private), reductions)
 
 
@@ -75,6 +82,29 @@ def shared_out(site: Site, directive: Directive, order: Order) -> Verdict:
         if variable.name not in site.names(directive, "reduction"):
             return refused(f"each thread keeps its own total in {variable.name}")
     return found.verdict
+
+
+def starts_as_a_number(site: Site, variable: Variable) -> Verdict:
+    """A clause combines maxima by comparing them, which does not treat a NaN as `fmax` or the loop's own test does."""
+    if variable.type.kind is not Kind.REAL:
+        return PROVEN
+    siblings = site.view.siblings(site.node)
+    earlier = siblings[: next(at for at, it in enumerate(siblings) if it is site.node)]
+    setter = next((it for it in reversed(earlier) if variable.key in site.flow.summary(it).changed), None)
+    if isinstance(setter, Assign | Declare) and setter.value and not getattr(setter, "operator", ""):
+        parts = [it for it in descendants(setter.value) if isinstance(it, Expression)]
+        signs = all(isinstance(it, Literal) or getattr(it, "operator", "") in ("neg", "cast") for it in parts)
+        jumped_to = any(isinstance(it, Jump) and it.kind == "label" for it in walk(earlier))
+        if (
+            signs
+            and not jumped_to
+            and not any("nan" in str(getattr(it, "value", "")).lower() for it in parts)
+        ):
+            return PROVEN
+    value = read_of(variable)
+    return assumed(
+        Holds(f"{variable.name} is not NaN at the start", combined("==", value, value), site.loop.header)
+    )
 
 
 def _privatisable(site: Site, variable: Variable) -> Iterator[Verdict]:

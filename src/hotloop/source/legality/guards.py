@@ -1,6 +1,6 @@
 """The tests that a patch makes, each time it reaches the changed code, of what the change assumes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -70,7 +70,8 @@ class Guards:
     def tests(self, assumption: Assumption) -> list[Test]:
         if assumption not in self._found:
             found = list(self._tests(assumption))
-            self._require_usable(it.condition for it in found)
+            on_entry = isinstance(assumption, Holds) and assumption.before == self._site.loop.header
+            self._require_usable((it.condition for it in found), () if on_entry else self._changed)
             self._found[assumption] = found
         return self._found[assumption]
 
@@ -270,7 +271,7 @@ class Guards:
                 # A greater one is a negative offset that wraps around.
                 yield from self._after(combined("<=", value, Literal((1 << 31) - 1, INT)), uses)
 
-    def _require_usable(self, conditions: Iterable[Expression]) -> None:
+    def _require_usable(self, conditions: Iterable[Expression], changed: Collection[str]) -> None:
         site = self._site
         directives = (*openmp.around(site.placed), *openmp.directives_of(site.loop))
         shares = site.worksharing is not None and "parallel" not in site.worksharing.words

@@ -30,4 +30,9 @@ def _is_integer(name: str, texts: frozenset[bytes], depth: int = 4) -> bool:
     own = re.escape(name.rpartition(":")[2])
     forms = rf"\btypedef\s+([\w\s:]+?)\s+{own}\s*;|\busing\s+{own}\s*=\s*([^;]+);|#\s*define\s+{own}[ \t]+([\w \t:]+)"
     meanings = ["".join(it).strip() for text in texts for it in re.findall(forms, text.decode("latin-1"))]
-    return bool(meanings and depth) and all(_is_integer(it, texts, depth - 1) for it in meanings)
+    overridable = any(re.search(rf"\b(?:ifn?def|defined)[\s(]+{own}\b".encode(), text) for text in texts)
+    return (
+        bool(meanings and depth)
+        and not overridable
+        and all(_is_integer(it, texts, depth - 1) for it in meanings)
+    )

@@ -24,6 +24,8 @@ class Holds:
 
     sentence: str
     condition: Expression = field(compare=False)
+    before: Span | None = None
+    """The header of a loop, if it is instead about the values with which that loop starts."""
 
 
 Assumption = Separation | Entered | Holds

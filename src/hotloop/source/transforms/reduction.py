@@ -7,7 +7,7 @@ from hotloop.source.emit.directives import spelled
 from hotloop.source.ir.editing import substituted
 from hotloop.source.ir.expressions import Kind, Storage
 from hotloop.source.ir.loops import Node
-from hotloop.source.legality.concurrency import reducible, reduction_clause
+from hotloop.source.legality.concurrency import reducible, reduction_clause, starts_as_a_number
 from hotloop.source.legality.exclusion import Exclusion, exclusions, unlocking
 from hotloop.source.legality.ordering import reordered_update
 from hotloop.source.legality.sections import list_item
@@ -38,6 +38,8 @@ class LocksToReduction(Transform):
             if target.path and not site.honours("array reduction"):
                 verdicts.append(refused("the compiler does not reduce arrays"))
             verdicts += [fits, *reducible(site, target.variable), reordered_update(site, use)]
+            if update.operator in ("max", "min") and not target.path:
+                verdicts.append(starts_as_a_number(site, target.variable))
             items.setdefault(update.operator, {})[item] = None
             names.add(target.variable.name)
         verdict = required(verdicts)

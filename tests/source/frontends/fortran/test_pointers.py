@@ -33,7 +33,7 @@ end type
         ("real, pointer :: p(:)\nreal, target :: q(1)", "p(i) = q(i)", "assumed"),
         ("real, pointer :: p(:)\nreal w(9)\npointer (at, w)", "p(i) = w(i)", "unproven"),
         ("real, pointer :: p(:), q(:), r(:)", "r => q\np(i) = r(i)", "unproven"),
-        ("real, pointer :: p(:), loc(:)", "p(i) = loc(i)", "unproven"),
+        ("real, pointer :: p(:), loc(:)", "p(i) = loc(i)", "refused"),
         (TYPES + "type(field) :: p", "p%u(i) = p%dt", "proven"),
         (TYPES + "type(field) :: p", "p%u(i) = p%v(i)", "assumed"),
         (TYPES + "type(field) :: p", "p%u(i) = p%own(i)", "assumed"),
@@ -42,7 +42,7 @@ end type
         ("real, pointer :: p(:)\nreal, pointer, optional :: q(:)", "if (k > 3) p(i) = q(i)", "unproven"),
         (TYPES + "type(field) :: p(:)", "p(k)%u(i) = p(2)%v(i)", "assumed"),
         (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "q(i) = p(i)%v(1)", "unproven"),
-        (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "k = 2\nq(i) = p(k)%v(i)", "unproven"),
+        (TYPES + "type(field) :: p(:)\nreal, pointer :: q(:)", "k = 2\nq(i) = p(k)%v(i)", "assumed"),
     ],
 )
 def test_a_pointer_may_overlap_any_array_but_a_separate_argument(tmp_path, declarations, body, legality):
