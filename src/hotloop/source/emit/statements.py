@@ -246,9 +246,10 @@ class StatementPrinter(LinePrinter):
         style = self._style
         after = style.after(end)
         if after.text and "\n" not in style.text[end : after.start]:
-            after = style.after(after.end) if style.fortran and after.text == ";" else after
-            if "\n" not in style.text[end : after.start]:
-                end, text = after.start, text + style.newline + outer
+            if style.fortran and after.text == ";":
+                end, after = after.end, style.after(after.end)
+            if "\n" not in style.text[end : after.start] and after.kind is not Lexical.COMMENT:
+                text += style.newline + outer.removesuffix(style.text[end : after.start])
         if not style.starts_line(start):
             return edit(len(style.text[:start].rstrip(" \t")), end, style.newline + text)
         return edit(style.line_start(start) - len(style.newline) * (not text), end, text)

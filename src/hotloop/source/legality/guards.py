@@ -1,6 +1,6 @@
 """The tests that a patch makes, each time it reaches the changed code, of what the change assumes."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import combinations_with_replacement, product
 
@@ -71,7 +71,7 @@ class Guards:
         if assumption not in self._found:
             found = list(self._tests(assumption))
             on_entry = isinstance(assumption, Holds) and assumption.before == self._site.loop.header
-            self._require_usable((it.condition for it in found), () if on_entry else self._changed)
+            self._require_usable((it.condition for it in found), frozenset() if on_entry else self._changed)
             self._found[assumption] = found
         return self._found[assumption]
 
@@ -271,7 +271,7 @@ class Guards:
                 # A greater one is a negative offset that wraps around.
                 yield from self._after(combined("<=", value, Literal((1 << 31) - 1, INT)), uses)
 
-    def _require_usable(self, conditions: Iterable[Expression], changed: Collection[str]) -> None:
+    def _require_usable(self, conditions: Iterable[Expression], changed: Set[str]) -> None:
         site = self._site
         directives = (*openmp.around(site.placed), *openmp.directives_of(site.loop))
         shares = site.worksharing is not None and "parallel" not in site.worksharing.words
@@ -288,9 +288,7 @@ class Guards:
             }
             for part in (it for it in descendants(condition) if isinstance(it, Reference)):
                 variable = part.variable
-                if (
-                    variable.key in self._changed - running and id(part) not in addressed
-                ) or variable.name in own:
+                if (variable.key in changed - running and id(part) not in addressed) or variable.name in own:
                     raise RefusalError(f"{variable.name} is set inside the loops")
                 if (
                     directives

@@ -96,7 +96,9 @@ def _rows_kept(site: Site) -> Iterator[Verdict]:
             or any(loose_jumps(use.run.nodes))
         ):
             continue
-        for subscript, (low, high) in zip(use.place.subscripts[::-1], _rows(use.reference), strict=False):
+        for subscript, (low, high) in zip(
+            use.place.subscripts[::-1], _rows(use.reference, site.flow.fortran), strict=False
+        ):
             try:
                 least, most = (extreme(subscript, use, sign, []).today for sign in (-1, 1))
             except RefusalError:
@@ -112,7 +114,7 @@ def _rows_kept(site: Site) -> Iterator[Verdict]:
                 )
 
 
-def _rows(reference: Reference) -> Iterator[tuple[int | None, int | None]]:
+def _rows(reference: Reference, fortran: bool) -> Iterator[tuple[int | None, int | None]]:
     """The bounds of each dimension but the slowest, from the contiguous one."""
 
     def number(value: Expression | None) -> int | None:
@@ -121,8 +123,8 @@ def _rows(reference: Reference) -> Iterator[tuple[int | None, int | None]]:
     steps = list(takewhile(lambda it: isinstance(it, Index), reversed(reference.path)))
     if reference.variable.shape and not any(isinstance(it, Field) for it in reference.path):
         yield from ((number(low), number(high)) for low, high in reference.variable.shape[:-1])
-    elif not reference.variable.shape:
-        for step in (it for it in steps[:-1] if isinstance(it, Index) and it.extent and not it.loose):
+    elif not fortran:
+        for step in (it for it in steps[:-1] if isinstance(it, Index) and not it.loose):
             yield 0, (number(step.extent) or 1 << 62) - 1
 
 
