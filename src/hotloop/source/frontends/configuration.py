@@ -12,7 +12,7 @@ from hotloop.source.ir.loops import Configurable, SourceFile
 
 _STRING = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _C_PROSE = re.compile(rf"/\*.*?\*/|//[^\n]*|{_STRING}", re.DOTALL)
-_FORTRAN_PROSE = re.compile(rf"^[ \t]*#.*|(!(?!\$).*|^[cC*](?![\w$]).*|{_STRING})", re.MULTILINE)
+_FORTRAN_PROSE = re.compile(rf"^[ \t]*#.*|(!(?!\$).*|^[cC*](?![\w$]| *[=(%]).*|{_STRING})", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*(\w+)((?:\\\r?\n|[^\n])*)", re.MULTILINE)
 _DEFINITION = re.compile(r"\s*(\w+)(?:\(([^)]*)\))?(.*)", re.DOTALL)
 _WORD = re.compile(r"\b[A-Za-z_]\w*")
