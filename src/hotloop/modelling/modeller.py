@@ -55,7 +55,7 @@ def _runs(campaign: Campaign) -> Runs:
 def _whole(campaign: Campaign, found: Forecast) -> Model:
     experiment, at, analysis = campaign.experiment, campaign.at, campaign.analysis
     table, composition = analysis.table, analysis.composition
-    whole = _abridged(found.models[0], composition.total, [table.target, found.nearest])
+    whole = found.models[0]
     warnings = [*ignored(experiment, at, whole), *outgrowing(experiment, at)]
     if whole.prediction and (cache := resources.unseen_cache(table, composition)):
         whole = replace(whole, prediction=resources.beyond_cache(whole.prediction))
@@ -80,7 +80,14 @@ def forecast(
     fits += _trips(campaign, count, warnings) if count and may_run else []
 
     summary = summarise(fits, table.target, warnings)
-    models = tuple(_with_basis(model, analysis) for model in summary.models)
+    fitted, places = (
+        {(fit.series.region, fit.series.metric): fit for fit in fits},
+        [table.target, summary.nearest],
+    )
+    models = tuple(
+        _with_basis(_abridged(model, fitted[model.region, model.metric], places), analysis)
+        for model in summary.models
+    )
     summary = replace(summary, models=models, notes=tuple(campaign.notes))
     functions = (m.region for m in summary.models if m.metric == TIME and m.prediction and m.region != REST)
     found = Forecast(
@@ -116,9 +123,9 @@ def _with_basis(model: Model, analysis: Analysis) -> Model:
 
 
 def _abridged(model: Model, total: Fit, points: Sequence[Settings]) -> Model:
-    """The sum of a hundred functions is written with the terms that hold at the first point, and matter at any."""
+    """A long formula is written with the terms that hold at the first point, and matter at any."""
     terms = collected(total.account.terms_at(points[0])) if total.account and model.prediction else []
-    model = replace(model, formula=written(terms)) if terms else model
+    model = replace(model, formula=written(terms)) if terms and model.is_whole else model
     if len(terms) <= _MOST_TERMS:
         return model
     sizes = [[abs(term.value(point)) for term in terms] for point in points]

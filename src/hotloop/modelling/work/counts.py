@@ -58,16 +58,31 @@ def points_to_count(grid: Grid) -> list[Point]:
     return distinct(filter(None, map(grid.near, wanted)))
 
 
+def _is_confirmed(fit: Fit) -> bool:
+    """Five powers of a parameter go through any counts at five values of it, and so show nothing."""
+    terms = fit.account.terms_at(None) if fit.account else []
+
+    def powers(name: str) -> int:
+        return len({next((each for each in term.factors if each.parameter == name), None) for term in terms})
+
+    levels = fit.space.levels
+    return all(powers(name) < max(len(own), 3) for name, own in levels.items() if not isinstance(own[0], str))
+
+
 def _is_close(fit: Fit) -> bool:
     terms = fit.account.terms_at(None) if fit.account else []
-    return fit.misfit < CLOSE and all(term.coefficient > 0 for term in terms if term.factors)
+    return (
+        fit.misfit < CLOSE
+        and all(term.coefficient > 0 for term in terms if term.factors)
+        and _is_confirmed(fit)
+    )
 
 
 def fit_counts(series: Series, shape: Shape, breaks: Mapping[str, float]) -> Fit:
     """Loop nests make polynomials. Where none is exact, a search would explain the last percent by terms that
     cancel or explode, so a plain polynomial that comes close is preferred to any that it finds."""
     searched = fit_series(series, replace(shape, is_polynomial=True), breaks, is_whole=True)
-    if searched.misfit < _EXACT:
+    if searched.misfit < _EXACT and _is_confirmed(searched):
         return searched
     plain = None if breaks else whole_powers(searched, has_lower_terms=True)
     if plain and plain.misfit < _VERY_CLOSE:
