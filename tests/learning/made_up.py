@@ -4,7 +4,7 @@ import math
 import random
 
 from hotloop.lab.outcome import Outcome
-from hotloop.results.evidence.cases import Case, Finding, Result, Source, Subject
+from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Source, Subject
 from hotloop.results.journal import Trial
 from hotloop.results.offered import Setting
 
@@ -31,7 +31,7 @@ STREAM = {
 
 def case(number, change, speedup, traits=PRODUCT, kind="loop", setting=SETTING, trials=10, expected=None):
     result = Result.WRONG if speedup is None else Result.CONFIRMED if speedup > 1 else Result.SLOWER
-    finding = Finding(change, result, speedup, 0.01, expected)
+    finding = ChangeOutcome(change, result, speedup, 0.01, expected)
     source = Source("secret/solver.c", 7, "secret_step", "for (secret_i = 0; ; )")
     subject = Subject(kind, traits, (finding,), 0.9 if kind == "loop" else None, source)
     return Case(f"{number:016x}", setting, (subject,), trials, "2024-01-01", "secret-project")

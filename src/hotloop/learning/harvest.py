@@ -12,7 +12,7 @@ from pathlib import Path
 from hotloop.learning.changes import Aim, aim_of
 from hotloop.learning.effects import Effect, Effects, culprits, effects
 from hotloop.results.changes import Change
-from hotloop.results.evidence.cases import Case, Finding, Result, Source, Subject, one_line
+from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Source, Subject, one_line
 from hotloop.results.journal import Trial
 from hotloop.results.offered import DescribedLoop, Offered
 from hotloop.results.tuning import Tuning
@@ -70,7 +70,7 @@ class PastTuning:
 
         return effects(self.trials, scale)
 
-    def _findings(self) -> Iterator[tuple[Aim, DescribedLoop | None, Finding]]:
+    def _findings(self) -> Iterator[tuple[Aim, DescribedLoop | None, ChangeOutcome]]:
         failed = culprits(self.trials)
         for choice, (aim, loop) in self._aims.items():
             kept = next((change for change in self.tuning.changes if _is_same(change, aim)), None)
@@ -121,9 +121,9 @@ def _judged(effect: Effect) -> Result:
     return Result.FASTER if effect.gain > 0 else Result.SLOWER
 
 
-def _finding(aim: Aim, result: Result, effect: Effect | None, promise: float | None) -> Finding:
+def _finding(aim: Aim, result: Result, effect: Effect | None, promise: float | None) -> ChangeOutcome:
     expected = None if promise is None else round(min(max(promise, 0.0), 1.0), 4)
     if effect is None or abs(effect.gain) > _WIDEST or effect.error > _WIDEST:
-        return Finding(one_line(aim.change), result, expected=expected)
+        return ChangeOutcome(one_line(aim.change), result, expected=expected)
     figures = round(math.exp(effect.gain), 4), round(effect.error, 4)
-    return Finding(one_line(aim.change), result, *figures, expected)
+    return ChangeOutcome(one_line(aim.change), result, *figures, expected)

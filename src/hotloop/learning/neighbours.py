@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotloop.results.evidence.cases import FAILURES, MOST_LOOP_SPEEDUP, Case, Finding, Result, Subject
+from hotloop.results.evidence.cases import FAILURES, MOST_LOOP_SPEEDUP, Case, ChangeOutcome, Result, Subject
 from hotloop.results.offered import Setting
 
 # How much a difference in each trait counts. Counts are compared by their logarithms.
@@ -52,7 +52,7 @@ class Precedent:
     """A finding, in the terms in which it carries over."""
 
     case: str
-    finding: Finding
+    finding: ChangeOutcome
     gain: float
     """The fraction of its subject's time that it saved."""
     expected: float | None
@@ -60,7 +60,7 @@ class Precedent:
     trust: float
 
 
-def _precedent(case: Case, subject: Subject, finding: Finding) -> Precedent | None:
+def _precedent(case: Case, subject: Subject, finding: ChangeOutcome) -> Precedent | None:
     share = max(subject.share or 1.0, 0.005)
     expected = None if finding.expected is None else min(finding.expected / share, 1.0)
     if finding.result is Result.COMMITTED:

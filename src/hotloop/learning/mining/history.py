@@ -10,7 +10,7 @@ from hotloop.lab.progress import Progress
 from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.learning.harvest import source_of
 from hotloop.learning.mining.edits import CommitReader, EditedKernel, may_edit_a_loop
-from hotloop.results.evidence.cases import Case, Finding, Result, Subject, one_line
+from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Subject, one_line
 from hotloop.results.evidence.listing import Mined, MinedCommit, MinedKernel
 from hotloop.results.offered import Setting
 from hotloop.surveying.discovery import may_be_source
@@ -71,7 +71,7 @@ def _case(commit: Commit, kernels: Sequence[EditedKernel]) -> Case:
         Subject(
             "loop",
             kernel.loop.traits,
-            tuple(Finding(change, Result.COMMITTED) for change in kernel.changes),
+            tuple(ChangeOutcome(change, Result.COMMITTED) for change in kernel.changes),
             source=source_of(kernel.loop),
         )
         for kernel in rewritten

@@ -57,7 +57,7 @@ MOST_LOOP_SPEEDUP = 10.0
 
 
 @dataclass(frozen=True)
-class Finding:
+class ChangeOutcome:
     change: _Line
     """With no name from the source: `interchange + tile 32×32`, `-funroll-loops`."""
     result: Result
@@ -83,7 +83,7 @@ class Subject:
 
     kind: Literal["loop", "file", "program"]
     traits: _Traits
-    findings: tuple[Finding, ...]
+    findings: tuple[ChangeOutcome, ...]
     share: _Fraction | None = None
     """A loop's share of the run."""
     source: Source | None = None
@@ -101,7 +101,7 @@ class Case:
     """The project's folder, or the commit."""
 
     @property
-    def findings(self) -> Iterator[tuple[Subject, Finding]]:
+    def findings(self) -> Iterator[tuple[Subject, ChangeOutcome]]:
         return ((subject, finding) for subject in self.subjects for finding in subject.findings)
 
     def without_source(self) -> "Case":
