@@ -19,6 +19,43 @@ def test_it_shows_the_run_and_the_timer_and_the_second_time_compiles_nothing(tmp
         assert shown in second
 
 
+ENDINGS = r"""
+#include <stdio.h>
+int main(int count, char **words) {
+    volatile double zero = 0, energy = count / 7.0;
+    int cells = 0;
+    FILE *deck = fopen(words[2], "r");
+    if (deck) fscanf(deck, "%d", &cells);
+    if (*words[1] == 'n') printf("dx %g\ngrid %d\nenergy %g\nmean %g\n", energy, count * 99, zero / zero, zero / zero);
+    if (*words[1] == 'z') printf("cells %d\nerror %.3e\nDone.\n", cells - cells, zero);
+    if (*words[1] == 'u' || *words[1] == 'r')
+        printf("dx %g\nUsage: app N\n  N   steps (default %d)\n  -v  verbose\n  -h  help\n", energy, count * 50);
+    if (*words[1] == 'r') printf("NaN check: none\nenergy %g\nrate %g\n", energy * 2, energy / zero);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "doubt"),
+    [
+        ("nan deck", "NaN"),
+        ("usage deck", "Usage: app N"),
+        ("zero params.dat", "looks for params.dat"),
+        ("zero deck", None),
+        ("real optional.cfg", None),
+    ],
+)
+def test_a_run_that_computed_nothing_is_doubted_and_a_short_one_is_not(tmp_path, arguments, doubt):
+    write_project(tmp_path, {"a.c": ENDINGS, "deck": "5"}, build="cc a.c", run=f"./a.out {arguments}")
+    found = hotloop.check(tmp_path).doubt
+    assert doubt in found if doubt else found is None
+
+
+def test_a_doubted_run_fails_the_command(tmp_path, hotloop_command):
+    done = hotloop_command("check", solver_project(tmp_path, also_check=["./solver"]))
+    assert done.returncode == 1 and "seems to compute nothing" in done.stdout
+
+
 def test_a_timer_that_matches_nothing_fails_as_it_would_in_tune(tmp_path):
     with pytest.raises(hotloop.ProgramError, match=r"(?s)'time' matched nothing.*solve took.*Full output"):
         hotloop.check(solver_project(tmp_path, time=r"elapsed (\S+)"))

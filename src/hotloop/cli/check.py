@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
 
 from hotloop.cli import options
 from hotloop.cli.printing import show
+from hotloop.errors import ProgramError
 
 
 def command(
@@ -29,3 +30,5 @@ def command(
     with live_progress() as progress:
         checked = check(**arguments, progress=progress)
     show(checked, print_checked, as_json=json)
+    if checked.is_doubted:
+        raise Exit(ProgramError.exit_status)

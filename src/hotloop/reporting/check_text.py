@@ -66,7 +66,8 @@ def _print_run(out: Console, key: str, run: CheckedRun) -> None:
     out.print(f"\n{key}: {run.run} takes {run.seconds:.2f} s.", style="bold")
     out.print(f"It printed:\n{run.last_lines}")
     if run.doubt:
-        out.print(f"It seems to stop before its work: {run.doubt}.", style="yellow")
+        out.print(f"It seems to compute nothing: {run.doubt}.", style="yellow")
+        out.print("If the run is right, add what it then prints: check: {expect: 'TEXT'}")
     if run.timer:
         _print_timer(out, run.timer)
     elif key == "run":
@@ -98,5 +99,5 @@ def print_checked(checked: Checked) -> None:
         out.print("`hotloop check --full` runs it to its end.")
     out.print()
     print_length_advice(out, checked.seconds)
-    if not any(run.doubt for _, run in runs):
+    if not checked.is_doubted:
         out.print("Next: hotloop tune")

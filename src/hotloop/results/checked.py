@@ -24,7 +24,7 @@ class CheckedRun:
     last_lines: str
     timer: TimerReading | None
     doubt: str | None
-    """Why it seems to have stopped before its work."""
+    """Why it seems to compute nothing."""
 
 
 @dataclass(frozen=True)
@@ -40,3 +40,7 @@ class Checked(CheckedRun):
     confirm_run: CheckedRun | None = None
     unfinished: str | None = None
     """The `confirm_run`, if it was only seen to start."""
+
+    @property
+    def is_doubted(self) -> bool:
+        return any(run and run.doubt for run in (self, *self.also_check, self.confirm_run))

@@ -45,6 +45,6 @@ def examine(bench: Bench, command: str, key: str, *, accept_spread: bool, timed:
         course.expectation.masked,
         last_lines,
         reading,
-        doubt_about(course.expectation, traces),
+        doubt_about(bench, command, course.expectation, traces),
     )
     return Examination(shown, course.expectation, used)

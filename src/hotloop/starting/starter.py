@@ -76,7 +76,7 @@ def _with_check(
     if shown.doubt:
         return replace(
             draft,
-            problem=f"`{draft.run}` seems to stop before its work: {shown.doubt}. It printed:\n{shown.last_lines}\n"
+            problem=f"`{draft.run}` seems to compute nothing: {shown.doubt}. It printed:\n{shown.last_lines}\n"
             "Give a run that computes something. If this one does, add what it prints when it is right: "
             "check: {expect: 'TEXT'}",
         )
