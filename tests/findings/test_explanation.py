@@ -80,6 +80,26 @@ def test_time_in_a_library_is_named_and_charged_to_the_line_that_causes_it(profi
     assert "allocate" not in {place.function for place in allocation.places}
 
 
+def test_hidden_copies_and_exceptions_are_charged_to_the_users_line_with_advice_that_fits(profiled):
+    report = profiled("g++ -O2 objects.cc")
+    assert "`first` takes `cell` by value" in found_at(report, "by value", "copy").message
+    assert "`mass` copies a whole `Cell`" in found_at(report, "range", "copy").message
+    assert not [finding for finding in report.findings if finding.function.startswith("Cell::")]
+    thrown = found_at(report, "throw", "other")
+    assert "exceptions" in thrown.message and thrown.share > 0.2
+    assert "deque" in found_at(report, "erase", "copy").advice
+    assert "sort once" in found_at(report, "insertion", "copy").advice
+    assert "pointer to the tail" in found_at(report, "walk", "search").advice
+    assert "length once" in found_at(report, "length", "string").advice
+
+
+def test_array_statements_are_named_for_what_they_do(profiled):
+    report = profiled("gfortran -O2 tables.f90")
+    assert "`minloc`" in found_at(report, "nearest", "search").message
+    assert "double its capacity" in found_at(report, "append", "copy").advice
+    assert not [finding for finding in report.findings if "additions" in finding.message]
+
+
 def test_page_faults_are_charged_to_the_allocation_that_recurs(profiled):
     report = profiled("gcc -O2 scratch.c")
     finding = found_at(report, "allocation", "allocation")
@@ -130,6 +150,15 @@ def test_the_cost_of_the_builds_options_is_measured_with_one_more_build(profiled
     assert finding.message == "The build is not optimised and has `-fsanitize=undefined` on."
     assert finding.max_speedup > 3
     assert spent()["build"] == 2
+
+
+def test_a_cmake_build_without_a_type_is_not_placed_in_a_generated_file(profiled):
+    lists = "cmake_minimum_required(VERSION 3.12)\nproject(sums C)\nadd_executable(sums sums.c)\n"
+    build = "cmake -S . -B build && cmake --build build"
+    report = profiled(build, "build/sums", {"sums.c": SUMS, "CMakeLists.txt": lists})
+    finding = next(finding for finding in report.findings if finding.cause == "build")
+    assert (finding.file, finding.line) == ("CMakeLists.txt", 2)
+    assert "-DCMAKE_BUILD_TYPE=Release" in finding.advice
 
 
 def test_a_well_tuned_program_is_told_so(profiled):

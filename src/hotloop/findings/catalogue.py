@@ -9,11 +9,13 @@ from hotloop.findings.bandwidth import bytes_per_second
 from hotloop.findings.causes import arithmetic, contention, copying, search, short_loop, stride, teams
 from hotloop.findings.causes.allocation import ALLOCATING, allocations
 from hotloop.findings.causes.dependence_chain import dependence_chain
+from hotloop.findings.causes.exceptions import exceptions
 from hotloop.findings.causes.math_call import MATHEMATICS
 from hotloop.findings.causes.mpi_wait import mpi_waits
 from hotloop.findings.causes.not_vectorised import narrow_vectors, not_vectorised
 from hotloop.findings.causes.other import MPI_START, other_libraries
 from hotloop.findings.causes.output import OUTPUT
+from hotloop.findings.causes.shifting import SHIFTING, as_shift_or_growth
 from hotloop.findings.causes.strings import STRINGS
 from hotloop.findings.costs import Costs
 from hotloop.findings.library import library_calls
@@ -23,6 +25,7 @@ from hotloop.results.findings import Cause
 _LIBRARY = (
     MPI_START,
     ALLOCATING,
+    SHIFTING,
     *copying.COPYING,
     *MATHEMATICS,
     *arithmetic.EMULATED,
@@ -33,7 +36,9 @@ _LIBRARY = (
 )
 _OF_CALLS: tuple[Callable[[Clues, Costs], Iterable[Attribution]], ...] = (
     mpi_waits,
+    exceptions,
     partial(copying.copied_arguments, table=_LIBRARY),
+    partial(copying.copied_objects, table=_LIBRARY),
     partial(allocations, table=_LIBRARY),
     partial(library_calls, table=_LIBRARY),
     other_libraries,
@@ -48,6 +53,7 @@ _AT_ANY_RATE: tuple[_OfLoop, ...] = (
     arithmetic.integer_division,
     arithmetic.checked_products,
     arithmetic.extended_precision,
+    search.locating_intrinsic,
     search.linear_search,
     stride.strided_access,
     stride.indirect_access,
@@ -106,6 +112,7 @@ def examine(clues: Clues, bandwidth: Callable[[], float]) -> Examination:
             found.attributions += _ask(_BELOW_THE_BOUND, clues, loop)
             vector = sum(count for instruction, count in loop.instructions if instruction.is_vector)
             found.vectorised += loop.share if vector > _SOME_VECTORS * loop.executed.total() else 0
+    found.attributions = [as_shift_or_growth(clues, it) for it in found.attributions]
     return found
 
 

@@ -15,6 +15,7 @@ from hotloop.findings.costs import Timeline, timeline_of
 from hotloop.findings.loops import LoopMap
 from hotloop.findings.outline import SourceOutline
 from hotloop.findings.replay import replays_of
+from hotloop.findings.special_members import charged_to_callers
 from hotloop.lab.bench import Bench
 from hotloop.lab.keeper.process import FOREVER
 from hotloop.lab.profiling.disassembly import can_disassemble
@@ -104,6 +105,7 @@ def explain(
     progress.step("reading the hot code")
     readings = read_sources(bench, variant, _hot_files(timeline))
     outline = SourceOutline(readings.files)
+    timeline.costs = charged_to_callers(timeline.costs, outline)
     remarks = defaultdict(list)
     for path, line, text in remarks_in(bench, variant):
         remarks[os.path.relpath(path, bench.root)].append((line, text))

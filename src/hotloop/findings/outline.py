@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
 
 from hotloop.lab.profiling.call_paths import ProjectLine
+from hotloop.lab.profiling.names import plain_name
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
@@ -17,6 +18,8 @@ from hotloop.source.ir.expressions import (
     Variable,
 )
 from hotloop.source.ir.loops import Assign, Branch, Jump, Loop, Node, Routine, SourceFile, children, walk
+
+_LONGEST_LINE = 300
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,9 @@ class SourceOutline:
         self._named: dict[str, list[tuple[SourceFile, Routine]]] = defaultdict(list)
         self._loops: dict[tuple[str, int], list[SourceLoop]] = {}
         self._around: dict[ProjectLine, tuple[SourceFile, Routine] | None] = {}
+        self._texts: dict[str, list[bytes]] = {}
         for source in files:
+            self._texts[source.file] = source.text.split(b"\n")
             for routine in source.routines:
                 self._routines[source.file].append((source, routine))
                 self._named[_bare(routine.name)].append((source, routine))
@@ -78,6 +83,16 @@ class SourceOutline:
         """Debugging information has no such name for an OpenMP region or a Fortran main program."""
         found = self._routine_at(line)
         return found[1].name if found else line.function
+
+    def has_no_body(self, line: ProjectLine) -> bool:
+        """Whether the file was read, and has no statements for the function that is said to be at this line."""
+        name = _bare(plain_name(line.function))
+        written = (it for _, it in self._routines[line.file] if it.body and line.line in _lines(it.span))
+        return line.file in self._texts and all(_bare(plain_name(it.name)) != name for it in written)
+
+    def text_at(self, line: ProjectLine, count: int = 1) -> str:
+        lines = self._texts.get(line.file, [])[line.line - 1 :][:count]
+        return "\n".join(it[:_LONGEST_LINE].decode(errors="replace").rstrip() for it in lines)
 
     def loops_at(self, line: ProjectLine) -> list[SourceLoop]:
         """The innermost first."""

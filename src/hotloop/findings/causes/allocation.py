@@ -19,7 +19,7 @@ ALLOCATING = LibraryWork(
     r"|_FortranA(Allocatable|Pointer)(Allocate|Deallocate)\w*|for_(de)?alloc\w*",
     "allocating and freeing memory",
     "Allocate these arrays once, outside the loop that calls this code, and reuse them. Small ones can have a "
-    "fixed size. For a container that grows, reserve its size first.",
+    "fixed size. For a container that grows, reserve its size first, or double it when it is full.",
 )
 _RETURNED_PER_FAULTED = 0.03
 """Giving a page back takes the kernel well over this share of the time that faulting it in again takes."""

@@ -3,7 +3,9 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from hotloop.errors import ProgramError
 from hotloop.findings.assembly import excerpt
@@ -28,6 +30,12 @@ _BUILD_FILES = re.compile(
 _FLAGS_LINE = re.compile(
     r"(?i)^\s*\w*(flags|opts?)\w*\s*[:+?]?=|CMAKE_BUILD_TYPE|^\s*project\s*\(|\b(gcc|g\+\+|gfortran|clang)"
 )
+_GENERATED = re.compile(rb"(?i)\A(#.*\n){0,4}#.*(generated (by|file|from)|do not edit)")
+_RELEASE = {
+    "CMakeLists.txt": ("CMakeFiles", "-DCMAKE_BUILD_TYPE=Release"),
+    "meson.build": ("build.ninja", "--buildtype=release"),
+}
+"""By a generator's own file: a name among what it writes, and its option for an optimised build."""
 
 
 @dataclass(frozen=True)
@@ -117,7 +125,12 @@ def finding(bench: Bench, cost: BuildCost, profile: Profile) -> Finding:
     slow, (before, after) = cost.slow, cost.seconds
     hottest = next((function for function in profile.functions if function.file), profile.functions[0])
     command = re.fullmatch(r"(.+):(\d+)", bench.project.where("build"))
-    if place := _place_of(bench, slow):
+    read = sorted(os.path.relpath(path, bench.root) for path in bench.original.build.read)
+    generator = _generator_file(bench, read, profile.stacks[0].lines[0][0])
+    change = f"build {slow.change}"
+    if generator and slow.unoptimised:
+        change += f": configure with `{_RELEASE[generator.name][1]}`"
+    if place := _place_of(bench, slow, [*read, str(generator)] if generator else read):
         file, line, text = bench.project.from_folder(place[0]), place[1], bench.source(place[0])
     elif command:
         file, line = os.path.basename(command[1]), int(command[2])
@@ -132,7 +145,7 @@ def finding(bench: Bench, cost: BuildCost, profile: Profile) -> Finding:
         share=cost.share,
         cause=Cause.BUILD,
         message=slow.summary,
-        advice=f"For production runs, build {slow.change}. Keep a build with checks for testing."
+        advice=f"For production runs, {change}. Keep a build with checks for testing."
         if cost.share >= _NOISE
         else "Its cost is too small to tell from noise on this input, so it may stay.",
         fixable=set(slow.options) <= set(_UNOPTIMISED),
@@ -146,10 +159,22 @@ def finding(bench: Bench, cost: BuildCost, profile: Profile) -> Finding:
     )
 
 
-def _place_of(bench: Bench, slow: SlowOptions) -> tuple[str, int] | None:
+def _generator_file(bench: Bench, read: Sequence[str], source: str) -> PurePosixPath | None:
+    """The topmost CMakeLists.txt or meson.build above a source, if the build runs what that generated."""
+    parts = {part for name in read for part in name.split("/")}
+    names = [name for name, (written, _) in _RELEASE.items() if written in parts]
+    files = (folder / name for folder in reversed(PurePosixPath(source).parents) for name in names)
+    return next((file for file in files if bench.source(str(file))), None)
+
+
+def _is_generated(bench: Bench, name: str) -> bool:
+    return "CMakeFiles" in name.split("/") or bool(_GENERATED.match(bench.source(name) or b""))
+
+
+def _place_of(bench: Bench, slow: SlowOptions, read: Sequence[str]) -> tuple[str, int] | None:
     """The line of a build file that gives one of the options, or else the one that sets the flags."""
-    read = sorted(os.path.relpath(path, bench.root) for path in bench.original.build.read)
     names = [name for name in read if not is_source_text(name) or _BUILD_FILES.fullmatch(name)]
+    names = [name for name in names if not _is_generated(bench, name)]
     lines = [
         (name, number, line)
         for name in sorted(names, key=lambda name: (not _BUILD_FILES.fullmatch(name), name.count("/")))

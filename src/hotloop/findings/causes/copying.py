@@ -9,13 +9,14 @@ from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.library import LibraryWork, work_of
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.outline import CopiedArguments
+from hotloop.findings.special_members import class_of
+from hotloop.lab.profiling.call_paths import ProjectLine
 from hotloop.lab.profiling.instructions import Opcode
-from hotloop.lab.profiling.names import plain_name
 from hotloop.results.findings import Cause
 
 _COPYING = LibraryWork(
     Cause.COPY,
-    r"_*w?mem(p?cpy|move)\w*|std::(__)?(uninitialized_)?(copy|move_backward)\w*|std::vector::(operator=|_M_erase)"
+    r"_*w?mem(p?cpy|move)\w*|std::(__)?(uninitialized_)?copy\w*|std::vector::operator="
     r"|_FortranAAssign\w*",
     "copying memory",
     "Avoid the copy: swap two pointers (`move_alloc` or `std::swap`), work in place, or pass a reference.",
@@ -36,7 +37,7 @@ _PACKING = LibraryWork(
     "Write the loop out in place of the intrinsic, or give the dummy argument an assumed shape, `a(:)`.",
 )
 COPYING = (_COPYING, _FILLING, _PACKING)
-_MOSTLY = 0.9
+_MOSTLY, _SOME_COPYING = 0.9, 0.05
 
 
 def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:
@@ -47,7 +48,7 @@ def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -
             return copied if work[0].cause in (Cause.COPY, Cause.ALLOCATION, Cause.STRING) else None
         if copied.by_value:
             is_block = clues.held_up_by({cost: 1}, lambda instruction: instruction.repeats)
-            return copied if is_block or any(map(_is_constructor, cost.path.below)) else None
+            return copied if is_block or any(map(class_of, cost.path.below)) else None
         loop = clues.loops.loop_at(cost.path.lines)
         return copied if loop and loop.source.is_statement and _stores(loop) == "copied" else None
 
@@ -65,9 +66,33 @@ def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -
         yield Attribution(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,))
 
 
-def _is_constructor(name: str) -> bool:
-    *scopes, last = plain_name(name).split("::")
-    return scopes[-1:] == [last.removeprefix("~")]
+def copied_objects(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:
+    """Lines at which a constructor copies, with all that it does there."""
+
+    def constructor(cost: Cost) -> tuple[ProjectLine, str] | None:
+        path = cost.path
+        name = class_of(path.below[0]) if path.lines and path.below else None
+        return (path.lines[0], name) if name else None
+
+    for (_, name), own in grouped(costs, constructor).items():
+        copies = {
+            it: share for it, share in own.items() if (work := work_of(it, table)) and work[0] is _COPYING
+        }
+        copies |= clues.held_up_by(
+            own, lambda instruction: instruction.repeats and instruction.mnemonic != "stos"
+        )
+        if sum(copies.values()) > _SOME_COPYING * sum(own.values()):
+            place = clues.hottest_line(own)
+            yield Attribution(
+                Cause.COPY,
+                "objects",
+                place,
+                own,
+                f"`{place.function}` copies a whole `{name}` at line {place.line}.",
+                "Bind a reference to it (`const auto &`, also in a range `for`), or move it if the original is "
+                "not used again.",
+                (f"{percent(own)} of the run was sampled in constructing and destroying it there.",),
+            )
 
 
 @lru_cache(maxsize=16)

@@ -18,6 +18,7 @@ _FEWEST_PASSES = 6
 class _Chain(NamedTuple):
     cycles: float = 0
     additions: float = 0
+    extrema: float = 0
     others: float = 0
     stores: float = 0
 
@@ -40,8 +41,13 @@ def _growth(visit: Sequence[Pass]) -> _Chain:
             chain = max(sources, default=_Chain())
             if latency := _LATENCY.get(instruction.opcode):
                 adds = instruction.opcode in (Opcode.ADD, Opcode.FUSED)
+                selects = instruction.mnemonic.removeprefix("v").startswith(("min", "max"))
                 chain = _Chain(
-                    chain.cycles + latency, chain.additions + adds, chain.others + (not adds), chain.stores
+                    chain.cycles + latency,
+                    chain.additions + (adds and not selects),
+                    chain.extrema + selects,
+                    chain.others + (not adds),
+                    chain.stores,
                 )
                 longest = max(longest, chain)
             if memory and memory.is_written:
@@ -67,9 +73,15 @@ def dependence_chain(_: Clues, loop: HotLoop) -> Attribution | None:
     issue = max(len(steps) / _ISSUE_WIDTH, divisions * _DIVIDER_CYCLES) / sum(map(len, visits))
     if chain.cycles < max(2, 1.05 * issue):
         return None
-    if chain.others > 0.2:
+    if chain.others > 0.2 or min(chain.extrema, chain.additions) > 0.2:
         kind, what = "recurrence", "a recurrence: each pass needs the result of the one before"
         advice = "Work on several independent rows or systems in one loop, so that their chains overlap."
+    elif chain.extrema > chain.additions:
+        kind, what = "extremum", "a running minimum or maximum: each comparison waits for the one before"
+        advice = (
+            "Keep several partial results and combine them at the end, or use `omp simd reduction` with `min` or "
+            "`max`. If few entries change between scans, update the result from those alone."
+        )
     else:
         kind, what = "sum", "a chain of dependent additions"
         advice = (

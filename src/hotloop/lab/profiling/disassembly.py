@@ -6,6 +6,7 @@ import shutil
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from hotloop.lab.profiling.instructions import Instruction, Opcode, parse_instruction
 from hotloop.lab.profiling.samples import Address
@@ -71,7 +72,12 @@ class Disassembly:
         if (binary, number) not in self._parsed:
             lines = self._lines[binary]
             following = lines[min(number + 1, len(lines) - 1)][0]
-            self._parsed[binary, number] = parse_instruction(lines[number][1], following)
+            instruction, layout = parse_instruction(lines[number][1], following), self._layouts[binary]
+            if instruction.opcode is Opcode.JUMP and instruction.callee:
+                function = layout.function_at(layout.address_of(lines[number][0]) or 0)
+                if function and function[2] == instruction.callee:  # a loop that starts where it does
+                    instruction = replace(instruction, callee=None)
+            self._parsed[binary, number] = instruction
         return self._parsed[binary, number]
 
 
