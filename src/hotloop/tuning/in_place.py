@@ -75,6 +75,8 @@ class InPlace:
                 start, end = whole_statement(lines, *places[name], is_fortran=is_fortran)
                 versions: dict[Choice, NestVersion] = {}
                 for choice, recipe in recipes[name].items():
+                    if recipe.files.get(file) == base.files.get(file):
+                        continue  # its text did not read back, so it was left out
                     changed = recipe.files[file].splitlines(keepends=True)
                     if version := version_of(lines, start, end, changed, is_fortran=is_fortran):
                         versions[choice] = version
