@@ -83,10 +83,11 @@ def test_time_in_a_library_is_named_and_charged_to_the_line_that_causes_it(profi
 def test_hidden_copies_and_exceptions_are_charged_to_the_users_line_with_advice_that_fits(profiled):
     report = profiled("g++ -O2 objects.cc")
     assert "`first` takes `cell` by value" in found_at(report, "by value", "copy").message
+    assert "takes `shown` by value" in found_at(report, "written constructor", "copy").message
     assert "`mass` copies a whole `Cell`" in found_at(report, "range", "copy").message
     assert not [finding for finding in report.findings if finding.function.startswith("Cell::")]
     thrown = found_at(report, "throw", "other")
-    assert "exceptions" in thrown.message and thrown.share > 0.2
+    assert "exceptions" in thrown.message and thrown.share > 0.15
     assert "deque" in found_at(report, "erase", "copy").advice
     assert "sort once" in found_at(report, "insertion", "copy").advice
     assert "pointer to the tail" in found_at(report, "walk", "search").advice

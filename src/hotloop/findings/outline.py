@@ -1,5 +1,6 @@
 """What findings need to know of the source. No other module of this package reads the IR."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, is_dataclass
@@ -89,6 +90,13 @@ class SourceOutline:
         name = _bare(plain_name(line.function))
         written = (it for _, it in self._routines[line.file] if it.body and line.line in _lines(it.span))
         return line.file in self._texts and all(_bare(plain_name(it.name)) != name for it in written)
+
+    def is_in_copy_constructor(self, line: ProjectLine) -> bool:
+        if not (found := self._routine_at(line)):
+            return False
+        name = re.escape(_bare(plain_name(found[1].name)))
+        heading = rf"[^({{]*\b{name} ?\( ?(const )?{name}(<[^()]*>)?( const)? ?& ?\w* ?\)"
+        return bool(re.match(heading, _text(found[0], found[1].span)))
 
     def text_at(self, line: ProjectLine, count: int = 1) -> str:
         lines = self._texts.get(line.file, [])[line.line - 1 :][:count]

@@ -19,6 +19,20 @@ ROUTINE void pass() {
         sink = first(cell);
 }
 
+struct Row {
+    char *bytes = new char[sizeof text];
+    Row() {}
+    Row(const Row &other) { memcpy(bytes, other.bytes, sizeof text); }
+    ~Row() { delete[] bytes; }
+} row;
+
+ROUTINE void show(Row shown) { sink = shown.bytes[0]; } // written constructor
+
+ROUTINE void show_all() {
+    for (int i = 0; i < 20; i++)
+        show(row);
+}
+
 ROUTINE void mass() {
     for (auto cell : cells) // range
         sink = cell.values[7];
@@ -59,6 +73,7 @@ ROUTINE Node *tail(Node *node) {
 int main(int count, char **) {
     memset(text, 'A', sizeof text - count);
     FOR_SECONDS(0.05) pass();
+    FOR_SECONDS(0.05) show_all();
     FOR_SECONDS(0.05) mass();
     FOR_SECONDS(0.05) for (int i = 0; i < 20; i++) drain();
     FOR_SECONDS(0.05) complement(text);
