@@ -19,7 +19,7 @@ for (int i = 0; i < n; i++)
 }"""
 MATRIX = """class Matrix { int columns; double *data; public:
   double &operator()(int i, int j) { return data[i * columns + j]; }
-  double operator()(int i, int j) const { return data[i * columns + j]; } };
+  const double &operator()(int i, int j) const { return data[i * columns + j]; } };
 void f(int n, const Matrix &a, const Matrix &b, Matrix &c) {"""
 PRODUCTS = {
     "arrays.c": "double a[999][999], b[999][999], c[999][999]; void f(int n) {"

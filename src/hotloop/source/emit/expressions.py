@@ -48,7 +48,8 @@ class ExpressionPrinter:
     def _printed(self, value: Expression) -> tuple[str, Binding]:
         style, span = self._style, value.span
         origin = next((it for it in self._origins.expressions(value) if _is_copy(it, value)), None)
-        if origin and span and span.editable:
+        # The span of a value that is not understood may be that of its whole statement.
+        if origin and span and span.editable and not (isinstance(value, Opaque) and value.effects is None):
             edits = (
                 replace(it, start=it.start - span.start, end=it.end - span.start)
                 for it in self.edits(origin, value, span)

@@ -40,20 +40,15 @@ class FortranStyle(FileStyle):
     def _data_names(self) -> set[str]:
         """The words that the file uses without arguments."""
         tokens = [it.text.lower() for it in self.between(0, len(self.text))]
-        return {
-            b for a, b, c in zip(tokens, tokens[1:], tokens[2:], strict=False) if c not in "(:" and a != "%"
-        }
+        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+        return {b for a, b, c in triples if c not in "(:" and a != "%" and not (c == "=" and a in "(,")}
 
     def cased(self, text: str) -> str:
         return text.upper() if self._upper else text
 
     def require_intrinsic(self, name: str) -> None:
         declared = re.search(rf"intrinsic\b[^\n]*\b{name}\b", self.text, re.IGNORECASE)
-        if (
-            name != "kind"
-            and (name in self._data_names or (name == "loc" and name in self.words))
-            and not declared
-        ):
+        if (name in self._data_names or (name == "loc" and name in self.words)) and not declared:
             raise RefusalError(f"the file has a variable named {name}, which hides the intrinsic")
 
     def intrinsic(self, name: str, *arguments: str, gap: str = " ") -> str:
@@ -182,6 +177,10 @@ class FortranStyle(FileStyle):
             return self.cased(variable.type.kind.value)
         if like.type.kind not in _CONVERSIONS:
             raise RefusalError(f"{like.variable.name} is no plain number")
+        if (
+            not like.path and like.variable.name not in self.words
+        ):  # It is new too, and may be declared later.
+            return self.type_of(like.variable, operand)
         if like.variable.specifier.startswith("implicit ") and not any(
             isinstance(it, Field) for it in like.path
         ):

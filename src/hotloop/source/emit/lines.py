@@ -167,12 +167,30 @@ class LinePrinter(ABC):
                 for it in block.directives
             )
             return self._directed(
-                block.directives + ends * bool(block.body), self._lines(block.body, indent), indent
+                block.directives + ends * bool(block.body),
+                self._under_directive(self._lines(block.body, indent), indent),
+                indent,
             )
         if block.directives and (not block.body or self._is_single(block.body)):
             return self._directed(block.directives, self._lines(block.body, indent), indent)
         return self._directed(
             block.directives, style.scope(self._lines(block.body, indent + self._unit), indent), indent
+        )
+
+    def _under_directive(self, text: str, indent: str) -> str:
+        """OpenMP 5.1 takes a BLOCK right after a directive for the whole of its construct."""
+        style = self._style
+        code = (
+            it
+            for line in text.split("\n")
+            if line[:1] in " \t" or not style.fixed
+            for it in style.lexed(line)
+        )
+        first = next((it.text.lower() for it in code if it.kind is not Lexical.COMMENT), "")
+        return (
+            indent + style.cased("continue") + style.newline + text
+            if style.fortran and first == "block"
+            else text
         )
 
     def _body(self, nodes: Nodes, indent: str) -> str:

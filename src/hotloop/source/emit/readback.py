@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from hotloop.source.emit.origins import Origins
@@ -108,7 +108,10 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
 
     def visit(nodes: tuple[Node, ...], scope: _Scope, parent: Node | None) -> Iterator[_Item]:
         scope = dict(scope)
+        declarations = {it.span for it in nodes if isinstance(it, Declare) and it.span.start < it.span.end}
         for node in nodes:
+            if isinstance(node, Evaluate) and node.span in declarations:
+                continue  # What a type holds: an extent, or the operand of `__typeof__`.
             directives = getattr(node, "directives", ())
             for it in directives:
                 clauses = sorted(
@@ -208,6 +211,13 @@ def _sum(value: Expression) -> _Sum:
         return _sum(operands[0])
     if name == "cast" and ((whole and value.type.kind in _WHOLE) or isinstance(operands[0], Literal)):
         return _sum(operands[0])
+    if name == "cast" and value.type.kind is Kind.POINTER:
+        return _sum(operands[0])
+    if name == "+" and isinstance(start := operands[0], Operation) and start.operator == "address":
+        element = start.operands[0]
+        if isinstance(element, Reference) and element.path and isinstance(last := element.path[-1], Index):
+            moved = Index(Operation("+", (last.value, operands[1]), last.value.type))
+            return _sum(replace(start, operands=(replace(element, path=(*element.path[:-1], moved)),)))
     if whole and name in ("+", "-", "neg", "*"):
         return _arithmetic(name, [_sum(it) for it in operands])
     parts = list(map(_normal, operands))

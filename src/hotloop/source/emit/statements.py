@@ -213,6 +213,8 @@ class StatementPrinter(LinePrinter):
         finally:
             self._moving -= 1
         text = self._with_lost_comments(text, start, end, indent)
+        if isinstance(parent, Block) and parent.directives and old[0] is siblings[0]:
+            text = self._under_directive(text, indent)
         if on_header and isinstance(parent, Loop) and isinstance(style, CStyle):
             edits.append(edit(parent.header.end, parent.header.end, style.opening_brace(outer)))
             text += f"{style.newline}{outer}}}"

@@ -84,10 +84,15 @@ def address_of(site: Site, element: Reference) -> Expression:
 
 
 def ends_before(site: Site, last: Reference, first: Reference) -> Expression:
+    # C does not compare pointers to different types without a cast.
+    spellings = {it.type.spelling.replace("const", "").strip() for it in (last, first)}
+    alike = (last.type.kind, last.type.size) == (first.type.kind, first.type.size)
+    if alike and (site.flow.fortran or len(spellings) == 1):
+        return combined("<", address_of(site, last), address_of(site, first))
     if site.flow.fortran or not last.type.size:
         raise RefusalError("their elements differ in type")
-    a, b = (Operation("cast", (address_of(site, it),), _BYTES) for it in (last, first))
-    return combined("<=", Operation("+", (a, Literal(last.type.size, INT)), _BYTES), b)
+    after = Operation("+", (address_of(site, last), Literal(1, INT)), ADDRESS)
+    return combined("<=", *(Operation("cast", (it,), _BYTES) for it in (after, address_of(site, first))))
 
 
 def is_scalar_pointer(use: Use) -> bool:

@@ -14,6 +14,7 @@ from hotloop.source.legality.ordering import Order, in_order, reordered
 from hotloop.source.legality.preconditions import canonical, counts_up, indices_die, preconditions
 from hotloop.source.legality.sharing import PRIVATE, redistribution, thread_private
 from hotloop.source.legality.sites import Site
+from hotloop.source.legality.typedefs import stay_signed
 from hotloop.source.legality.verdicts import Verdict, refused, required
 from hotloop.source.refusal import RefusalError
 
@@ -75,6 +76,8 @@ def reordering(site: Site, band: list[Loop], order: Order) -> Iterator[Verdict]:
             yield refused(f"two variables in the nest's headers are both named {variable.name}")
     yield from reordered(site, lambda _, shared: order + in_order(*range(len(band), shared)))
     yield from indices_die(site, band)
+    if any(site.analysis.counter(it).varies for it in band) or any(coarse for _, coarse in order):
+        yield from stay_signed(site, band)
 
 
 def governed_anew(site: Site, band: list[Loop], order: Order) -> Iterator[Verdict]:

@@ -26,6 +26,7 @@ from hotloop.source.ir.expressions import (
 )
 from hotloop.source.ir.loops import Bounds, Loop, walk
 from hotloop.source.ir.ranges import INT, LONG, TRUTH, combined
+from hotloop.source.legality import accessors
 from hotloop.source.legality.addresses import (
     ADDRESS,
     address_of,
@@ -106,9 +107,9 @@ class Guards:
 
     def _of_shape(self, shape: Shape) -> list[Use]:
         uses = [it for it in self._uses if it.place.shape == shape]
-        name = uses[0].place.name if uses else "a pointer"
+        name = uses[0].place.name if uses else "one of them"
         if not uses or any(it.place.wanders for it in uses) or ("*" in shape and shape[0] in self._changed):
-            raise RefusalError(f"{name} is set inside the loops")
+            raise RefusalError(f"the pointer into {name} is set inside the loops")
         if any(it.implied for it in uses) or "." in shape or shape[0] in self._site.analysis.declared:
             raise RefusalError(f"{name} cannot be located before the loops")
         if any(it.reference is None and it.place.variable.declared is None for it in uses):
@@ -161,6 +162,10 @@ class Guards:
                 raise RefusalError("that is never so")
 
     def _rows(self, assumption: SeparateRows, uses: list[Use]) -> Iterator[Test]:
+        if any(accessors.has_accessor(self._site, it) for it in uses):
+            yield from self._reached(uses)
+            yield from (Test(it, _ADDRESSES) for it in accessors.separate_rows(self._site, uses))
+            return
         if assumption.pointers:
             yield from self._apart([it for it in uses if it.writes], uses, False, one_array=True)
         distinct = list(
@@ -192,12 +197,15 @@ class Guards:
     def _apart(
         self, ours: list[Use], theirs: list[Use], unless_same: bool, one_array: bool = False
     ) -> Iterator[Test]:
+        if any(accessors.has_accessor(self._site, it) for it in ours + theirs):
+            yield from self._reached(ours + theirs)
+            yield from (Test(it, _ADDRESSES) for it in accessors.apart(self._site, ours, theirs))
+            return
         signs: list[Polynomial] = []
         pairs = list(product(extents_of(ours, signs), extents_of(theirs, signs)))
         if len(pairs) > _MOST_PAIRS:
             raise RefusalError("the test would be too long")
         yield from self._not_negative(signs, ours + theirs)
-        alike = (ours[0].type.kind, ours[0].type.size) == (theirs[0].type.kind, theirs[0].type.size)
         for uses in (ours, theirs):
             yield from self._locatable(uses)
         for a, b in pairs:
@@ -205,13 +213,7 @@ class Guards:
                 corners(self._site, a, ours[0]),
                 corners(self._site, b, theirs[0], "other"),
             )
-            if alike and self._same_type(ours[0], theirs[0]):
-                before = [
-                    combined("<", address_of(self._site, x), address_of(self._site, y))
-                    for x, y in ((high, least), (most, low))
-                ]
-            else:
-                before = [ends_before(self._site, x, y) for x, y in ((high, least), (most, low))]
+            before = [ends_before(self._site, x, y) for x, y in ((high, least), (most, low))]
             same = [combined("==", address_of(self._site, low), address_of(self._site, least))] * unless_same
             if one_array:
                 picks = zip(row_subscripts(low), row_subscripts(least), strict=True)
@@ -221,11 +223,6 @@ class Guards:
             if any(may_trap(expression_of(it)) for it in limits):
                 yield from self._reached(ours + theirs)
             yield Test(test, _ADDRESSES + 1, (*rows, *others))
-
-    def _same_type(self, a: Use, b: Use) -> bool:
-        """C does not compare pointers to different types without a cast."""
-        kinds = {it.type.spelling.replace("const", "").strip() for it in (a, b)}
-        return self._site.flow.fortran or len(kinds) == 1
 
     def _locatable(self, uses: list[Use]) -> Iterator[Test]:
         place = uses[0].place

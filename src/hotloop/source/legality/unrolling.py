@@ -12,6 +12,7 @@ from hotloop.source.ir.ranges import INT, Range, combined
 from hotloop.source.legality.bands import require_reshapable
 from hotloop.source.legality.preconditions import counts_up, indices_die, preconditions
 from hotloop.source.legality.sites import Site
+from hotloop.source.legality.typedefs import stay_signed
 from hotloop.source.legality.verdicts import Verdict
 from hotloop.source.refusal import RefusalError
 
@@ -35,6 +36,7 @@ class Unrolling:
 
     def verdicts(self) -> Iterator[Verdict]:
         yield preconditions(self.site)
+        yield from stay_signed(self.site, [it.loop for it in levels((self.site.nest,))])
         yield from indices_die(self.site, [it.loop for it in levels((self.site.nest,))])
 
     def around(self, body: Nodes) -> tuple[Nodes, Loop]:
@@ -79,6 +81,8 @@ def unrolling(site: Site, factor: int) -> Unrolling:
     nodes = tuple(node for run in runs for node in run.nodes)
     if nest.innermost or not counts_up(site, site.loop) or site.loop.directives:
         raise RefusalError(f"the {name} loop is no plain outer loop that counts up by one")
+    if (site.bounds.index.type.size or 4) < 4:
+        raise RefusalError(f"{name} + 1 would have a wider type than {name}")
     if any(loose_jumps(nodes)) or any(isinstance(node, Loop) for node in walk(nodes)):
         raise RefusalError("the body holds a jump or a loop that is not counted")
     for inner in levels(nest.body):

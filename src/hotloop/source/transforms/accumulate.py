@@ -78,7 +78,11 @@ def _store_of(site: Site, temporary: Temporary) -> Assign:
         variable.type.size,
         variable.type.signed,
     )
-    if not same or not holder.specifier or holder.specifier != variable.specifier:
+    if (
+        not same
+        or not holder.specifier
+        or holder.specifier.removeprefix("implicit ") != variable.specifier.removeprefix("implicit ")
+    ):
         raise RefusalError(f"{variable.name} and {target.variable.name} are not declared with one type")
     own = [it for it in mentions(body) if it.reference.variable.key == variable.key]
     picks = {it.variable.key for it in descendants(target.path) if isinstance(it, Reference)}

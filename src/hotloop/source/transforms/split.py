@@ -11,6 +11,7 @@ from hotloop.source.ir.ranges import Linear, Range
 from hotloop.source.legality.bands import require_readable, require_reshapable
 from hotloop.source.legality.preconditions import counts_up, indices_die, preconditions
 from hotloop.source.legality.sites import Site
+from hotloop.source.legality.typedefs import stay_signed
 from hotloop.source.legality.verdicts import required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
@@ -48,7 +49,13 @@ class Split(Transform):
             or self.pivot.key in site.flow.summary(site.loop).changed
         ):
             raise RefusalError(f"{self.name} may change while the loop runs")
-        verdict = required([preconditions(site), *indices_die(site, [site.loop])])
+        verdict = required(
+            [
+                preconditions(site),
+                *indices_die(site, [site.loop]),
+                *stay_signed(site, [site.loop], self.pivot),
+            ]
+        )
         whole, at = Range.of(bounds), Linear.of(read_of(self.pivot))
         ranges = (
             Range(whole.lower, (at - 1, *whole.upper)),

@@ -350,7 +350,7 @@ class Scope:
             # A Cray pointer may lead to any variable, TARGET or not.
             data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
             data.shape = self._shape(entity) if rank else ()
-            specifier = entity.type or self._implicit(name)
+            specifier = entity.type or f"implicit {self._implicit(name)}"
             is_copy = (
                 "value" in attributes
                 and "target" not in attributes
