@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -24,6 +24,9 @@ _TYPE_WORD = re.compile(
     r"|real\d*|int\d+|integer|logical|precision|kind|selected_\w+|true|false"
 )
 _MORE_THAN_A_VALUE = re.compile(r"[;{\[]|\+\+|--|(?<![=!<>])=(?!=)")
+_RESTRICT = re.compile(r"\b(?:__)?restrict(?:__)?\b")
+_ALIAS = re.compile(r"\b(typedef\b[^;{]*\b(\w+)\s*;|using\s+(\w+)\s*=[^;]*)")
+_INCLUDE_GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s*#\s*define\s+\1(?:[ \t]+1)?[ \t]*\r?\n")
 _EMPTY = re.compile(r"|;|\{\}|do\{;?\}while\((0|false)\)|\(*\(void\)\(?0\)*|(?i:continue)")
 
 
@@ -32,17 +35,27 @@ class _Macro:
     parameters: frozenset[str]
     body: str
     branch: int
-    """Tells apart the branches of conditionals, where one macro's definitions exclude each other."""
+    """Tells apart the branches of conditionals, where one macro's definitions exclude each other. 0 outside them."""
 
 
 class Configuration:
-    """Of one compiler call. `texts` are the user's files that it reads."""
+    """Of one compiler call."""
 
     def __init__(
-        self, texts: Iterable[bytes], mathematics: Collection[str], fortran: bool = False, openmp: bool = True
+        self,
+        texts: Iterable[bytes],
+        is_defined: Callable[[str], bool],
+        mathematics: Collection[str],
+        fortran: bool = False,
+        openmp: bool = True,
+        rivalled: Mapping[bytes, Collection[tuple[int, int, str]]] | None = None,
     ) -> None:
-        self._fortran, self._openmp = fortran, openmp
-        self._shifting = _shifting_macros(set(texts), fortran, mathematics)
+        """`texts` are the user's files that it reads, and `is_defined` tells which macros it has.
+
+        `rivalled` has, for a text, the extent and description of each name that a skipped branch declares otherwise.
+        """
+        self._fortran, self._openmp, self._rivalled = fortran, openmp, rivalled or {}
+        self._shifting = _shifting_macros(set(texts), fortran, mathematics, is_defined)
         self._found: dict[bytes, list[Configurable]] = {}
 
     def marked(self, source: SourceFile) -> SourceFile:
@@ -71,7 +84,8 @@ class Configuration:
     def _in(self, text: bytes) -> list[Configurable]:
         if text not in self._found:
             code = _code(text, self._fortran)
-            found = [*_groups(code), *_macro_uses(code, self._shifting, self._fortran)]
+            found = [*_groups(code), *_macro_uses(text, self._shifting, self._fortran)]
+            found += [(*it, frozenset()) for it in self._rivalled.get(text, ())]
             if self._fortran and not self._openmp:
                 found += [(*it.span(), "a `!$` line", _reads(it[0])) for it in _SENTINEL_LINE.finditer(code)]
             starts = [0, *(it.end() for it in re.finditer("\n", code))] if found else []
@@ -101,6 +115,26 @@ def _code(text: bytes, fortran: bool) -> str:
     return (_FORTRAN_PROSE if fortran else _C_PROSE).sub(blank, text.decode("latin-1"))
 
 
+@lru_cache(maxsize=256)
+def statements_of(text: bytes, fortran: bool = False) -> str:
+    """The code of all branches, with blanks for the directives."""
+    return _DIRECTIVE.sub(lambda found: " " * len(found[0]), _code(text, fortran))
+
+
+def may_lose_restrict(texts: Iterable[bytes]) -> bool:
+    """A macro or a `typedef` stands for `restrict` in some configurations, and perhaps not in all."""
+    texts = [it for it in texts if b"restrict" in it or b"define" in it]
+    macros = _macros(texts, False)
+    for name, rivals in macros.items():
+        holders = [it for it in rivals if _RESTRICT.search(it.body)]
+        is_optional = len(holders) < len(rivals) or (len(rivals) == 1 and rivals[0].branch)
+        if (holders or _RESTRICT.fullmatch(name)) and is_optional:
+            return True
+    aliases = (it for text in texts for it in _ALIAS.findall(statements_of(text)))
+    kinds = {(first or second, bool(_RESTRICT.search(whole))) for whole, first, second in aliases}
+    return len(kinds) > len({name for name, _ in kinds})
+
+
 _Found = tuple[int, int, str, frozenset[str]]
 
 
@@ -128,27 +162,33 @@ def _reads(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def _definitions(text: bytes, fortran: bool) -> list[tuple[str, _Macro]]:
-    found, branches = [], [0]
-    for directive in _DIRECTIVE.finditer(_code(text, fortran)):
+    found, branches, code = [], [0], _code(text, fortran)
+    guard = _INCLUDE_GUARD.match(code)
+    for directive in _DIRECTIVE.finditer(code):
         word = directive[1]
         if word.startswith(("el", "endif")) and branches[1:]:
             branches.pop()
         if word.startswith(("if", "el")):
-            branches.append(directive.end())
+            branches.append(0 if guard and directive.start() < guard.end() else directive.end())
         elif word == "define" and (parts := _DEFINITION.match(directive[2].replace("\\", " "))):
             parameters = frozenset(_WORD.findall(parts[2] or ""))
             found.append((parts[1], _Macro(parameters, " ".join(parts[3].split()), branches[-1])))
     return found
 
 
-def _shifting_macros(
-    texts: Iterable[bytes], fortran: bool, mathematics: Collection[str]
-) -> dict[str, list[_Macro]]:
-    """Those that are empty or have rival definitions, and those that are made from such macros."""
+def _macros(texts: Iterable[bytes], fortran: bool) -> dict[str, list[_Macro]]:
     macros: dict[str, list[_Macro]] = defaultdict(list)
     for text in texts:
         for name, macro in _definitions(text, fortran):
             macros[name].append(macro)
+    return macros
+
+
+def _shifting_macros(
+    texts: Iterable[bytes], fortran: bool, mathematics: Collection[str], is_defined: Callable[[str], bool]
+) -> dict[str, list[_Macro]]:
+    """Those that are empty, have rival definitions or only inactive ones, and those that are made from them."""
+    macros = _macros(texts, fortran)
 
     def is_plain(macro: _Macro) -> bool:
         """A number, a type or a mathematical function, whose value no proof relies on."""
@@ -159,21 +199,23 @@ def _shifting_macros(
         known = all(it in macros or it in mathematics or _TYPE_WORD.fullmatch(it) for it in words - given)
         return known and (is_call or not computes) and not _MORE_THAN_A_VALUE.search(macro.body)
 
-    def shifts(rivals: list[_Macro]) -> bool:
+    def shifts(name: str, rivals: list[_Macro]) -> bool:
         differ = len({it.body.replace(" ", "") for it in rivals}) > 1 < len({it.branch for it in rivals})
         if any(_EMPTY.fullmatch(it.body.replace(" ", "")) for it in rivals):
             return not differ or not all(_TYPE_WORD.fullmatch(it.body) or not it.body for it in rivals)
-        return differ and not all(map(is_plain, rivals))
+        if all(is_plain(it) or it.body.strip("_") == name.strip("_") for it in rivals):
+            return False
+        return differ or (all(it.branch for it in rivals) and not is_defined(name))
 
-    found = {name: rivals for name, rivals in macros.items() if name != "assert" and shifts(rivals)}
+    found = {name: rivals for name, rivals in macros.items() if name != "assert" and shifts(name, rivals)}
     words = {name: set(_WORD.findall(" ".join(it.body for it in rivals))) for name, rivals in macros.items()}
     while more := {name for name in macros.keys() - found if not words[name].isdisjoint(found)}:
         found |= {name: macros[name] for name in more}
     return found
 
 
-def _macro_uses(code: str, shifting: dict[str, list[_Macro]], fortran: bool) -> Iterator[_Found]:
-    code = _DIRECTIVE.sub(lambda found: " " * len(found[0]), code) if shifting else ""
+def _macro_uses(text: bytes, shifting: dict[str, list[_Macro]], fortran: bool) -> Iterator[_Found]:
+    code = statements_of(text, fortran) if shifting else ""
     for word in _WORD.finditer(code):
         if rivals := shifting.get(word[0]):
             rest = re.compile(r"[^\n]*" if fortran else r"[^;{}]*").match(code, word.end())

@@ -70,7 +70,8 @@ def restrict(start: Draft) -> Found:
     site = start.root
     if site.flow.fortran or not site.nest.innermost:
         return
-    arguments = {it.key for it in site.view.routine.arguments if it.type.pointee is not Pointee.RESTRICT}
+    unmarked = (it for it in site.view.routine.arguments if "restrict" not in it.type.spelling)
+    arguments = {it.key for it in unmarked if it.type.pointee is not Pointee.RESTRICT}
     arrays = [use for use in site.analysis.uses if use.place.legs and use.place.variable.key in arguments]
     blocked = any(it.certain and any(vector[0] for vector in it.vectors) for it in site.analysis.dependences)
     overlap = any(use.writes for use in arrays) and len({use.place.variable.key for use in arrays}) > 1

@@ -15,6 +15,7 @@ from hotloop.source.frontends.c.calls import Callees, convert_call, qualified_na
 from hotloop.source.frontends.c.constants import Constants
 from hotloop.source.frontends.c.cursors import Cursor
 from hotloop.source.frontends.c.doubts import Doubts, distrusted, is_missing_header
+from hotloop.source.frontends.c.inactive import InactiveBranches
 from hotloop.source.frontends.c.instantiations import ExplicitInstantiations
 from hotloop.source.frontends.c.library import MATHEMATICS
 from hotloop.source.frontends.c.parsing import Unit
@@ -49,7 +50,10 @@ class Functions:
         """The functions that are named other than to be called."""
         self._unit = unit
         self._types = types.Types()
-        self._variables = Variables(unit, self._types, exact)
+        self._written: list[Cursor] = []
+        self._inactive = InactiveBranches(unit, self._written)
+        self._variables = Variables(unit, self._types, exact, self._inactive)
+        self._data_uses: list[tuple[Cursor, Cursor]] = []
         self._found: dict[int, Function] = {}
         self._lambdas: list[Function] = []
         self._unscanned: list[Function] = []
@@ -57,7 +61,6 @@ class Functions:
         self._converted: dict[int, tuple[tuple[Variable, ...], tuple[Node, ...]]] = {}
         self._summaries: dict[int, Summary | None] = {}
         self._this: dict[int, Variable] = {}
-        self._written: list[Cursor] = []
         self._find()
         self.doubts = Doubts(unit, self._written)
         self._variables.some_code_lost = not all(map(is_missing_header, self.doubts.errors))
@@ -103,6 +106,8 @@ class Functions:
             elif cursor.kind in (kinds.NAME, kinds.MEMBER, kinds.CALL) and (named := cursor.referenced):
                 if named.kind in (kinds.VARIABLE, kinds.PARAMETER) and cursor.kind != kinds.CALL:
                     self._variables.note_use(cursor, named)
+                if self._exact and named.kind in (kinds.VARIABLE, kinds.PARAMETER, kinds.FIELD):
+                    self._data_uses.append((cursor, named))
                 if named.kind == kinds.FUNCTION and not _is_called(cursor):
                     self._named.add(named.identity)
                 if named.kind in kinds.FUNCTIONS and named.identity not in self._found:
@@ -256,7 +261,14 @@ class Functions:
     @cached_property
     def configuration(self) -> Configuration:
         texts = [self._unit.contents(file) for file in self._unit.user_files()]
-        return Configuration([*texts, self._unit.macros.options], MATHEMATICS)
+        rivalled: dict[bytes, set[tuple[int, int, str]]] = {}
+        for use, declaration in self._data_uses:
+            if place := self._inactive.rival(use, declaration):
+                file, start = use.place
+                what = f"the name {declaration.name}, which the branch at {place} declares as a pointer,"
+                rivalled.setdefault(self._unit.contents(file), set()).add((start, start + 1, what))
+        macros = self._unit.macros
+        return Configuration([*texts, macros.options], macros.is_defined, MATHEMATICS, rivalled=rivalled)
 
     def _summarise_lambda(self, operator: Cursor) -> Summary | None:
         """Only where the names in a lambda mean the very variables outside it: `[]` and `[&]`."""

@@ -46,6 +46,14 @@ class Macros:
                 found.setdefault(definition.name.encode(errors="replace"), []).append(definition)
         return found
 
+    def is_defined(self, name: str) -> bool:
+        """At some point of this compilation."""
+        return name in self._names
+
+    @cached_property
+    def _names(self) -> set[str]:
+        return {Cursor(it).name for it in self.defined}
+
     def define_option(self, option: str) -> None:
         """From what follows `-D`."""
         head, equals, body = option.encode(errors="replace").partition(b"=")

@@ -137,11 +137,11 @@ class Unit:
 
     def text(self, file: int) -> Text:
         if file not in self._texts:
-            uses, skipped = (self._macro_uses_in(file), self._skipped(file)) if file else ([], [])
+            uses, skipped = (self._macro_uses_in(file), self.skipped(file)) if file else ([], [])
             self._texts[file] = Text(file, self.contents(file), uses, skipped)
         return self._texts[file]
 
-    def _skipped(self, file: int) -> list[tuple[int, int]]:
+    def skipped(self, file: int) -> list[tuple[int, int]]:
         found = clang.getSkippedRanges(self._handle, file)
         extents = (ends(found.contents.ranges[number]) for number in range(found.contents.count))
         skipped = [(position(start)[1], position(end)[1]) for start, end in extents]

@@ -187,7 +187,7 @@ class Values:
         if type_.reference:
             return self.behind(extended(holder, (step,), type_), cursor)
         type_ = self.type(cursor)
-        if clang.isRestrictQualifiedType(field.canonical_type):
+        if self.variables.is_restricted(field):
             type_ = replace(type_, pointee=Pointee.OWNED)
         return extended(holder, (step,), type_)
 

@@ -6,16 +6,20 @@ import re
 from collections import Counter
 from dataclasses import replace
 from enum import Enum, auto
+from functools import cached_property
 
 from hotloop.source.analysis.effects.references import ADDRESS
 from hotloop.source.frontends.c import kinds, library
 from hotloop.source.frontends.c.bindings import clang
 from hotloop.source.frontends.c.cursors import Cursor
+from hotloop.source.frontends.c.inactive import InactiveBranches
 from hotloop.source.frontends.c.parsing import Unit
 from hotloop.source.frontends.c.specifiers import specifier
 from hotloop.source.frontends.c.types import Types, decayed, is_reference, is_special
-from hotloop.source.ir.expressions import Kind, Pointee, Storage, Type, Variable
+from hotloop.source.frontends.configuration import may_lose_restrict
+from hotloop.source.ir.expressions import Kind, Pointee, Storage, Variable
 
+_RESTRICT = "restrict|__restrict|__restrict__"
 _STATEMENTS = frozenset({kinds.COMPOUND, kinds.IF, kinds.WHILE, kinds.FOR, kinds.DO})
 
 
@@ -26,7 +30,8 @@ class _Use(Enum):
 
 
 class Variables:
-    def __init__(self, unit: Unit, types: Types, exact: bool) -> None:
+    def __init__(self, unit: Unit, types: Types, exact: bool, inactive: InactiveBranches) -> None:
+        self._inactive = inactive
         self._unit = unit
         self._types = types
         self._exact = exact
@@ -67,6 +72,36 @@ class Variables:
             self._specifiers[declaration.identity] = specifier(declaration, data)
         return self._specifiers.get(declaration.identity, "")
 
+    def is_restricted(self, declaration: Cursor) -> bool:
+        """In every configuration."""
+        if not (
+            clang.isRestrictQualifiedType(declaration.canonical_type)
+            or re.search(r"\[[^]]*restrict", self._types.of(declaration.type).spelling)
+        ):
+            return False
+        if not (self._exact and self._may_lose_restrict):
+            return True
+        file, start, end, *_ = declaration.extent
+        name = re.escape(declaration.name)
+        written = re.search(
+            rf"\b({_RESTRICT})\s+(?:const\s+)?{name}\b|\b{name}\s*\[\s*({_RESTRICT})\b",
+            self._unit.contents(file)[start:end].decode("latin-1"),
+        )
+        return written is not None and not self._is_macro(written[1] or written[2])
+
+    def _is_macro(self, word: str) -> bool:
+        """In any branch."""
+        definition = re.compile(rb"#\s*define\s+%b\b" % word.encode())
+        return any(map(definition.search, self._user_texts))
+
+    @cached_property
+    def _user_texts(self) -> list[bytes]:
+        return [*map(self._unit.contents, self._unit.user_files()), self._unit.macros.options]
+
+    @cached_property
+    def _may_lose_restrict(self) -> bool:
+        return b"restrict" in self._unit.macros.options or may_lose_restrict(self._user_texts)
+
     def _describe(self, declaration: Cursor, file: int) -> Variable:
         type_ = self._types.of(declaration.type)
         constant = bool(clang.isConstQualifiedType(declaration.canonical_type)) or type_.reference
@@ -81,15 +116,20 @@ class Variables:
             and (declaration.owner is None or declaration.owner.kind not in kinds.CLASSES)
         )
         is_array = type_.kind is Kind.ARRAY
+        holds_address = is_array or type_.kind is Kind.POINTER
+        is_lasting = self._exact and storage in (Storage.STATIC, Storage.THREAD)
         escapes = not type_.reference and (
             not all_uses_seen
+            or (self._exact and self._inactive.exposes(declaration, is_lasting, holds_address))
             or (type_.kind is Kind.RECORD and _may_keep_own_address(declaration))
             or any(
                 _use_of_place(use, is_array) is _Use.ESCAPE or _is_captured(use, declaration) for use in uses
             )
         )
         if type_.kind is Kind.POINTER and not type_.reference and not escapes:
-            type_ = replace(type_, pointee=_pointee(declaration, type_, storage, uses))
+            type_ = replace(
+                type_, pointee=_pointee(declaration, self.is_restricted(declaration), storage, uses)
+            )
         text = self._unit.text(file)
         declared = text.span(declaration) if declaration.extent.file == file else None
         is_shared = declared is None or storage in (Storage.STATIC, Storage.THREAD)
@@ -99,7 +139,6 @@ class Variables:
             written = text.data[declared.start : declaration.place[1]].strip().decode(errors="replace")
             if re.fullmatch(r"[\w:<> ]+", written):
                 type_ = replace(type_, spelling=written)
-        is_lasting = self._exact and storage in (Storage.STATIC, Storage.THREAD)
         key = self._unit.symbol(declaration) if is_lasting else self._key(declaration)
         written = self.specifier(declaration)
         return Variable(
@@ -227,12 +266,10 @@ def _use_by_call(call: Cursor | None) -> _Use:
     return _Use.ESCAPE
 
 
-def _pointee(declaration: Cursor, type_: Type, storage: Storage, uses: list[Cursor]) -> Pointee:
+def _pointee(declaration: Cursor, is_restricted: bool, storage: Storage, uses: list[Cursor]) -> Pointee:
     """For a pointer variable whose own address does not escape."""
     stores = [use for use in uses if _use_of_place(use) is _Use.WRITE]
-    if clang.isRestrictQualifiedType(declaration.canonical_type) or re.search(
-        r"\[[^]]*restrict", type_.spelling
-    ):
+    if is_restricted:
         if stores or storage not in (Storage.LOCAL, Storage.ARGUMENT):
             return Pointee.ANY
     else:

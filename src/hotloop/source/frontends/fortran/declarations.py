@@ -76,6 +76,8 @@ class Declarations:
     extends: str = ""
     commons: dict[str, list[str]] = field(default_factory=dict)
     """The members of each COMMON block, in order."""
+    rivals: list[tuple[str, Declarations]] = field(default_factory=list)
+    """The place and the declarations of each cpp branch in it that the build skips."""
 
     def add(self, name: str, entity: Entity) -> None:
         known = self.entities.get(name)
@@ -97,6 +99,7 @@ class Declarations:
         self.included += (other.entities, *other.included)
         self.implicit |= other.implicit
         self.uses += other.uses
+        self.rivals += other.rivals
         self.types |= other.types
         self.generics |= other.generics
         self.blanket |= other.blanket

@@ -75,6 +75,8 @@ class Outline(Nesting):
         super().__init__()
         self.file, self.text, self._include = file, text, include
         self.units: list[Unit] = []
+        self.rivals: list[tuple[str, Declarations]] = []
+        """As for declarations, outside every unit."""
         self.excused |= text.conditional
         for statement in text.statements:
             try:

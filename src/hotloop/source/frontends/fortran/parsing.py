@@ -325,7 +325,9 @@ class Parser(Tokens):
         return self._call(name, symbol, first)
 
     def _vouch(self, name: str, symbol: Data) -> None:
-        if not symbol.sure:
+        if symbol.rival:
+            self.doubt = f"the branch at {symbol.rival} declares {name} otherwise, for another build"
+        elif not symbol.sure:
             self.doubt = _UNSEEN.format(name)
 
     def _function(self, name: str, symbol: Data, first: int) -> Expression:

@@ -41,12 +41,14 @@ class Preprocessor:
     """Take the branch that `macros` select, unless that depends on a macro that only the compiler knows."""
     header: Callable[[str, Macros], None]
     """Reads an `#include`d file and adds its macros."""
+    skipped: dict[int, list[str]] = field(default_factory=dict)
+    """The statements and includes of each branch that is not read, by the line of its directive."""
     _open: list[_Conditional] = field(default_factory=list)
 
     def run(self, lines: list[str], fixed: bool) -> Lines:
         result = Lines(list(lines), {})
         output = result.lines
-        number = 0
+        number = branch = 0
         while number < len(lines):
             line, first = lines[number], number
             number += 1
@@ -61,8 +63,13 @@ class Preprocessor:
                 if line.count("/*") > line.count("*/") and '"' not in line:
                     line = line[: line.rindex("/*")]
                     number = _drop_comment(output, first)
+                if not self._is_skipping():
+                    branch = first + 1
+                elif "include" in line:
+                    self.skipped.setdefault(branch, []).append(line)
                 output[first] = self._directive(_C_COMMENT.sub(" ", line))
-            elif self._open and not self._open[-1].reading:
+            elif self._is_skipping():
+                self.skipped.setdefault(branch, []).append(line)
                 output[first] = ""
             elif start == "/*" and "*/" not in line and not (fixed and line.startswith("     /")):
                 number = _drop_comment(output, first)
@@ -75,11 +82,14 @@ class Preprocessor:
                         result.edits[number] = edits
         return result
 
+    def _is_skipping(self) -> bool:
+        return bool(self._open) and not self._open[-1].reading
+
     def _directive(self, line: str) -> str:
         found = _DIRECTIVE.match(line)
         assert found
         word, rest = found[1].lower(), found[2].strip()
-        reading = not self._open or self._open[-1].reading
+        reading = not self._is_skipping()
         if word in ("if", "ifdef", "ifndef"):
             self._open.append(_Conditional(reading=False, settled=not reading))
             return self._branch(word, rest)

@@ -22,6 +22,7 @@ from hotloop.source.frontends.fortran.macros import Macros
 from hotloop.source.frontends.fortran.nesting import is_executable
 from hotloop.source.frontends.fortran.outline import Included, Outline
 from hotloop.source.frontends.fortran.preprocessor import Preprocessor
+from hotloop.source.frontends.fortran.rivals import declaring, unit_at
 from hotloop.source.frontends.fortran.scopes import Scope, Surroundings
 from hotloop.source.frontends.fortran.statements import Text, lines_of
 from hotloop.source.frontends.fortran.units import Action, Construct, Unit
@@ -59,20 +60,25 @@ class Reader:
         content = _in_utf8(content)
         text = normalised(content)
         guess = dialect.form or guess_form(text, Path(file).suffix)
-        best = self._read_as(guess, file, content, text, dialect)
+        macros = dict(dialect.macros)
+        best = self._read_as(guess, file, content, text, dialect, macros)
         # The guess may be wrong. The right form leaves far fewer errors than a wrong one.
         for form in () if dialect.form else other_forms(guess, text, len(best.diagnostics)):
-            other = self._read_as(form, file, content, text, dialect)
+            other = self._read_as(form, file, content, text, dialect, dict(dialect.macros))
             if len(other.diagnostics) * 2 < len(best.diagnostics) and _size(other) >= _size(best):
                 best = other
         if dialect.exact:
             included = (it for kind, _, _, it in self.lookups if kind == "include" and it)
             texts = [content, *((self._text(it) or "").encode("latin-1") for it in included)]
-            best = Configuration(texts, intrinsics.RESULT, True, dialect.openmp).marked(best)
+            best = Configuration(texts, macros.__contains__, intrinsics.RESULT, True, dialect.openmp).marked(
+                best
+            )
         return _with_few_diagnostics(best)
 
-    def _read_as(self, form: Form, file: str, content: bytes, text: str, dialect: Dialect) -> SourceFile:
-        outline = self._outline(file, text, form, dialect, dict(dialect.macros))
+    def _read_as(
+        self, form: Form, file: str, content: bytes, text: str, dialect: Dialect, macros: Macros
+    ) -> SourceFile:
+        outline = self._outline(file, text, form, dialect, macros)
         lowering = Lowering(outline, self._surroundings(file, dialect))
         routines = [routine for unit in outline.units for routine in lowering.routines(unit)]
         problems = dict(sorted(outline.problems + lowering.problems, reverse=True))
@@ -96,11 +102,19 @@ class Reader:
             return headers[name] if name in headers else self._included(name, file, form, dialect, {})
 
         lines, preprocessed = lines_of(content), None
+        cpp = Preprocessor(macros, dialect.exact, header)
         if (macros and dialect.cpp) or lines[0].lstrip()[:1] == "#" or _CPP_LINE.search(content):
-            preprocessed = Preprocessor(macros, dialect.exact, header).run(lines, form.fixed)
+            preprocessed = cpp.run(lines, form.fixed)
         text = Text(lines, form, preprocessed)
         text.split(dialect.openmp)
-        return Outline(file, text, include)
+        outline = Outline(file, text, include)
+        for line, branch in declaring(cpp.skipped):
+            rival = _as_included(self._outline(file, branch, form, dialect, dict(macros))).declarations
+            for record in list(rival.types.values()):
+                rival.included.append(record.entities)
+            unit = unit_at(line, outline.units)
+            (unit.declarations if unit else outline).rivals.append((f"{file}:{line}", rival))
+        return outline
 
     def _surroundings(self, file: str, dialect: Dialect) -> Surroundings:
         return Surroundings(
@@ -173,7 +187,7 @@ class Reader:
 
 
 def _as_included(outline: Outline) -> Included:
-    declarations = Declarations(outline.file)
+    declarations = Declarations(outline.file, rivals=list(outline.rivals))
     loose = [
         unit for unit in outline.units if unit.kind == "fragment" or unit.construct.opening.keyword == ""
     ]

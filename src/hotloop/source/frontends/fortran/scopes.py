@@ -23,6 +23,7 @@ from hotloop.source.frontends.fortran.declarations import Declarations, Entity, 
 from hotloop.source.frontends.fortran.keywords import FortranSyntaxError, split_list
 from hotloop.source.frontends.fortran.making import new_variable
 from hotloop.source.frontends.fortran.parsing import Parser, constant_value
+from hotloop.source.frontends.fortran.rivals import conflicts
 from hotloop.source.frontends.fortran.symbols import Data, Procedure, Symbol
 from hotloop.source.frontends.fortran.units import Unit
 from hotloop.source.ir.expressions import (
@@ -120,6 +121,7 @@ class Scope:
         if symbol is None:
             symbol = self._routine_scope()._data(name, _UNDECLARED)
             symbol.declared, symbol.sure = False, not self.incomplete and symbol.type is not UNKNOWN
+            symbol.rival = self._rival(name, symbol)
         elif type(symbol) is Data and symbol.common:
             # Two scopes may each give their own names to one COMMON block.
             block, owner = symbol.common
@@ -153,10 +155,28 @@ class Scope:
         """What a name is declared as, here or in a host."""
         if name not in self._found:
             self._found[name] = None  # A declaration that leads back to itself ends here.
-            self._found[name] = (
-                self._own(name) or self._used(name) or (self.host.find(name) if self.host else None)
-            )
+            symbol = self._own(name) or self._used(name) or (self.host.find(name) if self.host else None)
+            if isinstance(symbol, Data) and (rival := self._rival(name, symbol)):
+                symbol = replace(symbol, rival=rival)
+            self._found[name] = symbol
         return self._found[name]
+
+    def _rival(self, name: str, data: Data) -> str:
+        """The place of a skipped cpp branch that would give the name other storage, or another kind of type."""
+        rivals = self._routine_scope().declarations.rivals
+        own = self.declarations.entity(name) if rivals else None
+        if not rivals or data.variable.constant or not (own or self.unit or not data.declared):
+            return ""
+        for place, declarations in rivals:
+            entity = declarations.entity(name)
+            if entity and conflicts(entity, own or Entity(self._implicit(name))):
+                return place
+            other = Scope(Declarations(declarations.file, uses=declarations.uses), None, self.around)._used(
+                name
+            )
+            if isinstance(other, Data) and other.variable.key != data.variable.key:
+                return place
+        return ""
 
     def _own(self, name: str) -> Symbol | None:
         declarations, unit = self.declarations, self.unit
@@ -444,6 +464,7 @@ class _Record(Scope):
         if entity := declarations.entity(name):
             component = self._data(name, entity)
             step = Field(name, "union" in declarations.blanket, entity.type, component.variable.home)
+            component.rival = self._rival(name, component)
             component.path = (step, *component.path)
             return component
         if name in declarations.generics:

@@ -26,6 +26,8 @@ class Data:
     dummy: bool = False
     sure: bool = True
     """False if it may share storage in a way that `path` does not tell."""
+    rival: str = ""
+    """The place of a skipped cpp branch that declares it otherwise."""
     common: tuple[str, str] | None = None
     """Its COMMON block, and how the scope that puts it there lays that out."""
     shape: tuple[tuple[Expression | None, Expression | None], ...] = ()
