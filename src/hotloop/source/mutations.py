@@ -159,7 +159,7 @@ def _distinct_routines(
                 and routine not in seen[routine.span, settings]
             ):
                 seen[routine.span, settings].append(routine)
-                yield RoutineView(program, at, number, Origins(style, routine), allowances)
+                yield RoutineView(program, at, number, Origins(style.within(routine), routine), allowances)
 
 
 def _targets(view: RoutineView, wanted: Callable[[Span], bool]) -> Iterator[tuple[bool, _Target]]:

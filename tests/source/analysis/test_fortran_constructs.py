@@ -165,3 +165,22 @@ end module
 )
 def test_indices_that_are_module_variables(tmp_path, other, is_scratch):
     assert outcome(tmp_path, state_f90=SHARED_INDICES.format(other)).proves("interchange") == is_scratch
+
+
+@pytest.mark.parametrize(("own", "other"), [("min", "k"), ("k", "min")])
+def test_a_variable_hides_an_intrinsic_only_in_its_own_routine(tmp_path, own, other):
+    text = f"""
+subroutine f(a, n, m)
+  real :: a(n, m)
+  integer :: {own}
+  do i = 1, n ! here
+    do j = i, m
+      a(i, j) = 2 * a(i, j)
+    end do
+  end do
+end
+subroutine g({other})
+  {other} = 3
+end
+"""
+    assert outcome(tmp_path, a_f90=text).proves("interchange") == (other == "min")

@@ -97,3 +97,15 @@ end
 """
     found = outcome(tmp_path, a_F90=text, m_F90=f"module m\n{module}\nend\n", same_inc="equivalence (b, c)\n")
     assert found.proves("interchange") == (case in FORTRAN_HARMLESS)
+
+
+def test_a_template_may_be_instantiated_so_that_two_arrays_have_one_type(tmp_path):
+    text = """
+template <class T> void blend(T *c, int *b, int n) {
+    for (int j = 0; j < n; j++) // here
+        for (int i = 0; i < n; i++)
+            c[i] = c[i] / 2 + b[j];
+}
+void f(double *c, int *b) { blend(c, b, 9); }
+"""
+    assert outcome(tmp_path, a_cc=text).offered["interchange"] == "assumed"

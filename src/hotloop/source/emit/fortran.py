@@ -2,7 +2,9 @@
 
 import re
 import textwrap
+from bisect import bisect_left
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from itertools import groupby, pairwise
 
@@ -10,7 +12,7 @@ from hotloop.source.emit.fortran_lines import FortranLines
 from hotloop.source.emit.style import BINDINGS, Binding, FileStyle, Operand
 from hotloop.source.ir.editing import numeral, read_of
 from hotloop.source.ir.expressions import Field, Index, Kind, Literal, Operation, Reference, Variable
-from hotloop.source.ir.loops import Bounds, Declare, Loop
+from hotloop.source.ir.loops import Bounds, Declare, Loop, Routine
 from hotloop.source.refusal import RefusalError
 
 _OPERATORS = {"&&": ".and.", "||": ".or.", "!=": "/="}
@@ -37,18 +39,35 @@ class FortranStyle(FileStyle):
         return sum(map(lower.count, _DOTTED.values())) > sum(map(lower.count, ("==", "<=", ">=", "/=")))
 
     @cached_property
-    def _data_names(self) -> set[str]:
-        """The words that the file uses without arguments."""
-        tokens = [it.text.lower() for it in self.between(0, len(self.text))]
-        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
-        return {b for a, b, c in triples if c not in "(:" and a != "%" and not (c == "=" and a in "(,")}
+    def _data_words(self) -> list[tuple[int, str]]:
+        """The words that the file uses without arguments, and where."""
+        found = self.between(0, len(self.text))
+        tokens = [it.text.lower() for it in found]
+        return [
+            (it.start, b)
+            for it, a, b, c in zip(found[1:], tokens, tokens[1:], tokens[2:], strict=False)
+            if c not in "(:" and a != "%" and not (c == "=" and a in "(,")
+        ]
+
+    def within(self, routine: Routine) -> FileStyle:
+        own = routine.span
+        others = [
+            it.span for it in self.source.routines if it.span.end <= own.start or own.end <= it.span.start
+        ]
+        words = list(self._data_words)
+        for span in others:
+            del words[bisect_left(words, (span.start,)) : bisect_left(words, (span.end,))]
+        style = copy(self)
+        style._data_words = words
+        return style
 
     def cased(self, text: str) -> str:
         return text.upper() if self._upper else text
 
     def require_intrinsic(self, name: str) -> None:
         declared = re.search(rf"intrinsic\b[^\n]*\b{name}\b", self.text, re.IGNORECASE)
-        if (name in self._data_names or (name == "loc" and name in self.words)) and not declared:
+        is_data = any(word == name for _, word in self._data_words)
+        if (is_data or (name == "loc" and name in self.words)) and not declared:
             raise RefusalError(f"the file has a variable named {name}, which hides the intrinsic")
 
     def intrinsic(self, name: str, *arguments: str, gap: str = " ") -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 
 from hotloop.source.emit.lexing import Lexeme, Lexical, lexemes
 from hotloop.source.ir.expressions import Expression, Literal, Operation, Reference, Span, Variable
-from hotloop.source.ir.loops import Bounds, Declare, Language, Loop, SourceFile
+from hotloop.source.ir.loops import Bounds, Declare, Language, Loop, Routine, SourceFile
 
 
 class Binding(IntEnum):
@@ -120,6 +120,10 @@ class FileStyle(ABC):
 
     def require_editable(self, start: int, end: int) -> None:  # noqa: B027
         """Raises `RefusalError` if the lines of this text cannot be changed."""
+
+    def within(self, routine: Routine) -> "FileStyle":
+        """For writing in one routine."""
+        return self
 
     def require_intrinsic(self, name: str) -> None:  # noqa: B027
         """Raises `RefusalError` if the file means something else by this name."""

@@ -161,6 +161,8 @@ class Routine:
     """Fortran's PURE, which allows no output. A separate module procedure may be so without saying it."""
     constexpr: bool = False
     """The compiler may run it while compiling, and then allows no directive in it."""
+    instantiated: bool = False
+    """Made from a template, which code out of sight may instantiate for other types."""
     this: Variable | None = None
     internal: bool = False
     """Only the calls that are written in its own file can reach it."""

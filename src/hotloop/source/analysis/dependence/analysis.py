@@ -251,7 +251,12 @@ class _Finder:
             named_scalar = not one.place.legs and one.type.kind not in (Kind.RECORD, Kind.ARRAY, Kind.UNKNOWN)
             if self.typed_aliasing and named_scalar and other.type.kind is Kind.RECORD:
                 return False
-        if self.typed_aliasing and not types_may_alias(a.type, b.type):
+        # Two arrays of numbers may have one type in another instantiation.
+        may_match = self.flow.routine.instantiated and all(
+            it.type.kind is not Kind.POINTER and any(subscript.varies for subscript in it.place.subscripts)
+            for it in (a, b)
+        )
+        if self.typed_aliasing and not (may_match or types_may_alias(a.type, b.type)):
             return False
         return may_overlap(a.place, b.place, self.flow.changed)
 

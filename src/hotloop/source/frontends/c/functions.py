@@ -184,6 +184,7 @@ class Functions:
             routine,
             symbols=() if function.enclosing else self._symbols(cursor),
             constexpr=bool(_CONSTEXPR.search(heading)),
+            instantiated=(function.enclosing or function).cursor.template is not None,
             this=next((one for one in parameters if one.name == "this"), None),
             internal=is_static and is_seen and cursor.identity not in self._named,
             doubt=f"is {reason}" if reason else "is variadic" if clang.Cursor_isVariadic(cursor.raw) else "",
