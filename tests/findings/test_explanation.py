@@ -126,6 +126,26 @@ def test_each_way_in_which_a_team_loses_time(profiled):
     assert "region in `tiny` is small" in messages["tiny"]
 
 
+SPINS = """
+#include <signal.h>
+#include <sys/time.h>
+volatile int ready;
+void wake(int number) { ready = 1; }
+int main(void) {
+    signal(SIGVTALRM, wake);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value = {0, 100000}}, 0);
+    while (!ready) { // spin
+#pragma omp flush
+    }
+}
+"""
+
+
+def test_a_loop_that_waits_on_a_flag_is_not_taken_for_atomic_updates(profiled):
+    report = profiled("gcc -O2 -fopenmp spins.c", files={"spins.c": SPINS})
+    assert "spins while it waits" in found_at(report, "spin", "threads").message
+
+
 def test_waiting_is_given_by_rank(profiled):
     finding = found_at(profiled("mpicc -O2 ranks.c", "mpiexec -n 2 ./a.out"), "wait", "mpi-wait")
     assert "Rank 1 waits least" in finding.advice

@@ -48,6 +48,7 @@ _OfLoop = Callable[[Clues, HotLoop], Attribution | None]
 _AT_ANY_RATE: tuple[_OfLoop, ...] = (
     teams.serial_loop,
     contention.lock_in_every_pass,
+    contention.spin_wait,
     contention.atomic_updates,
     contention.false_sharing,
     arithmetic.integer_division,

@@ -7,6 +7,7 @@ from hotloop.findings.attribution import Attribution, Clues, percent
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import CACHE_LINE, addresses_by_point, is_store
+from hotloop.lab.profiling.instructions import Instruction
 from hotloop.results.findings import Cause
 
 _PRIVATE_SUMS = (
@@ -64,6 +65,32 @@ def lock_in_every_pass(_: Clues, loop: HotLoop) -> Attribution | None:
         _PRIVATE_SUMS,
         (f"It takes or releases a lock once in {between:.0f} traced instructions.",),
         _REMEDIES,
+    )
+
+
+def _is_fence(instruction: Instruction) -> bool:
+    """gcc makes one by a locked instruction on the thread's own stack."""
+    on_stack = instruction.is_atomic and instruction.memory and instruction.memory.is_spill
+    return bool(on_stack) or instruction.mnemonic in ("mfence", "pause")
+
+
+def spin_wait(clues: Clues, loop: HotLoop) -> Attribution | None:
+    costs = clues.held_up_by(loop.costs, _is_fence)
+    if not loop.source.ends_on_a_test or sum(costs.values()) < 0.5 * loop.share:
+        return None
+    advice = "Give the threads larger pieces of work between waits, or use a barrier or task dependences."
+    if clues.timeline.is_crowded:
+        advice = (
+            "The thread that it waits for often had no core. Profile again with a free core for each thread."
+        )
+    return Attribution(
+        Cause.THREADS,
+        "spinning",
+        loop.source.place,
+        loop.costs,
+        f"The {loop.name} spins while it waits for another thread.",
+        advice,
+        (f"{percent(sum(costs.values()) / loop.share)} of its time was sampled at memory fences or pauses.",),
     )
 
 
