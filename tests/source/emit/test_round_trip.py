@@ -18,6 +18,7 @@ def reprint(*arguments):
 
 def test_untouched_text_comes_back():
     assert reprint(TRAPS / "traps") == "4 files\n"
+    assert "changed" not in reprint(ROOT / "tests" / "cases" / "fortran")
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,9 @@ class StatementPrinter(LinePrinter):
             edits.append(self._new_name(old, new))
         if isinstance(old, Loop) and isinstance(new, Loop):
             edits += self._header_edits(old, new)
+            edits += (
+                it for a, b in zip(old.control, new.control, strict=True) for it in self._node_edits(a, b)
+            )
         if isinstance(old, Loop | Block) and isinstance(new, Loop | Block):
             edits += self._directive_edits(old, new)
         for a, b in zip(bodies(old), bodies(new), strict=True):
@@ -115,7 +118,7 @@ class StatementPrinter(LinePrinter):
         return edit(name.start, name.end, new.variable.name)
 
     def _header_edits(self, old: Loop, new: Loop) -> list[Edit]:
-        if old.control is not new.control or old.implicit != new.implicit:
+        if len(old.control) != len(new.control) or old.implicit != new.implicit:
             raise NotInPlaceError
         a, b = old.bounds, new.bounds
         if a is b or not (a and b):
