@@ -99,13 +99,14 @@ end
     assert found.proves("interchange") == (case in FORTRAN_HARMLESS)
 
 
-def test_a_template_may_be_instantiated_so_that_two_arrays_have_one_type(tmp_path):
-    text = """
-template <class T> void blend(T *c, int *b, int n) {
-    for (int j = 0; j < n; j++) // here
-        for (int i = 0; i < n; i++)
+@pytest.mark.parametrize(("outer", "inner", "kind"), [("here", "", "interchange"), ("", "here", "simd")])
+def test_a_template_may_be_instantiated_so_that_two_arrays_have_one_type(tmp_path, outer, inner, kind):
+    text = f"""
+template <class T> void blend(T *c, int *b, int n) {{
+    for (int j = 0; j < n; j++) // {outer}
+        for (int i = 0; i < n; i++) // {inner}
             c[i] = c[i] / 2 + b[j];
-}
-void f(double *c, int *b) { blend(c, b, 9); }
+}}
+void f(double *c, int *b) {{ blend(c, b, 9); }}
 """
-    assert outcome(tmp_path, a_cc=text).offered["interchange"] == "assumed"
+    assert outcome(tmp_path, a_cc=text).offered[kind] == "assumed"

@@ -22,7 +22,7 @@ from hotloop.source.analysis.dependence.subscripts import Meeting, meeting
 from hotloop.source.analysis.dependence.temporaries import Temporary, temporaries_of
 from hotloop.source.analysis.dependence.uses import Counter, Use, walked
 from hotloop.source.analysis.nests import Level, Run
-from hotloop.source.ir.expressions import Kind, Storage
+from hotloop.source.ir.expressions import Field, Kind, Storage
 from hotloop.source.ir.loops import Loop, PlacedLoop, walk
 from hotloop.source.refusal import RefusalError
 
@@ -252,10 +252,7 @@ class _Finder:
             if self.typed_aliasing and named_scalar and other.type.kind is Kind.RECORD:
                 return False
         # Two arrays of numbers may have one type in another instantiation.
-        may_match = self.flow.routine.instantiated and all(
-            it.type.kind is not Kind.POINTER and any(subscript.varies for subscript in it.place.subscripts)
-            for it in (a, b)
-        )
+        may_match = self.flow.routine.instantiated and _is_array_element(a) and _is_array_element(b)
         if self.typed_aliasing and not (may_match or types_may_alias(a.type, b.type)):
             return False
         return may_overlap(a.place, b.place, self.flow.changed)
@@ -302,3 +299,11 @@ class _Finder:
             statement = id(first.node) if first.node is second.node else 0
             key = ends, found, certain, separation, dependence.update, dependence.keeps_bits, bool(statement)
             self.found.setdefault(key, dependence)
+
+
+def _is_array_element(use: Use) -> bool:
+    """A number in an array or behind a pointer, but no member of one fixed object, such as a matrix's size."""
+    place = use.place
+    if use.type.kind is Kind.POINTER or not place.subscripts:
+        return False
+    return not isinstance(place.legs[-1], Field) or any(it.constant is None for it in place.subscripts)
