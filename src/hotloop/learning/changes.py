@@ -11,6 +11,8 @@ from hotloop.tuning.spaces.safeguards import without_safeguards
 # Each step of a rewrite's title by how it begins. Whatever follows may name variables.
 _STEPS = {
     "accumulate in place": r"accumulate in place",
+    "scalarise": r"write as loops|scalarise",
+    "substitute": r"substitute",
     "distribute": r"distribute",
     "interchange": r"interchange",
     "tile": r"tile",
