@@ -28,8 +28,10 @@ def stays_integer(site: Site, use: Use) -> Verdict:
 
 def stay_signed(site: Site, loops: Iterable[Loop], *others: Variable) -> Iterator[Verdict]:
     """For new bounds such as `n - 3`, which would wrap around."""
+    if site.flow.fortran:
+        return
     values = [*map(read_of, others)]
-    for bounds in (it.bounds for it in loops if it.bounds and not site.flow.fortran):
+    for bounds in (it.bounds for it in loops if it.bounds):
         values += (it for it in descendants((read_of(bounds.index), bounds)) if isinstance(it, Reference))
     for name in dict.fromkeys(specifier_of(it) for it in values if it.type.signed):
         if name and not _is_always(_SIGNED, name, site.view.program.texts):
