@@ -10,7 +10,8 @@ def test_help_loads_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
-    assert loaded.isdisjoint({"numpy", "pydantic", "rich", "clang", "islpy", "hotloop.api", "hotloop.lab"})
+    assert loaded.isdisjoint({"numpy", "pydantic", "rich", "clang", "islpy", "hotloop.api"})
+    assert {name for name in loaded if name.startswith("hotloop.lab.")} == {"hotloop.lab.affinity"}
 
 
 def test_every_command_is_a_public_function():

@@ -60,7 +60,7 @@ def apply_patch(patch: bytes, read: Callable[[str], bytes]) -> dict[str, bytes]:
     """The new content of each file. Every line of context must be exactly where the patch says."""
     lines: list[bytes] = []
     # An editor may have saved the patch with CRLF. Its lines then end as those of each file do.
-    is_converted = re.search(rb"^\+\+\+ .*\r$", patch, re.MULTILINE) is not None
+    is_converted = patch.partition(b"\n")[0].endswith(b"\r")
     for line in _lines(re.sub(rb"\r+\n", b"\n", patch) if is_converted else patch):
         if line.startswith(b"\\") and lines:
             lines[-1] = lines[-1].removesuffix(b"\n")

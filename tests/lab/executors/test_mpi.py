@@ -119,7 +119,7 @@ def test_inside_an_allocation_the_budget_fits_and_term_stops_it_cleanly(slurm, t
     wait_until(lambda: not slurm("squeue", "-h"))
 
     said = (tmp_path / "err").read_text()
-    assert "so the budget is cut to fit" in said and "the budget of 29m" in said and "login node" not in said
+    assert "so the budget is cut to fit" in said and "may take 29m" in said and "login node" not in said
     assert json.loads((tmp_path / "out").read_text())["error"]["kind"] == "stopped"  # so KILL was not needed
     assert not processes_in(folder) and not (folder / ".hotloop" / "work").exists()
 
