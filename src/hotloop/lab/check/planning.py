@@ -40,11 +40,12 @@ def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
     is_uneven = any(study.comings.is_uneven for study in studies)
     is_unsteady = any(study.comings.unsteady for study in studies)
     is_open = bool(doubts or is_uneven)
+    has_ranks = any(run.ranks > 1 for run in history.runs)  # which is the slowest shows only in two pairs
     hopes = {doubt.best.is_by_pausing for doubt in doubts if doubt.best.chance < 1}
     is_promising = False in hopes or any(study.comings.is_promising for study in studies)
     clock = _next_clock(history)
 
-    if clock and (pairs == 0 or (pairs < 2 and (is_open or Suspect.SPEED in suspects))):
+    if clock and (pairs == 0 or (pairs < 2 and (is_open or has_ranks or Suspect.SPEED in suspects))):
         return clock
     if plain < 2 and (is_open or history.shaken or history.array_spreads or not history.reruns):
         return PLAIN
