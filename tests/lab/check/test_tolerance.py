@@ -207,3 +207,10 @@ def test_a_value_that_is_printed_without_decimals_counts(tmp_path, settings):
         return lambda m: f"total {m.show(value, '.0f')} J\n"
 
     assert "14.72" in judged(tmp_path, rough(15.49), rough(14.72), settings).complaint
+
+
+def test_the_value_behind_the_projects_own_timer_is_no_result(tmp_path):
+    def taking(seconds):
+        return lambda m: f"sum {m.show(1 / 3)}\ntook {m.show(seconds)} s\n"
+
+    assert judged(tmp_path, taking(0.4), taking(0.1), r"time: 'took (\S+) s'").complaint is None

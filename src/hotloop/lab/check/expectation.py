@@ -120,6 +120,7 @@ class Expectation:
         return bool(
             check.ignore
             or check.ignore_files
+            or history.project.timer
             or history.optional
             or any(template.occasional for template in self.templates.values())
             or not any(run.conditions.is_slow for run in history.reruns)
