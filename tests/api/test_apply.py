@@ -18,7 +18,10 @@ def output(folder, name):
     return printed.stdout.splitlines()[-1]
 
 
-@pytest.mark.parametrize("source", ["matmul.c", "flat.c", "rows.c", "class.cpp"])
+@pytest.mark.parametrize(
+    "source",
+    ["rows.c", "class.cpp", *(pytest.param(name, marks=pytest.mark.long) for name in ("matmul.c", "flat.c"))],
+)
 def test_every_spelling_of_the_matrix_product_is_patched(tmp_path, source):
     folder, name = (
         shutil.copytree(EXAMPLES / "matmul", tmp_path / "p", ignore=lambda *_: [".hotloop"]),
