@@ -249,10 +249,11 @@ def _by_pausing(readings: Readings) -> Iterator[Explanation]:
             max(1.4 * max(usual) / typical, stretch**0.5) < growth < 2 * stretch
             for growth, stretch in growths
         ):
-            orders = math.comb(min(len(others), 6) + len(paused), len(paused))
             # A timer around all of the run grows just as the run does.
-            chance = math.prod(0.2 if 0.7 < growth / stretch < 1.4 else 0.7 for growth, stretch in growths)
-            yield Explanation((1 + is_reached) * chance / orders, reason, is_by_pausing=True)
+            chance = math.prod(0.2 if 0.7 < growth / stretch < 1.4 else 0.55 for growth, stretch in growths)
+            if power < 0 and all(significant_digits(token) < 2 for _, token in paused):
+                continue  # any small count is now and then 0 or 1
+            yield Explanation((1 + is_reached) * chance / 10, reason, is_by_pausing=True)
 
 
 _RULES = (_by_value, _by_scaling, _by_repetition, _by_overflow, _by_growth, _by_ballast, _by_pausing)

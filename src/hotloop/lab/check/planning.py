@@ -52,7 +52,7 @@ def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
     if clock and is_promising and pairs < (_MOST_PAIRS if history.varying or is_unsteady else 3):
         return clock
     may_be_hidden = history.varying or (Suspect.HIDDEN_CLOCK in suspects and not is_long)
-    if may_be_hidden and (paused == 0 or (paused < 5 and True in hopes)):
+    if (may_be_hidden and paused == 0) or (paused < 8 and True in hopes):
         return Conditions(paused=True)
     if (
         (history.spread or history.array_spreads)
