@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hotloop.errors import InputError, ProgramError
-from hotloop.judging.correctness import CheckedRun, differences
+from hotloop.judging.correctness import ReferenceRun, differences
 from hotloop.judging.edits import PatchHunk
 from hotloop.judging.sides import Sides
 from hotloop.judging.timing import time_change
@@ -32,7 +32,7 @@ class HunkAblation:
     """A hunk is left out of a result if the budget ends before its turn."""
 
     sides: Sides
-    runs: list[CheckedRun]
+    runs: list[ReferenceRun]
     hunks: Sequence[PatchHunk]
     progress: Progress
 

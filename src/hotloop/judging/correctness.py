@@ -17,7 +17,7 @@ from hotloop.results.judgement import Difference
 
 
 @dataclass(frozen=True)
-class CheckedRun:
+class ReferenceRun:
     """One of the project's commands, with what the original does on it."""
 
     first: FirstRun
@@ -29,7 +29,7 @@ class CheckedRun:
         return Difference(bench.project.fill(self.first.command), self.first.place, message)
 
 
-def learn_runs(bench: Bench, accept_spread: bool, progress: Progress) -> list[CheckedRun]:
+def learn_runs(bench: Bench, accept_spread: bool, progress: Progress) -> list[ReferenceRun]:
     """The last is the one to time."""
     project = bench.project
     commands = {f"also_check.{number}": command for number, command in enumerate(project.also_check)}
@@ -40,7 +40,7 @@ def learn_runs(bench: Bench, accept_spread: bool, progress: Progress) -> list[Ch
         first = first_run(bench, command, project.where(key))
         used = first.reads | bench.in_tree(first.done.activity.loaded, first.done.lane)
         course = Course(bench, first, accept_spread=accept_spread, timed=number == len(commands))
-        runs.append(CheckedRun(first, course, used))
+        runs.append(ReferenceRun(first, course, used))
     return runs
 
 
@@ -48,7 +48,7 @@ def complaint_about(result: Result) -> str:
     return result.detail if result.outcome is Outcome.WRONG else f"it {result.detail}".rstrip(": ")
 
 
-def differences(bench: Bench, runs: list[CheckedRun], variant: Variant) -> Iterator[Difference]:
+def differences(bench: Bench, runs: list[ReferenceRun], variant: Variant) -> Iterator[Difference]:
     """The first in each run that has one."""
     for run in runs:
         try:
@@ -60,7 +60,7 @@ def differences(bench: Bench, runs: list[CheckedRun], variant: Variant) -> Itera
             yield replace(run.difference(bench, complaint_about(result)), rtol=result.rtol)
 
 
-def kept_state(bench: Bench, run: CheckedRun, variant: Variant) -> Difference | None:
+def kept_state(bench: Bench, run: ReferenceRun, variant: Variant) -> Difference | None:
     """Whether it uses a file that outlives a run, where an answer could wait for the next one.
 
     Each run gets a fresh copy of the project, so such a file lies elsewhere, or is a result of the user's own run.

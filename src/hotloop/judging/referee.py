@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.judging.ablation import HunkAblation, HunkEffect
-from hotloop.judging.correctness import CheckedRun, complaint_about, differences, kept_state, learn_runs
+from hotloop.judging.correctness import ReferenceRun, complaint_about, differences, kept_state, learn_runs
 from hotloop.judging.edits import PatchHunk
 from hotloop.judging.patches import Proposal
 from hotloop.judging.sides import Sides
@@ -57,7 +57,7 @@ def judge_proposal(
 
 
 class _Referee:
-    def __init__(self, sides: Sides, runs: list[CheckedRun], progress: Progress) -> None:
+    def __init__(self, sides: Sides, runs: list[ReferenceRun], progress: Progress) -> None:
         self._sides, self._runs, self._progress = sides, runs, progress
         self._bench, self._timed = sides.bench, runs[-1]
         self._project, self._budget = sides.bench.project, sides.bench.budget

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Run, Variant
 from hotloop.lab.check.conditions import PLAIN, Conditions
-from hotloop.lab.check.learning import Judgement, OutputCheck
+from hotloop.lab.check.learning import CheckVerdict, OutputCheck
 from hotloop.lab.check.output import Output
 from hotloop.lab.experiments import recorded_output, run_under
 from hotloop.lab.keeper.process import State, run
@@ -86,9 +86,9 @@ class Checker:
         except ProgramError:
             return None
 
-    def judge(self, done: Run, output: Output, variant: Variant) -> Judgement:
+    def judge(self, done: Run, output: Output, variant: Variant) -> CheckVerdict:
         """Of a run that ended as the original's do. Raises ProgramError if the original's own results vary."""
-        bench, judgement = self._bench, Judgement()
+        bench, judgement = self._bench, CheckVerdict()
         if variant is bench.original:
             self.check.observe(output)
         else:
@@ -101,9 +101,9 @@ class Checker:
         if judgement.complaint and not judgement.rtol:
             return judgement
         if stale := self._first.rewrites.difference(done.lane.copy.written()):
-            return Judgement(f"it did not write {os.path.basename(min(stale))}")
+            return CheckVerdict(f"it did not write {os.path.basename(min(stale))}")
         if complaint := self._validate(done, variant):
-            return Judgement(complaint)
+            return CheckVerdict(complaint)
         if judgement.rtol:
             cause = rounding_difference(bench, variant) or "it computes in another order or precision"
             return replace(judgement, complaint=f"{judgement.complaint}; {cause}")

@@ -36,7 +36,7 @@ def _keeps(token: bytes, start: bytes, end: bytes) -> bool:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Mismatch:
     message: str
     suspects: Suspect = Suspect.NOTHING
 
@@ -118,7 +118,7 @@ class TextComparison:
             suspects |= Suspect.ROUNDING
         return suspects
 
-    def _contrast(self, index: int, other_index: int) -> Difference:
+    def _contrast(self, index: int, other_index: int) -> Mismatch:
         wanted, got = self.template.text.printed(index), self.other.printed(other_index)
         at = next(compress(count(), map(ne, wanted, got)), min(len(wanted), len(got)))
         contrast = f"is '{shown(got, at)}' where the original has '{shown(wanted, at)}'"
@@ -126,18 +126,18 @@ class TextComparison:
             ours, theirs = (repr(line[max(0, at - 30) : at + 30])[1:] for line in (wanted, got))
             contrast = f"has {theirs} where the original has {ours}"
         suspects = self._suspects(index, self.other.lines[other_index])
-        return Difference(f"{self.other.place(other_index)} {contrast}", suspects)
+        return Mismatch(f"{self.other.place(other_index)} {contrast}", suspects)
 
-    def _absent(self, index: int) -> Difference:
+    def _absent(self, index: int) -> Mismatch:
         text = self.template.text
         line = f"line {text.line_number(index)}, '{shown(text.printed(index))}'"
-        return Difference(f"{title(text.source)} lacks the original's {line}", Suspect.SPEED)
+        return Mismatch(f"{title(text.source)} lacks the original's {line}", Suspect.SPEED)
 
-    def _surplus(self, index: int) -> Difference:
+    def _surplus(self, index: int) -> Mismatch:
         message = f"{self.other.place(index)} is '{shown(self.other.printed(index))}', which the original does not have"
-        return Difference(message, Suspect.BUILD | Suspect.SPEED)
+        return Mismatch(message, Suspect.BUILD | Suspect.SPEED)
 
-    def _in_order(self) -> Difference | None:
+    def _in_order(self) -> Mismatch | None:
         lines, others = self.template.text.lines, self.other.lines
         for index in differing(lines, others):
             if not self._accepts(index, others[index]):
@@ -146,7 +146,7 @@ class TextComparison:
             return None
         return self._absent(len(others)) if len(lines) > len(others) else self._surplus(len(lines))
 
-    def _by_shape(self) -> Difference | None:
+    def _by_shape(self) -> Mismatch | None:
         lines, others, occasional = self.template.text.lines, self.other.lines, self.template.occasional
         found = align(lines, others, occasional)
         for index, partner in found.pairs:
@@ -160,7 +160,7 @@ class TextComparison:
                 rule, known, others[index]
             ):
                 line = shown(self.other.printed(index))
-                return Difference(
+                return Mismatch(
                     f"{self.other.place(index)} is '{line}' where the original has '{shown(known)}'"
                 )
         for shape, rule in occasional.items():
@@ -184,7 +184,7 @@ class TextComparison:
         mask = set(range(len(tokens(line)))).difference(rule.slots)
         return not any(self._strays(-1, known, line, mask))
 
-    def _order(self, moved: Mapping[bytes, tuple[int, int]], reworded: list[bytes]) -> Difference | None:
+    def _order(self, moved: Mapping[bytes, tuple[int, int]], reworded: list[bytes]) -> Mismatch | None:
         lines, others = self.template.text.lines, self.other.lines
         free = moved.keys() & (self.template.unordered | self.template.workers)
         if len(free) == len(moved):
@@ -198,7 +198,7 @@ class TextComparison:
         place = next(shuffled, None) or out_of_order(lines, others, aside)
         return self._contrast(*place) if place else None
 
-    def difference(self) -> Difference | None:
+    def difference(self) -> Mismatch | None:
         if self.other.compared == self.template.text.compared or not (found := self._in_order()):
             return None
         if self.template.occasional or self.template.unordered:

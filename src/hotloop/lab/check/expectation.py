@@ -10,7 +10,7 @@ import numpy as np
 from hotloop.errors import ProgramError
 from hotloop.lab.check import advice, bits, coverage
 from hotloop.lab.check.arrays import UnreadableArrays, compare_arrays
-from hotloop.lab.check.comparison import Difference, TextComparison
+from hotloop.lab.check.comparison import Mismatch, TextComparison
 from hotloop.lab.check.conditions import Suspect
 from hotloop.lab.check.echoes import Echo
 from hotloop.lab.check.history import History, trusted
@@ -41,25 +41,23 @@ class Expectation:
     masked: tuple[Masked, ...]
     summary: CheckSummary
 
-    def difference(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Difference | None:
+    def difference(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Mismatch | None:
         """The first thing that is wrong with a run. Without a margin, every bit counts."""
         history, original = self.history, self.history.first
         if snapshot.status != original.status:
-            return Difference(
-                f"the exit status is {snapshot.status} where the original's is {original.status}"
-            )
+            return Mismatch(f"the exit status is {snapshot.status} where the original's is {original.status}")
         if complaint := judge_stated(history.project.check, original, snapshot):
-            return Difference(complaint)
+            return Mismatch(complaint)
         pairing = pair_names(original, snapshot, echoes)
         for name in original.contents:
             if name in pairing.partners:
                 if found := self._in_file(name, snapshot.contents[pairing.partners[name]], echoes, margin):
                     return found
             elif as_glob(name) not in history.optional:
-                return Difference(f"{name} was not written")
+                return Mismatch(f"{name} was not written")
         for name in pairing.extra:
             if as_glob(name) not in history.optional:
-                return Difference(f"{name} was written, which the original does not write")
+                return Mismatch(f"{name} was written, which the original does not write")
         return (
             self._in_bits(snapshot, echoes, margin)
             if self.summary.full_values and snapshot.has_printed
@@ -68,24 +66,24 @@ class Expectation:
 
     def _in_file(
         self, name: str, got: Text | Digest, echoes: list[Echo], margin: Margin | None
-    ) -> Difference | None:
+    ) -> Mismatch | None:
         wanted = self.history.first.contents[name]
         if isinstance(wanted, Digest) and got == wanted:
             return None
         try:
             text = self.history.text_of(name, got)
         except UnreadableArrays as error:
-            return Difference(str(error))
+            return Mismatch(str(error))
         if text is None or isinstance(got, ArrayFile) != isinstance(wanted, ArrayFile):
             sizes = f": it has {_size(got)} bytes, not {_size(wanted)}" if _size(got) != _size(wanted) else ""
             remedy = f" ({self.history.unread[name]})" if name in self.history.unread else ""
-            return Difference(f"{name} differs from the original's{sizes}{remedy}")
+            return Mismatch(f"{name} differs from the original's{sizes}{remedy}")
         found = TextComparison(self.templates[name], text, echoes, margin).difference()
         if not found and isinstance(wanted, ArrayFile) and isinstance(got, ArrayFile):
             return self._in_arrays(wanted, got, margin)
         return found
 
-    def _in_arrays(self, wanted: ArrayFile, got: ArrayFile, margin: Margin | None) -> Difference | None:
+    def _in_arrays(self, wanted: ArrayFile, got: ArrayFile, margin: Margin | None) -> Mismatch | None:
         name = wanted.source
         spread = max(
             (size for (file, _), size in self.history.array_spreads.items() if file == name), default=None
@@ -99,7 +97,7 @@ class Expectation:
             is_small = all(
                 found.largest_absolute.get(array, 1.0) < LARGEST_NOISE for array in found.differing
             )
-            return Difference(
+            return Mismatch(
                 f"in {name}, {found.difference}", Suspect.ROUNDING if is_small else Suspect.NOTHING
             )
         if margin:
@@ -126,7 +124,7 @@ class Expectation:
             or not any(run.conditions.is_slow for run in history.reruns)
         )
 
-    def _in_bits(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Difference | None:
+    def _in_bits(self, snapshot: Snapshot, echoes: list[Echo], margin: Margin | None) -> Mismatch | None:
         original = self.history.full_values
         lost = bits.shortfall(original.values, snapshot.printed)
         wanted, allowed = original.values[lost.positions], original.allowed[lost.positions]
@@ -153,7 +151,7 @@ class Expectation:
         places = ((self.templates[name].text, found.line_of(value)) for name, found in numbers.items())
         lines = (f"{text.place(at)}, '{shown(text.printed(at))}'," for text, at in places if at is not None)
         got = f"rests on {other!r}" if math.isfinite(other) else "is printed from no number"
-        return Difference(
+        return Mismatch(
             f"{next(lines, 'its output')} {got} where the original has {value!r}", Suspect.ROUNDING
         )
 

@@ -7,7 +7,7 @@ from time import sleep, time
 from types import MappingProxyType
 
 from hotloop.errors import ProgramError
-from hotloop.lab.check.comparison import Difference
+from hotloop.lab.check.comparison import Mismatch
 from hotloop.lab.check.conditions import PLAIN, Conditions, Suspect
 from hotloop.lab.check.echoes import Echo, find_echoes
 from hotloop.lab.check.expectation import conclude
@@ -28,7 +28,7 @@ _MOST_REBUILDS = 2
 
 
 @dataclass(frozen=True)
-class Judgement:
+class CheckVerdict:
     complaint: str | None = None
     """None if the run is right."""
     difference: float = 0.0
@@ -111,26 +111,26 @@ class OutputCheck:
         output: Output,
         echoes: Mapping[str, str] = _NO_ECHOES,
         rebuilt: Callable[[], Output | None] = lambda: None,
-    ) -> Judgement:
+    ) -> CheckVerdict:
         """`echoes` maps knobs' defaults to this run's values. `rebuilt` runs the original's code, built from a copy
         that was touched as this variant's was. The run's files must outlast further runs of the original."""
         snapshot, knobs = take_snapshot(self._project, output), find_echoes(self._project, echoes)
         if rtol := self._project.check.rtol:
             found, largest = self._compare(snapshot, knobs, rtol, rebuilt)
-            return Judgement(found.message) if found else Judgement(None, largest)
+            return CheckVerdict(found.message) if found else CheckVerdict(None, largest)
         if not (found := self._compare(snapshot, knobs, 0.0, rebuilt)[0]):
-            return Judgement()
+            return CheckVerdict()
         beyond, largest = self._compare(snapshot, knobs, _LAST_DIGITS, rebuilt)
         if beyond or largest > 10 * _LAST_DIGITS:
-            return Judgement(found.message)
+            return CheckVerdict(found.message)
         largest = max(largest, math.ulp(1.0))
-        return Judgement(
+        return CheckVerdict(
             f"only last digits differ, by a relative {largest:.1e} at most: {found.message}", largest
         )
 
     def _compare(
         self, snapshot: Snapshot, echoes: Sequence[Echo], rtol: float, rebuilt: Callable[[], Output | None]
-    ) -> tuple[Difference | None, float]:
+    ) -> tuple[Mismatch | None, float]:
         """Before a difference counts, the experiments that might explain it are made. Each is made only once."""
         while True:
             margin = Margin(rtol) if rtol else None
@@ -149,7 +149,7 @@ class OutputCheck:
             return None, 0.0
         return None, max(margin.certain, 0.0 if self.expectation.summary.full_values else margin.in_text)
 
-    def _rebuild(self, found: Difference, rebuilt: Callable[[], Output | None]) -> bool:
+    def _rebuild(self, found: Mismatch, rebuilt: Callable[[], Output | None]) -> bool:
         """Twice, so that a rare failure of the original is not put down to the build."""
         if found.message in self._rebuilds or len(self._rebuilds) == _MOST_REBUILDS:
             return False
