@@ -42,6 +42,12 @@ def is_scope(node: Node) -> bool:
     return isinstance(node, Block) and not node.directives and node.span.start == node.span.end
 
 
+def unwrapped(scope: Node) -> Nodes:
+    """The statements of a scope that needs no braces of its own."""
+    (body,) = bodies(scope)
+    return (replace(body[0], comment=scope.comment), *body[1:]) if scope.comment else body
+
+
 class LinePrinter(ABC):
     def __init__(self, origins: Origins, routine: Routine) -> None:
         self._origins, self._style, self._routine = origins, origins.style, routine
@@ -72,8 +78,9 @@ class LinePrinter(ABC):
                     raise RefusalError(f"the statements at line {origin[0].span.line} cannot be separated")
                 origin = ()
             count = len(origin) or 1
+            lines += self._comments(origin[0], indent) if origin else ()
+            lines += self._style.comment(nodes[0].comment, indent)
             if origin:
-                lines += self._comments(origin[0], indent)
                 lines.append(self._copy(origin, nodes[:count], indent))
             elif isinstance(nodes[0], Declare):
                 run = next(
@@ -144,8 +151,7 @@ class LinePrinter(ABC):
             tests = [operand(arm.condition) if arm.condition else None for arm in node.arms]
             arms = list(zip(tests, (self._body(arm.body, inner) for arm in node.arms), strict=True))
             single = len(arms) == 1 and [type(it) for it in node.arms[0].body] == [Assign]
-            text = style.branch(arms, indent, single and self._is_single(node.arms[0].body))
-            return style.newline.join([*style.comment(node.comment, indent), text])
+            return style.branch(arms, indent, single and self._is_single(node.arms[0].body))
         if isinstance(node, Block) and (node.directives or is_scope(node)):
             return self._block(node, indent)
         if isinstance(node, Assign):
@@ -194,8 +200,8 @@ class LinePrinter(ABC):
         )
 
     def _body(self, nodes: Nodes, indent: str) -> str:
-        unwrapped = len(nodes) == 1 and is_scope(nodes[0]) and not self._style.fortran
-        return self._lines(bodies(nodes[0])[0] if unwrapped else nodes, indent)
+        is_wrapped = len(nodes) == 1 and is_scope(nodes[0]) and not self._style.fortran
+        return self._lines(unwrapped(nodes[0]) if is_wrapped else nodes, indent)
 
     def _is_single(self, nodes: Nodes) -> bool:
         """In C, it needs no braces, and takes no `else` that follows it."""

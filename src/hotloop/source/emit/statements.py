@@ -11,7 +11,7 @@ from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits
 from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.emit.lexing import Lexeme, Lexical
-from hotloop.source.emit.lines import LinePrinter, Nodes, NotInPlaceError, is_copy, is_scope
+from hotloop.source.emit.lines import LinePrinter, Nodes, NotInPlaceError, is_copy, is_scope, unwrapped
 from hotloop.source.emit.origins import bodies
 from hotloop.source.ir.expressions import Expression, Span
 from hotloop.source.ir.loops import (
@@ -65,10 +65,19 @@ class StatementPrinter(LinePrinter):
     def _slot_edits(self, old: Node, new: Node, siblings: Nodes, parent: Node | None) -> list[Edit]:
         said = set(self._said)
         try:
-            return self._node_edits(old, new)
+            return [*self._comment_edits(old, new), *self._node_edits(old, new)]
         except NotInPlaceError:
             self._said = said
             return self._replacement((old,), (new,), siblings, parent)
+
+    def _comment_edits(self, old: Node, new: Node) -> list[Edit]:
+        """A new comment goes above the statement's directives."""
+        if not new.comment:
+            return []
+        style, start = self._style, self._origins.extent((old,))[0]
+        lines = style.comment(new.comment, style.indent_at(old.span.start))
+        at = style.line_start(start)
+        return [edit(at, at, "".join(it + style.newline for it in lines))] * style.starts_line(start)
 
     def _node_edits(self, old: Node, new: Node) -> list[Edit]:
         labelled = self._moving and bodies(old) and self._style.is_labelled(old.span.start, old.span.end)
@@ -200,13 +209,13 @@ class StatementPrinter(LinePrinter):
             start = min([start, *(it.start for it in origins.comments_above(old[0]))])
         whole = len(old) == len(siblings)
         if whole and len(new) == 1 and is_scope(new[0]) and isinstance(parent, Loop) and not style.fortran:
-            new = bodies(new[0])[0]
+            new = unwrapped(new[0])
         edits = []
         if len(old) == len(new) == 1 and _keeps_directives(old[0], new[0]) and not style.fortran:
             # They stay in place, where another change can edit them too.
             assert isinstance(old[0], Loop) and isinstance(new[0], Loop)
-            edits, start = list(self._directive_edits(old[0], new[0])), old[0].span.start
-            new = (replace(new[0], directives=()),)
+            edits = [*self._comment_edits(old[0], new[0]), *self._directive_edits(old[0], new[0])]
+            start, new = old[0].span.start, (replace(new[0], directives=(), comment=""),)
         bare = isinstance(style, CStyle) and whole and parent and self._code_before(start).text != "{"
         braces = bare and not self._is_single(new)
         on_header = braces and isinstance(parent, Loop) and parent.bounds is not None

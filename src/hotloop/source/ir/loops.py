@@ -47,6 +47,8 @@ class Assign:
     span: Span
     operator: str = ""
     """`+` for `+=` and `++`; empty for a plain assignment."""
+    comment: str = field(default="", compare=False)
+    """What a patch says above a statement that a transform has added or changed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,7 @@ class Declare:
     variable: Variable
     value: Expression | None
     span: Span
+    comment: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,7 @@ class Evaluate:
 
     value: Expression
     span: Span
+    comment: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,7 @@ class Jump:
     value: Expression | None = None
     error_exit: str = field(default="", compare=False)
     """The place of a `stop` whose branch does nothing but print a message that is always the same."""
+    comment: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +93,6 @@ class Branch:
     kind: str = "if"
     """Or `switch`, whose arms may run on into each other, or `where`, which may run them all."""
     comment: str = field(default="", compare=False)
-    """What a patch says above a branch that a transform has added."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +102,7 @@ class Block:
     body: tuple[Node, ...]
     span: Span
     directives: tuple[Directive, ...] = ()
+    comment: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +137,7 @@ class Loop:
     The last two read all values before they store any. An assignment is `elemental` if its body is in terms of
     single elements, and `array` if parts such as a constructor or a function still stand for whole arrays.
     """
+    comment: str = field(default="", compare=False)
 
 
 Node = Assign | Declare | Evaluate | Jump | Branch | Block | Loop
