@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -16,7 +17,7 @@ from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.project.loading import load_project
 from hotloop.results.mutations import ListedChange, Mutations
 from hotloop.source.compilation import Compilation
-from hotloop.source.emit.files import rewritten
+from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
 from hotloop.source.mutations import Mutation
@@ -24,7 +25,7 @@ from hotloop.source.unbuilt import is_source, read_unbuilt
 from hotloop.tuning.legality import hot_files
 from hotloop.tuning.options import SOURCE_SPACES
 from hotloop.tuning.patch import make_patch
-from hotloop.tuning.spaces.source import HOT_SHARE
+from hotloop.tuning.spaces.source import is_hot
 from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
 
 _PROJECT_FILES = "hotloop.yaml", "hotloop.yml"
@@ -93,7 +94,9 @@ def _of_project(
     with open_bench(project, first=WITH_LINES) if hot else open_bench(project) as bench:
         profile = _profiled(bench, progress) if hot else None
         progress.step("reading the sources")
-        readings = read_sources(bench, bench.original, hot_files(profile) if profile else None)
+        readings = read_sources(
+            bench, bench.original, hot_files(profile) if profile else None, partial(is_hot, profile)
+        )
         if not readings.files:
             progress.note(
                 f"The build compiled no C, C++ or Fortran file of the project{' that takes time' * hot}."
@@ -104,7 +107,7 @@ def _of_project(
             readings.compilations,
             replace(policy, reorder=project.check.states_tolerance),
             project.from_folder,
-            lambda file, span: profile is None or profile.within(file, span.line, span.end_line) >= HOT_SHARE,
+            partial(is_hot, profile),
             unread_sources(bench, bench.original, readings),
         )
 
@@ -121,14 +124,13 @@ def _listed(
     policy: SourcePolicy,
     named: Callable[[str], str],
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
-    unread: Sequence[bytes] = (),
+    unread: Mapping[str, bytes] | None = None,
 ) -> Mutations:
     offers = offers_for(files, compilations, policy, wanted, unread).read_back()
-    sources = {it.file: it for it in files}
 
     def with_diff(mutation: Mutation) -> ListedChange:
-        source, name = sources[mutation.file], named(mutation.file)
-        patch = make_patch({os.path.relpath(name): (source.text, rewritten(source, mutation.edits))})
+        name, changed = named(mutation.file), rewritten_files(mutation.files)
+        patch = make_patch({os.path.relpath(named(file)): texts for file, texts in changed.items()})
         return ListedChange(
             **vars(replace(change_of(mutation), file=name)), diff=patch.decode(errors="surrogateescape")
         )

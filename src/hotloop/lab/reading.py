@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from hotloop.lab.toolchain.compilations import compilations
 from hotloop.source.analysis.project import has_loops, linked
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES
+from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
 
 
@@ -25,8 +26,16 @@ class Readings:
     """By file, in the order of that file's readings."""
 
 
-def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None = None) -> Readings:
-    """Each of the user's files among `wanted`, once for every compiler call that read it."""
+def read_sources(
+    bench: Bench,
+    variant: Variant,
+    wanted: Collection[str] | None = None,
+    hot: Callable[[str, Span], bool] = lambda _file, _span: False,
+) -> Readings:
+    """Each of the user's files among `wanted`, once for every compiler call that read it.
+
+    Of the routines without loops, only those that are `hot` are made ready to be changed.
+    """
     bench.show(variant)
     root, used, origins = bench.root, variant.build.calls, variant.build.origins
     paths = None if wanted is None else {os.path.join(root, name) for name in wanted}
@@ -41,7 +50,7 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
 
     def is_wanted(source: SourceFile) -> bool:
         is_of_use = os.path.splitext(source.file)[1] in C_SUFFIXES | FORTRAN_SUFFIXES or any(
-            map(has_loops, source.routines)
+            has_loops(it) or hot(source.file, it.span) for it in source.routines
         )
         return (
             (wanted is None or source.file in wanted)
@@ -50,7 +59,7 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
         )
 
     readings = list({id(it[0]): it for it in readings}.values())
-    sources = linked([source for source, _ in readings], is_wanted, c_files.holding)
+    sources = linked([source for source, _ in readings], is_wanted, c_files.holding, hot)
     files: list[SourceFile] = []
     by_file: dict[str, list[Compilation]] = defaultdict(list)
     for source, (_, compilation) in zip(sources, readings, strict=True):
@@ -60,13 +69,15 @@ def read_sources(bench: Bench, variant: Variant, wanted: Collection[str] | None 
     return Readings(files, by_file)
 
 
-def unread_sources(bench: Bench, variant: Variant, readings: Readings) -> list[bytes]:
+def unread_sources(bench: Bench, variant: Variant, readings: Readings) -> dict[str, bytes]:
     """The text of the project's other source files that the build reads."""
     paths = {path for read in variant.build.calls.values() for path in read if is_source_text(path)}
     names = {os.path.relpath(it, bench.root) for it in paths if Path(it).is_relative_to(bench.root)}
-    return [
-        text for name in sorted(names - {it.file for it in readings.files}) if (text := bench.source(name))
-    ]
+    return {
+        name: text
+        for name in sorted(names - {it.file for it in readings.files})
+        if (text := bench.source(name))
+    }
 
 
 class _CFiles:

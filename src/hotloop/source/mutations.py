@@ -1,13 +1,14 @@
-"""Every change that a file's loops admit, under all the ways in which the file is compiled."""
+"""Every change that a file's loops and routines admit, under all the ways in which the file is compiled."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import takewhile
 
 from hotloop.source import openmp
 from hotloop.source.emit.edits import Edit
-from hotloop.source.emit.files import style_of
+from hotloop.source.emit.files import FileEdits, style_of
 from hotloop.source.emit.origins import Origins
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, placed_loops, walk
@@ -18,7 +19,7 @@ from hotloop.source.legality.verdicts import Legality, sentences, weakest
 from hotloop.source.refusal import FAULT, RefusalError
 from hotloop.source.scripts import Draft, Script, title_of
 from hotloop.source.strategies.candidates import Candidate, Declined, Strategy
-from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, RESPELLING
+from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, AT_ROUTINES, RESPELLING
 from hotloop.source.transforms.unroll import Unroll
 
 __all__ = ["FAULT", "Allowances", "Findings", "Legality", "Mutation", "Refused", "find_mutations"]
@@ -47,7 +48,7 @@ class Mutation:
     loop: str
     """That loop's id. Empty for a region that holds no loop."""
     scope: Span
-    """The loop or the region."""
+    """The loop, the region, the routine or the statement at which it starts."""
     nest: Span
     """The outermost of the perfectly nested loops that the loop is one of."""
     legality: Legality
@@ -59,9 +60,33 @@ class Mutation:
     gain: float
     """The fraction of the time in `scope` that it is expected to save. Negative if it looks slower."""
     edits: tuple[Edit, ...]
+    """Those in `file`."""
     claims: tuple[Span, ...]
     flags: tuple[str, ...]
     meant: tuple[Meant, ...] = field(compare=False, repr=False)
+    """First the routine in which it starts."""
+    elsewhere: tuple[FileEdits, ...] = ()
+    """Its edits in other files."""
+    of_routine: bool = False
+    """It was found by looking at a routine as a whole."""
+
+    @property
+    def files(self) -> tuple[FileEdits, ...]:
+        """All its edits."""
+        own = FileEdits(self.file, self.edits, self.meant[0].view.source)
+        return (own,) * bool(self.edits) + self.elsewhere
+
+    @cached_property
+    def reaches_out(self) -> bool:
+        """It edits text outside the routine in which it starts."""
+        span = self.meant[0].routine.span
+        return bool(self.elsewhere) or any(it.end < span.start or span.end < it.start for it in self.edits)
+
+    @cached_property
+    def _claimed(self) -> set[tuple[str, Span]]:
+        """It claims the whole of each other routine that it changes."""
+        changed = [(it.view.source.file, it.routine.span) for it in self.meant]
+        return {(self.file, it) for it in self.claims} | {it for it in changed if it != changed[0]}
 
     @property
     def title(self) -> str:
@@ -83,18 +108,22 @@ class Mutation:
     @property
     def size(self) -> int:
         """The lines that it writes."""
-        return sum(edit.text.count(b"\n") + 1 for edit in self.edits)
+        return sum(edit.text.count(b"\n") + 1 for it in self.files for edit in it.edits)
 
     def conflicts(self, other: "Mutation") -> bool:
-        if self.file != other.file:
-            return False
-        for outer, inner in ((self, other), (other, self)):
+        for outer, inner in ((self, other), (other, self)) if self.file == other.file else ():
             within = outer.scope.start <= inner.scope.start < outer.scope.end
             kinds = (inner.kind, *inner.verbs)
             if within and any((outer.kind, kind) in _NEVER_INSIDE for kind in kinds):
                 return True
-        claimed = any(a.start < b.end and b.start < a.end for a in self.claims for b in other.claims)
-        return claimed or any(a.collides(b) for a in self.edits for b in other.edits)
+        if any(
+            here == there and a.start < b.end and b.start < a.end
+            for here, a in self._claimed
+            for there, b in other._claimed
+        ):
+            return True
+        shared = ((a, b) for a in self.files for b in other.files if a.file == b.file)
+        return any(x.collides(y) for a, b in shared for x in a.edits for y in b.edits)
 
 
 @dataclass(frozen=True)
@@ -114,12 +143,13 @@ class Findings:
 
 @dataclass(frozen=True)
 class _Target:
-    """A loop or a region in one reading, with what was found for it."""
+    """A loop, a region or a routine in one reading, with what was found for it."""
 
     placed: PlacedLoop | None
     scope: Span
-    offers: dict[frozenset[Edit], Candidate]
+    offers: dict[frozenset[Edit | FileEdits], Candidate]
     declined: list[Declined]
+    of_routine: bool
 
 
 def find_mutations(
@@ -127,11 +157,16 @@ def find_mutations(
     file: str,
     allowances: Allowances = Allowances(),  # noqa: B008
     wanted: Callable[[Span], bool] = lambda _: True,
+    wanted_elsewhere: Callable[[str, Span], bool] = lambda _file, _span: True,
 ) -> Findings:
-    """Only the file's loops and regions that are `wanted` are analysed. The changes are not yet read back."""
+    """Only the file's places that are `wanted` are analysed. The changes are not yet read back."""
+
+    def is_wanted(name: str, span: Span) -> bool:
+        return wanted(span) if name == file else wanted_elsewhere(name, span)
+
     targets: dict[tuple[int, int, bool], list[_Target]] = defaultdict(list)
     for view in _distinct_routines(program, file, allowances, wanted):
-        for is_region, target in _targets(view, wanted):
+        for is_region, target in _targets(replace(view, wanted=is_wanted), wanted):
             targets[target.scope.start, target.scope.end, is_region].append(target)
     mutations: list[Mutation] = []
     refusals: list[Refused] = []
@@ -154,9 +189,8 @@ def _distinct_routines(
         settings = call and (call.compiler, call.openmp, tuple(it for it in call.options if it[:2] != "-I"))
         for number, routine in enumerate(reading.source.routines):
             places = (it for it in walk(routine.body) if isinstance(it, Loop) or openmp.directives_of(it))
-            if (
-                any(allowances.modernize or wanted(it.span) for it in places)
-                and routine not in seen[routine.span, settings]
+            if (wanted(routine.span) or any(allowances.modernize or wanted(it.span) for it in places)) and (
+                routine not in seen[routine.span, settings]
             ):
                 seen[routine.span, settings].append(routine)
                 yield RoutineView(program, at, number, Origins(style.within(routine), routine), allowances)
@@ -165,6 +199,8 @@ def _distinct_routines(
 def _targets(view: RoutineView, wanted: Callable[[Span], bool]) -> Iterator[tuple[bool, _Target]]:
     source, routine, renews = view.source, view.routine, view.allowances.modernize
     loops = [replace(it, source=source) for it in placed_loops(replace(source, routines=(routine,)))]
+    if routine.body and wanted(routine.span):
+        yield False, _target(Site(view, view.whole), None, AT_ROUTINES)
     for placed in loops:
         loop = placed.loop
         kinds = (
@@ -192,7 +228,7 @@ def _targets(view: RoutineView, wanted: Callable[[Span], bool]) -> Iterator[tupl
 
 
 def _target(site: Site, placed: PlacedLoop | None, strategies: Mapping[str, Strategy]) -> _Target:
-    target = _Target(placed, site.node.span, {}, [])
+    target = _Target(placed, site.node.span, {}, [], site.view.is_whole(site.node))
     if isinstance(site.node, Loop) and site.node.bounds is None:
         target.declined.extend(
             Declined(it, "it is not a counted loop") for it in strategies if it in ("simd", "tile")
@@ -201,11 +237,12 @@ def _target(site: Site, placed: PlacedLoop | None, strategies: Mapping[str, Stra
     start = Draft.at(site)
     for kind, strategy in strategies.items():
         found = _found(kind, strategy, start)
-        if any(isinstance(it, Declined) or not it.draft.verdict.sound for it in found) and kind in AT_LOOPS:
+        in_doubt = any(isinstance(it, Declined) or not it.draft.verdict.sound for it in found)
+        if in_doubt and kind in AT_LOOPS and not target.of_routine:
             found = _with_pinned(kind, strategy, start, found)
         for it in found:
             if isinstance(it, Candidate):
-                target.offers.setdefault(frozenset(it.draft.edits), it)
+                target.offers.setdefault(frozenset([*it.draft.edits, *it.draft.elsewhere]), it)
             else:
                 target.declined.append(it)
     return target
@@ -238,7 +275,7 @@ def _found(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Decl
             try:
                 found.append(
                     it
-                    if isinstance(it, Declined) or it.draft.edits
+                    if isinstance(it, Declined) or it.draft.edits or it.draft.elsewhere
                     else Declined(it.kind, "it changes nothing")
                 )
             except RefusalError as refusal:
@@ -252,7 +289,7 @@ def _found(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Decl
 
 def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Refused]]:
     """What every reading offers as the same text, and why each other kind is not offered."""
-    placed, scope = targets[0].placed, targets[0].scope
+    placed, scope, of_routine = targets[0].placed, targets[0].scope, targets[0].of_routine
     nest, loop, around = (placed.loop.span, placed.id, placed.ancestors) if placed else (scope, "", ())
     line = nest.line
     for node in takewhile(lambda it: isinstance(it, Loop) and len(it.body) == 1, reversed(around)):
@@ -262,25 +299,32 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
         if all(edits in it.offers for it in targets):
             drafts = [it.offers[edits].draft for it in targets]
             verdict = weakest(it.outcome for it in drafts)
+            own = first.draft.root.node.span if of_routine else scope
+            place = (own.line, "", own, own) if of_routine else (line, loop, scope, nest)
+            meant = [Meant(it.root.view, it.routine) for it in drafts]
+            meant += (Meant(it.root.view.back_in(view), view.routine) for it in drafts for view in it.others)
             mutations.append(
                 Mutation(
-                    *(first.kind, first.draft.script, first.reason, file, line, loop, scope, nest),
+                    *(first.kind, first.draft.script, first.reason, file),
+                    *place,
                     legality=verdict.legality,
                     doubt=verdict.reason,
                     assumptions=tuple(sentences(drafts[0].outcome.assumptions)),
                     reorders=verdict.reorders,
                     gain=first.gain,
                     edits=tuple(first.draft.edits),
-                    claims=(scope,) if first.claims is None else first.claims,
+                    claims=(own,) if first.claims is None else first.claims,
                     flags=first.flags,
-                    meant=tuple(Meant(it.root.view, it.routine) for it in drafts),
+                    meant=tuple(meant),
+                    elsewhere=first.draft.elsewhere,
+                    of_routine=of_routine,
                 )
             )
     kinds = {it.kind for it in mutations}
     reasons: dict[object, Refused] = {}
     for target in targets:
         for it in target.declined:
-            if it.always_shown or it.kind not in kinds or it.reason.startswith(FAULT):
+            if it.always_shown or it.line or it.kind not in kinds or it.reason.startswith(FAULT):
                 elsewhere = any(
                     own.kind == it.kind
                     for other in targets
@@ -288,10 +332,11 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
                     for own in other.offers.values()
                 )
                 prefix = "under one of the ways in which this code is compiled, " * (
-                    elsewhere and not it.always_shown
+                    elsewhere and not (it.always_shown or it.line)
                 )
                 reasons.setdefault(
-                    it if it.always_shown else it.kind, Refused(it.kind, file, line, prefix + it.reason)
+                    it if it.always_shown or it.line else it.kind,
+                    Refused(it.kind, file, it.line or line, prefix + it.reason),
                 )
     for kind in {it.kind for target in targets for it in target.offers.values()} - kinds:
         reasons.setdefault(

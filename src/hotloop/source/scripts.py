@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from hotloop.source.emit.edits import Edit
-from hotloop.source.emit.files import routine_edits
+from hotloop.source.emit.files import FileEdits, routine_edits
 from hotloop.source.ir.expressions import Literal, Variable
 from hotloop.source.ir.loops import Bounds, Loop, Node, Routine
 from hotloop.source.ir.ranges import INT
@@ -53,6 +53,8 @@ class ScriptStep:
     path: tuple[int, ...]
     """Its place in the routine as the steps before have left it."""
     words: str = field(compare=False)
+    routine: str = ""
+    """The name of that routine, if it is not the one in which the script starts."""
 
 
 Script = tuple[ScriptStep, ...]
@@ -85,7 +87,7 @@ class Draft:
     made: tuple[Node, ...] = ()
     _sites: dict[int, Site] = field(default_factory=dict)
     _next: dict[tuple[Transform, int], Draft | RefusalError] = field(default_factory=dict)
-    _guards: dict[int, Guards] = field(default_factory=dict)
+    _guards: dict[tuple[int, int], Guards] = field(default_factory=dict)
 
     @staticmethod
     def at(site: Site, verdict: Verdict = PROVEN) -> Draft:
@@ -93,6 +95,15 @@ class Draft:
 
     def site(self, node: Node) -> Site:
         return self._sites.setdefault(id(node), Site(self.view, node))
+
+    def visiting(self, view: RoutineView) -> Draft:
+        """The same script, to go on in the routine of this view. `made` is that routine as a whole."""
+        there = self.view.back_in(view)
+        return Draft(self.root, there, self.script, self.verdict, (there.whole,), _guards=self._guards)
+
+    @cached_property
+    def _home(self) -> RoutineView:
+        return self.view.back_in(self.root.view)
 
     def then(self, transform: Transform, node: Node | None = None) -> Draft:
         """At `node`, or else at the first statement that the last step made. Raises `RefusalError`."""
@@ -117,8 +128,12 @@ class Draft:
 
     def _applied(self, transform: Transform, node: Node) -> Draft:
         result = transform.apply(self.site(node))
-        script = (*self.script, ScriptStep(transform, self.view.path_to(node), result.words))
+        away = self.view.routine.name if self.view is not self._home else ""
+        script = (*self.script, ScriptStep(transform, self.view.path_to(node), result.words, away))
         verdict = weakest([self.verdict, result.verdict])
+        if away and result.verdict.assumptions:
+            doubt = f"it needs that {sentences(result.verdict.assumptions)[0]}, which is not tested in {away}"
+            verdict = weakest([verdict, unproven(doubt)])
         draft = Draft(self.root, result.view, script, verdict, result.made, _guards=self._guards)
         for assumption in verdict.assumptions if verdict.sound else ():
             try:
@@ -131,21 +146,28 @@ class Draft:
     @cached_property
     def _stretches(self) -> tuple[tuple[Node, ...], tuple[Node, ...]]:
         """The statements from the root on that are gone, and those that stand in their place."""
-        *path, at = self.root.view.path_to(self.root.node)
-        old, new = (it.inside(tuple(path))[at:] for it in (self.root.view, self.view))
-        while len(old) > 1 and old[-1] is new[-1]:
+        pairs = zip(self.root.view.routine.body, self._home.routine.body, strict=False)
+        first_change = next((n for n, (a, b) in enumerate(pairs) if a is not b), 0)
+        *path, at = self.root.view.path_to(self.root.node) or (first_change,)
+        old, new = (it.inside(tuple(path))[at:] for it in (self.root.view, self._home))
+        while len(old) > 1 and new and old[-1] is new[-1]:
             old, new = old[:-1], new[:-1]
         return old, new
 
     @cached_property
+    def _guarded(self) -> Site:
+        """The statement before which the tests go."""
+        first = self._stretches[0][0]
+        return self.root if first is self.root.node else Site(self.root.view, first)
+
+    @cached_property
     def _guard(self) -> Guards:
-        old = self._stretches[0]
-        if len(old) not in self._guards:
+        old, site = self._stretches[0], self._guarded
+        key = id(old[0]), len(old)
+        if key not in self._guards:
             alone = len(old) == 1 and isinstance(old[0], Loop)
-            self._guards[len(old)] = Guards(
-                self.root if alone else self.root.with_loop(once(old), instead=old)
-            )
-        return self._guards[len(old)]
+            self._guards[key] = Guards(site if alone else site.with_loop(once(old), instead=old))
+        return self._guards[key]
 
     @cached_property
     def tests(self) -> list[Test]:
@@ -163,26 +185,65 @@ class Draft:
     def routine(self) -> Routine:
         """With its guard, and the old code for when that fails."""
         if not self.tests:
-            return self.view.routine
+            return self._home.routine
         old, new = self._stretches
-        return self.view.spliced(
-            new, versioned(self.root, self.tests, self.outcome.assumptions, new, old)
+        return self._home.spliced(
+            new, versioned(self._guarded, self.tests, self.outcome.assumptions, new, old)
         ).routine
 
     @cached_property
     def is_printable(self) -> bool:
         try:
-            return bool(self._unguarded_edits)
+            return any([self._unguarded_edits, self._further])
         except RefusalError:
             return False
 
     @cached_property
     def _unguarded_edits(self) -> list[Edit]:
-        return routine_edits(self.view.origins, self.view.routine)
+        return routine_edits(self._home.origins, self._home.routine)
 
     @cached_property
     def edits(self) -> list[Edit]:
-        return routine_edits(self.view.origins, self.routine) if self.tests else self._unguarded_edits
+        """Those in the file in which it starts."""
+        own = routine_edits(self._home.origins, self.routine) if self.tests else self._unguarded_edits
+        return list(dict.fromkeys([*own, *self._further.get(self._home.source.file, ())]))
+
+    @cached_property
+    def elsewhere(self) -> tuple[FileEdits, ...]:
+        """The edits in other files."""
+        source = self._home.source
+        return tuple(
+            FileEdits(file, tuple(dict.fromkeys(edits)), self.view.program.file(file, source.language))
+            for file, edits in sorted(self._further.items())
+            if file != source.file
+        )
+
+    @cached_property
+    def others(self) -> tuple[RoutineView, ...]:
+        """The routines that it changes besides the one in which it starts."""
+        home = self._home.reading, self._home.number
+        return tuple(self.view.of(*it) for it in sorted(self.view.changed - {home}))
+
+    @cached_property
+    def _further(self) -> dict[str, list[Edit]]:
+        """By file, all edits but those to the body in which it starts."""
+        found: dict[str, list[Edit]] = {}
+        for view in self.others:
+            edits = routine_edits(view.origins, view.routine)
+            _require_every_reading(view, edits)
+            found.setdefault(view.source.file, []).extend(edits)
+        for file, edit in self.view.outside:
+            found.setdefault(file, []).append(edit)
+        return {file: edits for file, edits in found.items() if edits}
+
+
+def _require_every_reading(view: RoutineView, edits: list[Edit]) -> None:
+    """A routine's text may be read in several ways, and a change was checked only for those that it changed."""
+    read = view.origins.routine
+    for other in view.routines(lambda it: it.span == read.span):
+        differs = other.source.file == view.source.file and other.origins.routine != read
+        if differs and routine_edits(other.origins, other.routine) != edits:
+            raise RefusalError(f"the ways in which {read.name} is compiled need different changes")
 
 
 def once(nodes: tuple[Node, ...]) -> Loop:

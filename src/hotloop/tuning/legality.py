@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.profiling.profile import Profile
@@ -11,7 +12,7 @@ from hotloop.lab.recipe import Recipe
 from hotloop.source.ir.loops import SourceFile
 from hotloop.tuning.domain import Point
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
-from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, source_space
+from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, is_hot, source_space
 from hotloop.tuning.union import Union
 
 _LEAST_SHARE = 0.004
@@ -40,7 +41,12 @@ class SourceChanges:
         self._progress.step("reading the hot loops")
         options, profile = self._options, self._profile
         hot = hot_files(profile)
-        readings = read_sources(self._bench, variant, None if options.modernize else hot or None)
+        readings = read_sources(
+            self._bench,
+            variant,
+            None if options.modernize else hot or None,
+            partial(is_hot, profile if hot else None),
+        )
         self.files = self.files or readings.files
         problems = (found for file in readings.files for found in file.diagnostics[:3])
         self.notes += dict.fromkeys(f"{found.file}:{found.line}: {found.message}" for found in problems)

@@ -61,7 +61,11 @@ def find_nests(space: SourceSpace, domain: Domain, profile: Profile) -> list[Nes
         if dimension.name in own
         for option, promise in zip(dimension.options, dimension.promise, strict=True)
     }
-    mutations = dict(zip(promises, space.mutations(list(promises)), strict=True))
+    mutations = {
+        choice: it
+        for choice, it in zip(promises, space.mutations(list(promises)), strict=True)
+        if not (it.of_routine or it.reaches_out)
+    }
     spans: dict[str, set[Span]] = defaultdict(set)
     for mutation in mutations.values():
         spans[mutation.file].add(replace(mutation.nest, editable=True))
@@ -95,7 +99,13 @@ def nest_lines(nests: Sequence[Nest], space: SourceSpace, point: Point) -> dict[
     found = {}
     for nest in nests:
         source = space.text_of(nest.file)
-        edits = {edit for mutation in mutations if mutation.file == nest.file for edit in mutation.edits}
+        edits = {
+            edit
+            for mutation in mutations
+            for it in mutation.files
+            if it.file == nest.file
+            for edit in it.edits
+        }
         own = [
             edit
             for choice, mutation in zip(point, mutations, strict=True)

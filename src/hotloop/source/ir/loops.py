@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -208,10 +208,11 @@ class SourceFile:
     """A template appears once for each instantiation."""
     diagnostics: tuple[Diagnostic, ...] = ()
     configurable: tuple[Configurable, ...] = ()
-    reread: Callable[[bytes, frozenset[str]], SourceFile] | None = field(
+    reread: Callable[[Mapping[bytes, bytes], frozenset[str]], SourceFile] | None = field(
         default=None, compare=False, repr=False
     )
-    """Reads other text in the place of the file's, in the same way, at least for the routines of these names."""
+    """Reads it in the same way, at least for the routines of these names, once files have changed.
+    It is given the new text of each, by the old."""
 
 
 def children(node: Node) -> tuple[Node, ...]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from hotloop.source.compilation import Compilation
-from hotloop.source.ir.loops import Routine, SourceFile
+from hotloop.source.ir.loops import Language, Routine, SourceFile
 
 _WORD = re.compile(rb"\w+")
 
@@ -28,8 +29,8 @@ class Program:
     """Immutable: a transform returns another, which shares all that it did not change."""
 
     readings: tuple[Reading, ...]
-    unread: tuple[bytes, ...] = ()
-    """The text of the build's other source files, which hold no place to change."""
+    unread_files: Mapping[str, bytes] = field(default_factory=dict)
+    """The text of the build's other source files, by name. They hold no hot routine."""
     parsed: Program | None = None
     """The program as it was read, if this one is the result of a transform."""
 
@@ -37,12 +38,28 @@ class Program:
     def original(self) -> Program:
         return self.parsed or self
 
+    @property
+    def unread(self) -> tuple[bytes, ...]:
+        return tuple(self.unread_files.values())
+
+    def file(self, name: str, language: Language) -> SourceFile:
+        """As it was read. One that was not read has no routines, and is taken to be in this language."""
+        read = (it.source for it in self.original.readings if it.source.file == name)
+        return next(read, None) or SourceFile(name, language, self.unread_files[name], ())
+
+    @cached_property
+    def files(self) -> Mapping[str, bytes]:
+        """The text of every source file, by name."""
+        if self.parsed:
+            return self.parsed.files
+        return {**self.unread_files, **{it.source.file: it.source.text for it in self.readings}}
+
     def with_routine(self, reading: int, number: int, routine: Routine) -> Program:
         old = self.readings[reading]
         routines = (*old.source.routines[:number], routine, *old.source.routines[number + 1 :])
         new = replace(old, source=replace(old.source, routines=routines))
         return Program(
-            (*self.readings[:reading], new, *self.readings[reading + 1 :]), self.unread, self.original
+            (*self.readings[:reading], new, *self.readings[reading + 1 :]), self.unread_files, self.original
         )
 
     @cached_property

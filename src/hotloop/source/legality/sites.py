@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
@@ -12,8 +12,11 @@ from hotloop.source.analysis.dependence.analysis import Analysis, analyse
 from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.nests import Level, nest_of
 from hotloop.source.compilation import Compilation
+from hotloop.source.emit.edits import Edit
+from hotloop.source.emit.files import style_of
 from hotloop.source.emit.origins import Origins, bodies
 from hotloop.source.emit.style import FileStyle
+from hotloop.source.ir.expressions import Call, Span
 from hotloop.source.ir.loops import (
     Block,
     Bounds,
@@ -59,6 +62,12 @@ class RoutineView:
     pinned: frozenset[str] = frozenset()
     """The named constants that proofs may take at today's values."""
     earlier: Flow | None = None
+    wanted: Callable[[str, Span], bool] = lambda _file, _span: True
+    changed: frozenset[tuple[int, int]] = frozenset()
+    """The reading and the number of each routine that transforms have changed."""
+    outside: tuple[tuple[str, Edit], ...] = ()
+    """The edits outside the bodies of routines, each with its file."""
+    _origins: dict[tuple[int, int], Origins] = field(default_factory=dict)
 
     @property
     def source(self) -> SourceFile:
@@ -74,10 +83,56 @@ class RoutineView:
 
     def with_routine(self, routine: Routine) -> RoutineView:
         program = self.program.with_routine(self.reading, self.number, routine)
-        return replace(self, program=program, earlier=self.flow)
+        changed = self.changed | {(self.reading, self.number)}
+        return replace(self, program=program, earlier=self.flow, changed=changed)
+
+    def with_edit(self, edit: Edit, file: str = "") -> RoutineView:
+        """For what the IR has no node for: a heading, a prototype, a declaration in a file or a module."""
+        return replace(self, outside=(*self.outside, (file or self.source.file, edit)))
+
+    def of(self, reading: int, number: int) -> RoutineView:
+        """Another routine of the same program, with all the changes that were made so far."""
+        if (reading, number) == (self.reading, self.number):
+            return self
+        self._origins.setdefault((self.reading, self.number), self.origins)
+        if (reading, number) not in self._origins:
+            read = self.program.original.readings[reading]
+            routine, same = read.source.routines[number], reading == self.reading and not self.flow.fortran
+            style = self.origins.style if same else style_of(read.source, read.options).within(routine)
+            self._origins[reading, number] = Origins(style, routine)
+        origins = self._origins[reading, number]
+        return replace(self, reading=reading, number=number, origins=origins, earlier=None)
+
+    def back_in(self, other: RoutineView) -> RoutineView:
+        """The other's routine, with the changes that were made here."""
+        return self.of(other.reading, other.number)
+
+    def routines(self, where: Callable[[Routine], bool]) -> Iterator[RoutineView]:
+        """Among those that were read. One in a header comes once for each reading of the header."""
+        for at, reading in enumerate(self.program.readings):
+            yield from (self.of(at, n) for n, it in enumerate(reading.source.routines) if where(it))
+
+    def callees(self, call: Call) -> list[RoutineView]:
+        """The routines that were read and that the call may reach."""
+        symbols = set(call.symbols or (call.name,) * self.flow.fortran)
+        return list(self.routines(lambda it: not symbols.isdisjoint(it.symbols)))
+
+    def is_hot(self, span: Span) -> bool:
+        """Enough time is spent in these lines of its file, and in what they call."""
+        return self.wanted(self.source.file, span)
+
+    @cached_property
+    def whole(self) -> Block:
+        """The node that stands for the routine as a whole."""
+        return Block(self.routine.body, self.routine.span)
+
+    def is_whole(self, node: Node) -> bool:
+        return isinstance(node, Block) and node.span is self.routine.span
 
     def spliced(self, old: tuple[Node, ...], new: tuple[Node, ...]) -> RoutineView:
         """With `new` in the place of these neighbouring statements."""
+        if self.is_whole(old[0]):
+            return self.with_routine(replace(self.routine, body=new))
 
         def put(body: tuple[Node, ...]) -> tuple[Node, ...]:
             at = next((n for n, it in enumerate(body) if it is old[0]), None)
@@ -96,6 +151,8 @@ class RoutineView:
 
     def path_to(self, node: Node) -> tuple[int, ...]:
         """The place of a statement: its number in the routine's body, then in that statement's, and so on."""
+        if self.is_whole(node):
+            return ()
         parent = self.flow.parent(node)
         at = next(n for n, it in enumerate(children(parent) if parent else self.routine.body) if it is node)
         return (*self.path_to(parent), at) if parent else (at,)

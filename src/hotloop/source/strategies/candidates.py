@@ -19,9 +19,9 @@ class Candidate:
     reason: str
     """Why it may be faster."""
     gain: float
-    """The fraction of the loop's time that it is expected to save."""
+    """The fraction of the time at the draft's root that it is expected to save."""
     claims: tuple[Span, ...] | None = None
-    """The code that no other change may alter with it, if that is not the whole loop."""
+    """The code that no other change may alter with it, if that is not all of the draft's root."""
     flags: tuple[str, ...] = ()
     """What the build must add for it."""
 
@@ -32,10 +32,12 @@ class Declined:
     reason: str
     always_shown: bool = False
     """Also where another change of its kind is offered."""
+    line: int = 0
+    """Of the statement that it is about, where a strategy has looked at a whole routine."""
 
 
 Strategy = Callable[[Draft], Iterator[Candidate | Declined]]
-"""It is given an empty script at a loop or a region. A `RefusalError` that it raises declines its kind."""
+"""It is given an empty script at a loop, a region or a routine. A `RefusalError` declines its kind."""
 
 
 def attempt(

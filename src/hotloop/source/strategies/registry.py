@@ -26,5 +26,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "skew": vectors.skew,
 }
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
+AT_ROUTINES: dict[str, Strategy] = {}
+"""They start at `view.whole` of a hot routine, which need have no loop."""
 RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"
 """Those that may give a directive a newer spelling."""

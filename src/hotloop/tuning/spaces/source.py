@@ -8,11 +8,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
 
+from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.recipe import Recipe
 from hotloop.results.changes import Change, Refusal
 from hotloop.results.tuning import LoopShare
 from hotloop.source.compilation import Compilation
-from hotloop.source.emit.files import rewritten
+from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile, placed_loops
 from hotloop.source.mutations import Mutation
@@ -20,12 +21,12 @@ from hotloop.source.verification import faults_of
 from hotloop.tuning.domain import Choice, Dimension, Point, Shape
 from hotloop.tuning.spaces.source_offers import Offers, SourcePolicy, change_of, offers_for
 
-__all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "source_space"]
+__all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "is_hot", "source_space"]
 
 Share = Callable[[str, int, int], float]
 
 HOT_SHARE = 0.005
-"""Loops with less of the time are not analysed."""
+"""Places with less of the time are not analysed."""
 _LEAST_GAIN, _CLEAR_GAIN = 0.002, 0.2
 _COST_OF_A_LINE = 0.001
 _FAMILIES = {
@@ -55,7 +56,7 @@ class SourceSpace:
         groups: dict[str, dict[str, Mutation]] = defaultdict(dict)
         starts: dict[tuple[str, int, str], list[int]] = defaultdict(list)
         for it in self._offers.mutations:
-            family = _FAMILIES.get(it.kind, "loops")
+            family = it.kind if it.of_routine else _FAMILIES.get(it.kind, "loops")
             span = it.nest if family == "loops" else it.scope
             on_line = starts[it.file, span.line, family]
             on_line += [span.start] * (span.start not in on_line)
@@ -84,9 +85,7 @@ class SourceSpace:
 
     def _region(self, mutation: Mutation) -> str:
         """The outermost nest around it that may change too."""
-        others = (
-            it for it in self._offers.mutations if it.file == mutation.file and it.kind not in _ON_REGIONS
-        )
+        others = (it for it in self._offers.mutations if it.file == mutation.file and _of_a_loop(it))
         around = [it.nest.line for it in others if it.nest.start <= mutation.scope.start < it.nest.end]
         return f"{mutation.file}:{min(around, default=mutation.line)}"
 
@@ -110,11 +109,8 @@ class SourceSpace:
         """A change whose text does not read back is left out, and is refused from then on."""
         self._read_back(choices)
         chosen = self.mutations([it for it in choices if not self._faults[it]])
-        files = dict(recipe.files)
-        for file in dict.fromkeys(it.file for it in chosen):
-            files[file] = rewritten(
-                self._sources[file], (e for it in chosen if it.file == file for e in it.edits)
-            )
+        changed = rewritten_files(own for it in chosen for own in it.files)
+        files = {**recipe.files, **{file: new for file, (_, new) in changed.items()}}
         added = [flag for it in chosen for flag in it.flags if flag not in recipe.compiler.flags]
         flags = (*recipe.compiler.flags, *dict.fromkeys(added))
         return replace(recipe, files=files, compiler=replace(recipe.compiler, flags=flags))
@@ -153,9 +149,7 @@ class SourceSpace:
         """Hottest first. One is `offered` if a change is, for it or for a nest that it is part of."""
         loops: dict[tuple[str, int], LoopShare] = {}
         for file, source in self._sources.items():
-            scopes = {
-                it.scope for it in self._offers.mutations if it.file == file and it.kind not in _ON_REGIONS
-            }
+            scopes = {it.scope for it in self._offers.mutations if it.file == file and _of_a_loop(it)}
             for placed in placed_loops(source):
                 span = placed.loop.span
                 if (share := self._share(file, span)) >= HOT_SHARE:
@@ -165,12 +159,21 @@ class SourceSpace:
         return sorted(loops.values(), key=lambda loop: -loop.share)
 
 
+def _of_a_loop(mutation: Mutation) -> bool:
+    return mutation.kind not in _ON_REGIONS and not mutation.of_routine
+
+
+def is_hot(profile: Profile | None, file: str, span: Span) -> bool:
+    """By the time in these lines and in all that they call. Without a profile, every place is."""
+    return profile is None or profile.within(file, span.line, span.end_line) >= HOT_SHARE
+
+
 def source_space(
     files: Sequence[SourceFile],
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     share: Share | None,
-    unread: Sequence[bytes] = (),
+    unread: Mapping[str, bytes] | None = None,
 ) -> SourceSpace:
     """`files` has one reading for each compiler call. Without `share`, every loop counts as hot."""
     shares: dict[tuple[str, int, int], float] = {}

@@ -73,13 +73,13 @@ def offers_for(
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
-    unread: Sequence[bytes] = (),
+    unread: Mapping[str, bytes] | None = None,
 ) -> Offers:
     by_file: dict[str, list[SourceFile]] = defaultdict(list)
     for source in files:
         by_file[source.file].append(source)
     readings = (it for file, own in by_file.items() for it in _readings(own, compilations.get(file, ())))
-    program = Program(tuple(readings), tuple(unread))
+    program = Program(tuple(readings), unread or {})
     # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
     allowances = Allowances(
         policy.reorder, policy.allow_parallel, policy.modernize, policy.trust_tests, _probe
@@ -87,7 +87,7 @@ def offers_for(
     mutations: list[Mutation] = []
     refusals: list[Refusal] = []
     for file in sorted(by_file):
-        found = find_mutations(program, file, allowances, partial(wanted, file))
+        found = find_mutations(program, file, allowances, partial(wanted, file), wanted)
         mutations += [it for it in found.mutations if policy.covers(it.kind, len(it.script))]
         refusals += [
             Refusal(it.kind, it.reason, it.file, it.line) for it in found.refused if policy.covers(it.kind)

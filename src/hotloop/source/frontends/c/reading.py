@@ -81,17 +81,18 @@ def _reread(
     root: Path,
     texts: Mapping[Path, bytes],
     path: Path,
-    text: bytes,
+    changed: Mapping[bytes, bytes],
     names: frozenset[str],
 ) -> SourceFile:
     """`texts` are the files as they were first read, since a build's folder changes."""
-    with _parsed(compilation, edited={**texts, path: text}) as (unit, functions):
+    edited = {file: changed.get(text, text) for file, text in texts.items()}
+    with _parsed(compilation, edited=edited) as (unit, functions):
         written = (
             it for file, own in functions.by_file().items() if file and unit.path(file) == path for it in own
         )
         routines = tuple(functions.routine(it) for it in written if it.name in names)
         return SourceFile(
-            path.name, language_of(compilation), text, routines, _diagnostics(unit, functions, root)
+            path.name, language_of(compilation), edited[path], routines, _diagnostics(unit, functions, root)
         )
 
 
@@ -116,9 +117,10 @@ def read_without_build(
             file = replace(file, routines=with_lost_loops(file.routines, unit.text(unit.main)))
         if abridgement:
             return file
+        texts = {unit.path(it): unit.contents(it) for it in unit.user_files()} | {source: file.text}
         return replace(
             functions.configuration.marked(file),
-            reread=partial(_reread, compilation, root.resolve(), {}, source),
+            reread=partial(_reread, compilation, root.resolve(), texts, source),
         )
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import InputError
@@ -54,6 +55,12 @@ class Reader:
     _module_units: dict[str, dict[str, Unit]] = field(default_factory=dict)
     _headers: dict[tuple[str, bool], _Header] = field(default_factory=dict)
     _including: list[str] = field(default_factory=list)
+    _edited: Mapping[str, bytes] = field(default_factory=dict)
+
+    def with_files(self, edited: Mapping[str, bytes]) -> Reader:
+        """One that finds this text in these files."""
+        units = {file: it for file, it in self._module_units.items() if file not in edited}
+        return replace(self, _modules={}, _module_units=units, _edited=edited)
 
     def read(self, file: str, content: bytes, dialect: Dialect = _NO_BUILD) -> SourceFile:
         self.lookups = set()
@@ -128,7 +135,7 @@ class Reader:
 
     def _text(self, file: str) -> str | None:
         try:
-            return normalised(_in_utf8((self.root / file).read_bytes()))
+            return normalised(_in_utf8(self._edited.get(file) or (self.root / file).read_bytes()))
         except OSError:
             return None
 
@@ -259,9 +266,11 @@ def read(compilations: Sequence[Compilation], root: Path) -> tuple[SourceFile, .
             reader.dialects[file] = dialect
             reader.catalogue.add_modules(file, modules_in(content))
 
-    def read_call(file: str, content: bytes, dialect: Dialect) -> SourceFile:
-        return replace(
-            reader.read(file, content, dialect), reread=lambda text, _: reader.read(file, text, dialect)
-        )
+    def reread(
+        file: str, content: bytes, dialect: Dialect, changed: Mapping[bytes, bytes], _names: frozenset[str]
+    ) -> SourceFile:
+        edited = {name: changed[text] for name, text, _ in calls if text in changed and name != file}
+        own = reader.with_files(edited) if edited else reader
+        return own.read(file, changed.get(content, content), dialect)
 
-    return tuple(read_call(*call) for call in calls)
+    return tuple(replace(reader.read(*call), reread=partial(reread, *call)) for call in calls)
