@@ -13,9 +13,9 @@ from collections import Counter
 from pathlib import Path
 
 from hotloop.lab.bench import open_bench
+from hotloop.lab.builds.compiled_sources import read_sources
 from hotloop.lab.profiling.profile import StackShare
-from hotloop.lab.reading import read_sources
-from hotloop.lab.sampling import WITH_LINES, sample
+from hotloop.lab.profiling.profiler import WITH_LINES, sample
 from hotloop.project.loading import load_project
 from hotloop.source.analysis.dependence.analysis import analyse
 from hotloop.source.analysis.dependence.flow import Flow

@@ -21,8 +21,8 @@ from unittest.mock import patch
 
 import hotloop
 from hotloop.lab.bench import Bench
-from hotloop.lab.build import Builder
-from hotloop.results import documents
+from hotloop.lab.builds.builder import Builder
+from hotloop.results.storage import documents
 from hotloop.source.unbuilt import is_source, read_unbuilt
 
 

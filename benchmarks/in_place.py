@@ -14,12 +14,12 @@ from hotloop.lab.bench import open_bench
 from hotloop.lab.progress import SILENT
 from hotloop.lab.versions.timing import time_versions
 from hotloop.project.loading import load_project
-from hotloop.tuning import policy
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.in_place import InPlace
-from hotloop.tuning.offers import Offers
+from hotloop.tuning.engine import policy
+from hotloop.tuning.engine.testbed import Purpose, Round
+from hotloop.tuning.measurement.in_place import InPlace
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
-from hotloop.tuning.testbed import Purpose, Round
+from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 
 
 def _clocks() -> tuple[float, float]:
@@ -31,13 +31,13 @@ def main() -> None:
     parser.add_argument("folder")
     with open_bench(load_project(parser.parse_args().folder)) as bench:
         bench.run_seconds = bench.run(bench.original).usage.seconds
-        offers = Offers(bench, TuneOptions(spaces=SOURCE_SPACES), SILENT)
-        offers.complete()
-        in_place, regions = InPlace(offers), defaultdict(list)
-        for dimension in offers.union.domain.dimensions:
-            for option, promise in zip(dimension.options, dimension.promise, strict=True):
+        candidates = CandidateSpaces(bench, TuneOptions(spaces=SOURCE_SPACES), SILENT)
+        candidates.complete()
+        in_place, regions = InPlace(candidates), defaultdict(list)
+        for dimension in candidates.union.domain.dimensions:
+            for option, prior_gain in zip(dimension.options, dimension.prior_gain, strict=True):
                 choice = Choice(dimension.name, option)
-                regions[in_place.region(choice)].append((-promise, choice))
+                regions[in_place.region(choice)].append((-prior_gain, choice))
         regions.pop("", None)
         points = [(it,) for own in regions.values() for _, it in sorted(own)[: policy.IN_PLACE_PER_REGION]]
         began = _clocks()

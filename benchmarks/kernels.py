@@ -16,18 +16,18 @@ from pathlib import Path
 import numpy as np
 
 import hotloop
-from hotloop.results.profile import load_profile
+from hotloop.results.profiling.profile import load_profile
 from hotloop.surveying.prediction import training
 from hotloop.surveying.prediction.features import Column, describe
 from hotloop.surveying.prediction.measured import nest_shares
 from hotloop.surveying.prediction.model import DATA, THRESHOLD, considered, save_model
 from hotloop.surveying.prediction.nests import find_nests
-from hotloop.surveying.prediction.table import Table, join, measured_table, read_table, write_table
+from hotloop.surveying.prediction.table import TrainingTable, join, measured_table, read_table, write_table
 
 TOP = 10
 
 
-def label(folder: Path, suite: str) -> Table:
+def label(folder: Path, suite: str) -> TrainingTable:
     profile = load_profile(folder)
     if profile is None:
         raise SystemExit(f"{folder}: no stored profile; run `hotloop profile` there")
@@ -45,7 +45,7 @@ def coverage(shares: Column, scores: Column) -> float:
     return float(above.sum() + tied.mean() * min(TOP - len(above), len(tied)))
 
 
-def report(table: Table) -> None:
+def report(table: TrainingTable) -> None:
     columns = table.columns
     models = {
         "logistic": training.held_out_scores(table, training.fit_best_logistic),

@@ -22,7 +22,7 @@ import psutil
 
 from hotloop.api.tune import tune
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.results.journal import read_trials
+from hotloop.results.tuning.journal import read_trials
 
 # Its worker is in a session of its own, as an MPI rank is.
 _PROGRAM = """

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from hotloop.tuning.domain import Choice, Dimension, Domain, Observation, Point, Shape
+from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Domain, Observation, Point
 from hotloop.tuning.searches.protocol import Search
 
 
@@ -99,18 +99,18 @@ def _overlapping(gains: Sequence[float], rest: float) -> float:
     )
 
 
-def _worth(draw: random.Random, promise: float, idle: float) -> float:
+def _worth(draw: random.Random, prior_gain: float, idle: float) -> float:
     """A true effect for something of this promise."""
     kind = draw.random()
     if kind < idle:
         return 0.0
     kind = draw.random()
     if kind < 0.2:
-        return min(1.5 * promise * draw.lognormvariate(0.3, 0.9), 1.7)
+        return min(1.5 * prior_gain * draw.lognormvariate(0.3, 0.9), 1.7)
     if kind < 0.23:
         return draw.uniform(0.03, 0.2)
     if kind < 0.55:
-        return -min((0.02 + promise) * draw.lognormvariate(0, 1), 1.5)
+        return -min((0.02 + prior_gain) * draw.lognormvariate(0, 1), 1.5)
     return draw.gauss(0, 0.004)
 
 
@@ -122,15 +122,15 @@ def _add_settings(program: Program, draw: random.Random, kind: str, count: int, 
     for index in range(count):
         size = draw.choice((1, 1, 1, 2, 3))
         typical = min(draw.lognormvariate(math.log(0.008), 1.1), 0.08)
-        promises = tuple(typical * draw.uniform(0.5, 1.2) for _ in range(size))
+        prior_gains = tuple(typical * draw.uniform(0.5, 1.2) for _ in range(size))
         first = _worth(draw, typical, idle=0.25)
         worths = [
             first * draw.uniform(0.4, 1) if draw.random() < 0.5 else _worth(draw, each, 0.25)
-            for each in promises
+            for each in prior_gains
         ]
-        shape = Shape.SWITCH if size == 1 else Shape.CATEGORY
+        shape = DimensionShape.SWITCH if size == 1 else DimensionShape.CATEGORY
         choices = program.add(
-            Dimension(f"{kind}{index}", shape, _options(size), promises, build_cost),
+            Dimension(f"{kind}{index}", shape, _options(size), prior_gains, build_cost),
             [
                 {nest: worth * draw.uniform(0, 2) for nest in range(len(program.shares)) if worth}
                 for worth in worths
@@ -149,9 +149,9 @@ def _add_rewrites(program: Program, draw: random.Random, nest: int, interchange:
         worths = [worth * draw.uniform(0.5, 1) + draw.gauss(0, 0.02) if worth else 0 for _ in range(size)]
         if kind == "swap":
             worths = draw.sample([worth, -abs(_worth(draw, 0.3, idle=0))], 2)
-        promises = (program.shares[nest] * (0.5 if certain else local) * draw.uniform(0.6, 1.4),) * size
-        shape = {1: Shape.SWITCH, 2: Shape.CATEGORY, 3: Shape.ORDERED}[size]
-        dimension = Dimension(f"nest{nest}:{kind}", shape, _options(size), promises, 0.3, f"nest{nest}")
+        prior_gains = (program.shares[nest] * (0.5 if certain else local) * draw.uniform(0.6, 1.4),) * size
+        shape = {1: DimensionShape.SWITCH, 2: DimensionShape.CATEGORY, 3: DimensionShape.ORDERED}[size]
+        dimension = Dimension(f"nest{nest}:{kind}", shape, _options(size), prior_gains, 0.3, f"nest{nest}")
         made.append(program.add(dimension, [{nest: each} if each else {} for each in worths]))
         program.rewrites.update(made[-1])
         program.broken += [{choice} for choice in made[-1] if draw.random() < 0.03 and not certain]
@@ -163,7 +163,7 @@ def _add_passes(program: Program, draw: random.Random) -> None:
     count = 15_000
     worths = [draw.gauss(-0.015, 0.035) if draw.random() < 0.06 else 0 for _ in range(count)]
     choices = program.add(
-        Dimension("passes", Shape.SEQUENCE, _options(count), (), 1.0),
+        Dimension("passes", DimensionShape.SEQUENCE, _options(count), (), 1.0),
         [dict.fromkeys(range(len(program.shares)), worth) if worth else {} for worth in worths],
     )
     program.broken += [{choice} for choice in draw.sample(choices, 100)]
@@ -177,7 +177,7 @@ def _add_knobs(program: Program, draw: random.Random) -> None:
             depth * (abs(default - best) ** 1.5 - abs(at - best) ** 1.5) / size**1.5 for at in range(size)
         ]
         program.add(
-            Dimension(f"knob{index}", Shape.ORDERED, _options(size), (), float(index % 2)),
+            Dimension(f"knob{index}", DimensionShape.ORDERED, _options(size), (), float(index % 2)),
             [dict.fromkeys(range(len(program.shares)), worth) for worth in worths],
         )
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from benchmarks.landscapes import KINDS, Program
 from benchmarks.simulation import Machine, simulate
-from hotloop.tuning.domain import Dimension, Shape
+from hotloop.tuning.domain import Dimension, DimensionShape
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.searches.protocol import SearchSettings
 
@@ -30,8 +30,10 @@ def switches(gains: Sequence[float], seed: int = 0) -> Program:
     draw, program = random.Random(seed), Program(0.0, [1.0], layout=0.0)
     for number, gain in enumerate(gains):
         kind, cost = ("flag", 1.0) if (number + 1) % 4 else ("env", 0.0)
-        promise = draw.choice((0.01, 0.03, 0.08))
-        program.add(Dimension(f"{kind}{number:02}", Shape.SWITCH, ("on",), (promise,), cost), [{0: gain}])
+        prior_gain = draw.choice((0.01, 0.03, 0.08))
+        program.add(
+            Dimension(f"{kind}{number:02}", DimensionShape.SWITCH, ("on",), (prior_gain,), cost), [{0: gain}]
+        )
     return program
 
 

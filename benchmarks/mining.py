@@ -14,8 +14,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hotloop.lab.git import Repository
 from hotloop.lab.progress import SILENT
+from hotloop.lab.system.git import Repository
 from hotloop.learning.changes import steps_of
 from hotloop.learning.mining.history import mine
 from hotloop.source.emit.files import rewritten

@@ -14,9 +14,9 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from hotloop.lab.keeper.process import Launch
+from hotloop.lab.supervisor.process import Launch
 from hotloop.lab.timing.budget import Budget
-from hotloop.lab.timing.race import Heat, Method, ending
+from hotloop.lab.timing.race import Method, RoundSettings, ending
 
 RECORDING = Path(__file__).with_name("noise.json")
 
@@ -57,11 +57,11 @@ def main() -> None:
         subprocess.run(["gcc", "-O2", "stencil.c", "-o", "stencil"], cwd=folder, check=True)
         launches = [Launch("./stencil 2000", folder, folder / side) for side in "ab"]
 
-        def pair(heat: Heat) -> list[float]:
-            return [round(usage.seconds, 4) for _, usage in ending(launches, heat, Budget())]
+        def pair(settings: RoundSettings) -> list[float]:
+            return [round(usage.seconds, 4) for _, usage in ending(launches, settings, Budget())]
 
-        plain = [pair(Heat(Method.PLAIN)) for _ in range(140)]
-        raced = [pair(Heat(Method.RACE, first=number % 2)) for number in range(80)]
+        plain = [pair(RoundSettings(Method.PLAIN)) for _ in range(140)]
+        raced = [pair(RoundSettings(Method.RACE, first=number % 2)) for number in range(80)]
     RECORDING.write_text(json.dumps({"plain": plain, "raced": raced}) + "\n")
 
 

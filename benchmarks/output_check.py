@@ -3,9 +3,9 @@
 import time
 from pathlib import Path
 
-from hotloop.lab.check.conditions import SCALE
-from hotloop.lab.check.learning import OutputCheck
-from hotloop.lab.check.output import Output
+from hotloop.lab.check.calibration.conditions import SCALE
+from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.output_check import OutputCheck
 from hotloop.project.model import Project
 
 LINES = 200_000

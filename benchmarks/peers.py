@@ -15,14 +15,14 @@ from pathlib import Path
 
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.lab.bench import Bench
-from hotloop.lab.course import Course, Outcome, first_run
 from hotloop.lab.progress import SILENT
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.race import Method
+from hotloop.lab.workload import Outcome, Workload, first_run
 from hotloop.tuning.domain import Choice, Point, point
-from hotloop.tuning.offers import Offers
 from hotloop.tuning.options import TuneOptions
-from hotloop.tuning.union import Union
+from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
+from hotloop.tuning.spaces.union import Union
 
 Asker = Generator[dict[str, str], float, None]
 """Yields an option for each dimension, empty for none, and is sent the seconds that they took."""
@@ -36,7 +36,7 @@ class Step:
 
 
 def peer_space(bench: Bench) -> Union:
-    return Offers(bench, TuneOptions(spaces=frozenset({"flags", "runtime"})), SILENT).union
+    return CandidateSpaces(bench, TuneOptions(spaces=frozenset({"flags", "runtime"})), SILENT).union
 
 
 def at_random(dimensions: dict[str, tuple[str, ...]], seed: int) -> Asker:
@@ -74,8 +74,8 @@ def _without_conflicts(union: Union, options: dict[str, str]) -> Point:
 
 def search(bench: Bench, union: Union, tool: str, seconds: float, seed: int, python: str) -> list[Step]:
     project, budget = bench.project, bench.budget
-    course = Course(bench, first_run(bench, project.run, project.where("run")))
-    bench.run_seconds = course.seconds
+    workload = Workload(bench, first_run(bench, project.run, project.where("run")))
+    bench.run_seconds = workload.seconds
     dimensions = {dimension.name: dimension.options for dimension in union.domain.dimensions}
     asker = at_random(dimensions, seed) if tool == "random" else from_opentuner(dimensions, seed, python)
 
@@ -84,7 +84,7 @@ def search(bench: Bench, union: Union, tool: str, seconds: float, seed: int, pyt
             variant = bench.build(union.realise(choices))
         except ProgramError:
             return None
-        [result] = course.heat([variant], by=Method.PLAIN, patient=True)
+        [result] = workload.time_round([variant], by=Method.PLAIN, patient=True)
         return result.seconds if result.outcome is Outcome.TIMED else None
 
     began = budget.spent - bench.original.build.seconds

@@ -27,14 +27,14 @@ from remeasure import Measured, summarise
 
 from hotloop.errors import HotloopError, InputError, ProgramError
 from hotloop.lab.bench import open_bench
-from hotloop.lab.reading import read_sources
+from hotloop.lab.builds.compiled_sources import read_sources
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
-from hotloop.results import documents
+from hotloop.results.storage import documents
+from hotloop.tuning.delivery.deliverable import make_deliverable
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.handover import hand_over
 from hotloop.tuning.spaces.source import SourcePolicy, source_space
 
 FORMAT = "benchmark-kernel"
@@ -75,9 +75,9 @@ def ranked_first(folder: Path, given: argparse.Namespace) -> Entry:
         readings = read_sources(bench, bench.original)
         space = source_space(readings.files, readings.compilations, SourcePolicy(frozenset({"loops"})), None)
         options = (
-            (promise, Choice(it.name, option))
+            (prior_gain, Choice(it.name, option))
             for it in space.dimensions
-            for option, promise in zip(it.options, it.promise, strict=True)
+            for option, prior_gain in zip(it.options, it.prior_gain, strict=True)
         )
         chosen: dict[str, Choice] = {}
         for _, choice in sorted(options, reverse=True):
@@ -86,7 +86,7 @@ def ranked_first(folder: Path, given: argparse.Namespace) -> Entry:
                 chosen[choice.dimension] = choice
         point = tuple(chosen.values())
         patch = given.out.resolve() / f"{folder.name}.patch"
-        patch.write_bytes(hand_over(bench, space.realise(point, ORIGINAL)).patch or b"")
+        patch.write_bytes(make_deliverable(bench, space.realise(point, ORIGINAL)).patch or b"")
     changes = tuple(change.title for change in space.describe(point))
     return Entry(folder.name, "no change", 1.0, changes, str(patch) if point else None)
 

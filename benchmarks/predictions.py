@@ -23,7 +23,7 @@ from hotloop.modelling.measuring.runner import Runner, order_for
 from hotloop.modelling.planning.grid import grid_of, number
 from hotloop.modelling.target import target_of
 from hotloop.project.loading import load_project
-from hotloop.results.documents import as_json
+from hotloop.results.storage.documents import as_json
 
 STEPS = ("model", "real", "factorial")
 REAL_RUNS = 3

@@ -16,13 +16,13 @@ from scipy.stats import t as student
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, Variant
-from hotloop.lab.check.output import Output
-from hotloop.lab.check.timer import read_timer
-from hotloop.lab.compiling.profiler import GCC, profiler_of
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.timer import read_timer
+from hotloop.lab.compiler_calls.pgo import GCC, profiler_of
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.toolchain.identity import identify
-from hotloop.results.tuning import Tuning
+from hotloop.results.tuning.result import Tuning
 
 LEAST_PAIRS = 10
 
@@ -89,12 +89,12 @@ def _run(bench: Bench, variant: Variant) -> tuple[int, float]:
     )
     seconds = time.perf_counter() - began
     if project.timer:
-        lane = bench.workspace.lane(1)
+        sandbox = bench.workspace.sandbox(1)
         files = {
-            os.path.relpath(path, lane.folder): path
-            for path in map(lane.copy.base.joinpath, lane.copy.written())
+            os.path.relpath(path, sandbox.folder): path
+            for path in map(sandbox.copy.base.joinpath, sandbox.copy.written())
         }
-        output = Output(done.returncode, done.stdout, done.stderr, files, lane.root, frozenset(), seconds)
+        output = Output(done.returncode, done.stdout, done.stderr, files, sandbox.root, frozenset(), seconds)
         seconds = read_timer(project, output)
     return done.returncode, seconds
 

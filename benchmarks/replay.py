@@ -15,13 +15,13 @@ import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from hotloop.errors import InputError
-from hotloop.results.journal import read_trials
-from hotloop.tuning.domain import Choice, Dimension, Domain, Observation, Point, Shape, point
-from hotloop.tuning.searches.ledger import USUAL_ERROR
+from hotloop.results.tuning.journal import read_trials
+from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Domain, Observation, Point, point
+from hotloop.tuning.searches.history import USUAL_ERROR
 
 Recording = Mapping[Point, Sequence[Observation]]
 
-_PROMISE = 0.02
+_PRIOR_GAIN = 0.02
 """Recordings hold no promises, so every search starts knowing nothing."""
 
 
@@ -128,6 +128,6 @@ def _domain(choices: set[Choice], points: Sequence[Point]) -> Domain:
     dimensions = []
     for name, its_options in options.items():
         several = any(sum(choice.dimension == name for choice in each) > 1 for each in points)
-        shape = Shape.SEQUENCE if several else Shape.CATEGORY
-        dimensions.append(Dimension(name, shape, tuple(its_options), (_PROMISE,) * len(its_options)))
+        shape = DimensionShape.SEQUENCE if several else DimensionShape.CATEGORY
+        dimensions.append(Dimension(name, shape, tuple(its_options), (_PRIOR_GAIN,) * len(its_options)))
     return Domain(tuple(dimensions))

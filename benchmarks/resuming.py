@@ -16,7 +16,7 @@ from pathlib import Path
 from hotloop.api.tune import tune
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
-from hotloop.results.journal import append_trials, read_trials
+from hotloop.results.tuning.journal import append_trials, read_trials
 
 
 class _Stopwatch(Progress):

@@ -16,7 +16,7 @@ from hotloop.modelling.screening.decart import grow_tree
 from hotloop.modelling.screening.encoding import Timed, encode
 from hotloop.modelling.screening.screener import Screener
 from hotloop.project.loading import load_project
-from hotloop.results.readings import Reading
+from hotloop.results.modelling.run_journal import RunRecord
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "options"
 RELEVANT = {"cells", "steps", "stencil", "decay", "archive", "audit"}
@@ -41,7 +41,7 @@ class Simulator:
         for order in orders:
             if order not in self.readings:
                 seconds = self.seconds(order.point) * self.chance.lognormvariate(0, self.noise)
-                self.readings[order] = Reading(order, seconds, seconds)
+                self.readings[order] = RunRecord(order, seconds, seconds)
         return [self.readings[order] for order in orders]
 
 

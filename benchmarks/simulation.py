@@ -11,10 +11,10 @@ from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.timing.comparison import Comparison, settle
 from hotloop.lab.timing.statistics import Pair
 from hotloop.tuning.domain import Choice, Domain, Point, without
-from hotloop.tuning.loop import SearchLoop
+from hotloop.tuning.engine.search_loop import SearchLoop
+from hotloop.tuning.engine.testbed import PairTiming, Purpose, Rejected, Round, Standing, Traits
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.searches.registry import SEARCHES
-from hotloop.tuning.testbed import Purpose, Reading, Rejected, Round, Standing, Traits
 
 _MESSAGE_SECONDS = 2.0
 """For a round to reach a helping job, and for its reply."""
@@ -100,7 +100,7 @@ class SimulatedTestbed:
     def was_kept_before(self, choice: Choice) -> bool:
         return False
 
-    def earlier(self) -> Sequence[Reading]:
+    def earlier(self) -> Sequence[PairTiming]:
         return ()
 
     def has_tried(self, point: Point) -> bool:
@@ -115,11 +115,11 @@ class SimulatedTestbed:
         changed = (*without(point, reference), *without(reference, point))
         return self.build_seconds * max(self._dimensions[it.dimension].build_cost for it in changed or point)
 
-    def _read(self, job: int, held: Round) -> tuple[list[Reading], float]:
+    def _read(self, job: int, held: Round) -> tuple[list[PairTiming], float]:
         program, reference = self.program, held.reference
         before = program.speedup(reference)
         if before is None:
-            return [Reading(reference, reference, None)], self._build(job, (), reference)
+            return [PairTiming(reference, reference, None)], self._build(job, (), reference)
         count = len(held.points) + 1
         first, *factors = (
             [self.replay.plain() for _ in range(count)] if held.plain else self.replay.raced(count)
@@ -127,7 +127,7 @@ class SimulatedTestbed:
         seconds, readings = self._build(job, (), reference) + first * self.run_seconds / before, []
         for point, factor in zip(held.points, factors, strict=True):
             truth, build = program.speedup(point), self._build(job, reference, point)
-            reading = Reading(reference, point, None, 1.0, repr(program.binary(point)), build)
+            reading = PairTiming(reference, point, None, 1.0, repr(program.binary(point)), build)
             if truth and program.binary(point) == program.binary(reference):
                 readings.append(replace(reading, gain=0.0, spread=0.0))
                 seconds += build
@@ -151,7 +151,7 @@ class SimulatedTestbed:
         self._tried.update(new)
         return readings, seconds
 
-    def measure(self, rounds: Sequence[Round]) -> list[list[Reading]]:
+    def measure(self, rounds: Sequence[Round]) -> list[list[PairTiming]]:
         assert len(rounds) <= self.jobs
         repeated = [[self._read(job, held) for _ in range(held.repeats)] for job, held in enumerate(rounds)]
         found = [

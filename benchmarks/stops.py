@@ -18,7 +18,7 @@ from pathlib import Path
 import hotloop
 from hotloop.cli import application
 from hotloop.cli.failures import run_explained
-from hotloop.results.tuning import load_tuning, stored_tunings
+from hotloop.results.tuning.result import load_tuning, stored_tunings
 
 # It prints a made-up time, so that results follow each other quickly on any machine. Each knob halves that time,
 # and so does the patch that swaps the loops, which the build notices.
@@ -50,7 +50,7 @@ def _start(folder: Path) -> int:
     with open(folder.with_suffix(".log"), "w") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
-    from hotloop.tuning import policy
+    from hotloop.tuning.engine import policy
 
     policy.is_time_to_confirm = lambda *_, **__: True  # as many results as possible, and so as many writes
     arguments = ["tune", str(folder), "--space=knobs,loops", "--trials=9", "--repetitions=1", "--no-evidence"]

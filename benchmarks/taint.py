@@ -14,8 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import hotloop
-from hotloop.results import documents
-from hotloop.results.taint import VERSION, Taint
+from hotloop.results.modelling.taint import VERSION, Taint
+from hotloop.results.storage import documents
 
 METHODS = ("counts", "llvm")
 Place = tuple[str, int]

@@ -28,8 +28,8 @@ from hotloop.errors import HotloopError, InputError
 from hotloop.lab.bench import open_bench
 from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
-from hotloop.results import documents
-from hotloop.results.tuning import Tuning, load_tuning, stored_tunings
+from hotloop.results.storage import documents
+from hotloop.results.tuning.result import Tuning, load_tuning, stored_tunings
 
 TOOLS = ("hotloop", "opentuner", "random")
 

@@ -12,12 +12,12 @@ from hotloop.project import document
 from hotloop.project.constraints import parse_constraint
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
-from hotloop.results import documents
+from hotloop.project_init import run_guesses
 from hotloop.results.factbase.questions import question, ready_made
-from hotloop.results.journal import Trial, read_trials
+from hotloop.results.storage import documents
+from hotloop.results.tuning.journal import Trial, read_trials
 from hotloop.source.compilation import Compilation
-from hotloop.source.frontends.fortran.reading import read
-from hotloop.starting import runs
+from hotloop.source.frontends.fortran.reader import read
 from tests.project.test_faros import CONFIG
 from tests.project.test_loading import FULL
 
@@ -134,7 +134,7 @@ def test_commands_in_documents(damaged):
         "$ OMP_NUM_THREADS=2 mpirun -np 4 --map-by core ./app -n 8 <in> [out] > log # how\n  -s SIZE size"
     ]
     for text in damaged(samples, 500):
-        assert all(line.isprintable() for line in runs.argument_lines("app", text))
+        assert all(line.isprintable() for line in run_guesses.argument_lines("app", text))
 
 
 @pytest.mark.parametrize(

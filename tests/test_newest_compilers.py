@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import hotloop
-from hotloop.lab.compiling.profiler import profiler_of
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.pgo import profiler_of
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.toolchain.identity import identify
 from hotloop.tuning.delivery.proof import IDENTICAL
 from tests.projects import write_project

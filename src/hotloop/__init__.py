@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from hotloop.errors import HotloopError, InputError, MissingToolError, ProgramError
-from hotloop.lab import affinity as _affinity  # noqa: F401  (it notes the cores before any library binds us)
+from hotloop.lab.system import affinity as _affinity  # noqa: F401  (notes the cores before a library binds us)
 
 if TYPE_CHECKING:
     from hotloop.api.apply import apply

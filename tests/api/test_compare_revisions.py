@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import hotloop
-from hotloop.lab.git import Repository
+from hotloop.lab.system.git import Repository
 from hotloop.lab.workspace.trees import LARGE_INPUT
 from tests.projects import contents, write_project
 from tests.repositories import commit, git

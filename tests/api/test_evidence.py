@@ -8,7 +8,7 @@ import pytest
 import hotloop
 from hotloop.lab.progress import Progress
 from hotloop.reporting.phrases import precedents
-from hotloop.results.evidence.store import Shelf, Store, data_folder, read_cases, write_cases
+from hotloop.results.evidence.store import EvidenceStore, Shelf, data_folder, read_cases, write_cases
 from tests.learning.made_up import STREAM, case
 from tests.projects import write_project
 from tests.results.releases import RELEASED, copy_released
@@ -23,7 +23,7 @@ class Notes(Progress):
 
 
 def own(*cases):
-    return Store(data_folder()).add(Shelf.OWN, cases)
+    return EvidenceStore(data_folder()).add(Shelf.OWN, cases)
 
 
 def bundle(path, *cases):

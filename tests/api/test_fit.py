@@ -8,7 +8,7 @@ from hotloop.modelling.fitting.summary import summarise
 from hotloop.project.loading import load_project
 from hotloop.reporting.models_page import remake_models_page, write_models_page
 from hotloop.reporting.models_text import print_models
-from hotloop.results.taint import Function, Parameter, Taint, save_taint
+from hotloop.results.modelling.taint import Parameter, Taint, TaintedFunction, save_taint
 from tests.modelling.series import DOUBLING, grid, measured
 from tests.projects import write_project
 
@@ -74,7 +74,7 @@ def test_a_taint_result_keeps_a_constant_function_constant(runs, tmp_path):
     project = load_project(write_project(tmp_path, build="true", run="true"))
     with pytest.raises(hotloop.InputError, match="no current taint result"):
         hotloop.fit(runs, taint=tmp_path)
-    functions = {"solve": Function("a.c", 1, ("solve",))}
+    functions = {"solve": TaintedFunction("a.c", 1, ("solve",))}
     save_taint(project, Taint("counts", {"n": Parameter("4", "relevant")}, (), (), functions))
     models = hotloop.fit(runs, taint=tmp_path)
     assert {model.region: model.constant for model in models.models} == {"solve": True, MARKUP: False}

@@ -9,8 +9,8 @@ from hotloop.reporting.plan_text import print_plan
 from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.results.forecast import load_forecast
-from hotloop.results.modelled import modelled
+from hotloop.results.modelling.forecast import load_forecast
+from hotloop.results.survey.model_annotations import modelled
 from tests.modelling.clocked import clocked_project
 from tests.projects import contents
 

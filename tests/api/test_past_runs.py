@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 import hotloop
-from hotloop.lab.workspace.locking import locked
+from hotloop.lab.workspace.lock import locked
 from hotloop.lab.workspace.ownership import make_own
 from tests.projects import contents, write_project
 from tests.results.releases import copy_released

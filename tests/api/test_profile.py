@@ -1,8 +1,8 @@
 import json
 import re
 
-from hotloop.results.findings import Cause, load_findings
-from hotloop.results.profile import load_profile
+from hotloop.results.profiling.findings import Cause, load_findings
+from hotloop.results.profiling.profile import load_profile
 from tests.projects import SPIN, write_project
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import hotloop
 from hotloop.project.loading import load_project
-from hotloop.results.screening import screened_out
+from hotloop.results.modelling.screening import screened_out
 from tests.projects import write_project
 
 SWITCH = {"values": [1, 2], "default": 1}

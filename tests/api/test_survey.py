@@ -8,9 +8,9 @@ import pytest
 
 import hotloop
 from hotloop.cli import application
-from hotloop.lab.pool import Lost, run_all
+from hotloop.lab.system.process_pool import Lost, run_all
 from hotloop.surveying import cache
-from hotloop.surveying.reading import digest_of
+from hotloop.surveying.file_reader import digest_of
 from tests.surveying.projects import callees, write
 
 CASES = Path(__file__).parents[1] / "cases" / "fortran"

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 import hotloop
-from hotloop.results.classifications import classify
-from hotloop.results.profile import save_profile
+from hotloop.results.profiling.profile import save_profile
+from hotloop.results.survey.classifications import classify
 from hotloop.surveying.prediction.model import project_model_path
 from tests.surveying.prediction.programs import SOLVER, line, profile_of, write_solver
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import hotloop
-from hotloop.results.tuning import load_tuning, stored_tunings
+from hotloop.results.tuning.result import load_tuning, stored_tunings
 from tests.projects import SPIN, write_project
 
 # Each knob that is 1 divides the work by four. B is wrong when there is a third argument.

@@ -2,8 +2,8 @@ import pytest
 
 from benchmarks.replay import Replay, read_recording
 from benchmarks.searches import main
-from hotloop.lab.course import Outcome
-from hotloop.results.journal import Trial, append_trials
+from hotloop.lab.workload import Outcome
+from hotloop.results.tuning.journal import Trial, append_trials
 from hotloop.tuning.domain import Choice
 
 TABLE = "a,b,c,speedup,error\non,,,1.2,0.01\n,on,,1.1,0.01\n,slow,,0.8,0.01\non,slow,,0.96,0.01\non,,on,,\n"

@@ -1,10 +1,10 @@
 from benchmarks.taint import agreement
-from hotloop.results.taint import Loop, Parameter, Taint
+from hotloop.results.modelling.taint import Parameter, Taint, TaintedLoop
 
 
 def result(loops, lost=()):
     parameters = dict.fromkeys("abz", Parameter("1", "relevant"))
-    found = tuple(Loop("f.c", line, "f", names and tuple(names)) for line, names in loops.items())
+    found = tuple(TaintedLoop("f.c", line, "f", names and tuple(names)) for line, names in loops.items())
     return Taint("", parameters, (), found, {}, lost=lost)
 
 

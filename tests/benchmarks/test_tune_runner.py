@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.lab.timing.comparison import Verdict
+from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.lab.timing.statistics import Speedup
-from hotloop.results.tuning import Tuning, new_result_folder, save_tuning
+from hotloop.results.tuning.result import Tuning, new_result_folder, save_tuning
 
 RUNNER = Path(__file__).parents[2] / "benchmarks/tune.py"
 # It prints a made-up time, so that the test does not depend on the machine.
@@ -33,7 +33,9 @@ def test_an_existing_result_is_rebuilt_and_measured_again(tmp_path, claimed, con
         "flags": ("-UPARTS", "-DPARTS=3"),
         "env": {"HALF": "1"},
     }
-    save_tuning(results, Tuning(Verdict.FASTER, "", Speedup(claimed + 1, claimed, claimed + 2), **handed))
+    save_tuning(
+        results, Tuning(TimingVerdict.FASTER, "", Speedup(claimed + 1, claimed, claimed + 2), **handed)
+    )
     command = [sys.executable, RUNNER, "--out", tmp_path / "out", "--existing", folder]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "30.000 (30.000 to 30.000), 10 pairs" in printed

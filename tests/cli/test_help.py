@@ -11,7 +11,9 @@ def test_help_loads_nothing_heavy():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert loaded.isdisjoint({"numpy", "pydantic", "rich", "clang", "islpy", "hotloop.api"})
-    assert {name for name in loaded if name.startswith("hotloop.lab.")} == {"hotloop.lab.affinity"}
+    assert {name for name in loaded if name.startswith("hotloop.lab.") and name.count(".") > 2} == {
+        "hotloop.lab.system.affinity"
+    }
 
 
 def test_every_command_is_a_public_function():

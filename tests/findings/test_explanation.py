@@ -10,9 +10,9 @@ import hotloop
 from hotloop.findings.assembly import Remedies
 from hotloop.findings.explanation import ExplainedRun
 from hotloop.lab.bench import Bench
-from hotloop.lab.build import Builder
-from hotloop.results.changes import Change
-from hotloop.results.findings import Cause, Finding, load_findings
+from hotloop.lab.builds.builder import Builder
+from hotloop.results.profiling.findings import Cause, Finding, load_findings
+from hotloop.results.tuning.changes import Change
 from tests.projects import write_project
 
 PROGRAMS = Path(__file__).with_name("programs")

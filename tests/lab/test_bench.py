@@ -5,11 +5,11 @@ import subprocess
 import pytest
 
 from hotloop.errors import InputError, ProgramError
-from hotloop.lab import provenance
 from hotloop.lab.bench import open_bench
-from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.course import first_run
+from hotloop.lab.builds import provenance
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.workload import first_run
 from hotloop.project.loading import load_project
 from tests.projects import contents, write_project
 
@@ -65,7 +65,7 @@ def test_only_what_changed_is_compiled_again(tmp_path):
 
         def compiled(**how):
             bench.build(NEW_VALUE, **how)
-            log = (bench.workspace.lane(0).streams / "stderr").read_text()
+            log = (bench.workspace.sandbox(0).streams / "stderr").read_text()
             return [name for name in warns if f"compiling {name}" in log]
 
         assert compiled() == ["part.c"]

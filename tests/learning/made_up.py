@@ -4,9 +4,9 @@ import math
 import random
 
 from hotloop.lab.outcome import Outcome
-from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Source, Subject
-from hotloop.results.journal import Trial
-from hotloop.results.offered import Setting
+from hotloop.results.evidence.cases import Case, ChangeOutcome, ChangeResult, Source, Subject
+from hotloop.results.tuning.journal import Trial
+from hotloop.results.tuning.search_space import Setting
 
 SETTING = Setting("c", "gcc 12.2.0", "O2", "x86_64 made up")
 PRODUCT = {
@@ -30,7 +30,13 @@ STREAM = {
 
 
 def case(number, change, speedup, traits=PRODUCT, kind="loop", setting=SETTING, trials=10, expected=None):
-    result = Result.WRONG if speedup is None else Result.CONFIRMED if speedup > 1 else Result.SLOWER
+    result = (
+        ChangeResult.WRONG
+        if speedup is None
+        else ChangeResult.CONFIRMED
+        if speedup > 1
+        else ChangeResult.SLOWER
+    )
     finding = ChangeOutcome(change, result, speedup, 0.01, expected)
     source = Source("secret/solver.c", 7, "secret_step", "for (secret_i = 0; ; )")
     subject = Subject(kind, traits, (finding,), 0.9 if kind == "loop" else None, source)

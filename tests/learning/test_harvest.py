@@ -7,12 +7,12 @@ from pathlib import Path
 import pytest
 
 from hotloop.lab.outcome import Outcome
-from hotloop.lab.timing.comparison import Verdict
+from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.learning.changes import aim_of, steps_of
 from hotloop.learning.harvest import PastTuning
-from hotloop.results.changes import Change
-from hotloop.results.offered import DescribedLoop, Offered
-from hotloop.results.tuning import Tuning
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Tuning
+from hotloop.results.tuning.search_space import DescribedLoop, SearchSpace
 from hotloop.source.strategies.registry import AT_LOOPS
 from hotloop.tuning.domain import Choice
 from tests.learning.made_up import PRODUCT, SETTING, mixed_trials, trial
@@ -23,8 +23,8 @@ LINKED, PAGES = ("flags: link", "-flto"), ("runtime: memory", "huge pages")
 
 
 def findings(trials, *kept):
-    offered = Offered(SETTING, loops=(DescribedLoop("src/a.c", 4, 6, "step", 0.8, PRODUCT),))
-    tuning = Tuning(Verdict.FASTER, "", changes=kept)
+    offered = SearchSpace(SETTING, loops=(DescribedLoop("src/a.c", 4, 6, "step", 0.8, PRODUCT),))
+    tuning = Tuning(TimingVerdict.FASTER, "", changes=kept)
     found = PastTuning(Path("project"), date(2024, 1, 1), tuning, offered, trials).case()
     return {finding.change: finding for _, finding in found.findings}
 

@@ -10,7 +10,7 @@ from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.planning.grid import grid_of
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.project.loading import load_project
-from hotloop.results.readings import Reading
+from hotloop.results.modelling.run_journal import RunRecord
 from tests.projects import write_project
 
 CACHE = 32 << 20
@@ -50,7 +50,9 @@ class SimulatedRunner(Runner):
             raise OutOfTime
         budget.spent += wall
         paths = tuple(CallPath((name,), 0, 0, 1, seconds) for name, seconds in own.items() if probes)
-        return Reading(order, wall, wall, None, CallTimes(paths), wall, BASE_BYTES + int(self._data(**point)))
+        return RunRecord(
+            order, wall, wall, None, CallTimes(paths), wall, BASE_BYTES + int(self._data(**point))
+        )
 
 
 def simulated_campaign(folder, parameters, at, budget, work, data, **machine):

@@ -1,9 +1,9 @@
 from playwright.sync_api import expect
 
 from hotloop.reporting.tuning_page import write_tuning_page
-from hotloop.results.changes import Change
-from hotloop.results.tuning import Rounding, Speedup, Tuning, Verdict
-from tests.results.test_findings import POW
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Rounding, Speedup, Tuning, Verdict
+from tests.results.profiling.test_findings import POW
 
 REASON = "The inner loop then walks along memory, so each cache line is used whole, and it can be vectorised."
 

@@ -5,11 +5,11 @@ import pytest
 
 import hotloop
 from hotloop.project.loading import load_project
-from hotloop.results.classifications import classified, classify
-from hotloop.results.documents import as_json
-from hotloop.results.journal import append_trials, read_trials
-from hotloop.results.profile import load_profile
-from hotloop.results.tuning import load_tuning, stored_tunings
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.storage.documents import as_json
+from hotloop.results.survey.classifications import classified, classify
+from hotloop.results.tuning.journal import append_trials, read_trials
+from hotloop.results.tuning.result import load_tuning, stored_tunings
 from tests.results.releases import copy_released, lost, stored
 
 

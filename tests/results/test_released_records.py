@@ -9,17 +9,17 @@ import pytest
 
 import hotloop
 from hotloop.project.loading import load_project
-from hotloop.results.classifications import classified
-from hotloop.results.documents import as_json
 from hotloop.results.evidence.store import data_folder, read_cases
-from hotloop.results.forecast import load_forecast
-from hotloop.results.journal import read_trials
-from hotloop.results.offered import load_offered
-from hotloop.results.profile import load_profile
-from hotloop.results.readings import read_readings
-from hotloop.results.screening import current_screening
-from hotloop.results.taint import current_taint
-from hotloop.results.tuning import load_tuning
+from hotloop.results.modelling.forecast import load_forecast
+from hotloop.results.modelling.run_journal import read_readings
+from hotloop.results.modelling.screening import current_screening
+from hotloop.results.modelling.taint import current_taint
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.storage.documents import as_json
+from hotloop.results.survey.classifications import classified
+from hotloop.results.tuning.journal import read_trials
+from hotloop.results.tuning.result import load_tuning
+from hotloop.results.tuning.search_space import load_search_space
 from hotloop.surveying.prediction.model import load_model
 from tests.results.releases import copy_released, lost, stored
 
@@ -49,7 +49,7 @@ def entries(path):
             lambda _, path: load_model(path, features(path)),
         ),
         ("results/0001/tuning.json", None, lambda _, path: load_tuning(path)),
-        ("results/0001/offered.json", None, lambda _, path: load_offered(path.parent)),
+        ("results/0001/offered.json", None, lambda _, path: load_search_space(path.parent)),
         ("results/0002/forecast.json", None, lambda folder, _: load_forecast(folder)),
     ],
 )

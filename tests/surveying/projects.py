@@ -3,9 +3,9 @@
 import textwrap
 from pathlib import Path
 
-from hotloop.results.survey import SurveyedProject
-from hotloop.source.frontends.fortran.library import Catalogue, modules_in
-from hotloop.source.frontends.fortran.reading import Reader
+from hotloop.results.survey.records import SurveyedProject
+from hotloop.source.frontends.fortran.reader import Reader
+from hotloop.source.frontends.fortran.structure.module_index import Catalogue, modules_in
 from hotloop.surveying.facts import gather
 from hotloop.surveying.linking import link
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.source.frontends.c.reading import read_without_build
+from hotloop.source.frontends.c.reader import read_without_build
 from tests.surveying.projects import fortran_project, surveyed
 
 DECLARATIONS = (

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.lab.compiling.small_builds import CLANG, GCC
+from tests.lab.compiler_calls.small_builds import CLANG, GCC
 
 SMOOTHER = """
 #include <stdio.h>

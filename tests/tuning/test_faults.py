@@ -9,7 +9,7 @@ import pytest
 
 import hotloop
 from hotloop.lab.progress import Progress
-from hotloop.results.journal import read_trials
+from hotloop.results.tuning.journal import read_trials
 from tests.projects import contents, processes_in, write_project
 
 # No variant is faster by 900%, so there is none to confirm.

@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from hotloop.results.journal import read_trials
+from hotloop.results.tuning.journal import read_trials
 from tests.projects import contents, processes_in, wait_until, write_project
 
 # The worker is in a session of its own, as an MPI rank is.

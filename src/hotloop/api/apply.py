@@ -9,13 +9,13 @@ from pathlib import Path
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import Bench, open_bench
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.transaction import rewrite
 from hotloop.project.loading import load_project
-from hotloop.results.delivery import Delivery
-from hotloop.results.runs import project_folder
-from hotloop.results.tuning import Applied, Tuning, load_tuning, save_tuning, stored_tunings
+from hotloop.results.storage.runs import project_folder
+from hotloop.results.tuning.delivery import Delivery
+from hotloop.results.tuning.result import Applied, Tuning, load_tuning, save_tuning, stored_tunings
 from hotloop.tuning.delivery.assembly import with_build_edits, without_build_edits
 from hotloop.tuning.delivery.instructions import instructions
 from hotloop.tuning.patch import apply_patch

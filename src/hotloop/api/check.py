@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from hotloop.lab.bench import Bench, open_bench
-from hotloop.lab.keeper.process import State
+from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.provenance import require_guardable
+from hotloop.lab.supervisor.process import State
 from hotloop.project.loading import load_project
-from hotloop.results.checked import Checked, CheckedBuild, CheckedRun
-from hotloop.starting.examination import examine
+from hotloop.project_init.examination import examine
+from hotloop.results.verdicts.check import Checked, CheckedBuild, CheckedRun
 
 _CONFIRM_SECONDS = 5.0
 

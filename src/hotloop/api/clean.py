@@ -5,13 +5,13 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.native import cache_folder
-from hotloop.lab.workspace.locking import locked
+from hotloop.lab.system.native import cache_folder
+from hotloop.lab.workspace.lock import locked
 from hotloop.lab.workspace.ownership import is_claimed, remove
 from hotloop.lab.workspace.places import BUILDS, LOGS, job_folders, leftovers, namesakes
 from hotloop.lab.workspace.temporary import abandoned
-from hotloop.results.documents import is_document
-from hotloop.results.runs import Cleaned, Removal, project_folder, result_folders, size_of
+from hotloop.results.storage.documents import is_document
+from hotloop.results.storage.runs import Cleaned, Removal, project_folder, result_folders, size_of
 
 _CACHES = {LOGS: "the output of failed commands", BUILDS: "kept builds"}
 _JOBS_MAY_LIVE = (

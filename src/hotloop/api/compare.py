@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError, MissingToolError
-from hotloop.lab.duel import Duel
-from hotloop.lab.git import Repository
+from hotloop.lab.ab_comparison.commands import CommandComparison
+from hotloop.lab.ab_comparison.revisions import RevisionComparison, open_revisions, revision_of
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.revisions import RevisionDuel, open_revisions, revision_of
+from hotloop.lab.system.git import Repository
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, MOST_PAIRS, settle
 from hotloop.lab.timing.statistics import Pair
@@ -19,9 +19,9 @@ from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
-from hotloop.results.duel import DuelResult, save_duel
-from hotloop.results.runs import project_folder
-from hotloop.results.tuning import new_result_folder
+from hotloop.results.storage.runs import project_folder
+from hotloop.results.tuning.result import new_result_folder
+from hotloop.results.verdicts.ab_comparison import ComparisonResult, save_comparison
 
 _USUAL_BUDGET = 60.0
 
@@ -38,7 +38,7 @@ def compare(
     build: str | None = None,
     run: str | None = None,
     progress: Progress = SILENT,
-) -> DuelResult:
+) -> ComparisonResult:
     """Times `second` against `first`: shell commands, run in `folder` itself, or revisions of the project there.
 
     They are revisions with `git`, or by default if one names a commit and neither a command.
@@ -59,22 +59,22 @@ def compare(
         try:
             if not git:
                 progress.step("running each command once")
-                duel = Duel((first, second), place, scratch, clock)
-                return _settled(duel, pairs, margin, clock, progress)
+                comparison = CommandComparison((first, second), place, scratch, clock)
+                return _settled(comparison, pairs, margin, clock, progress)
             project = load_project(folder, build=build, run=run)
             repository = Repository(project.folder)
             revisions = revision_of(repository, first), revision_of(repository, second)
-            with open_revisions(project, revisions, scratch, clock, progress) as contest:
-                result = _settled(contest, pairs, margin, clock, progress)
+            with open_revisions(project, revisions, scratch, clock, progress) as of_revisions:
+                result = _settled(of_revisions, pairs, margin, clock, progress)
         except OutOfTime:
             raise InputError(
                 f"--budget {format_duration(clock.seconds)} ended before two pairs of runs were timed: allow time "
                 f"for {'two builds and ' * git}at least {FEWEST_PAIRS + 2} runs of each"
             ) from None
-    result = replace(result, revisions=revisions, notes=tuple(contest.notes))
+    result = replace(result, revisions=revisions, notes=tuple(of_revisions.notes))
     with suppress(InputError, OSError):  # a checkout may be read-only, and the verdict matters more
         state_folder(project.folder)
-        save_duel(new_result_folder(project.folder), result)
+        save_comparison(new_result_folder(project.folder), result)
     return result
 
 
@@ -90,18 +90,28 @@ def _are_revisions(names: tuple[str, str], folder: Path) -> bool:
 
 
 def _settled(
-    duel: Duel | RevisionDuel, pairs: int | None, margin: float, clock: Budget, progress: Progress
-) -> DuelResult:
+    comparison: CommandComparison | RevisionComparison,
+    pairs: int | None,
+    margin: float,
+    clock: Budget,
+    progress: Progress,
+) -> ComparisonResult:
     def time_pair(number: int) -> Pair:
         progress.step(f"timing both, pair {number + 1}")
-        return duel.time_pair(number)
+        return comparison.time_pair(number)
 
     if pairs is None and math.isinf(clock.seconds):
         # Revisions get more room, since the second has not been timed yet and may be far slower.
-        usual, room = (_USUAL_BUDGET, 2) if isinstance(duel, Duel) else (clock.spent + _USUAL_BUDGET, 6)
-        clock.seconds = max(usual, clock.spent + room * FEWEST_PAIRS * duel.pair_seconds)
+        usual, room = (
+            (_USUAL_BUDGET, 2)
+            if isinstance(comparison, CommandComparison)
+            else (clock.spent + _USUAL_BUDGET, 6)
+        )
+        clock.seconds = max(usual, clock.spent + room * FEWEST_PAIRS * comparison.pair_seconds)
     began = clock.spent
     found = settle(time_pair, pairs or MOST_PAIRS, early=pairs is None, margin=margin)
     needed = math.ceil(found.more_pairs * (clock.spent - began) / len(found.plain)) or None
     reason = "one run after the other, in alternating order"
-    return DuelResult(found.verdict, found.speedup, found.method, reason, found.raced, found.plain, needed)
+    return ComparisonResult(
+        found.verdict, found.speedup, found.method, reason, found.raced, found.plain, needed
+    )

@@ -2,7 +2,7 @@
 
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.modelling.taint.llvm.toolchain import find_llvm
-from hotloop.starting.features import Diagnosis, diagnose
+from hotloop.project_init.features import Diagnosis, diagnose
 
 
 def _llvm_taint() -> str:

@@ -8,28 +8,28 @@ from pathlib import Path
 from hotloop.api.suggestions import legal_suggestions
 from hotloop.api.survey import KERNELS, MOST_JOBS, survey
 from hotloop.errors import InputError
-from hotloop.lab.affinity import usable_processors
-from hotloop.lab.git import Repository
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.system.affinity import usable_processors
+from hotloop.lab.system.git import Repository
 from hotloop.learning.folders import past_tunings
 from hotloop.learning.mining.history import mine
 from hotloop.learning.suggestions import Suggester, leading_kernels
-from hotloop.results.evidence.cases import Case, Result, merged
+from hotloop.results.evidence.cases import Case, ChangeResult, merged
 from hotloop.results.evidence.listing import Advice, AdvisedLoop, Exchange, Listing, Mined, records
-from hotloop.results.evidence.store import Shelf, Store, data_folder, read_cases, write_cases
-from hotloop.results.survey import SurveyedFile, SurveyedProject
+from hotloop.results.evidence.store import EvidenceStore, Shelf, data_folder, read_cases, write_cases
+from hotloop.results.survey.records import SurveyedFile, SurveyedProject
 
-_UNDECIDED = Result.NO_GAIN, Result.FASTER
+_UNDECIDED = ChangeResult.NO_GAIN, ChangeResult.FASTER
 
 
 def evidence(*, progress: Progress = SILENT) -> "Evidence":
     """The user's evidence, with a method for each subcommand of `hotloop evidence`."""
-    return Evidence(Store(data_folder()), progress)
+    return Evidence(EvidenceStore(data_folder()), progress)
 
 
 @dataclass(frozen=True)
 class Evidence:
-    _store: Store
+    _store: EvidenceStore
     _progress: Progress
 
     def listing(self, change: str = "", *, everything: bool = False) -> Listing:

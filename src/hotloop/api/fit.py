@@ -16,8 +16,8 @@ from hotloop.modelling.formats.reading import read_measurements
 from hotloop.modelling.formats.writing import write_measurements
 from hotloop.project.loading import load_project
 from hotloop.reporting.models_page import write_models_page
-from hotloop.results.models import Models, Point
-from hotloop.results.taint import current_taint
+from hotloop.results.modelling.models import Models, Point
+from hotloop.results.modelling.taint import current_taint
 
 
 def fit(

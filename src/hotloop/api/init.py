@@ -11,10 +11,10 @@ from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.project.editors import json_schema
 from hotloop.project.loading import load_project, project_file
-from hotloop.results.documents import write_whole
-from hotloop.starting.draft import SCHEMA, Draft, as_yaml
-from hotloop.starting.questions import Questions
-from hotloop.starting.starter import InitOptions, draft_for
+from hotloop.project_init.draft import SCHEMA, ProjectDraft, as_yaml
+from hotloop.project_init.questions import Questions
+from hotloop.project_init.steps import InitOptions, draft_for
+from hotloop.results.storage.documents import write_whole
 
 
 def init(
@@ -27,7 +27,7 @@ def init(
     force: bool = False,
     ask: Questions | None = None,
     progress: Progress = SILENT,
-) -> Draft:
+) -> ProjectDraft:
     """Builds and runs a private copy. Once the build and the run are settled, the file is written, even if a
     `problem` remains. Where one is open and there is nobody to `ask`, a ProgramError lists the choices."""
     if not os.path.isdir(folder):

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.judging.patches import Proposal, from_patch, uncommitted
-from hotloop.judging.referee import judge_proposal
-from hotloop.lab.executors.crew import Driver
+from hotloop.judging.steps import judge_proposal
 from hotloop.lab.executors.registry import execute, placed
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.project.document import Document, read_document
@@ -17,8 +17,8 @@ from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
 from hotloop.reporting.judgement_page import write_judgement_page
-from hotloop.results.judgement import Judgement, save_judgement
-from hotloop.results.tuning import new_result_folder
+from hotloop.results.tuning.result import new_result_folder
+from hotloop.results.verdicts.judgement import Judgement, save_judgement
 
 
 def judge(

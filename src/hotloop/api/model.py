@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.budgeting import derive_budget
@@ -25,10 +25,10 @@ from hotloop.project.loading import load_project
 from hotloop.project.model import Project
 from hotloop.reporting import forecast_text
 from hotloop.reporting.models_page import write_models_page
-from hotloop.results.forecast import Forecast, save_forecast
-from hotloop.results.models import Point
-from hotloop.results.plan import Plan
-from hotloop.results.tuning import new_result_folder
+from hotloop.results.modelling.forecast import Forecast, save_forecast
+from hotloop.results.modelling.models import Point
+from hotloop.results.modelling.plan import Plan
+from hotloop.results.tuning.result import new_result_folder
 
 
 def model(
@@ -79,7 +79,7 @@ def _model(
     driver: Driver,
 ) -> Forecast:
     """Under Slurm, all of this happens on a compute node."""
-    driver.crew.enlist(partial(open_runner, project))
+    driver.workers.enlist(partial(open_runner, project))
     fresh = fresh and not driver.takes_over
     try:
         with planned(project, options, method, fresh, driver) as (runner, experiment, plan):

@@ -8,25 +8,25 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench, open_bench
+from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
+from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.profiling.profile import Profile
+from hotloop.lab.profiling.profiler import WITH_LINES, sample
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.provenance import require_guardable
-from hotloop.lab.reading import read_sources, unread_sources
-from hotloop.lab.sampling import WITH_LINES, sample
 from hotloop.lab.workspace.transaction import undo_unfinished
 from hotloop.project.loading import load_project
-from hotloop.results.mutations import ListedChange, Mutations
+from hotloop.results.tuning.mutations import ListedChange, Mutations
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
 from hotloop.source.mutations import Mutation
 from hotloop.source.unbuilt import is_source, read_unbuilt
-from hotloop.tuning.legality import hot_files
 from hotloop.tuning.options import SOURCE_SPACES
 from hotloop.tuning.patch import make_patch
+from hotloop.tuning.spaces.legal_changes import hot_files
 from hotloop.tuning.spaces.source import is_hot
-from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
 
 _PROJECT_FILES = "hotloop.yaml", "hotloop.yml"
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from hotloop.lab.executors.crew import Crew, Driver
+from hotloop.lab.executors.worker_pool import Driver, WorkerPool
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import Budget
 from hotloop.modelling.planning.planner import PlanOptions
 from hotloop.modelling.preparation import planned
 from hotloop.project.loading import load_project
-from hotloop.results.plan import Plan
+from hotloop.results.modelling.plan import Plan
 
 
 def plan(
@@ -30,5 +30,5 @@ def plan(
     """
     options = PlanOptions(design.lower(), repetitions, points, seed)
     project = load_project(folder, build=build, run=run)
-    with planned(project, options, method, fresh, Driver(Budget(), progress, Crew())) as (_, _, found):
+    with planned(project, options, method, fresh, Driver(Budget(), progress, WorkerPool())) as (_, _, found):
         return found

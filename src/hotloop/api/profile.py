@@ -7,19 +7,19 @@ from pathlib import Path
 
 from hotloop.findings.explanation import explain_with_build, store_findings
 from hotloop.lab.bench import open_bench
+from hotloop.lab.builds.compiled_sources import CompiledSources
+from hotloop.lab.builds.provenance import require_guardable
+from hotloop.lab.profiling.profiler import WITH_LINES, sample
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.provenance import require_guardable
-from hotloop.lab.reading import Readings
-from hotloop.lab.sampling import WITH_LINES, sample
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
 from hotloop.reporting.profile_page import write_profile_page
 from hotloop.reporting.profile_sarif import write_sarif
 from hotloop.reporting.profile_text import summary_of
-from hotloop.results.changes import Change
-from hotloop.results.profile import ProfileReport, save_profile
+from hotloop.results.profiling.profile import ProfileReport, save_profile
+from hotloop.results.tuning.changes import Change
 from hotloop.tuning.options import SOURCE_SPACES
-from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
 
 
 def profile(
@@ -56,7 +56,9 @@ def profile(
     return report
 
 
-def _offered(project: Project, readings: Readings, lines: Collection[tuple[str, int]]) -> Sequence[Change]:
+def _offered(
+    project: Project, readings: CompiledSources, lines: Collection[tuple[str, int]]
+) -> Sequence[Change]:
     policy = SourcePolicy(frozenset(SOURCE_SPACES), reorder=project.check.states_tolerance)
     offers = offers_for(
         readings.files,

@@ -8,9 +8,9 @@ from hotloop.errors import InputError
 from hotloop.reporting.judgement_page import write_judgement_page
 from hotloop.reporting.models_page import remake_models_page
 from hotloop.reporting.tuning_page import write_tuning_page
-from hotloop.results.judgement import load_judgement
-from hotloop.results.runs import Remade, project_folder, result_folders
-from hotloop.results.tuning import load_tuning
+from hotloop.results.storage.runs import Remade, project_folder, result_folders
+from hotloop.results.tuning.result import load_tuning
+from hotloop.results.verdicts.judgement import load_judgement
 
 
 def _tuning_page(record: Path, output: Path, name: str) -> None:

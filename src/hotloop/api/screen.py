@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench, open_bench
-from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.workspace.trees import File
@@ -22,8 +22,8 @@ from hotloop.modelling.screening.screener import Screener, small_levels
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
-from hotloop.results.readings import Reading
-from hotloop.results.screening import Screening, fingerprints, save_screening, screened_out
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.screening import Screening, fingerprints, save_screening, screened_out
 
 _NOT_INPUTS = (".log", ".out", ".err", ".md", ".html", ".jsonl")
 
@@ -73,7 +73,7 @@ def _screen(project: Project, runs: int | None, seed: int, fresh: bool, driver: 
             files = fingerprints(project, _inputs(bench))
             runner = Runner(bench, progress, fresh=fresh and not driver.takes_over)
 
-            def measure(points: Sequence[Point], times: int) -> list[Reading]:
+            def measure(points: Sequence[Point], times: int) -> list[RunRecord]:
                 return runner.measure(points, repetitions=times, doing="screening")
 
             found = Screener(project, measure, seed, driver.budget, runner.known(None).values).run(runs)

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from pathlib import Path
 
-from hotloop.lab.workspace.locking import is_locked
+from hotloop.lab.workspace.lock import is_locked
 from hotloop.lab.workspace.places import job_folders, leftovers
-from hotloop.results.runs import Status, journal_lengths, past_runs, project_folder, size_of
+from hotloop.results.storage.runs import Status, journal_lengths, past_runs, project_folder, size_of
 
 
 def status(folder: str | Path = ".") -> Status:

@@ -6,7 +6,7 @@ from functools import cache
 from hotloop.errors import HotloopError
 from hotloop.learning.changes import steps_of
 from hotloop.learning.suggestions import Suggester
-from hotloop.results.survey import Suggestion, SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.survey.records import Suggestion, SurveyedFile, SurveyedLoop, SurveyedProject
 
 
 def legal_suggestions(
@@ -37,7 +37,7 @@ def _rewrites(
     """The line and the first steps, few or all, of each change that `mutations` lists in these loops."""
     from hotloop.source.unbuilt import read_unbuilt
     from hotloop.tuning.options import SOURCE_SPACES
-    from hotloop.tuning.spaces.source_offers import SourcePolicy, change_of, offers_for
+    from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
 
     needs = {file.file: file.needs for file in project.files}
     names = [name]

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from hotloop.api.suggestions import legal_suggestions
 from hotloop.errors import InputError
-from hotloop.lab.affinity import usable_processors
-from hotloop.lab.collector import without_collecting
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.system.affinity import usable_processors
+from hotloop.lab.system.gc_pause import without_collecting
 from hotloop.learning.suggestions import Suggester, leading_kernels
-from hotloop.results.evidence.store import Store, data_folder
-from hotloop.results.profile import load_profile
-from hotloop.results.survey import Survey, SurveyedProject
-from hotloop.surveying.discovery import Tree, find_trees
+from hotloop.results.evidence.store import EvidenceStore, data_folder
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.survey.records import Survey, SurveyedProject
+from hotloop.surveying.discovery import SourceTree, find_trees
 from hotloop.surveying.prediction import predict
 from hotloop.surveying.survey import survey_tree
 from hotloop.surveying.topics.ranking import rank_topics
@@ -36,7 +36,7 @@ def survey(
     jobs = jobs or min(usable_processors(), MOST_JOBS)
     trees = find_trees(paths or ["."])
     with without_collecting():
-        suggester = Suggester(Store(data_folder()).cases(progress.note))
+        suggester = Suggester(EvidenceStore(data_folder()).cases(progress.note))
         projects = tuple(
             _assessed(survey_tree(tree, jobs, cache, progress), tree, suggester) for tree in trees
         )
@@ -45,7 +45,7 @@ def survey(
     return Survey(projects)
 
 
-def _assessed(project: SurveyedProject, tree: Tree, suggester: Suggester) -> SurveyedProject:
+def _assessed(project: SurveyedProject, tree: SourceTree, suggester: Suggester) -> SurveyedProject:
     project = predict(project, load_profile(tree.root))
     suggestions = legal_suggestions(project, leading_kernels(project, KERNELS), suggester, _MOST_SUGGESTIONS)
     return replace(

@@ -7,7 +7,7 @@ from hotloop.errors import InputError
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.modelling.taint.analysis import analyse
 from hotloop.project.loading import load_project
-from hotloop.results.taint import Taint
+from hotloop.results.modelling.taint import Taint
 
 
 def taint(

@@ -6,10 +6,10 @@ from pathlib import Path
 from hotloop.api.survey import survey
 from hotloop.errors import InputError
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.results.classifications import classified
-from hotloop.results.documents import require_own
-from hotloop.results.profile import load_profile
-from hotloop.results.survey import SurveyedProject
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.storage.documents import require_own
+from hotloop.results.survey.classifications import classified
+from hotloop.results.survey.records import SurveyedProject
 from hotloop.surveying.prediction.model import project_model_path, save_model
 from hotloop.surveying.prediction.retraining import Method, own_table, retrain
 

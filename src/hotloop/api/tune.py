@@ -10,8 +10,8 @@ from pathlib import Path
 from hotloop.api.model import model
 from hotloop.findings.explanation import store_findings
 from hotloop.lab.bench import open_bench
-from hotloop.lab.executors.crew import Driver
 from hotloop.lab.executors.registry import execute, placed
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.learning.learner import learn
@@ -22,15 +22,15 @@ from hotloop.project.loading import load_project
 from hotloop.project.model import Project
 from hotloop.reporting import phrases
 from hotloop.reporting.tuning_page import write_tuning_page
-from hotloop.results.evidence.store import Store, data_folder
-from hotloop.results.models import Point
-from hotloop.results.profile import save_profile
-from hotloop.results.result_folder import ResultFolder
-from hotloop.results.tuning import Seconds, Tuning, load_tuning, save_tuning
-from hotloop.tuning.conclusion import conclude, too_short
+from hotloop.results.evidence.store import EvidenceStore, data_folder
+from hotloop.results.modelling.models import Point
+from hotloop.results.profiling.profile import save_profile
+from hotloop.results.storage.result_folder import ResultFolder
+from hotloop.results.tuning.result import Seconds, Tuning, load_tuning, save_tuning
 from hotloop.tuning.delivery.assembly import delivered
+from hotloop.tuning.measurement.racer import open_racer
 from hotloop.tuning.options import SPACES, TuneOptions
-from hotloop.tuning.racing import open_racer
+from hotloop.tuning.result.assembly import conclude, too_short
 from hotloop.tuning.searches.protocol import SearchSettings
 from hotloop.tuning.tuner import SearchState, run_search
 
@@ -131,18 +131,18 @@ def tune(
         project, note = sized(project, target_of(project, at), found)
         progress.note(note)
         notes.append(note)
-    store = Store(data_folder()) if evidence else None
+    store = EvidenceStore(data_folder()) if evidence else None
     return execute(
         executor, project, partial(_tune, project, options, store, notes), options.budget, progress
     )
 
 
 def _tune(
-    project: Project, options: TuneOptions, store: Store | None, notes: list[str], driver: Driver
+    project: Project, options: TuneOptions, store: EvidenceStore | None, notes: list[str], driver: Driver
 ) -> Tuning:
     """Under Slurm, all of this happens on a compute node."""
     clock, progress, folder = driver.budget, driver.progress, ResultFolder(project.folder)
-    driver.crew.enlist(partial(open_racer, project, options))
+    driver.workers.enlist(partial(open_racer, project, options))
 
     def timed(tuning: Tuning) -> Seconds:
         return replace(
@@ -170,7 +170,7 @@ def _tune(
     progress.step("building the original")
     try:
         with open_bench(project, clock) as bench:
-            state = run_search(bench, options, progress, driver.crew, publish)
+            state = run_search(bench, options, progress, driver.workers, publish)
             progress.step("writing the report")
             tuning = save(partial(conclude, bench, state))
             assert folder.path
@@ -178,12 +178,12 @@ def _tune(
                 save_tuning(folder.path, tuning := replace(finished, seconds=timed(finished)))
                 _write_page(project, tuning)
             if state.testbed:
-                offers = state.testbed.offers
-                if offers.with_lines and offers.profile.samples:
-                    save_profile(project, offers.profile, bench.source)
-                if offers.explained.findings:
+                candidates = state.testbed.candidates
+                if candidates.with_lines and candidates.profile.samples:
+                    save_profile(project, candidates.profile, bench.source)
+                if candidates.explained.findings:
                     store_findings(bench, tuning.findings)
-                learn(bench, offers, state.testbed.journal, folder.path, store, progress.note)
+                learn(bench, candidates, state.testbed.journal, folder.path, store, progress.note)
             return tuning
     except OutOfTime:
         reason = "The budget ended during the original's build."

@@ -15,10 +15,10 @@ from hotloop.reporting.viewer.exhibit import Exhibit, confined
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
-from hotloop.results.findings import load_findings
-from hotloop.results.modelled import Modelled, modelled
-from hotloop.results.survey import SurveyedProject
-from hotloop.results.tainted import Tainted, tainted
+from hotloop.results.profiling.findings import load_findings
+from hotloop.results.survey.model_annotations import Modelled, modelled
+from hotloop.results.survey.records import SurveyedProject
+from hotloop.results.survey.taint_annotations import Tainted, tainted
 from hotloop.surveying.classes import REMEDIES
 
 _Shown = TypeVar("_Shown")

@@ -32,7 +32,7 @@ def command(
     """Tell which of two commands or git revisions is faster, even on a noisy machine."""
     from hotloop.api.compare import compare
     from hotloop.reporting.terminal import live_progress
-    from hotloop.reporting.tuning_text import print_duel
+    from hotloop.reporting.tuning_text import print_comparison
 
     with live_progress() as progress:
         result = compare(
@@ -47,6 +47,6 @@ def command(
             run=run,
             progress=progress,
         )
-    show(result, print_duel, as_json=json)
+    show(result, print_comparison, as_json=json)
     if fail_if_slower and result.verdict == "slower":
         raise Exit(SLOWER_STATUS)

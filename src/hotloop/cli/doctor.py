@@ -10,7 +10,7 @@ from hotloop.errors import MissingToolError
 def command(json: options.Json = False) -> None:
     """Say which features work here, and what to install for the rest."""
     from hotloop.api.doctor import doctor
-    from hotloop.reporting.starting_text import print_diagnosis
+    from hotloop.reporting.init_text import print_diagnosis
     from hotloop.reporting.terminal import live_progress
 
     with live_progress() as progress:

@@ -26,8 +26,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.init import init
+    from hotloop.reporting.init_text import next_command, print_draft
     from hotloop.reporting.prompts import questions_for
-    from hotloop.reporting.starting_text import next_command, print_draft
     from hotloop.reporting.terminal import live_progress
 
     with live_progress() as progress:

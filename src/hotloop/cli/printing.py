@@ -9,7 +9,7 @@ Result = TypeVar("Result")
 
 def show(result: Result, as_text: Callable[[Result], None], *, as_json: bool) -> None:
     if as_json:
-        from hotloop.results import documents
+        from hotloop.results.storage import documents
 
         print(json.dumps(documents.as_json(result), indent=1))
     else:

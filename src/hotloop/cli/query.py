@@ -12,7 +12,7 @@ from hotloop.cli.options import Json
 from hotloop.errors import InputError
 
 if TYPE_CHECKING:
-    from hotloop.results.factbase.answers import Cell, Graph, Table
+    from hotloop.results.factbase.answers import Cell, Graph, QueryTable
 
 
 class Format(StrEnum):
@@ -47,7 +47,7 @@ def command(
     """Ask about files, routines, loops, calls, arrays and directives in SPARQL, or export them."""
     from hotloop.api.query import query as ask
     from hotloop.reporting.terminal import live_progress
-    from hotloop.results.documents import write_whole
+    from hotloop.results.storage.documents import write_whole
 
     if as_json and form not in (None, Format.JSON):
         raise InputError(f"--json and --format {form} ask for different things: give one of them")
@@ -72,15 +72,15 @@ def command(
         print(json.dumps({"output": str(output)}))
 
 
-def _names() -> "Table":
-    from hotloop.results.factbase.answers import Table
+def _names() -> "QueryTable":
+    from hotloop.results.factbase.answers import QueryTable
     from hotloop.results.factbase.questions import ready_made
 
     rows = tuple((name, text.partition("\n")[0].removeprefix("# ")) for name, text in ready_made().items())
-    return Table(("query", "answer"), rows)
+    return QueryTable(("query", "answer"), rows)
 
 
-def _written(answer: "Table | Graph", form: Format | None) -> str:
+def _written(answer: "QueryTable | Graph", form: Format | None) -> str:
     from hotloop.results.factbase.answers import Graph
 
     if isinstance(answer, Graph):
@@ -95,7 +95,7 @@ def _written(answer: "Table | Graph", form: Format | None) -> str:
     return answer.as_csv() if form is Format.CSV else _aligned(answer)
 
 
-def _aligned(table: "Table") -> str:
+def _aligned(table: "QueryTable") -> str:
     """One line for each row, never wrapped, so that grep and `less -S` work on any number of them."""
     columns = []
     for number, title in enumerate(table.columns):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from hotloop.findings.attribution import Attribution, grouped
 from hotloop.findings.outline import SourceOutline
 from hotloop.lab.bench import Bench
-from hotloop.results.changes import Change
-from hotloop.results.findings import CostlyPlace, ExcerptLine, Finding
+from hotloop.results.profiling.findings import CostlyPlace, ExcerptLine, Finding
+from hotloop.results.tuning.changes import Change
 
 _LEAST_PLACE, _MOST_PLACES = 0.02, 12
 _LINES_BEFORE, _LINES_AFTER = 2, 4

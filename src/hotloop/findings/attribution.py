@@ -11,7 +11,7 @@ from hotloop.findings.outline import SourceOutline
 from hotloop.lab.profiling.call_paths import ProjectLine, SampledPath
 from hotloop.lab.profiling.disassembly import Disassembly
 from hotloop.lab.profiling.instructions import Instruction
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 Key = TypeVar("Key", bound=Hashable)
 _SKID = 2

@@ -20,7 +20,7 @@ from hotloop.findings.causes.strings import STRINGS
 from hotloop.findings.costs import Costs
 from hotloop.findings.library import library_calls
 from hotloop.findings.loops import HotLoop
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _LIBRARY = (
     MPI_START,

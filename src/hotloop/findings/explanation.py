@@ -17,17 +17,17 @@ from hotloop.findings.outline import SourceOutline
 from hotloop.findings.replay import replays_of
 from hotloop.findings.special_members import charged_to_callers
 from hotloop.lab.bench import Bench
-from hotloop.lab.keeper.process import FOREVER
+from hotloop.lab.builds.compiled_sources import CompiledSources, read_sources
 from hotloop.lab.profiling.disassembly import can_disassemble
 from hotloop.lab.profiling.names import plain_name
+from hotloop.lab.profiling.profiler import SampledRun, remarks_in, sample, trace
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.reading import Readings, read_sources
 from hotloop.lab.roofline import cached_roofline, measure_roofline
-from hotloop.lab.sampling import SampledRun, remarks_in, sample, trace
-from hotloop.results.changes import Change
-from hotloop.results.findings import Finding, StreamingLoop, save_findings
+from hotloop.lab.supervisor.process import FOREVER
+from hotloop.results.profiling.findings import Finding, StreamingLoop, save_findings
+from hotloop.results.tuning.changes import Change
 
-Offered = Callable[[Readings, Collection[tuple[str, int]]], Sequence[Change]]
+Offered = Callable[[CompiledSources, Collection[tuple[str, int]]], Sequence[Change]]
 """The source changes that `tune` would try around some lines, with files named from the project's folder."""
 
 _FEWEST_SAMPLES, _SAMPLES_PER_FINDING = 100, 15

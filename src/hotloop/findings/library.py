@@ -9,7 +9,7 @@ from hotloop.findings.attribution import Attribution, Clues, grouped, listed, pe
 from hotloop.findings.costs import Cost, Costs
 from hotloop.lab.profiling.names import plain_name
 from hotloop.lab.profiling.samples import Arrival
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 
 @dataclass(frozen=True)

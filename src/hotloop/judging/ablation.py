@@ -5,17 +5,17 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hotloop.errors import InputError, ProgramError
+from hotloop.judging.builds import Sides
 from hotloop.judging.correctness import ReferenceRun, differences
 from hotloop.judging.edits import PatchHunk
-from hotloop.judging.sides import Sides
 from hotloop.judging.timing import time_change
 from hotloop.lab.bench import Variant
-from hotloop.lab.confirmation import VariantFailed
+from hotloop.lab.builds.provenance import identity
 from hotloop.lab.progress import Progress
-from hotloop.lab.provenance import identity
 from hotloop.lab.timing.budget import OutOfTime
+from hotloop.lab.timing.confirmation import VariantFailed
 from hotloop.lab.timing.statistics import Speedup
-from hotloop.results.judgement import HunkVerdict
+from hotloop.results.verdicts.judgement import HunkVerdict
 
 _MOST_PAIRS = 24
 
@@ -88,10 +88,10 @@ class HunkAblation:
         needed = HunkEffect(HunkVerdict.NEEDED, message="without it, the rest is wrong")
         if not self._is_right(rest):
             return needed
-        course = self.runs[-1].course
+        workload = self.runs[-1].workload
         try:
-            with bench.budget.at_most(max(bench.budget.left / waiting, 12 * course.seconds)):
-                timing = time_change(course, rest, whole, self.progress, _MOST_PAIRS)
+            with bench.budget.at_most(max(bench.budget.left / waiting, 12 * workload.seconds)):
+                timing = time_change(workload, rest, whole, self.progress, _MOST_PAIRS)
         except VariantFailed as failed:
             if failed.variant is whole:
                 raise

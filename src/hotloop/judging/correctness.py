@@ -7,13 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.bench import Bench, Extras, Run, Variant
-from hotloop.lab.checking import FirstRun
-from hotloop.lab.course import Course, Result, first_run
+from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
+from hotloop.lab.check.checker import FirstRun
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.race import Method
-from hotloop.results.judgement import Difference
+from hotloop.lab.workload import RunResult, Workload, first_run
+from hotloop.results.verdicts.judgement import Difference
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class ReferenceRun:
     """One of the project's commands, with what the original does on it."""
 
     first: FirstRun
-    course: Course
+    workload: Workload
     used: frozenset[str]
     """The files of the tree that it loads or reads."""
 
@@ -38,13 +38,13 @@ def learn_runs(bench: Bench, accept_spread: bool, progress: Progress) -> list[Re
     for number, (key, command) in enumerate(commands.items(), 1):
         progress.step(f"learning what the original prints for `{project.fill(command)}`")
         first = first_run(bench, command, project.where(key))
-        used = first.reads | bench.in_tree(first.done.activity.loaded, first.done.lane)
-        course = Course(bench, first, accept_spread=accept_spread, timed=number == len(commands))
-        runs.append(ReferenceRun(first, course, used))
+        used = first.reads | bench.in_tree(first.done.activity.loaded, first.done.sandbox)
+        workload = Workload(bench, first, accept_spread=accept_spread, timed=number == len(commands))
+        runs.append(ReferenceRun(first, workload, used))
     return runs
 
 
-def complaint_about(result: Result) -> str:
+def complaint_about(result: RunResult) -> str:
     return result.detail if result.outcome is Outcome.WRONG else f"it {result.detail}".rstrip(": ")
 
 
@@ -52,7 +52,7 @@ def differences(bench: Bench, runs: list[ReferenceRun], variant: Variant) -> Ite
     """The first in each run that has one."""
     for run in runs:
         try:
-            (result,) = run.course.heat([variant], by=Method.PLAIN, patient=True)
+            (result,) = run.workload.time_round([variant], by=Method.PLAIN, patient=True)
         except InputError as error:  # It tried to write outside its copy, which the original does not.
             yield run.difference(bench, str(error))
             continue
@@ -65,12 +65,12 @@ def kept_state(bench: Bench, run: ReferenceRun, variant: Variant) -> Difference 
 
     Each run gets a fresh copy of the project, so such a file lies elsewhere, or is a result of the user's own run.
     """
-    limit = bench.project.timeout or 10 * run.course.seconds + 30
+    limit = bench.project.timeout or 10 * run.workload.seconds + 30
     try:
         done = bench.run(variant, run.first.command, Extras(trace=True), limit)
     except InputError as error:
         return run.difference(bench, str(error))
-    if stale := bench.in_tree(done.activity.read, done.lane) & (run.first.rewrites - run.first.reads):
+    if stale := bench.in_tree(done.activity.read, done.sandbox) & (run.first.rewrites - run.first.reads):
         return run.difference(
             bench,
             f"it reads {os.path.basename(min(stale))}, a result of an earlier run that the original only writes",
@@ -94,8 +94,8 @@ def kept_state(bench: Bench, run: ReferenceRun, variant: Variant) -> Difference 
     )
 
 
-def _outside(done: Run, names: frozenset[str]) -> set[Path]:
-    workspace = done.lane.copy.base.parent.resolve()
+def _outside(done: ProgramRun, names: frozenset[str]) -> set[Path]:
+    workspace = done.sandbox.copy.base.parent.resolve()
     paths = (Path(os.path.realpath(name)) for name in names)
     return {path for path in paths if not path.is_relative_to(workspace)}
 

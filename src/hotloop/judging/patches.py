@@ -11,9 +11,9 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.judging.edits import FileEdit
-from hotloop.lab.compiling.calls import is_source_text
-from hotloop.lab.git import Repository
-from hotloop.lab.revisions import revision_of
+from hotloop.lab.ab_comparison.revisions import revision_of
+from hotloop.lab.compiler_calls.calls import is_source_text
+from hotloop.lab.system.git import Repository
 from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.project.model import Project
 

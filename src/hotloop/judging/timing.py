@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from hotloop.lab.bench import Variant
-from hotloop.lab.confirmation import confirm
-from hotloop.lab.course import Course, Result
 from hotloop.lab.progress import Progress
-from hotloop.lab.timing.comparison import MOST_PAIRS, Comparison, Verdict, settle
+from hotloop.lab.timing.comparison import MOST_PAIRS, Comparison, TimingVerdict, settle
+from hotloop.lab.timing.confirmation import confirm
 from hotloop.lab.timing.statistics import Pair
+from hotloop.lab.workload import RunResult, Workload
 
 _AGREEMENT = 0.25
 """Of the changed program's own reading: how far the time outside its timer may move."""
@@ -23,17 +23,17 @@ class PatchTiming:
 
 
 def time_change(
-    course: Course, before: Variant, after: Variant, progress: Progress, most: int = MOST_PAIRS
+    workload: Workload, before: Variant, after: Variant, progress: Progress, most: int = MOST_PAIRS
 ) -> PatchTiming:
     """Raises VariantFailed and OutOfTime, as `confirm` does."""
     readings: list[float] = []
 
-    def wall_clock(result: Result) -> float:
+    def wall_clock(result: RunResult) -> float:
         assert result.usage
         readings.append(result.seconds)
         return result.usage.seconds
 
-    whole = confirm(course, before, after, most=most, patient=True, measure=wall_clock, progress=progress)
+    whole = confirm(workload, before, after, most=most, patient=True, measure=wall_clock, progress=progress)
     return with_own_timer(whole, list(map(Pair, readings[::2], readings[1::2])))
 
 
@@ -47,7 +47,7 @@ def with_own_timer(whole: Comparison, own: Sequence[Pair]) -> PatchTiming:
         return PatchTiming(whole)
     timer = _compared(own)
     by_timer, by_clock = (f"{each.speedup.estimate:.2f}×" for each in (timer, whole))
-    if whole.verdict is Verdict.FASTER and timer.verdict is not Verdict.FASTER:
+    if whole.verdict is TimingVerdict.FASTER and timer.verdict is not TimingVerdict.FASTER:
         return PatchTiming(
             timer, f"The whole run is {by_clock} as fast, but your timer does not confirm a gain."
         )

@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.binaries import built_binaries
-from hotloop.lab.build import Build, Builder
-from hotloop.lab.build_cache.reuse import original_build
-from hotloop.lab.compiling.profiler import TRAINING_ENV
-from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.guard.fence import UNBUFFERED, Activity
-from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
-from hotloop.lab.logs import failure_text
+from hotloop.lab.builds.binaries import built_binaries
+from hotloop.lab.builds.builder import Build, Builder
+from hotloop.lab.builds.cache.reuse import original_build
+from hotloop.lab.compiler_calls.pgo import TRAINING_ENV
+from hotloop.lab.compiler_calls.settings import CompilerSettings
+from hotloop.lab.guard.write_sandbox import UNBUFFERED, Activity
 from hotloop.lab.recipe import ORIGINAL, Recipe
+from hotloop.lab.supervisor.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.system.logs import failure_text
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.copies import content_of
 from hotloop.lab.workspace.outside import secure_outside_files
 from hotloop.lab.workspace.trees import File, Tree
-from hotloop.lab.workspace.workspace import Lane, Workspace, open_workspace
+from hotloop.lab.workspace.workspace import Sandbox, Workspace, open_workspace
 from hotloop.project.model import Project
 
 _FIRST_SHELL_STATUS = 126
@@ -49,16 +49,16 @@ class Extras:
 
 
 @dataclass(frozen=True)
-class Run:
-    """A finished run. Its files stand until its lane is used again."""
+class ProgramRun:
+    """A finished run. Its files stand until its sandbox is used again."""
 
-    lane: Lane
+    sandbox: Sandbox
     launch: Launch
     usage: Usage
     activity: Activity
     outside: Mapping[str, Path]
     """Copies of the files that it left outside its copy, if it was traced."""
-    unbuffered: Callable[[], "Run"]
+    unbuffered: Callable[[], "ProgramRun"]
     """Runs it again from the start, with nothing held back in its output buffers."""
 
     @property
@@ -83,7 +83,7 @@ class Run:
         if self.usage.status in _CRASHES and self.usage.seconds < _LONGEST_REPEAT:
             again = self.unbuffered()
             shown = again.launch if again.usage.status == self.usage.status else shown
-        return ProgramError(f"{place}: {failure_text(shown, self.failure or 'ended', self.lane.logs)}")
+        return ProgramError(f"{place}: {failure_text(shown, self.failure or 'ended', self.sandbox.logs)}")
 
 
 class Bench:
@@ -111,7 +111,7 @@ class Bench:
     @property
     def root(self) -> Path:
         """The project's root in the copy where builds happen. Compiler calls name files under it."""
-        return self.workspace.lane(0).root
+        return self.workspace.sandbox(0).root
 
     def source(self, name: str) -> bytes | None:
         """A file of the user's, by its path from the root. None if there is none, or the build writes it."""
@@ -122,7 +122,7 @@ class Bench:
 
     def show(self, variant: Variant) -> None:
         """Put a variant's sources and products under `root`, to be read there."""
-        self.workspace.lane(0).copy.lay(variant.build.tree)
+        self.workspace.sandbox(0).copy.lay(variant.build.tree)
 
     def _key(self, recipe: Recipe) -> Hashable:
         trained_on = (
@@ -189,36 +189,36 @@ class Bench:
         return any(binary.is_static for binary in built_binaries(self.original.build.products).values())
 
     def prepare(self, number: int, variant: Variant, command: str, extras: Extras) -> Launch:
-        """Lay a variant out in a lane, counted from 1."""
+        """Lay a variant out in a sandbox, counted from 1."""
         recipe = replace(variant.recipe, knobs=self.project.values_in(command, variant.recipe.knobs))
-        lane, build = self.workspace.lane(number), variant.build
+        sandbox, build = self.workspace.sandbox(number), variant.build
         # Where a binary lands in memory can be worth a percent, so no two runs share a copy of one.
         binaries = (name for name, file in build.products.items() if file.is_elf and not name.endswith(".o"))
-        lane.copy.lay(self.laid_out(Variant(recipe, build)), afresh=frozenset(binaries))
+        sandbox.copy.lay(self.laid_out(Variant(recipe, build)), afresh=frozenset(binaries))
         env = {**dict(self.builder.settings_of(recipe)[1]), **recipe.env, **extras.env}
-        env |= lane.confinement() if self._has_static_program else {}
+        env |= sandbox.confinement() if self._has_static_program else {}
         preload = list(extras.preload)
         preload += map(Path, env.pop("LD_PRELOAD", "").replace(":", " ").split())
-        return lane.launch(self.project.fill(command, recipe.knobs), env, preload, trace=extras.trace)
+        return sandbox.launch(self.project.fill(command, recipe.knobs), env, preload, trace=extras.trace)
 
-    def finish(self, number: int, launch: Launch, usage: Usage) -> Run:
+    def finish(self, number: int, launch: Launch, usage: Usage) -> ProgramRun:
         """Raises InputError if the run tried to write outside its copy."""
-        lane = self.workspace.lane(number)
-        activity = lane.activity()
+        sandbox = self.workspace.sandbox(number)
+        activity = sandbox.activity()
         activity.require_no_escape("the run")
 
-        def unbuffered() -> Run:
-            lane.copy.restore()
+        def unbuffered() -> ProgramRun:
+            sandbox.copy.restore()
             again = replace(launch, env={**launch.env, **UNBUFFERED}, streams=launch.streams / "unbuffered")
             with self.budget.charging("running"):
                 return self.finish(number, again, run(again, min(2 * usage.seconds + 5, self.budget.left)))
 
-        return Run(
-            lane,
+        return ProgramRun(
+            sandbox,
             launch,
             usage,
             activity,
-            secure_outside_files(self.project, lane.rules, activity, lane.streams / "outside"),
+            secure_outside_files(self.project, sandbox.rules, activity, sandbox.streams / "outside"),
             unbuffered,
         )
 
@@ -228,7 +228,7 @@ class Bench:
         command: str | None = None,
         extras: Extras | None = None,
         limit: float = FOREVER,
-    ) -> Run:
+    ) -> ProgramRun:
         """One plain run, of the project's `run` unless another command is given."""
         extras = extras or Extras()
         launch = self.prepare(1, variant, command or self.project.run, extras)
@@ -238,9 +238,9 @@ class Bench:
             self.budget.check()
         return self.finish(1, launch, usage)
 
-    def in_tree(self, paths: frozenset[str], lane: Lane) -> frozenset[str]:
-        """The names in a tree of those paths that lie in this lane."""
-        base = f"{lane.copy.base}/"
+    def in_tree(self, paths: frozenset[str], sandbox: Sandbox) -> frozenset[str]:
+        """The names in a tree of those paths that lie in this sandbox."""
+        base = f"{sandbox.copy.base}/"
         resolved = (os.path.realpath(path) for path in paths if path.startswith(base))
         return frozenset(path.removeprefix(base) for path in resolved if path.startswith(base))
 

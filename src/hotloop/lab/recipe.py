@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from hotloop.lab.outcome import Outcome
-from hotloop.results.journal import Trial
+from hotloop.results.tuning.journal import Trial
 from hotloop.tuning.domain import Choice, Point
-from hotloop.tuning.trials import point_of
+from hotloop.tuning.measurement.trials import point_of
 
 _Array = NDArray[np.floating[Any]]
 
@@ -30,7 +30,7 @@ _INTERACTION = 0.15
 
 
 @dataclass(frozen=True)
-class Effect:
+class ChangeEffect:
     gain: float
     """In log speedup."""
     error: float
@@ -38,7 +38,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Effects:
-    by_choice: Mapping[Choice, Effect]
+    by_choice: Mapping[Choice, ChangeEffect]
     noise: float
     """The error of one trial as their scatter shows it. On a busy machine it is several times the journal's."""
 
@@ -116,7 +116,7 @@ def effects(trials: Sequence[Trial], scale: Callable[[Choice], float]) -> Effect
     for n in np.flatnonzero(explained > 1e-6 * prior).tolist():
         release = prior[n] / explained[n]  # undoes the pull of the choice's own prior
         gain, part = float(means[n] * release), float(parts[n])
-        by_choice[choices[n]] = Effect(
+        by_choice[choices[n]] = ChangeEffect(
             part * gain, math.sqrt(left[n] * release + part * (1 - part) * gain**2)
         )
     return Effects(by_choice, stated * math.sqrt(excess))

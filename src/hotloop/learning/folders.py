@@ -13,10 +13,10 @@ from hotloop.learning.harvest import PastTuning
 from hotloop.learning.situation import described
 from hotloop.learning.traits import program_traits
 from hotloop.project.loading import load_project
-from hotloop.results.journal import Trial, read_trials
-from hotloop.results.offered import Offered, Setting, load_offered
-from hotloop.results.profile import load_profile
-from hotloop.results.tuning import Tuning, load_tuning, stored_tunings
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.tuning.journal import Trial, read_trials
+from hotloop.results.tuning.result import Tuning, load_tuning, stored_tunings
+from hotloop.results.tuning.search_space import SearchSpace, Setting, load_search_space
 from hotloop.surveying.discovery import find_trees
 from hotloop.surveying.survey import survey_tree
 
@@ -32,7 +32,7 @@ def past_tunings(
     found: dict[str, PastTuning] = {}
     for path in stored_tunings(folder):
         try:
-            offered = load_offered(path.parent)
+            offered = load_search_space(path.parent)
             if context and not (offered and offered.context == context):
                 continue
             tuning = load_tuning(path)
@@ -50,7 +50,7 @@ def past_tunings(
 
 def _reconstructed(
     folder: Path, tuning: Tuning, by_context: Mapping[str, Sequence[Trial]], complain: Callable[[str], None]
-) -> Offered | None:
+) -> SearchSpace | None:
     """For a result with no record of its offers. Its compiler and its processor stay unknown."""
     timings = {attempt.speedup for attempt in tuning.history} - {None, 1.0}
     contexts = (name for name, trials in by_context.items() if any(it.speedup in timings for it in trials))
@@ -75,4 +75,4 @@ def _reconstructed(
     if edited := len(tuning.loops) - len(shares):
         complain(f"{folder}: {edited} of the tuned loops have changed or moved since, and are left out.")
     loops = tuple(described(files, shares, lambda file: (root / file).read_bytes()))
-    return Offered(Setting(), (), loops, program_traits(loops, load_profile(folder)), context)
+    return SearchSpace(Setting(), (), loops, program_traits(loops, load_profile(folder)), context)

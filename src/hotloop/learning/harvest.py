@@ -10,16 +10,16 @@ from functools import cached_property
 from pathlib import Path
 
 from hotloop.learning.changes import Aim, aim_of
-from hotloop.learning.effects import Effect, Effects, culprits, effects
-from hotloop.results.changes import Change
-from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Source, Subject, one_line
-from hotloop.results.journal import Trial
-from hotloop.results.offered import DescribedLoop, Offered
-from hotloop.results.tuning import Tuning
+from hotloop.learning.effects import ChangeEffect, Effects, culprits, effects
+from hotloop.results.evidence.cases import Case, ChangeOutcome, ChangeResult, Source, Subject, one_line
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.journal import Trial
+from hotloop.results.tuning.result import Tuning
+from hotloop.results.tuning.search_space import DescribedLoop, SearchSpace
 from hotloop.tuning.domain import Choice
-from hotloop.tuning.trials import point_of
+from hotloop.tuning.measurement.trials import point_of
 
-_USUAL_PROMISE = 0.02
+_USUAL_PRIOR_GAIN = 0.02
 _TELLING, _TELLING_OF_A_LOOP = 0.08, 0.3
 """An effect that is known no better than to this much of the run, or of its loop's time, is not worth a record."""
 _WIDEST = math.log(1e3)
@@ -43,15 +43,17 @@ class PastTuning:
     folder: Path
     day: date
     tuning: Tuning
-    offered: Offered
+    offered: SearchSpace
     trials: Sequence[Trial]
     """Those of its context. There is at least one."""
 
     @cached_property
-    def _promises(self) -> dict[Choice, float]:
+    def _prior_gains(self) -> dict[Choice, float]:
         dimensions = self.offered.dimensions
         return {
-            Choice(it.name, option): promise for it in dimensions for option, promise in it.promises.items()
+            Choice(it.name, option): prior_gain
+            for it in dimensions
+            for option, prior_gain in it.promises.items()
         }
 
     @cached_property
@@ -65,8 +67,10 @@ class PastTuning:
     def effects(self) -> Effects:
         def scale(choice: Choice) -> float:
             _, loop = self._aims[choice]
-            promise = self._promises.get(choice, 0.2 * loop.share if loop else _USUAL_PROMISE)
-            return 0.002 + 0.02 * (loop.share if loop else 1) - 0.5 * math.log1p(-min(max(promise, 0), 0.9))
+            prior_gain = self._prior_gains.get(choice, 0.2 * loop.share if loop else _USUAL_PRIOR_GAIN)
+            return (
+                0.002 + 0.02 * (loop.share if loop else 1) - 0.5 * math.log1p(-min(max(prior_gain, 0), 0.9))
+            )
 
         return effects(self.trials, scale)
 
@@ -77,17 +81,20 @@ class PastTuning:
             effect = self.effects.by_choice.get(choice)
             telling = min(_TELLING, _TELLING_OF_A_LOOP * loop.share) if loop else _TELLING
             if choice in failed:
-                result = Result(failed[choice].value)
+                result = ChangeResult(failed[choice].value)
             elif kept and kept.speedup and not kept.shares_with:
-                result, effect = Result.CONFIRMED, Effect(math.log(kept.speedup), self.effects.noise)
+                result, effect = (
+                    ChangeResult.CONFIRMED,
+                    ChangeEffect(math.log(kept.speedup), self.effects.noise),
+                )
             elif kept:
-                result = Result.KEPT
+                result = ChangeResult.KEPT
             elif effect and effect.error < max(telling, abs(effect.gain) / 2):
                 result = _judged(effect)
             else:
                 continue
             if loop or aim.kind != "loop":
-                yield aim, loop, _finding(aim, result, effect, self._promises.get(choice))
+                yield aim, loop, _finding(aim, result, effect, self._prior_gains.get(choice))
 
     def case(self) -> Case:
         subjects: dict[object, Subject] = {}
@@ -115,14 +122,16 @@ def _is_same(change: Change, aim: Aim) -> bool:
     )
 
 
-def _judged(effect: Effect) -> Result:
+def _judged(effect: ChangeEffect) -> ChangeResult:
     if abs(effect.gain) < max(2 * effect.error, 0.005):
-        return Result.NO_GAIN
-    return Result.FASTER if effect.gain > 0 else Result.SLOWER
+        return ChangeResult.NO_GAIN
+    return ChangeResult.FASTER if effect.gain > 0 else ChangeResult.SLOWER
 
 
-def _finding(aim: Aim, result: Result, effect: Effect | None, promise: float | None) -> ChangeOutcome:
-    expected = None if promise is None else round(min(max(promise, 0.0), 1.0), 4)
+def _finding(
+    aim: Aim, result: ChangeResult, effect: ChangeEffect | None, prior_gain: float | None
+) -> ChangeOutcome:
+    expected = None if prior_gain is None else round(min(max(prior_gain, 0.0), 1.0), 4)
     if effect is None or abs(effect.gain) > _WIDEST or effect.error > _WIDEST:
         return ChangeOutcome(one_line(aim.change), result, expected=expected)
     figures = round(math.exp(effect.gain), 4), round(effect.error, 4)

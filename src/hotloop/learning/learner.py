@@ -7,18 +7,18 @@ from pathlib import Path
 from hotloop.lab.bench import Bench
 from hotloop.learning.folders import past_tunings
 from hotloop.learning.situation import situation_of
-from hotloop.results.evidence.store import Shelf, Store
-from hotloop.results.offered import save_offered
-from hotloop.tuning.offers import Offers
-from hotloop.tuning.trials import Trials
+from hotloop.results.evidence.store import EvidenceStore, Shelf
+from hotloop.results.tuning.search_space import save_search_space
+from hotloop.tuning.measurement.trials import Trials
+from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 
 
 def learn(
     bench: Bench,
-    offers: Offers,
+    candidates: CandidateSpaces,
     trials: Trials,
     result_folder: Path,
-    store: Store | None,
+    store: EvidenceStore | None,
     complain: Callable[[str], None],
 ) -> None:
     """Once the result is stored. With no store it only records what was offered.
@@ -28,7 +28,7 @@ def learn(
     if not trials.count:
         return
     try:
-        save_offered(result_folder, replace(situation_of(bench, offers), context=trials.context))
+        save_search_space(result_folder, replace(situation_of(bench, candidates), context=trials.context))
         if store:
             found = past_tunings(bench.project.folder, complain, trials.context)
             store.add(Shelf.OWN, [past.case() for past in found])

@@ -7,8 +7,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotloop.results.evidence.cases import FAILURES, MOST_LOOP_SPEEDUP, Case, ChangeOutcome, Result, Subject
-from hotloop.results.offered import Setting
+from hotloop.results.evidence.cases import (
+    FAILURES,
+    MOST_LOOP_SPEEDUP,
+    Case,
+    ChangeOutcome,
+    ChangeResult,
+    Subject,
+)
+from hotloop.results.tuning.search_space import Setting
 
 # How much a difference in each trait counts. Counts are compared by their logarithms.
 _WEIGHTS = {
@@ -63,7 +70,7 @@ class Precedent:
 def _precedent(case: Case, subject: Subject, finding: ChangeOutcome) -> Precedent | None:
     share = max(subject.share or 1.0, 0.005)
     expected = None if finding.expected is None else min(finding.expected / share, 1.0)
-    if finding.result is Result.COMMITTED:
+    if finding.result is ChangeResult.COMMITTED:
         return Precedent(case.id, finding, _COMMITTED_GAIN, None, _COMMITTED_TRUST)
     if finding.result in FAILURES:
         return Precedent(case.id, finding, _FAILED_GAIN, expected, 1.0)

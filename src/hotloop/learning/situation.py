@@ -3,39 +3,42 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.processor import this_processor
+from hotloop.lab.system.processor import this_processor
 from hotloop.lab.toolchain.identity import identify, source_language
 from hotloop.learning.traits import loop_traits, program_traits
 from hotloop.results.evidence.cases import LONGEST_TEXT
-from hotloop.results.offered import DescribedLoop, Offered, OfferedDimension, Setting
-from hotloop.results.survey import SurveyedFile
+from hotloop.results.survey.records import SurveyedFile
+from hotloop.results.tuning.search_space import DescribedLoop, SearchSpace, Setting, StoredDimension
 from hotloop.surveying.facts import gather
 from hotloop.surveying.linking import link
-from hotloop.tuning.domain import Shape
-from hotloop.tuning.offers import Offers
+from hotloop.tuning.domain import DimensionShape
+from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 from hotloop.tuning.spaces.flag_table import level_of
 from hotloop.tuning.spaces.hot_calls import hot_sources, real_calls
 
 
-def situation_of(bench: Bench, offers: Offers) -> Offered:
+def situation_of(bench: Bench, candidates: CandidateSpaces) -> SearchSpace:
     loops: tuple[DescribedLoop, ...] = ()
-    if source := offers.source:
+    if source := candidates.source:
         readings = {file.file: file for file in source.files}
         shares = {(loop.file, loop.line): loop.share for loop in source.space.loops}
         surveyed = link([gather(file) for file in readings.values()])
         loops = tuple(described(surveyed, shares, lambda file: readings[file].text))
     dimensions = tuple(
-        OfferedDimension(
+        StoredDimension(
             each.name,
             each.shape.value,
-            dict(zip(each.options, each.promise, strict=True)),
+            dict(zip(each.options, each.prior_gain, strict=True)),
             each.build_cost,
             each.region,
         )
-        for each in offers.union.domain.dimensions
-        if each.promise and each.shape is not Shape.SEQUENCE  # a sequence has thousands of options
+        for each in candidates.union.domain.dimensions
+        if each.prior_gain
+        and each.shape is not DimensionShape.SEQUENCE  # a sequence has thousands of options
     )
-    return Offered(_setting(bench, offers), dimensions, loops, program_traits(loops, offers.profile))
+    return SearchSpace(
+        _setting(bench, candidates), dimensions, loops, program_traits(loops, candidates.profile)
+    )
 
 
 def described(
@@ -51,9 +54,9 @@ def described(
                 yield DescribedLoop(*place, round(share, 4), loop_traits(loop, file), text[:LONGEST_TEXT])
 
 
-def _setting(bench: Bench, offers: Offers) -> Setting:
+def _setting(bench: Bench, candidates: CandidateSpaces) -> Setting:
     calls = real_calls(list(bench.original.build.calls))
-    for hottest in hot_sources(calls, bench.root, offers.own_time_by_file):
+    for hottest in hot_sources(calls, bench.root, candidates.own_time_by_file):
         compiler = identify(hottest.call.compiler)
         return Setting(
             source_language(hottest.file) or "",

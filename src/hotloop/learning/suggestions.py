@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from hotloop.lab.processor import this_processor
+from hotloop.lab.system.processor import this_processor
 from hotloop.learning.changes import OTHER, steps_of
 from hotloop.learning.neighbours import Neighbours, Precedent, one_vote_a_case
 from hotloop.learning.traits import loop_traits
-from hotloop.results.evidence.cases import GAINS, Case, Result
-from hotloop.results.offered import Setting
-from hotloop.results.survey import Suggestion, SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.evidence.cases import GAINS, Case, ChangeResult
+from hotloop.results.survey.records import Suggestion, SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.tuning.search_space import Setting
 
 _NEAREST = 15
 _LEAST_LIKENESS = 0.1
@@ -41,7 +41,7 @@ class Suggester:
                 groups[steps_of(each.finding.change)].append((likeness, each))
         for steps, near in groups.items():
             helped = {each.case for _, each in near if each.finding.result in GAINS}
-            commits = {each.case for _, each in near if each.finding.result is Result.COMMITTED}
+            commits = {each.case for _, each in near if each.finding.result is ChangeResult.COMMITTED}
             if not (helped or commits) or OTHER in steps:
                 continue
             votes = one_vote_a_case([(likeness * each.trust, each) for likeness, each in near])

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from hotloop.lab.profiling.profile import Profile
-from hotloop.results.offered import DescribedLoop
-from hotloop.results.survey import SurveyedFile, SurveyedLoop
+from hotloop.results.survey.records import SurveyedFile, SurveyedLoop
+from hotloop.results.tuning.search_space import DescribedLoop
 
 Traits = dict[str, float]
 

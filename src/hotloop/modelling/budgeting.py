@@ -10,7 +10,7 @@ from hotloop.modelling.planning.grid import Grid, are_numbers, number
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.modelling.work.counts import points_to_count
 from hotloop.project.durations import format_duration
-from hotloop.results.readings import Order
+from hotloop.results.modelling.run_journal import Order
 
 # Each is a share of what is left when the step begins.
 TAINT = 0.35

@@ -19,8 +19,8 @@ from hotloop.modelling.refining import next_run
 from hotloop.modelling.validity.contention import find_influences
 from hotloop.modelling.validity.switches import find_switches, points_to_add
 from hotloop.modelling.work.counts import covers, points_to_count
-from hotloop.results.forecast import Contention, Switch
-from hotloop.results.readings import Order, Reading
+from hotloop.results.modelling.forecast import Contention, Switch
+from hotloop.results.modelling.run_journal import Order, RunRecord
 
 _MOST_FURTHER_RUNS = 30
 
@@ -60,7 +60,7 @@ class Campaign:
         self._analysed: tuple[object, Analysis] | None = None
         self._designed = list(experiment.points)
 
-    def _fitting(self, readings: Sequence[Reading]) -> list[Reading]:
+    def _fitting(self, readings: Sequence[RunRecord]) -> list[RunRecord]:
         """The journal may hold runs with other values of what this experiment holds fixed."""
         grid = self.experiment.grid
         choices = {name: values for name, values in grid.levels.items() if not grid.is_numeric(name)}
@@ -73,18 +73,18 @@ class Campaign:
         ]
 
     @property
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[RunRecord]:
         """The timed ones, failures included."""
         return self._fitting(list(self.runner.known(self.experiment.probes).values()))
 
     @property
-    def counted(self) -> list[Reading]:
+    def counted(self) -> list[RunRecord]:
         known = self.runner.known(self._counting).values() if self._counting else ()
         found = self._fitting([reading for reading in known if reading.calls.paths])
         return found if covers([reading.order.point for reading in found], self.experiment.grid) else []
 
     @property
-    def further(self) -> list[Reading]:
+    def further(self) -> list[RunRecord]:
         """Beyond the design."""
         designed = set(self._orders(self._designed))
         return [reading for reading in self.readings if reading.order not in designed]

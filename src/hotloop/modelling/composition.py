@@ -17,8 +17,8 @@ from hotloop.modelling.measuring.regions import REST
 from hotloop.modelling.measuring.table import Row, Table
 from hotloop.modelling.work.iterations import iterations_model
 from hotloop.modelling.work.memory import Footprint, footprint
-from hotloop.results.forecast import TIME, Switch
-from hotloop.results.models import TOTAL
+from hotloop.results.modelling.forecast import TIME, Switch
+from hotloop.results.modelling.models import TOTAL
 
 _WORTH_A_WARNING = 0.05
 _MOST_TIMER_MISFIT = 0.15

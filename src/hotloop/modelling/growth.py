@@ -18,8 +18,8 @@ from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.planning.dependencies import widened
 from hotloop.modelling.work.anchoring import TIMES, Anchor, Steps, anchored, value_of
 from hotloop.modelling.work.counts import WORK, fit_counts
-from hotloop.results.forecast import TIME, Switch
-from hotloop.results.taint import simplest
+from hotloop.results.modelling.forecast import TIME, Switch
+from hotloop.results.modelling.taint import simplest
 
 _SMALL = 0.02
 _ERRATIC = 0.15

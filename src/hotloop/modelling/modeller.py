@@ -18,9 +18,9 @@ from hotloop.modelling.validity.doubts import doubted, failures, ignored, measur
 from hotloop.modelling.validity.held_out import try_new_point
 from hotloop.modelling.validity.switches import untaken_branches
 from hotloop.modelling.work.counts import WORK
-from hotloop.results.forecast import TIME, Forecast, HeldOut, Runs
-from hotloop.results.models import Model
-from hotloop.results.models import Point as Settings
+from hotloop.results.modelling.forecast import TIME, Forecast, HeldOut, Runs
+from hotloop.results.modelling.models import Model
+from hotloop.results.modelling.models import Point as Settings
 
 _MOST_TERMS = 5
 _LEAST_TERM = 0.01

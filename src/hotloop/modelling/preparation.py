@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.lab.bench import open_bench
-from hotloop.lab.executors.crew import Driver
+from hotloop.lab.builds.provenance import require_guardable
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
-from hotloop.lab.provenance import require_guardable
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling import budgeting
 from hotloop.modelling.measuring.runner import Runner
@@ -18,9 +18,9 @@ from hotloop.modelling.planning.grid import grid_of
 from hotloop.modelling.planning.planner import Experiment, Planner, PlanOptions
 from hotloop.modelling.taint.analysis import analyse, is_complete
 from hotloop.project.model import Project
-from hotloop.results.plan import Plan
-from hotloop.results.screening import screened_out
-from hotloop.results.taint import Taint, current_taint
+from hotloop.results.modelling.plan import Plan
+from hotloop.results.modelling.screening import screened_out
+from hotloop.results.modelling.taint import Taint, current_taint
 
 
 def _taint(
@@ -55,7 +55,7 @@ def planned(
     progress.step("building the original")
     with open_bench(project, driver.budget) as bench:
         require_guardable(bench, project.run, project.where("run"))
-        runner = SharingRunner(bench, driver.crew, progress, fresh=fresh)
+        runner = SharingRunner(bench, driver.workers, progress, fresh=fresh)
         planner = Planner(runner, taint, options)
         found = planner.plan(screened_out(project))
         yield runner, planner.experiment, replace(found, notes=(*notes, *found.notes))

@@ -7,7 +7,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from hotloop.lab.mishaps import free_memory
+from hotloop.lab.system.transient_failures import free_memory
 from hotloop.modelling.budgeting import MOST_OF_TARGET
 from hotloop.modelling.composition import Composition
 from hotloop.modelling.fitting.factors import Floats
@@ -19,7 +19,7 @@ from hotloop.modelling.planning.grid import number
 from hotloop.modelling.planning.laps import ENOUGH
 from hotloop.modelling.planning.unlisted import towards
 from hotloop.modelling.work.anchoring import Anchored, value_of
-from hotloop.results.readings import Order
+from hotloop.results.modelling.run_journal import Order
 
 _WORTH_A_RUN = 0.004
 """Of the prediction: the least fall of its standard deviation."""

@@ -2,11 +2,11 @@
 
 import math
 
-from hotloop.lab.mishaps import free_memory
+from hotloop.lab.system.transient_failures import free_memory
 from hotloop.modelling.composition import Composition
 from hotloop.modelling.measuring.table import Table
-from hotloop.results.forecast import PeakMemory
-from hotloop.results.models import Model, Prediction
+from hotloop.results.modelling.forecast import PeakMemory
+from hotloop.results.modelling.models import Model, Prediction
 
 _MARGIN = 1.25
 _UNSEEN_CACHE = 2.0

@@ -7,8 +7,8 @@ from hotloop.modelling.composition import Composition
 from hotloop.modelling.planning.designs import Point, random_points
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.project.model import Project
-from hotloop.results.forecast import Forecast
-from hotloop.results.models import Setting, describe
+from hotloop.results.modelling.forecast import Forecast
+from hotloop.results.modelling.models import Setting, describe
 
 _CANDIDATES = 400
 _ALIKE = 0.1

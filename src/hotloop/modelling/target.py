@@ -9,7 +9,7 @@ from hotloop.modelling.fitting.summary import parse_target
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import are_numbers, grid_of, number
 from hotloop.project.model import Project
-from hotloop.results.models import Setting, describe
+from hotloop.results.modelling.models import Setting, describe
 
 
 def target_of(project: Project, at: str | Mapping[str, Setting] | None) -> Point:

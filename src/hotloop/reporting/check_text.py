@@ -4,12 +4,12 @@ from collections import defaultdict
 
 from rich.console import Console
 
-from hotloop.lab.check.summary import CheckSummary
+from hotloop.lab.check.report.summary import CheckSummary
 from hotloop.project.durations import format_duration
+from hotloop.project_init.draft import LONGEST_RUN, SHORTEST_RUN
 from hotloop.reporting import phrases
 from hotloop.reporting.terminal import console
-from hotloop.results.checked import Checked, CheckedBuild, CheckedRun, TimerReading
-from hotloop.starting.draft import LONGEST_RUN, SHORTEST_RUN
+from hotloop.results.verdicts.check import Checked, CheckedBuild, CheckedRun, TimerReading
 
 _MOST_ALIKE = 15
 

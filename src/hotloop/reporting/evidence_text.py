@@ -7,7 +7,7 @@ from rich.console import Console
 from hotloop.reporting.phrases import counted, precedents
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.evidence.cases import one_line
-from hotloop.results.evidence.listing import Advice, Exchange, Listing, Mined, Record
+from hotloop.results.evidence.listing import Advice, EvidenceRecord, Exchange, Listing, Mined
 
 
 def print_evidence(result: object) -> None:
@@ -23,7 +23,7 @@ def print_evidence(result: object) -> None:
             out.print(_exchanged(result))
 
 
-def _place(record: Record) -> str:
+def _place(record: EvidenceRecord) -> str:
     source = record.source
     return record.subject if not source else f"{source.file}:{source.line}" if source.line else source.file
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from hotloop.project.durations import format_duration
 from hotloop.reporting.models_text import amount, print_models
 from hotloop.reporting.plan_text import plan_lines
-from hotloop.results.forecast import Forecast
-from hotloop.results.models import describe
+from hotloop.results.modelling.forecast import Forecast
+from hotloop.results.modelling.models import describe
 
 _MINUTES = 180
 _SHOWN = 3

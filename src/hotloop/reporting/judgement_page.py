@@ -6,7 +6,7 @@ from hotloop.reporting import phrases
 from hotloop.reporting.charts import chart_of
 from hotloop.reporting.judgement_text import own_gain, scope
 from hotloop.reporting.pages import write_page
-from hotloop.results.judgement import Judgement
+from hotloop.results.verdicts.judgement import Judgement
 
 
 def write_judgement_page(path: Path, judgement: Judgement, name: str) -> None:

@@ -5,7 +5,7 @@ from rich.text import Text
 from hotloop.reporting import phrases
 from hotloop.reporting.check_text import print_check
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.judgement import JudgedHunk, Judgement
+from hotloop.results.verdicts.judgement import JudgedHunk, Judgement
 
 _MOST_MASKS = 6
 _STYLES = {"faster": "bold green", "slower": "bold red", "wrong": "bold red", "inconclusive": "bold yellow"}

@@ -10,7 +10,7 @@ import numpy as np
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample
 from hotloop.reporting.models_text import amount
-from hotloop.results.models import Point, Prediction, describe
+from hotloop.results.modelling.models import Point, Prediction, describe
 
 WIDTH, HEIGHT = 430, 250
 LEFT, RIGHT, TOP, BOTTOM = 58, WIDTH - 18, 18, HEIGHT - 38

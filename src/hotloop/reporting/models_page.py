@@ -8,8 +8,8 @@ from hotloop.modelling.fitting.fitter import Fit
 from hotloop.reporting import model_plots, models_text
 from hotloop.reporting.model_plots import Plot, plots_of
 from hotloop.reporting.pages import write_page
-from hotloop.results import documents
-from hotloop.results.models import Models, describe
+from hotloop.results.modelling.models import Models, describe
+from hotloop.results.storage import documents
 
 _VERSION = 1
 _STORED = "page.json"

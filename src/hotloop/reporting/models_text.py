@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.models import Model, Models, describe
+from hotloop.results.modelling.models import Model, Models, describe
 
 _ROWS = 15
 _LONGEST = 50

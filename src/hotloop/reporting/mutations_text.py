@@ -4,7 +4,7 @@ import sys
 from collections import Counter, defaultdict
 
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.mutations import Mutations
+from hotloop.results.tuning.mutations import Mutations
 
 
 def print_diffs(found: Mutations) -> None:

@@ -5,12 +5,12 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 
-from hotloop.lab.check.summary import CheckSummary
+from hotloop.lab.check.report.summary import CheckSummary
 from hotloop.lab.timing.statistics import Speedup
-from hotloop.results.changes import Change
-from hotloop.results.delivery import Delivery
-from hotloop.results.survey import Suggestion
-from hotloop.results.tuning import Applied, Rounding, TrialCounts, Tuning
+from hotloop.results.survey.records import Suggestion
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.delivery import Delivery
+from hotloop.results.tuning.result import Applied, Rounding, TrialCounts, Tuning
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.plan import Plan
+from hotloop.results.modelling.plan import Plan
 
 _MOST_POINTS = 30
 

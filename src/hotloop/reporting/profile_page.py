@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hotloop.reporting.pages import write_page
 from hotloop.reporting.profile_text import rate
-from hotloop.results.profile import ProfileReport
+from hotloop.results.profiling.profile import ProfileReport
 
 _LEAST_SHARE = 0.003
 _CallStack = tuple[tuple[str, ...], float]

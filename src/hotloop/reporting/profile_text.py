@@ -13,8 +13,8 @@ from hotloop.findings.attribution import percent
 from hotloop.findings.explanation import ExplainedRun
 from hotloop.reporting.phrases import counted, near
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.findings import Finding, StreamingLoop
-from hotloop.results.profile import ProfileReport
+from hotloop.results.profiling.findings import Finding, StreamingLoop
+from hotloop.results.profiling.profile import ProfileReport
 
 _ROWS = 10
 _LEAST_SHARE = 0.005

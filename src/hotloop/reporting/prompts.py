@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from hotloop.lab.progress import Progress
+from hotloop.project_init.questions import Answer, Questions
 from hotloop.reporting.terminal import console
-from hotloop.starting.questions import Answer, Questions
 
 
 def _typed(prompt: str, start: str = "") -> str | None:

@@ -5,7 +5,7 @@ from rich.filesize import decimal
 from hotloop.reporting.phrases import counted, near
 from hotloop.reporting.terminal import console, print_table
 from hotloop.results.evidence.cases import one_line
-from hotloop.results.runs import Cleaned, Remade, Status
+from hotloop.results.storage.runs import Cleaned, Remade, Status
 
 
 def print_status(status: Status) -> None:

@@ -2,7 +2,7 @@
 
 from hotloop.project.durations import format_duration
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.screening import Screening
+from hotloop.results.modelling.screening import Screening
 
 
 def print_screening(found: Screening) -> None:

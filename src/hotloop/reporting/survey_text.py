@@ -10,7 +10,7 @@ from rich.console import Console
 
 from hotloop.reporting.phrases import counted, precedents
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.survey import Survey, SurveyedLoop, SurveyedProject
+from hotloop.results.survey.records import Survey, SurveyedLoop, SurveyedProject
 from hotloop.source.ir.loops import Language
 from hotloop.surveying.classes import REMEDIES
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.taint import Branch, Loop, Taint, spelled
+from hotloop.results.modelling.taint import Taint, TaintedBranch, TaintedLoop, spelled
 
 _ROWS = 12
 
@@ -38,7 +38,7 @@ def _print_parameters(out: Console, taint: Taint) -> None:
         out.print("Formulas here leave out powers: n may stand for n³ or 1/n. `hotloop model` finds them.")
 
 
-def _branch(branch: Branch) -> tuple[str, ...]:
+def _branch(branch: TaintedBranch) -> tuple[str, ...]:
     names = ", ".join(branch.parameters)
     sides = [", ".join(side) or "no loop" for side in branch.sides]
     if branch.between:
@@ -46,7 +46,7 @@ def _branch(branch: Branch) -> tuple[str, ...]:
     return f"{branch.file}:{branch.line}", branch.function, names, " | ".join(sides)
 
 
-def _place(loop: Loop) -> str:
+def _place(loop: TaintedLoop) -> str:
     return f"{loop.file}:{loop.line}" + " (recursion)" * loop.recursion
 
 

@@ -7,8 +7,8 @@ from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
 from hotloop.reporting.charts import chart_of
 from hotloop.reporting.pages import write_page
-from hotloop.results.changes import Refusal
-from hotloop.results.tuning import Tuning
+from hotloop.results.tuning.changes import Refusal
+from hotloop.results.tuning.result import Tuning
 
 
 def _grouped(refused: tuple[Refusal, ...]) -> list[tuple[str, str, str]]:

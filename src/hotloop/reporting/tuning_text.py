@@ -4,21 +4,25 @@ from pathlib import Path
 
 from rich.text import Text
 
-from hotloop.lab.timing.comparison import Verdict
+from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
 from hotloop.reporting.check_text import print_check
 from hotloop.reporting.profile_text import print_headlines
 from hotloop.reporting.terminal import console, print_table
-from hotloop.results.duel import DuelResult
-from hotloop.results.tuning import Applied, Tuning
+from hotloop.results.tuning.result import Applied, Tuning
+from hotloop.results.verdicts.ab_comparison import ComparisonResult
 
-_STYLES = {Verdict.FASTER: "bold green", Verdict.SLOWER: "bold red", Verdict.INCONCLUSIVE: "bold yellow"}
+_STYLES = {
+    TimingVerdict.FASTER: "bold green",
+    TimingVerdict.SLOWER: "bold red",
+    TimingVerdict.INCONCLUSIVE: "bold yellow",
+}
 _MOST_MASKS = 12
 _MOST_NOTES, _MOST_FINDINGS = 6, 3
 
 
-def _headline(verdict: Verdict, rest: str) -> Text:
+def _headline(verdict: TimingVerdict, rest: str) -> Text:
     return Text.assemble((str(verdict), _STYLES.get(verdict, "bold")), rest)
 
 
@@ -76,7 +80,7 @@ def print_applied(applied: Applied) -> None:
         )
 
 
-def print_duel(result: DuelResult) -> None:
+def print_comparison(result: ComparisonResult) -> None:
     out = console()
     first, second = [f"{each.name} ({each.commit[:10]})" for each in result.revisions] or "AB"
     rate = phrases.interval(result.speedup)

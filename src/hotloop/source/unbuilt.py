@@ -7,10 +7,15 @@ from pathlib import Path
 from hotloop.errors import InputError
 from hotloop.source.analysis.project import linked
 from hotloop.source.compilation import Compilation
-from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES, OPENMP_4_5
-from hotloop.source.frontends.c.reading import read_without_build
-from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, guess_form, normalised
-from hotloop.source.frontends.fortran.reading import read as read_fortran
+from hotloop.source.frontends.c.libclang.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES, OPENMP_4_5
+from hotloop.source.frontends.c.reader import read_without_build
+from hotloop.source.frontends.fortran.lexical.forms import (
+    FIXED_SUFFIXES,
+    FREE_SUFFIXES,
+    guess_form,
+    normalised,
+)
+from hotloop.source.frontends.fortran.reader import read as read_fortran
 from hotloop.source.ir.loops import SourceFile
 
 

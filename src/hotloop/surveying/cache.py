@@ -17,11 +17,11 @@ from functools import cache
 from pathlib import Path
 
 from hotloop.errors import HotloopError
-from hotloop.lab.native import cache_folder
-from hotloop.results.documents import write_whole
-from hotloop.source.frontends.fortran.library import Catalogue
-from hotloop.surveying.discovery import Tree
-from hotloop.surveying.reading import Reading, Task
+from hotloop.lab.system.native import cache_folder
+from hotloop.results.storage.documents import write_whole
+from hotloop.source.frontends.fortran.structure.module_index import Catalogue
+from hotloop.surveying.discovery import SourceTree
+from hotloop.surveying.file_reader import FileReading, Task
 
 _NONCE = 16
 _KEPT = 200
@@ -39,21 +39,21 @@ def _ciphered(text: bytes, key: bytes) -> bytes:
     return (int.from_bytes(text) ^ int.from_bytes(stream)).to_bytes(len(text))
 
 
-def sealed(reading: Reading) -> Reading:
+def sealed(reading: FileReading) -> FileReading:
     """As the cache holds it."""
     nonce = os.urandom(_NONCE)
     facts = nonce + _ciphered(reading.facts, reading.digest + nonce)
-    return Reading(fingerprint(reading.digest), reading.lookups, facts)
+    return FileReading(fingerprint(reading.digest), reading.lookups, facts)
 
 
-def opened(reading: Reading, digest: bytes) -> bytes:
+def opened(reading: FileReading, digest: bytes) -> bytes:
     """The facts of a sealed reading, given the digest of its file."""
     return _ciphered(reading.facts[_NONCE:], digest + reading.facts[:_NONCE])
 
 
 @dataclass
 class Cache:
-    readings: dict[str, Reading] = field(default_factory=dict)
+    readings: dict[str, FileReading] = field(default_factory=dict)
     """Sealed."""
     fingerprints: dict[str, bytes] = field(default_factory=dict)
     """Of every file that a reading depends on."""
@@ -61,7 +61,7 @@ class Cache:
 
     def still_valid(
         self, tasks: Mapping[str, Task], catalogue: Catalogue, digest: Callable[[str], bytes]
-    ) -> dict[str, Reading]:
+    ) -> dict[str, FileReading]:
         stale = []
         dependents: dict[str, list[str]] = {}
         for file, task in tasks.items():
@@ -90,22 +90,21 @@ def _version() -> bytes:
     for pattern in (
         "source/*.py",
         "source/ir/*.py",
-        "source/frontends/c/*.py",
-        "source/frontends/fortran/*.py",
+        "source/frontends/**/*.py",
         "surveying/*.py",
-        "results/survey.py",
+        "results/survey/records.py",
     ):
         for path in sorted(package.glob(pattern)):
             digest.update(path.read_bytes())
     return b"hotloop-survey-cache " + digest.hexdigest().encode() + b"\n"
 
 
-def _path(tree: Tree) -> Path:
+def _path(tree: SourceTree) -> Path:
     identity = repr((str(tree.root), None if tree.whole else tree.candidates))
     return cache_folder() / "surveys" / hashlib.sha256(identity.encode()).hexdigest()[:24]
 
 
-def load_cache(tree: Tree) -> Cache:
+def load_cache(tree: SourceTree) -> Cache:
     """Empty if there is none, or if it is damaged or another version's."""
     try:
         content = _path(tree).read_bytes()
@@ -119,7 +118,7 @@ def load_cache(tree: Tree) -> Cache:
     return found
 
 
-def save_cache(tree: Tree, contents: Cache) -> None:
+def save_cache(tree: SourceTree, contents: Cache) -> None:
     """A survey is no worse for a cache that cannot be written."""
     body = pickle.dumps(contents)
     with contextlib.suppress(OSError, HotloopError):

@@ -11,7 +11,7 @@ _STEPS_IN_A_CYCLE = 20_000
 
 
 @dataclass(slots=True)
-class Place:
+class CallTreePlace:
     level: int = 0
     """Loops around the call, along the chain that has the most."""
     depth: int = 0
@@ -20,7 +20,7 @@ class Place:
     call: int | None = None
 
 
-def place_routines(edges: Sequence[Sequence[Edge]], mains: Sequence[bool]) -> list[Place]:
+def place_routines(edges: Sequence[Sequence[Edge]], mains: Sequence[bool]) -> list[CallTreePlace]:
     callers: list[list[int]] = [[] for _ in edges]
     for caller, outgoing in enumerate(edges):
         for callee in {edge[0] for edge in outgoing}:
@@ -28,7 +28,7 @@ def place_routines(edges: Sequence[Sequence[Edge]], mains: Sequence[bool]) -> li
     roots = sorted(range(len(edges)), key=lambda number: (not mains[number], bool(callers[number])))
     order = _finishing_order(edges, roots)[::-1]
     rank = {number: position for position, number in enumerate(order)}
-    places = [Place() for _ in edges]
+    places = [CallTreePlace() for _ in edges]
     deepest = [(-1, -1)] * len(edges)
     for group in _cycles(order, callers):
         group.sort(key=rank.__getitem__)
@@ -81,7 +81,7 @@ def _cycles(order: Sequence[int], callers: Sequence[Sequence[int]]) -> Iterator[
             yield group
 
 
-def _try_chains(group: list[int], edges: Sequence[Sequence[Edge]], places: list[Place]) -> None:
+def _try_chains(group: list[int], edges: Sequence[Sequence[Edge]], places: list[CallTreePlace]) -> None:
     """Raise each member's level to that of the deepest chain inside the group."""
     inside: dict[int, dict[int, int]] = {member: {} for member in group}
     for member in group:

@@ -1,6 +1,6 @@
 """Names a kernel's class from its static counts, and what usually speeds that class up."""
 
-from hotloop.results.survey import Features, Metrics
+from hotloop.results.survey.records import Features, Metrics
 from hotloop.surveying.metrics import LIBRARY_CALL_FLOPS
 
 REMEDIES = {

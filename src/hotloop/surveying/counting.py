@@ -7,7 +7,14 @@ from dataclasses import dataclass, field
 
 from hotloop.source.ir.expressions import Call, Expression, Field, Index, Kind, Literal, Operation, Reference
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Directive, Evaluate, Jump, Loop, Node
-from hotloop.surveying.metrics import ArrayUse, Tally, calls_library, is_multiplied_out, is_transfer, weight
+from hotloop.surveying.metrics import (
+    ArrayUse,
+    LoopTally,
+    calls_library,
+    is_multiplied_out,
+    is_transfer,
+    weight,
+)
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "**"})
 _OFFSETS = re.compile(r"[-+]\d+(?![*/])|[()]")
@@ -24,7 +31,7 @@ class CountedLoop:
     parent: int | None
     guards: int
     directives: tuple[Directive, ...]
-    tally: Tally = field(default_factory=Tally)
+    tally: LoopTally = field(default_factory=LoopTally)
     inner: int = 0
     """How many of the loops that follow it in the list lie inside it."""
 
@@ -35,7 +42,7 @@ CountedReference = tuple[Reference, ArrayUse, int, bool]
 """With the innermost loop around it, and whether it writes."""
 
 
-class Counter:
+class OperationCounter:
     """An expression's text, which `_value` returns, is what makes two of them the same."""
 
     def __init__(self, body: tuple[Node, ...], shares_loops: bool) -> None:
@@ -43,7 +50,7 @@ class Counter:
         self.loops: list[CountedLoop] = []
         self.calls: dict[tuple[str, int, int | None], CountedCall] = {}
         self.references: list[CountedReference] = []
-        self.tally = Tally()
+        self.tally = LoopTally()
         """Of the loop that is being walked, and in the end of the whole routine."""
         self._loop: int | None = None
         self._path: tuple[int, ...] = ()
@@ -60,7 +67,7 @@ class Counter:
         """Rises with each array or function reference, which shows whether a subscript held one."""
         self._uses: dict[str, ArrayUse] = {}
         self._known: dict[tuple[int, ...], tuple[ArrayUse, int]] = {}
-        self._seen: dict[int, Tally] | None = {} if shares_loops else None
+        self._seen: dict[int, LoopTally] | None = {} if shares_loops else None
         self._nodes(body)
         self.tally.close()
 

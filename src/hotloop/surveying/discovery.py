@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.workspace.transaction import undo_unfinished
-from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
-from hotloop.source.frontends.fortran.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
+from hotloop.source.frontends.c.libclang.options import C_SUFFIXES, CXX_SUFFIXES, HEADER_SUFFIXES
+from hotloop.source.frontends.fortran.lexical.forms import FIXED_SUFFIXES, FREE_SUFFIXES, looks_like_fortran
 from hotloop.source.ir.loops import Diagnostic, Language
 
 _EITHER = frozenset({".h", ".inc", ".fi", ".fh", ".h90", ".i90", ".cmn", ".usr", ".i"})
@@ -20,7 +20,7 @@ _NOT_SOURCE = frozenset({"CMakeFiles", "node_modules", "__pycache__"})
 
 
 @dataclass(frozen=True)
-class Tree:
+class SourceTree:
     """Files are named from `root`, or as they were given."""
 
     name: str
@@ -58,7 +58,7 @@ def may_be_source(file: str) -> bool:
     return os.path.splitext(file)[1].lower() in _SUFFIXES
 
 
-def find_trees(paths: Sequence[str | Path]) -> list[Tree]:
+def find_trees(paths: Sequence[str | Path]) -> list[SourceTree]:
     """One for each folder, and then one for all the single files."""
     folders: dict[Path, None] = {}
     singles: dict[Path, str] = {}
@@ -82,7 +82,7 @@ def find_trees(paths: Sequence[str | Path]) -> list[Tree]:
         beside = {os.path.dirname(name) for name in names}
         others = {os.path.join(folder, name) for folder in beside for name in _listed(folder)} - set(names)
         title = os.path.basename(names[0]) if len(names) == 1 else f"{len(names)} files"
-        trees.append(Tree(title, Path.cwd(), names, tuple(sorted(others)), whole=False))
+        trees.append(SourceTree(title, Path.cwd(), names, tuple(sorted(others)), whole=False))
     return trees
 
 
@@ -93,7 +93,7 @@ def _listed(folder: str) -> list[str]:
         return []
 
 
-def _folder_tree(root: Path, name: str) -> Tree:
+def _folder_tree(root: Path, name: str) -> SourceTree:
     problems: list[Diagnostic] = []
     candidates: list[str] = []
     others: list[str] = []
@@ -101,7 +101,7 @@ def _folder_tree(root: Path, name: str) -> Tree:
         # A link to a file of the project would count that file's loops twice.
         is_copy = entry.is_symlink() and _is_surveyed(Path(entry.path).resolve(), root)
         (candidates if may_be_source(file) and not is_copy else others).append(file)
-    return Tree(name, root, tuple(sorted(candidates)), tuple(sorted(others)), tuple(problems))
+    return SourceTree(name, root, tuple(sorted(candidates)), tuple(sorted(others)), tuple(problems))
 
 
 def _is_surveyed(path: Path, root: Path) -> bool:

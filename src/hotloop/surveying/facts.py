@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hotloop.results.survey import (
-    Definition,
+from hotloop.results.survey.records import (
+    ArrayDefinition,
     DirectiveLine,
     SurveyedFile,
     pack_details,
 )
 from hotloop.source.ir.expressions import Field, Reference
 from hotloop.source.ir.loops import Directive, Language, PlacedLoop, Routine, SourceFile
-from hotloop.surveying.counting import CountedLoop, CountedReference, Counter
+from hotloop.surveying.counting import CountedLoop, CountedReference, OperationCounter
 from hotloop.surveying.metrics import ArrayUse, measure
 
 _LONGEST_HEADER = 120
@@ -74,11 +74,11 @@ def gather(source: SourceFile, root: Path | None = None) -> FileFacts:
     return FileFacts(file, routines, loops)
 
 
-def _counted_routines(source: SourceFile) -> list[tuple[Routine, Counter, tuple[str, ...]]]:
+def _counted_routines(source: SourceFile) -> list[tuple[Routine, OperationCounter, tuple[str, ...]]]:
     """Of a template's instantiations, the one with the most arithmetic stands for all."""
-    chosen: dict[tuple[int, str], tuple[Routine, Counter, tuple[str, ...]]] = {}
+    chosen: dict[tuple[int, str], tuple[Routine, OperationCounter, tuple[str, ...]]] = {}
     for routine in source.routines:
-        counter = Counter(routine.body, shares_loops=source.language in _FORTRAN)
+        counter = OperationCounter(routine.body, shares_loops=source.language in _FORTRAN)
         known_as = routine.symbols or (routine.name,)
         place = routine.span.start, re.sub("<.*>", "", routine.name)
         if other := chosen.get(place):
@@ -123,7 +123,7 @@ class _Details:
     def __init__(self, source: SourceFile, root: Path | None) -> None:
         self._source = source
         self._root = root
-        self._definitions: dict[Definition, int] = {}
+        self._definitions: dict[ArrayDefinition, int] = {}
         self._mentions: list[tuple[int, int, int, int, int, bool, bool]] = []
 
     def add(self, references: list[CountedReference], first_loop: int) -> None:
@@ -157,7 +157,7 @@ class _Details:
             # Where a header is missing, the front end declares what it guesses in a file that is not there.
             file, line = (os.path.relpath(file, self._root), line) if os.path.exists(file) else (None, None)
         name = use.array if source.language in _FORTRAN else use.array.removeprefix("this%").replace("%", ".")
-        definition = Definition(name, reference.type.spelling, use.rank, file, line)
+        definition = ArrayDefinition(name, reference.type.spelling, use.rank, file, line)
         return self._definitions.setdefault(definition, len(self._definitions))
 
     def _home(self, reference: Reference) -> tuple[str, int] | None:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from hotloop.results.survey import (
+from hotloop.results.survey.records import (
     CallSite,
     Features,
     Metrics,
@@ -15,9 +15,9 @@ from hotloop.results.survey import (
     SurveyedLoop,
     SurveyedRoutine,
 )
-from hotloop.source.frontends.fortran.library import Nearest
+from hotloop.source.frontends.fortran.structure.module_index import Nearest
 from hotloop.source.ir.loops import Language
-from hotloop.surveying.call_tree import Edge, Place, place_routines
+from hotloop.surveying.call_tree import CallTreePlace, Edge, place_routines
 from hotloop.surveying.facts import FileFacts
 
 _FORTRAN = (Language.FORTRAN, Language.FIXED_FORTRAN)
@@ -103,7 +103,7 @@ def _resolve_calls(
 
 
 def _with_records(
-    facts: FileFacts, placed: Iterator[tuple[tuple[CallSite, ...], Place]], keys: list[RoutineKey]
+    facts: FileFacts, placed: Iterator[tuple[tuple[CallSite, ...], CallTreePlace]], keys: list[RoutineKey]
 ) -> SurveyedFile:
     """Takes as many from `placed` as the file has routines."""
     routines = []

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from hotloop.results.survey import Features, Metrics
+from hotloop.results.survey.records import Features, Metrics
 from hotloop.source.ir.expressions import Call, Expression, Kind, Literal
 from hotloop.source.ir.loops import Loop
 
@@ -89,7 +89,7 @@ class ArrayUse:
 
 
 @dataclass(slots=True)
-class Tally:
+class LoopTally:
     operations: dict[str, int] = field(default_factory=dict)
     """The weight of each distinct floating-point operation of this level alone."""
     unguarded: set[str] = field(default_factory=set)
@@ -144,7 +144,7 @@ class Tally:
                 step = loop.bounds.step
                 self.tiled |= index in self.bounding or type(step) is not Literal or step.value not in (1, -1)
 
-    def absorb(self, inner: Tally) -> None:
+    def absorb(self, inner: LoopTally) -> None:
         self.loads |= inner.loads
         self.stores |= inner.stores
         self.reused |= inner.reused
@@ -187,7 +187,7 @@ def _trips(loop: Loop) -> int | None:
     return None
 
 
-def _traffic(tally: Tally, scheme: int) -> tuple[int, int, int]:
+def _traffic(tally: LoopTally, scheme: int) -> tuple[int, int, int]:
     """References, indirect ones among them, and bytes. A store counts twice."""
     references = indirect = moved = 0
     for times, uses in ((1, tally.loads), (2, tally.stores)):
@@ -199,7 +199,7 @@ def _traffic(tally: Tally, scheme: int) -> tuple[int, int, int]:
     return references, indirect, moved
 
 
-def measure(loop: Loop, tally: Tally, inner_loops: int) -> tuple[Metrics, Features]:
+def measure(loop: Loop, tally: LoopTally, inner_loops: int) -> tuple[Metrics, Features]:
     (all0, indirect0, bytes0), (all1, indirect1, bytes1), (all2, indirect2, bytes2) = (
         _traffic(tally, scheme) for scheme in range(3)
     )

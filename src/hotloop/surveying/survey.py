@@ -8,18 +8,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.pool import Lost, run_all
 from hotloop.lab.progress import Progress
-from hotloop.results.survey import SurveyedProject
+from hotloop.lab.system.process_pool import Lost, run_all
+from hotloop.results.survey.records import SurveyedProject
 from hotloop.source.compilation import Compilation
-from hotloop.source.frontends.c.database import read_database
-from hotloop.source.frontends.fortran.library import Catalogue, modules_in
+from hotloop.source.frontends.c.libclang.compile_commands import read_database
+from hotloop.source.frontends.fortran.structure.module_index import Catalogue, modules_in
 from hotloop.source.ir.loops import Diagnostic, Language
 from hotloop.surveying.cache import Cache, fingerprint, load_cache, opened, save_cache, sealed
-from hotloop.surveying.discovery import Tree, language_of
+from hotloop.surveying.discovery import SourceTree, language_of
 from hotloop.surveying.facts import FileFacts
+from hotloop.surveying.file_reader import FileReader, FileReading, Task, digest_of, unread
 from hotloop.surveying.linking import link
-from hotloop.surveying.reading import FileReader, Reading, Task, digest_of, unread
 
 _BYTES_FOR_A_WORKER = 100_000
 """Less Fortran than this is read sooner than another worker starts."""
@@ -31,7 +31,7 @@ _MOST_PARSED_IN_FULL = 200
 class _Inventory:
     """The source files of a tree, from one quick look at each."""
 
-    tree: Tree
+    tree: SourceTree
     tasks: dict[str, Task] = field(default_factory=dict)
     catalogue: Catalogue = field(default_factory=Catalogue)
     digests: dict[str, bytes] = field(default_factory=dict)
@@ -88,7 +88,7 @@ def _seconds_allowed(task: Task) -> float:
     return 120 + task.size / 10_000
 
 
-def _needs(file: str, reading: Reading) -> tuple[str, ...]:
+def _needs(file: str, reading: FileReading) -> tuple[str, ...]:
     found = (
         path
         for kind, _, _, path in reading.lookups
@@ -98,7 +98,7 @@ def _needs(file: str, reading: Reading) -> tuple[str, ...]:
     return tuple(sorted(set(found)))
 
 
-def survey_tree(tree: Tree, jobs: int, use_cache: bool, progress: Progress) -> SurveyedProject:
+def survey_tree(tree: SourceTree, jobs: int, use_cache: bool, progress: Progress) -> SurveyedProject:
     progress.step(f"looking through {tree.name}")
     inventory = _Inventory(tree)
     inventory.take()

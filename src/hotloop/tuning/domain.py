@@ -6,7 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 
-class Shape(Enum):
+class DimensionShape(Enum):
     SWITCH = "switch"
     ORDERED = "ordered"
     CATEGORY = "category"
@@ -19,9 +19,9 @@ class Dimension:
     """Something that may be changed. Leaving it as in the original is always possible, and is no option."""
 
     name: str
-    shape: Shape
+    shape: DimensionShape
     options: tuple[str, ...]
-    promise: tuple[float, ...] = ()
+    prior_gain: tuple[float, ...] = ()
     """For each option, the fraction of the run that it is expected to save, before anything is timed."""
     build_cost: float = 0.0
     """What choosing it recompiles, as a fraction of a full build."""

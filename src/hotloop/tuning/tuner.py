@@ -7,30 +7,30 @@ from dataclasses import dataclass, replace
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench
-from hotloop.lab.course import Course, first_run
-from hotloop.lab.executors.crew import Crew
+from hotloop.lab.executors.worker_pool import WorkerPool
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.method import out_of_reach
+from hotloop.lab.workload import Workload, first_run
 from hotloop.project.durations import format_duration
-from hotloop.results.tuning import Rounding
-from hotloop.tuning import policy
-from hotloop.tuning.exactness import price_of_exactness
-from hotloop.tuning.loop import SearchLoop
-from hotloop.tuning.modernizing import modernized
-from hotloop.tuning.offers import Offers
+from hotloop.results.tuning.result import Rounding
+from hotloop.tuning.engine import policy
+from hotloop.tuning.engine.search_loop import SearchLoop
+from hotloop.tuning.engine.testbed import Standing
+from hotloop.tuning.measurement.project_testbed import ProjectTestbed
 from hotloop.tuning.options import TuneOptions
-from hotloop.tuning.project_testbed import ProjectTestbed
+from hotloop.tuning.result.exactness import price_of_exactness
+from hotloop.tuning.result.modernize import modernized
 from hotloop.tuning.searches.protocol import Search
 from hotloop.tuning.searches.registry import SEARCHES
-from hotloop.tuning.testbed import Standing
+from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 
 
 @dataclass
 class SearchState:
     """How far `tune` has come. Whatever is None was not reached, or found nothing."""
 
-    course: Course | None = None
+    workload: Workload | None = None
     testbed: ProjectTestbed | None = None
     search: Search | None = None
     loop: SearchLoop | None = None
@@ -43,13 +43,17 @@ class SearchState:
 
 
 def run_search(
-    bench: Bench, options: TuneOptions, progress: Progress, crew: Crew, publish: Callable[[SearchState], None]
+    bench: Bench,
+    options: TuneOptions,
+    progress: Progress,
+    workers: WorkerPool,
+    publish: Callable[[SearchState], None],
 ) -> SearchState:
     """`publish` is called whenever the best confirmed result has changed."""
     state = SearchState()
     with suppress(OutOfTime):
-        testbed = _set_up(bench, options, progress, crew, state)
-        budget, source = bench.budget, testbed.offers.source
+        testbed = _set_up(bench, options, progress, workers, state)
+        budget, source = bench.budget, testbed.candidates.source
         if options.search != "auto":
             expected = options.trials or policy.trials_within(
                 budget.left, testbed.build_seconds, testbed.run_seconds
@@ -63,25 +67,25 @@ def run_search(
             with budget.holding_back(pricing):
                 with budget.at_most((1 - policy.MODERNIZING_SHARE * bool(newer)) * budget.left):
                     loop.run()
-                crew.dismiss()
+                workers.dismiss()
                 if newer:
                     progress.step("trying newer OpenMP")
                     state.modernized = modernized(testbed, loop.standings.incumbent, newer)
             if pricing:
                 progress.step("finding what a tolerance for rounding would gain")
-                state.rounding = price_of_exactness(bench, testbed.course, testbed.offers, state.result)
+                state.rounding = price_of_exactness(bench, testbed.workload, testbed.candidates, state.result)
     return state
 
 
 def _seconds_to_price_exactness(bench: Bench, testbed: ProjectTestbed) -> float:
     """Zero if it is not to be done."""
-    if bench.project.check.states_tolerance or "flags" not in testbed.offers.spaces:
+    if bench.project.check.states_tolerance or "flags" not in testbed.candidates.spaces:
         return 0.0
-    return policy.seconds_for_rounding(testbed.build_seconds, testbed.course.seconds, bench.budget.seconds)
+    return policy.seconds_for_rounding(testbed.build_seconds, testbed.workload.seconds, bench.budget.seconds)
 
 
 def _set_up(
-    bench: Bench, options: TuneOptions, progress: Progress, crew: Crew, state: SearchState
+    bench: Bench, options: TuneOptions, progress: Progress, workers: WorkerPool, state: SearchState
 ) -> ProjectTestbed:
     project, budget = bench.project, bench.budget
     progress.step("running the original")
@@ -98,9 +102,9 @@ def _set_up(
     )
 
     progress.step("learning what its output must look like")
-    state.course = course = Course(bench, first, accept_spread=options.accept_spread)
+    state.workload = workload = Workload(bench, first, accept_spread=options.accept_spread)
     state.testbed = testbed = ProjectTestbed(
-        bench, course, Offers(bench, options, progress), options, crew, progress
+        bench, workload, CandidateSpaces(bench, options, progress), options, workers, progress
     )
     if testbed.journal.reused:
         progress.note(f"Going on from {len(testbed.journal.reused)} trials in the journal.")

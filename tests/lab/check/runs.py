@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from hotloop.lab.check.conditions import FAKE_HOST, PLAIN, STRETCH, Conditions
-from hotloop.lab.check.learning import OutputCheck
-from hotloop.lab.check.output import Output
+from hotloop.lab.check.calibration.conditions import FAKE_HOST, PLAIN, STRETCH, Conditions
+from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.output_check import OutputCheck
 from hotloop.project.loading import load_project
 
 

@@ -9,10 +9,10 @@ import pytest
 import hotloop
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import open_bench
-from hotloop.lab.course import Course, first_run
 from hotloop.lab.progress import Progress
+from hotloop.lab.workload import Workload, first_run
 from hotloop.project.loading import load_project
-from hotloop.results.journal import read_trials
+from hotloop.results.tuning.journal import read_trials
 from tests.projects import processes_in, wait_until, write_project
 
 # Ranks print a word at a time, at once, and nothing in a line says whose it is. With 3 ranks the sum is wrong.
@@ -81,8 +81,8 @@ def test_the_slowest_rank_and_each_ranks_host_are_masked(tmp_path):
     """
     write_project(tmp_path, {"a.c": program}, build="mpicc a.c -o app", run="mpirun -np 2 ./app")
     with open_bench(load_project(tmp_path)) as bench:
-        course = Course(bench, first_run(bench, bench.project.run, "run"), timed=False)
-    assert [note.partition(": ")[2] for note in course.summary().masked] == [
+        workload = Workload(bench, first_run(bench, bench.project.run, "run"), timed=False)
+    assert [note.partition(": ")[2] for note in workload.summary().masked] == [
         "0 at <host>",
         "halo <slowest or fastest rank>: <time>",
     ]

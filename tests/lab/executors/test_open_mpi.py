@@ -6,10 +6,10 @@ import pytest
 
 import hotloop
 from hotloop.lab.bench import open_bench
-from hotloop.lab.course import Course, first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.race import Method
+from hotloop.lab.workload import Workload, first_run
 from hotloop.project.loading import load_project
 from tests.lab.executors.test_mpi import APART, SEARCH, outcomes
 from tests.lab.executors.test_mpi import PROGRAM as RANKS
@@ -52,7 +52,7 @@ def test_raced_ranks_print_what_they_print_in_a_plain_run(tmp_path):
     with open_bench(load_project(project(tmp_path, run="mpirun.openmpi -np 2 ./app talks"))) as bench:
         first = first_run(bench, bench.project.run, "run")
         assert first.done.launch.stdout.read_text() == APART
-        results = Course(bench, first, timed=False).heat([bench.original] * 2, by=Method.RACE)
+        results = Workload(bench, first, timed=False).time_round([bench.original] * 2, by=Method.RACE)
         assert [result.outcome for result in results] == [Outcome.TIMED] * 2
         # A run that waits is repeated plainly, so the signal is sent once more here.
         paused = "mpirun.openmpi -np 1 sh -c 'kill -CONT $PPID; sleep 0.2'"

@@ -14,7 +14,7 @@ from hotloop.errors import InputError, MissingToolError, ProgramError
 from hotloop.lab.executors.mailbox import Mailbox
 from hotloop.lab.progress import Progress
 from hotloop.modelling.screening.judging import LEAST_RUNS
-from hotloop.results.journal import read_trials
+from hotloop.results.tuning.journal import read_trials
 from tests.projects import contents, processes_in, wait_until, write_project
 
 # Every K but 0 is far faster. The driver's original waits while the journal has more lines than the gate allows,

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import hotloop
-from hotloop.lab import native
 from hotloop.lab.bench import open_bench
-from hotloop.lab.guard.rules import Access, rules_for
+from hotloop.lab.guard.rules import WriteAccess, rules_for
+from hotloop.lab.system import native
 from hotloop.project.loading import load_project
 from tests.projects import contents, write_project
 
@@ -100,7 +100,7 @@ def test_the_kernel_keeps_a_static_program_in_its_copy(tmp_path, home):
 
 def test_run_has_the_rule_of_shared_memory(home):
     first = next(rule for rule in rules_for([], [], {}) if "/run/media/me/data".startswith(rule.prefix))
-    assert first.access is Access.NEW_FILES
+    assert first.access is WriteAccess.NEW_FILES
 
 
 def test_a_new_file_in_a_hidden_folder_is_checked_and_removed(tmp_path, home):

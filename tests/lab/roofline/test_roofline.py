@@ -1,8 +1,8 @@
 import pytest
 
 from hotloop.errors import MissingToolError
-from hotloop.lab import native
 from hotloop.lab.roofline import Roofline, cached_roofline, measure_roofline
+from hotloop.lab.system import native
 
 
 @pytest.fixture

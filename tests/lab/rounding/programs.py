@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hotloop.lab.bench import open_bench
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
 from hotloop.project.loading import load_project
 from tests.projects import write_project

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.rounding.difference import rounding_difference
 from tests.lab.rounding.programs import CASES, bench_of, keeps_every_bit, with_flags
@@ -126,5 +126,5 @@ def test_once_lines_are_needed_a_variant_is_built_only_once(tmp_path, monkeypatc
     with bench_of(tmp_path, "gcc -O2 -march=haswell dot.c") as bench:
         assert rounding_difference(bench, bench.build(with_flags("-funroll-loops"))) is None
         variant = bench.build(with_flags("-O3"))
-        monkeypatch.setattr("hotloop.lab.build.Builder.build", None)
+        monkeypatch.setattr("hotloop.lab.builds.builder.Builder.build", None)
         assert "at dot.c:9" in rounding_difference(bench, variant)

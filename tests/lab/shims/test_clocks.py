@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from hotloop.lab.check.conditions import SCALE, FakeClock
-from hotloop.lab.experiments import clock_settings
+from hotloop.lab.check.calibration.conditions import SCALE, FakeClock
+from hotloop.lab.check.calibration.experiments import clock_settings
 from hotloop.lab.shims import libraries
 
 WALL_CLOCKS = 6

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.lab.timing.comparison import Verdict, settle
+from hotloop.lab.timing.comparison import TimingVerdict, settle
 from hotloop.lab.timing.statistics import Pair, speedup_of
 
 
@@ -32,33 +32,35 @@ def verdicts(ratio, **settings):
 @pytest.mark.parametrize("settings", [{}, {"noise": 0.3}, {"stalls": 0.05}])
 def test_equal_programs_are_seldom_told_apart(settings):
     found = verdicts(1.0, **settings)
-    assert found[Verdict.FASTER] + found[Verdict.SLOWER] <= 400 * (0.05 if "noise" in settings else 0.01)
+    assert found[TimingVerdict.FASTER] + found[TimingVerdict.SLOWER] <= 400 * (
+        0.05 if "noise" in settings else 0.01
+    )
 
 
 def test_five_percent_is_found_either_way():
-    assert verdicts(1.05)[Verdict.FASTER] > 0.95 * 400
-    assert verdicts(1 / 1.05)[Verdict.SLOWER] > 0.95 * 400
+    assert verdicts(1.05)[TimingVerdict.FASTER] > 0.95 * 400
+    assert verdicts(1 / 1.05)[TimingVerdict.SLOWER] > 0.95 * 400
 
 
 def test_repeated_looks_leave_the_risk_of_a_false_gain_as_it_is():
     found = Counter(settle(machine(seed, 1.01), 48).verdict for seed in range(2000))
-    assert found[Verdict.FASTER] <= 0.03 * 2000
+    assert found[TimingVerdict.FASTER] <= 0.03 * 2000
 
 
 def test_a_clear_gain_stops_at_the_first_look():
     found = settle(machine(1, 3.0), 48)
-    assert (found.verdict, len(found.plain)) == (Verdict.FASTER, 4)
+    assert (found.verdict, len(found.plain)) == (TimingVerdict.FASTER, 4)
 
 
 def test_fewer_than_four_pairs_confirm_nothing():
     found = settle(machine(1, 3.0, pairs=3), 24)
-    assert found.verdict is Verdict.INCONCLUSIVE
+    assert found.verdict is TimingVerdict.INCONCLUSIVE
     assert found.more_pairs > 3
 
 
 def test_no_gain_needs_a_narrow_interval():
-    assert settle(machine(1, 1.0, noise=0.005), 24).verdict is Verdict.NO_GAIN
-    assert settle(machine(1, 1.0, noise=0.3), 24).verdict is Verdict.INCONCLUSIVE
+    assert settle(machine(1, 1.0, noise=0.005), 24).verdict is TimingVerdict.NO_GAIN
+    assert settle(machine(1, 1.0, noise=0.3), 24).verdict is TimingVerdict.INCONCLUSIVE
 
 
 def test_no_time_at_all():

@@ -7,14 +7,14 @@ import pytest
 
 import hotloop
 from benchmarks.noise import Replay
-from hotloop.lab import duel
-from hotloop.lab.confirmation import confirm
-from hotloop.lab.course import Result
-from hotloop.lab.keeper.process import State, Usage
+from hotloop.lab.ab_comparison import commands
 from hotloop.lab.outcome import Outcome
+from hotloop.lab.supervisor.process import State, Usage
 from hotloop.lab.timing.budget import OutOfTime
+from hotloop.lab.timing.confirmation import confirm
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair, speedup_of
+from hotloop.lab.workload import RunResult
 
 SEEDS = 200
 RACE_BIAS = 1.05
@@ -41,17 +41,17 @@ class Machine:
 
 
 def by_tune(machine, _monkeypatch):
-    def heat(_variants, by=Method.RACE, **_):
-        return [Result(Outcome.TIMED, seconds=seconds) for seconds in machine.run_both(by)]
+    def time_round(_variants, by=Method.RACE, **_):
+        return [RunResult(Outcome.TIMED, seconds=seconds) for seconds in machine.run_both(by)]
 
-    return confirm(SimpleNamespace(heat=heat), "original", "variant").speedup
+    return confirm(SimpleNamespace(time_round=time_round), "original", "variant").speedup
 
 
 def by_compare(machine, monkeypatch):
-    def ending(_launches, heat, _budget):
-        return enumerate(Usage(State.ENDED, seconds=seconds) for seconds in machine.run_both(heat.method))
+    def ending(_launches, settings, _budget):
+        return enumerate(Usage(State.ENDED, seconds=seconds) for seconds in machine.run_both(settings.method))
 
-    monkeypatch.setattr(duel, "ending", ending)
+    monkeypatch.setattr(commands, "ending", ending)
     return hotloop.compare("./old", "./new", git=False).speedup
 
 

@@ -2,11 +2,11 @@ import shlex
 
 import pytest
 
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.toolchain import probes
 from hotloop.lab.toolchain.compilations import compilations
 from hotloop.lab.toolchain.identity import from_banner, identify
-from tests.lab.compiling.small_builds import CLANG, CLANGXX, FLANG, GCC, GFORTRAN, GXX
+from tests.lab.compiler_calls.small_builds import CLANG, CLANGXX, FLANG, GCC, GFORTRAN, GXX
 
 
 @pytest.mark.parametrize(

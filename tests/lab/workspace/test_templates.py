@@ -1,8 +1,8 @@
 import pytest
 
 from hotloop.errors import InputError
-from hotloop.lab import provenance
 from hotloop.lab.bench import open_bench
+from hotloop.lab.builds import provenance
 from hotloop.lab.recipe import Recipe
 from hotloop.project.loading import load_project
 from tests.projects import contents, write_project

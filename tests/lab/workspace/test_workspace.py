@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from hotloop.errors import InputError
-from hotloop.lab import provenance
 from hotloop.lab.bench import Bench, open_bench
+from hotloop.lab.builds import provenance
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace import bulk
@@ -22,7 +22,7 @@ MESH = "7" * (5 << 20)
 def test_a_large_input_is_copied_once_until_a_run_writes_to_it(tmp_path):
     project = load_project(write_project(tmp_path, {"mesh": MESH}, build="true", run="wc -c < mesh"))
     with open_bench(project) as bench:
-        assert (bench.run(bench.original).lane.folder / "mesh").samefile(bench.root / "mesh")
+        assert (bench.run(bench.original).sandbox.folder / "mesh").samefile(bench.root / "mesh")
         assert not (bench.root / "mesh").samefile(tmp_path / "mesh")
 
         bench.run(bench.original, "echo more >> mesh")
@@ -30,7 +30,7 @@ def test_a_large_input_is_copied_once_until_a_run_writes_to_it(tmp_path):
         bench.show(bench.original)
         assert int(done.launch.stdout.read_text()) == len(MESH)
         assert (bench.root / "mesh").read_text() == (tmp_path / "mesh").read_text() == MESH
-        assert not (done.lane.folder / "mesh").samefile(bench.root / "mesh")
+        assert not (done.sandbox.folder / "mesh").samefile(bench.root / "mesh")
 
 
 def test_a_helpers_copy_has_the_drivers_context_and_binaries(tmp_path):

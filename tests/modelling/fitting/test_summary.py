@@ -4,7 +4,7 @@ from hotloop.errors import InputError
 from hotloop.modelling.fitting.fitter import fit_series
 from hotloop.modelling.fitting.shapes import shape_of
 from hotloop.modelling.fitting.summary import parse_target, summarise
-from hotloop.results.taint import Function, Parameter, Taint
+from hotloop.results.modelling.taint import Parameter, Taint, TaintedFunction
 from tests.modelling.series import DOUBLING, grid, measured
 
 
@@ -65,9 +65,9 @@ def test_a_bad_target_is_explained(text, message):
 
 def test_shapes_come_from_the_function_that_a_call_path_ends_in():
     functions = {
-        "solve": Function("a.c", 1, ("_Z5solvev",), total=(("a", "b"), ("c",))),
-        "banner": Function("a.c", 9, ("banner",)),
-        "unrun": Function("a.c", 20, ("unrun",), unknown=True),
+        "solve": TaintedFunction("a.c", 1, ("_Z5solvev",), total=(("a", "b"), ("c",))),
+        "banner": TaintedFunction("a.c", 9, ("banner",)),
+        "unrun": TaintedFunction("a.c", 20, ("unrun",), unknown=True),
     }
     taint = Taint("counts", dict.fromkeys("abc", Parameter("1", "relevant")), (("a",),), (), functions)
     for spelling in ("main->solve", "_Z5solvev", "main->void solve(int, double)"):

@@ -3,13 +3,13 @@ import os
 import pytest
 
 from hotloop.lab.bench import open_bench
-from hotloop.lab.calltimes.marking import mark_in_loop
+from hotloop.lab.calltimes.loop_markers import mark_in_loop
 from hotloop.lab.calltimes.paths import MARK, CallPath, CallTimes, Probes
 from hotloop.modelling.measuring.regions import Regions
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.measuring.selection import choose_probes
 from hotloop.project.loading import load_project
-from hotloop.results.readings import Order, Reading
+from hotloop.results.modelling.run_journal import Order, RunRecord
 from tests.modelling.clocked import clocked_project
 from tests.projects import write_project
 
@@ -175,7 +175,7 @@ def test_the_busiest_worker_stands_in_only_for_a_main_thread_that_waits(asleep, 
         CallPath((name,), 0, thread, 1, 5 - thread)
         for thread, name in enumerate(["main", "worker", "worker"])
     ]
-    reading = Reading(Order(()), 5, 5, calls=CallTimes(tuple(paths), asleep=asleep))
+    reading = RunRecord(Order(()), 5, 5, calls=CallTimes(tuple(paths), asleep=asleep))
     parts = Regions([reading], None, None).parts(reading)
     assert {name: part.seconds for name, part in parts.items() if part.seconds} == seconds
 

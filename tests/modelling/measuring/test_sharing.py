@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from hotloop.lab.bench import open_bench
-from hotloop.lab.executors.helpers import Helpers, assist
+from hotloop.lab.executors.batch_exchange import JobPool, assist
 from hotloop.lab.executors.mailbox import Mailbox
 from hotloop.lab.progress import SILENT
 from hotloop.modelling.measuring.sharing import SharingRunner, open_runner
@@ -15,14 +15,14 @@ def test_each_repetition_is_measured_whole_by_one_job(tmp_path):
     run = "[[ $PWD = */work/copy* ]] && echo took {n}1 || echo took {n}2"
     settings = {"build": "true", "run": run, "time": r"took (\d+)", "parameters": {"n": [1, 2, 3]}}
     project = load_project(write_project(tmp_path / "project", **settings))
-    crew = Helpers(Mailbox(tmp_path), 1, SILENT)
-    crew.enlist(partial(open_runner, project))
+    workers = JobPool(Mailbox(tmp_path), 1, SILENT)
+    workers.enlist(partial(open_runner, project))
     with ThreadPoolExecutor() as pool, open_bench(project) as bench:
         pool.submit(assist, Mailbox(tmp_path), 1, 2, lambda: False)
         try:
-            runner = SharingRunner(bench, crew)
-            wait_until(lambda: crew.size(runner) == 2)
+            runner = SharingRunner(bench, workers)
+            wait_until(lambda: workers.size(runner) == 2)
             readings = runner.measure([{"n": n} for n in "123"], repetitions=2)
         finally:
-            crew.dismiss()
+            workers.dismiss()
     assert [reading.seconds for reading in readings] == [11, 12, 21, 22, 31, 32]

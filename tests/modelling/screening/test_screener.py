@@ -9,7 +9,7 @@ from hotloop.modelling.screening.decart import grow_tree
 from hotloop.modelling.screening.encoding import Timed, encode
 from hotloop.modelling.screening.screener import Screener, small_levels
 from hotloop.project.loading import load_project
-from hotloop.results.readings import Reading
+from hotloop.results.modelling.run_journal import RunRecord
 from tests.projects import write_project
 
 
@@ -89,7 +89,7 @@ def failing(simulator, fails):
     def measure(points, repetitions):
         readings = simulator(points, repetitions)
         return [
-            Reading(each.order, failure="it crashed") if fails(each.order.point) else each
+            RunRecord(each.order, failure="it crashed") if fails(each.order.point) else each
             for each in readings
         ]
 

@@ -1,7 +1,7 @@
 from hotloop.modelling.taint.deduction import deduce
 from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine
 from hotloop.project.model import Choices, Project
-from hotloop.results.taint import current_taint, load_taint, save_taint
+from hotloop.results.modelling.taint import current_taint, load_taint, save_taint
 
 MAIN, WORK, IDLE = Routine("main", "a.c", 20), Routine("work", "a.c", 1), Routine("idle", "a.c", 10)
 REGION = Routine("work._omp_fn.0", "a.c", 2)

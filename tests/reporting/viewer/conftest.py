@@ -12,10 +12,10 @@ from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
-from hotloop.results.findings import load_findings
-from hotloop.results.modelled import modelled
-from hotloop.results.profile import load_profile
-from hotloop.results.tainted import tainted
+from hotloop.results.profiling.findings import load_findings
+from hotloop.results.profiling.profile import load_profile
+from hotloop.results.survey.model_annotations import modelled
+from hotloop.results.survey.taint_annotations import tainted
 from hotloop.surveying.classes import REMEDIES
 from tests.reporting.viewer.sample import copy_basin
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from hotloop.results.classifications import classifications_path
+from hotloop.results.survey.classifications import classifications_path
 from tests.reporting.viewer.browsing import Link, pressed, selected
 from tests.reporting.viewer.test_routes import CLIENT
 

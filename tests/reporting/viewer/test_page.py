@@ -8,18 +8,18 @@ from hotloop import survey, taint
 from hotloop.lab.profiling.profile import Profile, StackShare
 from hotloop.learning.traits import loop_traits
 from hotloop.project.loading import load_project
-from hotloop.results.changes import Change
-from hotloop.results.classifications import classifications_path
-from hotloop.results.evidence.store import Shelf, Store, data_folder
-from hotloop.results.findings import CostlyPlace, save_findings
-from hotloop.results.forecast import Forecast, save_forecast
-from hotloop.results.models import Model, Prediction
-from hotloop.results.profile import save_profile
-from hotloop.results.tuning import Speedup, Tuning, Verdict, new_result_folder, save_tuning
+from hotloop.results.evidence.store import EvidenceStore, Shelf, data_folder
+from hotloop.results.modelling.forecast import Forecast, save_forecast
+from hotloop.results.modelling.models import Model, Prediction
+from hotloop.results.profiling.findings import CostlyPlace, save_findings
+from hotloop.results.profiling.profile import save_profile
+from hotloop.results.survey.classifications import classifications_path
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Speedup, Tuning, Verdict, new_result_folder, save_tuning
 from tests.learning.made_up import case
 from tests.projects import write_project
 from tests.reporting.viewer.browsing import pressed, selected
-from tests.results.test_findings import POW
+from tests.results.profiling.test_findings import POW
 
 
 def test_the_project_view(page, serve, basin):
@@ -100,7 +100,7 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     save_tuning(new_result_folder(basin), tuning)
     file = next(file for file in survey(basin, jobs=1).projects[0].files if file.file == relax.file)
     alike = [case(number, "simd", 9.0, loop_traits(relax, file)) for number in range(3)]
-    Store(data_folder()).add(Shelf.OWN, alike)
+    EvidenceStore(data_folder()).add(Shelf.OWN, alike)
     page.goto(serve(basin).url)
     expect(page.locator(".kernels tbody tr").first).to_contain_text("75%")
     expect(page.locator(".gain")).to_have_text("1.30× faster")

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 import hotloop
-from hotloop.results.changes import Change
-from hotloop.results.tuning import Tuning, Verdict, new_result_folder, save_tuning
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Tuning, Verdict, new_result_folder, save_tuning
 from tests.projects import write_project
 
 CLIENT = httpx.Client(trust_env=False, timeout=None, headers={"Connection": "close"})

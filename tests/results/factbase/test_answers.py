@@ -6,11 +6,11 @@ import pytest
 from pyoxigraph import RdfFormat, Store
 
 from hotloop import survey
-from hotloop.results.classifications import classify
 from hotloop.results.factbase import ontology
-from hotloop.results.factbase.answers import Table, answer
+from hotloop.results.factbase.answers import QueryTable, answer
 from hotloop.results.factbase.questions import question, ready_made
-from hotloop.results.factbase.scope import Scope
+from hotloop.results.factbase.scope import QueryScope
+from hotloop.results.survey.classifications import classify
 from hotloop.surveying.classes import REMEDIES
 from tests.reporting.viewer.sample import copy_basin
 
@@ -83,7 +83,7 @@ def test_a_parallel_nest_is_not_a_serial_kernel(basin):
 
 @pytest.mark.parametrize("name", ready_made())
 def test_a_ready_made_query_loses_nothing_by_its_scope(basin, name):
-    assert answer(question(name), basin) == answer(replace(question(name), scope=Scope()), basin)
+    assert answer(question(name), basin) == answer(replace(question(name), scope=QueryScope()), basin)
 
 
 @pytest.mark.parametrize(
@@ -106,8 +106,12 @@ def test_a_ready_made_query_loses_nothing_by_its_scope(basin, name):
 )
 def test_a_users_query_loses_nothing_by_its_scope(basin, pattern, is_narrowed):
     asked = question(f"SELECT (COUNT(*) AS ?count) {{ {pattern} }}")
-    assert (asked.scope != Scope()) == is_narrowed
-    assert answer(asked, basin) == answer(replace(asked, scope=Scope()), basin) != Table(("count",), ((0,),))
+    assert (asked.scope != QueryScope()) == is_narrowed
+    assert (
+        answer(asked, basin)
+        == answer(replace(asked, scope=QueryScope()), basin)
+        != QueryTable(("count",), ((0,),))
+    )
 
 
 def test_two_projects_of_one_name_stay_apart(basin):
@@ -125,7 +129,7 @@ def test_the_turtle_export_reads_back_with_the_users_text(basin):
 def test_text_stays_text_in_a_spreadsheet(basin):
     (row,) = csv.DictReader(io.StringIO(answer(question("classified"), basin).as_csv()))
     assert row["note"] == "'" + NOTE
-    assert Table(("a", "b", "c"), ((-1, "-1+x", "\t@x"),)).as_csv() == "a,b,c\r\n-1,'-1+x,'\t@x\r\n"
+    assert QueryTable(("a", "b", "c"), ((-1, "-1+x", "\t@x"),)).as_csv() == "a,b,c\r\n-1,'-1+x,'\t@x\r\n"
 
 
 def test_ask_gives_one_cell(basin):

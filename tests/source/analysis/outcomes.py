@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hotloop.source.refusal import FAULT
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.tuning.options import SOURCE_SPACES
-from hotloop.tuning.spaces.source_offers import SourcePolicy, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
 
 _SUREST_FIRST = "proven", "assumed"
 

@@ -3,7 +3,7 @@
 import pytest
 
 from hotloop.lab.bench import open_bench
-from hotloop.lab.reading import read_sources
+from hotloop.lab.builds.compiled_sources import read_sources
 from hotloop.project.loading import load_project
 from hotloop.source.analysis.dependence.mentions import calls
 from tests.source.analysis.outcomes import outcome

@@ -6,7 +6,7 @@ import pytest
 from sklearn.svm import SVC
 
 from hotloop.surveying.prediction import training
-from hotloop.surveying.prediction.model import DATA, THRESHOLD, Model, Scaling, load_model
+from hotloop.surveying.prediction.model import DATA, THRESHOLD, KernelModel, Scaling, load_model
 from hotloop.surveying.prediction.table import read_table, write_table
 
 
@@ -60,6 +60,8 @@ def test_plain_numbers_score_as_the_library_does():
     points = np.log1p(counts.T)
     fitted = SVC(C=32, gamma=8).fit(points, counts[0] > counts[1])
     scaling = Scaling(("FOP", "AR"), (0, 0), (1, 1))
-    model = Model(scaling, fitted.dual_coef_[0], fitted.intercept_[0], fitted.support_vectors_.tolist(), 8)
+    model = KernelModel(
+        scaling, fitted.dual_coef_[0], fitted.intercept_[0], fitted.support_vectors_.tolist(), 8
+    )
     expected = 1 / (1 + np.exp(-fitted.decision_function(points)))
     assert model.scores({"FOP": counts[0], "AR": counts[1]}) == pytest.approx(expected)

@@ -3,11 +3,11 @@
 import shutil
 import subprocess
 
-from hotloop.lab.binaries import read_binary
-from hotloop.lab.compiling.wrapper import wrapper_script
-from hotloop.lab.timing.comparison import Verdict
+from hotloop.lab.builds.binaries import read_binary
+from hotloop.lab.compiler_calls.wrapper import wrapper_script
+from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.project.loading import load_project
-from hotloop.results.tuning import Tuning, new_result_folder, save_tuning
+from hotloop.results.tuning.result import Tuning, new_result_folder, save_tuning
 from tests.projects import write_project
 
 # Each file tells whether it got the flags, and whether they came after the build's own -O0.
@@ -23,7 +23,7 @@ def store_result(folder, compiler=None, env=None):
     if wrapper:
         (results / "compiler-wrapper").write_text(wrapper)
     tuning = Tuning(
-        Verdict.FASTER,
+        TimingVerdict.FASTER,
         "",
         flags=compiler.flags if compiler else (),
         compiler=compiler,

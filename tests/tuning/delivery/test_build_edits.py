@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 import hotloop
-from hotloop.lab.compiling.profiler import profiler_of
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.pgo import profiler_of
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.toolchain.identity import identify
 from hotloop.tuning.delivery.proof import IDENTICAL, SAME_CALLS
-from tests.lab.compiling.small_builds import CLANG, GCC
+from tests.lab.compiler_calls.small_builds import CLANG, GCC
 from tests.projects import contents, write_project
 from tests.results.releases import copy_released
 from tests.tuning.delivery.stored_results import (

@@ -3,12 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from hotloop.tuning.domain import Dimension, Domain, Observation, Shape
+from hotloop.tuning.domain import Dimension, DimensionShape, Domain, Observation
 
 
-def switches(count, promise=0.02, build_cost=0.0, prefix="s"):
+def switches(count, prior_gain=0.02, build_cost=0.0, prefix="s"):
     return [
-        Dimension(f"{prefix}{index}", Shape.SWITCH, ("on",), (promise,), build_cost) for index in range(count)
+        Dimension(f"{prefix}{index}", DimensionShape.SWITCH, ("on",), (prior_gain,), build_cost)
+        for index in range(count)
     ]
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.landscapes import KINDS, races, simulated, true_speedup
 from hotloop.errors import InputError
-from hotloop.tuning.domain import Choice, Dimension, Domain, Observation, Shape, point
+from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Domain, Observation, point
 from hotloop.tuning.searches.protocol import SearchSettings
 from hotloop.tuning.searches.registry import SEARCHES
 from tests.tuning.searches.formulas import Formula, switches
@@ -47,7 +47,9 @@ def test_a_seed_decides_the_search(start):
 
 def test_a_tiny_domain_is_tried_in_full_and_then_left(start):
     speeds = {"a": 0.7, "b": 1.4, "c": 1.2}
-    knob = Formula([Dimension("knob", Shape.CATEGORY, tuple(speeds))], lambda chosen: speeds[chosen["knob"]])
+    knob = Formula(
+        [Dimension("knob", DimensionShape.CATEGORY, tuple(speeds))], lambda chosen: speeds[chosen["knob"]]
+    )
     search = start(knob.domain)
     points = asked(search, knob, 50)
     assert {each[0].option for each in points} == set(speeds)
@@ -63,7 +65,7 @@ def test_with_nothing_to_try_it_is_finished(start, domain):
 
 @pytest.mark.parametrize("others", [0, 10])
 def test_knobs_that_are_only_allowed_together_are_found(start, others):
-    knobs = [Dimension(name, Shape.ORDERED, ("8", "32", "64")) for name in ("rows", "columns")]
+    knobs = [Dimension(name, DimensionShape.ORDERED, ("8", "32", "64")) for name in ("rows", "columns")]
     formula = Formula(
         knobs + switches(others),
         lambda chosen: 1.5 if chosen.get("rows") == "32" else 1.0,
@@ -84,7 +86,7 @@ def test_it_goes_on_where_nearly_every_point_is_refused(start):
 
 
 def test_it_finds_a_good_patch_among_thousands(start):
-    patches = Dimension("passes", Shape.SEQUENCE, tuple(map(str, range(15_000))))
+    patches = Dimension("passes", DimensionShape.SEQUENCE, tuple(map(str, range(15_000))))
     formula = Formula([patches], None)
     formula.speedup = lambda each: 1.2 if any(int(choice.option) % 10 == 0 for choice in each) else 1.0
     search = start(formula.domain)

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.flags import flags_space
-from tests.lab.compiling.small_builds import (
+from tests.lab.compiler_calls.small_builds import (
     CLANG,
     FLANG,
     GCC,
@@ -72,7 +72,7 @@ def test_native_flags_are_labelled_and_left_out_of_a_portable_search(tmp_path):
 
 def test_an_unoptimised_build_tries_a_level_first(tmp_path):
     space = space_for(c_project(tmp_path, GCC))
-    _, best = max(pair for d in space.dimensions for pair in zip(d.promise, d.options, strict=True))
+    _, best = max(pair for d in space.dimensions for pair in zip(d.prior_gain, d.options, strict=True))
     assert best == "-O3 -fwrapv -fno-strict-aliasing -fno-aggressive-loop-optimizations"
 
 

@@ -3,12 +3,21 @@ import subprocess
 
 import pytest
 
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.pass_patches import Patch, patched
 from hotloop.tuning.spaces.passes import passes_space
-from tests.lab.compiling.small_builds import CLANG, FLANG, GCC, HOT, build, c_project, fortran_project, run
+from tests.lab.compiler_calls.small_builds import (
+    CLANG,
+    FLANG,
+    GCC,
+    HOT,
+    build,
+    c_project,
+    fortran_project,
+    run,
+)
 
 NESTED = "globalopt,function<eager-inv>(gvn<>,loop(indvars)),verify"
 

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.profiling.profile import FunctionShare, Profile
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.tuning.domain import Choice
@@ -50,7 +50,7 @@ def test_a_serial_program_gets_only_the_allocator(tmp_path):
 
 def test_time_in_the_allocator_raises_its_promise(tmp_path):
     busy = space_for(tmp_path, functions=(FunctionShare("munmap", None, "libc.so.6", 0.2),))
-    assert max(busy.dimensions[0].promise) > 2 * max(space_for(tmp_path).dimensions[0].promise)
+    assert max(busy.dimensions[0].prior_gain) > 2 * max(space_for(tmp_path).dimensions[0].prior_gain)
 
 
 def test_an_allocator_from_conda_is_found(tmp_path):

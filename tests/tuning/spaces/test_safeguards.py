@@ -4,15 +4,15 @@ import subprocess
 
 import pytest
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.lab.rounding.difference import rounding_difference
 from hotloop.learning.changes import aim_of
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.flags import flags_space
 from hotloop.tuning.spaces.pass_patches import patched, patches_for
-from tests.lab.compiling.small_builds import GCC, GFORTRAN, build, run
+from tests.lab.compiler_calls.small_builds import GCC, GFORTRAN, build, run
 from tests.lab.rounding.programs import CASES, bench_of, keeps_every_bit
 
 

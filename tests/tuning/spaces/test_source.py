@@ -5,7 +5,7 @@ import pytest
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.c import CStyle
-from hotloop.source.frontends.c.reading import read
+from hotloop.source.frontends.c.reader import read
 from hotloop.tuning.domain import Choice
 from hotloop.tuning.spaces.source import SourcePolicy, source_space
 
@@ -39,9 +39,9 @@ def space_of(folder: Path, name, text=None, share=None, openmp=201511, spaces=BO
 def choices(space):
     """Most promising first."""
     ranked = [
-        (-promise, Choice(it.name, option))
+        (-prior_gain, Choice(it.name, option))
         for it in space.dimensions
-        for option, promise in zip(it.options, it.promise, strict=True)
+        for option, prior_gain in zip(it.options, it.prior_gain, strict=True)
     ]
     return [choice for _, choice in sorted(ranked)]
 

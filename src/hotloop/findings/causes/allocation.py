@@ -10,7 +10,7 @@ from hotloop.findings.attribution import Attribution, Clues, grouped, listed, pe
 from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.library import LibraryWork, measured_in, work_of
 from hotloop.lab.profiling.samples import Arrival
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 ALLOCATING = LibraryWork(
     Cause.ALLOCATION,

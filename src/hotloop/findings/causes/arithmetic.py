@@ -7,7 +7,7 @@ from hotloop.findings.costs import Costs
 from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.lab.profiling.instructions import Opcode
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _COMPLEX_ADVICE = (
     "Write the product out in real arithmetic, or compile with `-fcx-fortran-rules`. Finite results stay the "

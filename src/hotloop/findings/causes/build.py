@@ -11,10 +11,10 @@ from hotloop.errors import ProgramError
 from hotloop.findings.assembly import excerpt
 from hotloop.findings.attribution import listed
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.compiling.calls import CompilerCall, is_source_text
+from hotloop.lab.compiler_calls.calls import CompilerCall, is_source_text
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.toolchain.identity import identify
-from hotloop.results.findings import Cause, CostlyPlace, Finding
+from hotloop.results.profiling.findings import Cause, CostlyPlace, Finding
 
 _CHECKS = re.compile(
     r"-fcheck=(?!no-|array-temps$).*|-fbounds-check|-fsanitize=.*|-ftrapv|-D_GLIBCXX_(DEBUG|ASSERTIONS)(=.*)?"

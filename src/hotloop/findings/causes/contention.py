@@ -8,7 +8,7 @@ from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import CACHE_LINE, addresses_by_point, is_store
 from hotloop.lab.profiling.instructions import Instruction
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _PRIVATE_SUMS = (
     "Let each thread work on a copy of its own, with a `reduction` clause where it adds, and combine the copies "

@@ -12,7 +12,7 @@ from hotloop.findings.outline import CopiedArguments
 from hotloop.findings.special_members import class_of
 from hotloop.lab.profiling.call_paths import ProjectLine
 from hotloop.lab.profiling.instructions import Opcode
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _COPYING = LibraryWork(
     Cause.COPY,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hotloop.findings.attribution import Attribution, Clues
 from hotloop.findings.loops import HotLoop, Pass
 from hotloop.lab.profiling.instructions import FIRST_VECTOR, Opcode
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _LATENCY = {Opcode.ADD: 3, Opcode.MULTIPLY: 4, Opcode.FUSED: 4, Opcode.DIVIDE: 13, Opcode.ROOT: 16}
 """Cycles, about as on x86 cores since 2017."""

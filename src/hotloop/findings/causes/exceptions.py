@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from hotloop.findings.attribution import Attribution, Clues, grouped, percent
 from hotloop.findings.costs import Cost, Costs
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _THROWING = re.compile(
     r"__cxa_((re)?throw|(allocate|free)_exception|(begin|end)_catch)|_Unwind_\w+|__gxx_personality_v0"

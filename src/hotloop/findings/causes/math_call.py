@@ -1,7 +1,7 @@
 """Time in `pow` and its kin."""
 
 from hotloop.findings.library import LibraryWork
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 
 def _libm(names: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.costs import Costs, mpi_call
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _UNEVEN = 0.15
 _RANKS_SHOWN = 8

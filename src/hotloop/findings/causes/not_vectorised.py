@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from hotloop.findings.attribution import Attribution, Clues, grouped, listed, percent
 from hotloop.findings.loops import HotLoop
-from hotloop.lab.processor import processor_facts
-from hotloop.results.findings import Cause
+from hotloop.lab.system.processor import processor_facts
+from hotloop.results.profiling.findings import Cause
 
 
 class _Obstacle(NamedTuple):

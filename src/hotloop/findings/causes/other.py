@@ -6,7 +6,7 @@ from hotloop.findings.attribution import Attribution, Clues, grouped, percent
 from hotloop.findings.costs import Cost, Costs
 from hotloop.findings.library import LibraryWork
 from hotloop.lab.profiling.names import plain_name
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 MPI_START = LibraryWork(
     Cause.OTHER,

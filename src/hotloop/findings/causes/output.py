@@ -1,7 +1,7 @@
 """Time in reading, writing and flushing."""
 
 from hotloop.findings.library import LibraryWork
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 OUTPUT = (
     LibraryWork(

@@ -7,7 +7,7 @@ from hotloop.findings.library import LibraryWork
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import moving_streams
 from hotloop.lab.profiling.instructions import Opcode
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _ADVICE = (
     "Bisect if the table is sorted, start from the last hit if neighbours follow each other, or compute the "

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from hotloop.findings.attribution import Attribution, Clues
 from hotloop.findings.library import LibraryWork
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 SHIFTING = LibraryWork(
     Cause.COPY,

@@ -2,7 +2,7 @@
 
 from hotloop.findings.attribution import Attribution, Clues, percent
 from hotloop.findings.loops import HotLoop
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _FEW_PASSES, _FEW_INSTRUCTIONS = 4.5, 120
 _SOME_PASSES = 20

@@ -3,7 +3,7 @@
 from hotloop.findings.attribution import Attribution, Clues, listed, percent
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.streams import MemoryStream, moving_streams, width_of
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _LITTLE_USED = 0.4
 _FEWEST_PASSES = 5

@@ -1,7 +1,7 @@
 """Time in comparing, building and parsing strings."""
 
 from hotloop.findings.library import LibraryWork
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 STRINGS = (
     LibraryWork(

@@ -7,7 +7,7 @@ from hotloop.findings.attribution import Attribution, Clues, costliest, grouped,
 from hotloop.findings.costs import Cost, Costs, Team
 from hotloop.findings.loops import HotLoop
 from hotloop.findings.outline import SourceLoop
-from hotloop.results.findings import Cause
+from hotloop.results.profiling.findings import Cause
 
 _UNEVEN, _SURE = 1.15, 2
 _START = re.compile(r"GOMP_parallel|__kmpc_(fork_call|for_static|global_thread)")

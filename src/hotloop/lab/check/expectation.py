@@ -8,29 +8,30 @@ from functools import cached_property
 import numpy as np
 
 from hotloop.errors import ProgramError
-from hotloop.lab.check import advice, bits, coverage
-from hotloop.lab.check.arrays import UnreadableArrays, compare_arrays
-from hotloop.lab.check.comparison import Mismatch, TextComparison
-from hotloop.lab.check.conditions import Suspect
-from hotloop.lab.check.echoes import Echo
-from hotloop.lab.check.history import History, trusted
-from hotloop.lab.check.listing import list_masked
-from hotloop.lab.check.names import as_glob, pair_names
-from hotloop.lab.check.rounding import LARGEST_NOISE, Margin, Movements
-from hotloop.lab.check.snapshot import ArrayFile, Digest, RunRecord, Snapshot, Text
-from hotloop.lab.check.sources import STDERR, STDOUT, last_lines
-from hotloop.lab.check.spread import LAST_DIGITS, LUCK, MARGIN, Tolerance, covering
-from hotloop.lab.check.stated import judge_stated
-from hotloop.lab.check.study import Doubt, Study
-from hotloop.lab.check.summary import CheckSummary, Masked
-from hotloop.lab.check.template import Template
-from hotloop.lab.check.tokens import layout, number, shown
+from hotloop.lab.check.calibration.conditions import Suspect
+from hotloop.lab.check.calibration.history import History, trusted
+from hotloop.lab.check.capture.file_names import as_glob, pair_names
+from hotloop.lab.check.capture.pattern_sources import STDERR, STDOUT, last_lines
+from hotloop.lab.check.capture.snapshot import ArrayFile, Digest, OutputText, RunRecord, Snapshot
+from hotloop.lab.check.capture.tokens import layout, number, shown
+from hotloop.lab.check.compare import bits
+from hotloop.lab.check.compare.arrays import UnreadableArrays, compare_arrays
+from hotloop.lab.check.compare.knob_echoes import Echo
+from hotloop.lab.check.compare.stated import judge_stated
+from hotloop.lab.check.compare.template import Template
+from hotloop.lab.check.compare.text import Mismatch, TextComparison
+from hotloop.lab.check.masks.rounding import LARGEST_NOISE, Margin, Movements
+from hotloop.lab.check.masks.spread import LAST_DIGITS, LUCK, MARGIN, Tolerance, covering
+from hotloop.lab.check.masks.study import DoubtfulToken, Study
+from hotloop.lab.check.report import advice, coverage
+from hotloop.lab.check.report.exclusions import list_masked
+from hotloop.lab.check.report.summary import CheckSummary, Masked
 
 _Column = tuple[str, bytes, int]
 """A token's source, the shape of its line and its position."""
 
 
-def _size(content: Text | Digest) -> int:
+def _size(content: OutputText | Digest) -> int:
     return content.size if isinstance(content, Digest) else len(content.raw)
 
 
@@ -65,7 +66,7 @@ class Expectation:
         )
 
     def _in_file(
-        self, name: str, got: Text | Digest, echoes: list[Echo], margin: Margin | None
+        self, name: str, got: OutputText | Digest, echoes: list[Echo], margin: Margin | None
     ) -> Mismatch | None:
         wanted = self.history.first.contents[name]
         if isinstance(wanted, Digest) and got == wanted:
@@ -156,8 +157,8 @@ class Expectation:
         )
 
 
-def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, Doubt, Tolerance]]:
-    columns: dict[_Column, tuple[Study, Doubt, Tolerance]] = {}
+def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, DoubtfulToken, Tolerance]]:
+    columns: dict[_Column, tuple[Study, DoubtfulToken, Tolerance]] = {}
     for study, doubt in history.spread:
         column = study.text.source, layout(study.text.lines[doubt.index]).shape, doubt.slot
         _, example, so_far = columns.get(column, (study, doubt, Tolerance()))

@@ -17,14 +17,14 @@ Call = tuple[Address, Address, Address | str]
 
 
 @dataclass(slots=True)
-class Jump:
+class JumpCount:
     count: int = 0
     streaks: int = 0
     """How many times it was taken first, or after another jump from the same block."""
     lengths: int = 0
     """The set of the lengths of those streaks, as bits."""
 
-    def add(self, other: "Jump") -> None:
+    def add(self, other: "JumpCount") -> None:
         self.count += other.count
         self.streaks += other.streaks
         self.lengths |= other.lengths
@@ -36,25 +36,25 @@ class Context:
 
     function: Address | str
     """Its first block, or the name of an MPI routine."""
-    entered: Jump = field(default_factory=Jump)
+    entered: JumpCount = field(default_factory=JumpCount)
     """For an MPI routine, `streaks` is the sum of its counts and `lengths` their set."""
     recursions: int = 0
     """Calls from under itself, which `entered` leaves out."""
-    jumps: dict[tuple[Address, Address], Jump] = field(default_factory=dict)
+    jumps: dict[tuple[Address, Address], JumpCount] = field(default_factory=dict)
     calls: dict[Call, "Context"] = field(default_factory=dict)
 
     def add(self, other: "Context") -> None:
         self.entered.add(other.entered)
         self.recursions += other.recursions
         for blocks, jump in other.jumps.items():
-            self.jumps.setdefault(blocks, Jump()).add(jump)
+            self.jumps.setdefault(blocks, JumpCount()).add(jump)
         for call, callee in other.calls.items():
             self.calls.setdefault(call, Context(callee.function)).add(callee)
 
-    def total(self, edges: Iterable[tuple[Address, Address]]) -> Jump:
-        total = Jump()
+    def total(self, edges: Iterable[tuple[Address, Address]]) -> JumpCount:
+        total = JumpCount()
         for edge in edges:
-            total.add(self.jumps.get(edge, Jump()))
+            total.add(self.jumps.get(edge, JumpCount()))
         return total
 
     def walk(self) -> Iterator["Context"]:
@@ -65,7 +65,7 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Process:
+class ProcessCounts:
     rank: int
     threads: tuple[Context, ...]
     """The root of each, which stands for no function."""
@@ -74,7 +74,7 @@ class Process:
 NOWHERE = Address("", 0)
 
 
-def read_process(path: Path) -> Process:
+def read_process(path: Path) -> ProcessCounts:
     records: dict[str, list[str]] = defaultdict(list)
     for line in os.fsdecode(path.read_bytes()).split("\n")[:-1]:
         records[line[0]].append(line[2:])
@@ -94,11 +94,11 @@ def read_process(path: Path) -> Process:
     contexts = {
         block: Context(names.get(block, pc)) for block, (first, pc) in blocks.items() if block == first
     }
-    calls: dict[str, list[tuple[Call, str, Jump]]] = defaultdict(list)
+    calls: dict[str, list[tuple[Call, str, JumpCount]]] = defaultdict(list)
     for source, target, site, *numbers in map(str.split, records["E"]):
         if source not in blocks or target not in blocks:  # a thread went on while the file was written
             continue
-        (first, pc), jump = blocks[source], Jump(*(int(number, 16) for number in numbers))
+        (first, pc), jump = blocks[source], JumpCount(*(int(number, 16) for number in numbers))
         if site != "0":
             calls[first].append(((pc, locate(site), contexts[target].function), target, jump))
         elif jump.count:
@@ -115,4 +115,4 @@ def read_process(path: Path) -> Process:
                 waiting.append(callee)
                 contexts[callee].entered = jump
                 contexts[caller].calls[call] = contexts[callee]
-    return Process(int(records["R"][0], 16), tuple(contexts[root] for root in records["T"]))
+    return ProcessCounts(int(records["R"][0], 16), tuple(contexts[root] for root in records["T"]))

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab import native
 from hotloop.lab.bench import Bench, Extras, open_bench
-from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.counting.contexts import Process, read_process
-from hotloop.lab.keeper.process import FOREVER
+from hotloop.lab.compiler_calls.settings import CompilerSettings
+from hotloop.lab.counting.contexts import ProcessCounts, read_process
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.supervisor.process import FOREVER
+from hotloop.lab.system import native
 from hotloop.lab.timing.budget import Budget
 from hotloop.project.model import Project
 
@@ -24,7 +24,7 @@ _DEFINING_INLINE = "-fgnu89-inline -Wl,-z,muldefs"
 
 @dataclass(frozen=True)
 class Counts:
-    processes: tuple[Process, ...]
+    processes: tuple[ProcessCounts, ...]
     code: tuple[str, ...]
     """The same for runs of the same binaries."""
     root: Path
@@ -89,5 +89,9 @@ def count(bench: Bench, recipe: Recipe, values: Mapping[str, str]) -> Counts:
         path.unlink()
     code = tuple(sorted(file.digest for file in variant.build.products.values() if file.is_elf))
     return Counts(
-        processes, code, done.lane.root, bench.in_tree(done.activity.read, done.lane), done.usage.seconds
+        processes,
+        code,
+        done.sandbox.root,
+        bench.in_tree(done.activity.read, done.sandbox),
+        done.usage.seconds,
     )

@@ -12,12 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import HotloopError
-from hotloop.lab.executors.crew import Driver
-from hotloop.lab.executors.helpers import Helpers, assist
-from hotloop.lab.executors.mailbox import SILENCE, Answer, Farewell, Mailbox, Pulse, pauses
+from hotloop.lab.executors.batch_exchange import JobPool, assist
+from hotloop.lab.executors.mailbox import SILENCE, Farewell, JobAnswer, Mailbox, Pulse, pauses
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
-from hotloop.lab.workspace.locking import is_locked
+from hotloop.lab.workspace.lock import is_locked
 
 _GRACE = 1.5
 """Slurm signals a job's processes one by one, so a failure may only be the first sign of the job's end."""
@@ -126,14 +126,14 @@ def _drive(
         if not is_locked(box.folder.parents[1]):
             break
         reporter.step("waiting for another hotloop in this folder to end")
-    crew = Helpers(box, term, reporter)
+    workers = JobPool(box, term, reporter)
     try:
-        answer = Answer(work(Driver(Budget(seconds, charged), reporter, crew, term > 1)))
+        answer = JobAnswer(work(Driver(Budget(seconds, charged), reporter, workers, term > 1)))
     except (HotloopError, OSError) as failure:
-        answer = Answer(failure=failure)
+        answer = JobAnswer(failure=failure)
     except Exception:
-        answer = Answer(failure=RuntimeError(f"in the job:\n{traceback.format_exc()}"))
+        answer = JobAnswer(failure=RuntimeError(f"in the job:\n{traceback.format_exc()}"))
     time.sleep(_GRACE if answer.failure else 0)
     reporter.send()
     box.put("answer", answer)
-    crew.dismiss()
+    workers.dismiss()

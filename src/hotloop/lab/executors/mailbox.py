@@ -38,7 +38,7 @@ class Pulse:
 
 
 @dataclass(frozen=True)
-class Answer:
+class JobAnswer:
     result: Any = None
     failure: Exception | None = None
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from hotloop.errors import InputError
-from hotloop.lab.executors.crew import Driver
-from hotloop.lab.executors.here import run_here
+from hotloop.lab.executors.local import run_here
 from hotloop.lab.executors.submitter import run_in_jobs
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
 from hotloop.project.model import Project
 

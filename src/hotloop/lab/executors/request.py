@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import is_source_text
+from hotloop.lab.compiler_calls.calls import is_source_text
 from hotloop.lab.workspace.pristine import is_ours
 from hotloop.lab.workspace.trees import scan
 from hotloop.project.model import Project

@@ -49,7 +49,7 @@ class Unreachable(HotloopError):
 
 
 @dataclass(frozen=True)
-class Status:
+class JobStatus:
     state: str
     reason: str = ""
     node: str = ""
@@ -74,7 +74,7 @@ class Status:
         return self.is_waiting and self.reason in _DOUBTFUL
 
 
-UNLISTED = Status("UNLISTED")
+UNLISTED = JobStatus("UNLISTED")
 """Slurm forgets a job some minutes after its end."""
 
 
@@ -104,7 +104,7 @@ def _selecting(name: str) -> tuple[str, str]:
     return f"--name={name}", f"--user={os.getuid()}"  # after `su`, $USER may name someone else
 
 
-def statuses(name: str, patience: float = 60) -> dict[str, Status]:
+def statuses(name: str, patience: float = 60) -> dict[str, JobStatus]:
     """This user's jobs of one name, by id."""
     listing = ask(
         "squeue",
@@ -117,7 +117,7 @@ def statuses(name: str, patience: float = 60) -> dict[str, Status]:
         patience=patience,
     )
     rows = (line.strip().split("|") for line in listing.splitlines())
-    return {row[0]: Status(*row[1:]) for row in rows if len(row) == 4}
+    return {row[0]: JobStatus(*row[1:]) for row in rows if len(row) == 4}
 
 
 def cancel(name: str, *, only_waiting: bool = False) -> None:

@@ -7,13 +7,13 @@ from typing import Any
 
 from hotloop.errors import HotloopError, InputError
 from hotloop.lab.executors import slurm
-from hotloop.lab.executors.crew import Driver
-from hotloop.lab.executors.mailbox import Answer, Mailbox
+from hotloop.lab.executors.mailbox import JobAnswer, Mailbox
+from hotloop.lab.executors.monitor import Watch
 from hotloop.lab.executors.request import Request, request_for
 from hotloop.lab.executors.slurm import Unreachable
-from hotloop.lab.executors.watching import Watch
+from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
-from hotloop.lab.workspace.locking import busy, is_locked, locked
+from hotloop.lab.workspace.lock import busy, is_locked, locked
 from hotloop.lab.workspace.ownership import remove
 from hotloop.lab.workspace.places import job_folders, leftovers, state_folder
 from hotloop.project.model import Project
@@ -32,7 +32,7 @@ def run_in_jobs(
         if earlier and earlier.folder not in (None, project.folder):
             progress.note(f"Any jobs named {earlier.name} belong to {earlier.folder}, and are left alone.")
             earlier = None
-        answer: Answer | None = Mailbox(desk.folder / earlier.name).get("answer") if earlier else None
+        answer: JobAnswer | None = Mailbox(desk.folder / earlier.name).get("answer") if earlier else None
         if earlier and request.is_met_by(earlier) and not (answer and answer.failure):
             progress.note(f"Picking up the jobs named {earlier.name}.")
             request = earlier
@@ -70,7 +70,7 @@ def _cancel(name: str, patience: float, *, only_waiting: bool = False) -> None:
 def _end(project: Project, desk: Mailbox, name: str, progress: Progress) -> None:
     """Cancels the jobs, and removes their copies. Their logs stay until the next submission."""
     with suppress(OSError):  # so that no job takes over from one that is cancelled before it
-        Mailbox(desk.folder / name).put_first("answer", Answer(failure=HotloopError("cancelled")))
+        Mailbox(desk.folder / name).put_first("answer", JobAnswer(failure=HotloopError("cancelled")))
     try:
         _cancel(name, _ENDING_PATIENCE)
     except Unreachable as failure:

@@ -18,7 +18,7 @@ static char *entry_in(char *const *env, const char *like) {
 
 static void remember_settings(void) {
     Dl_info self;
-    if (getenv("HOTLOOP_RELAY") && getenv("HOTLOOP_PRELOAD"))
+    if (getenv("HOTLOOP_INTERCEPTOR") && getenv("HOTLOOP_PRELOAD"))
         libraries = setting("HOTLOOP_PRELOAD");
     else if (dladdr(remember_settings, &self))
         libraries = self.dli_fname;

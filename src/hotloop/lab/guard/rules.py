@@ -22,7 +22,7 @@ _SEGMENTS = (
 _TOOLS = (".ssh", ".lmod.d", ".conda", ".julia", ".apptainer", ".singularity", ".nv")
 
 
-class Access(Enum):
+class WriteAccess(Enum):
     """Each value is the sign by which guard.c knows it."""
 
     ANY = "+"
@@ -37,11 +37,11 @@ class Access(Enum):
 
 @dataclass(frozen=True)
 class WriteRule:
-    access: Access
+    access: WriteAccess
     prefix: str
 
 
-def below(access: Access, *folders: str | Path) -> Iterator[WriteRule]:
+def below(access: WriteAccess, *folders: str | Path) -> Iterator[WriteRule]:
     return (WriteRule(access, f"{os.path.realpath(folder)}/") for folder in folders)
 
 
@@ -59,20 +59,20 @@ def rules_for(own: Iterable[Path], protected: Iterable[Path], env: Mapping[str, 
         {os.path.realpath(it) for it in (tempfile.gettempdir(), "/tmp", "/var/tmp")}, reverse=True
     )
     return [
-        *below(Access.ANY, *own),
-        *below(Access.NONE, *protected),
-        *below(Access.ANY, *compiler_caches),
-        *(WriteRule(Access.ANY, f"/dev/shm/{name}") for name in _SEGMENTS),
-        *below(Access.CACHE, *caches, *(f"{home}/{name}" for name in _TOOLS), "/var/spool"),
-        WriteRule(Access.NEW_FILES, f"{home}/."),
-        *below(Access.NEW_FILES, "/dev/shm", "/run", "/var/run"),
-        *below(Access.ANY, "/dev", "/proc", "/sys"),
-        *(WriteRule(Access.ANY, f"{place}/{name}") for place in temporary for name in _SESSIONS),
-        *below(Access.NEW_TREES, *temporary),
+        *below(WriteAccess.ANY, *own),
+        *below(WriteAccess.NONE, *protected),
+        *below(WriteAccess.ANY, *compiler_caches),
+        *(WriteRule(WriteAccess.ANY, f"/dev/shm/{name}") for name in _SEGMENTS),
+        *below(WriteAccess.CACHE, *caches, *(f"{home}/{name}" for name in _TOOLS), "/var/spool"),
+        WriteRule(WriteAccess.NEW_FILES, f"{home}/."),
+        *below(WriteAccess.NEW_FILES, "/dev/shm", "/run", "/var/run"),
+        *below(WriteAccess.ANY, "/dev", "/proc", "/sys"),
+        *(WriteRule(WriteAccess.ANY, f"{place}/{name}") for place in temporary for name in _SESSIONS),
+        *below(WriteAccess.NEW_TREES, *temporary),
     ]
 
 
 def is_temporary(path: Path, rules: Iterable[WriteRule]) -> bool:
     """Whether a run may make it but the user does not keep it, and no cache or run-time system does."""
     access = next((rule.access for rule in rules if str(path).startswith(rule.prefix)), None)
-    return access in (Access.NEW_TREES, Access.NEW_FILES)
+    return access in (WriteAccess.NEW_TREES, WriteAccess.NEW_FILES)

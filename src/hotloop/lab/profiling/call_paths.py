@@ -7,12 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from hotloop.lab.origins import Origin
+from hotloop.lab.builds.generated_sources import Origin
 from hotloop.lab.profiling import names
+from hotloop.lab.profiling.aggregation import in_origins, is_openmp, project_files, sites_of
 from hotloop.lab.profiling.disassembly import Disassembly
-from hotloop.lab.profiling.reading import in_origins, is_openmp, project_files, sites_of
 from hotloop.lab.profiling.samples import Address, Stack
-from hotloop.lab.profiling.symbols import Frame, Site
+from hotloop.lab.profiling.symbols import Frame, SourcePosition
 
 _DISTANCES = (*range(1, 32, 4), 48, 64, 96, 128, 192, 256, 384, 512, -16, -64, -256)
 """In bytes, back to where other code is looked for."""
@@ -44,7 +44,7 @@ class SampledPath:
     """The call into the OpenMP runtime that led to that region, or else to the running instruction."""
 
 
-def _with_lines(sites: Mapping[Address, Site]) -> dict[Address, Site]:
+def _with_lines(sites: Mapping[Address, SourcePosition]) -> dict[Address, SourcePosition]:
     """LLVM gives line 0 to an instruction that it merged or hoisted. It takes the line of nearby code."""
     before = {
         address: [address._replace(offset=address.offset - distance) for distance in _DISTANCES]
@@ -53,7 +53,7 @@ def _with_lines(sites: Mapping[Address, Site]) -> dict[Address, Site]:
     }
     near = sites_of(address for addresses in before.values() for address in addresses)
 
-    def borrowed(address: Address) -> Site:
+    def borrowed(address: Address) -> SourcePosition:
         own = sites[address]
         lined = (site for it in before.get(address, ()) if (site := near[it]).frames and site.frames[0].line)
         return next(

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hotloop.lab import native
+from hotloop.lab.system import native
 
 
 def library() -> Path:

@@ -21,7 +21,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Site:
+class SourcePosition:
     symbol: str | None = None
     """The function in the symbol table that holds the instruction."""
     frames: tuple[Frame, ...] = ()
@@ -65,15 +65,15 @@ def layout_of(binary: str) -> ElfLayout:
         return ElfLayout()
 
 
-def symbolise(binary: str, offsets: Collection[int]) -> dict[int, Site]:
+def symbolise(binary: str, offsets: Collection[int]) -> dict[int, SourcePosition]:
     """What is at each offset in the file. A binary that is gone or unreadable yields empty sites."""
     layout = layout_of(binary)
     addresses = {offset: address for offset in offsets if (address := layout.address_of(offset)) is not None}
     frames = _debug_frames(binary, sorted(addresses.values())) if layout.has_lines else {}
-    sites = dict.fromkeys(offsets, Site())
+    sites = dict.fromkeys(offsets, SourcePosition())
     for offset, address in addresses.items():
         function = layout.function_at(address)
-        sites[offset] = Site(function[2] if function else None, frames.get(address, ()))
+        sites[offset] = SourcePosition(function[2] if function else None, frames.get(address, ()))
     return sites
 
 

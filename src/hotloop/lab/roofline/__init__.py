@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from hotloop.errors import MissingToolError
-from hotloop.lab import native
-from hotloop.lab.processor import processor_facts
+from hotloop.lab.system import native
+from hotloop.lab.system.processor import processor_facts
 
 _VERSION = 1
 _ARRAY_MIB = 192

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.binaries import built_binaries
+from hotloop.lab.builds.binaries import built_binaries
 from hotloop.lab.rounding.experiments import inlines_matmul, reorders
 from hotloop.lab.rounding.instructions import ADDITIONS, CALLS, FUSED, Arithmetic, ObjectCode, disassemble
 from hotloop.lab.rounding.liberties import Liberties, liberties_of, sources_where
@@ -53,7 +53,7 @@ def _contents(variant: Variant) -> tuple[Path, ...]:
 
 def _difference(bench: Bench, variant: Variant) -> str | None:
     original = bench.original
-    liberties = liberties_of(original.build, original.recipe.compiler, bench.workspace.lane(0).copy.base)
+    liberties = liberties_of(original.build, original.recipe.compiler, bench.workspace.sandbox(0).copy.base)
     if not liberties.everywhere and sources_where(reorders, variant.build, variant.recipe.compiler):
         return "it is built with options that let the compiler reorder floating-point arithmetic"
     before, after = ([_stored_code(path) for path in _contents(each)] for each in (original, variant))

@@ -7,8 +7,15 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.rounding.instructions import CALLS, FUSED, Arithmetic, ObjectCode, Operation, disassemble
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.rounding.instructions import (
+    CALLS,
+    FUSED,
+    Arithmetic,
+    FloatOperation,
+    ObjectCode,
+    disassemble,
+)
 from hotloop.lab.toolchain.probes import Flags
 from hotloop.lab.toolchain.tools import ask
 
@@ -182,7 +189,7 @@ def exact_twin(
     options: Flags,
     language: str,
     flags: Flags,
-    used: Collection[Operation],
+    used: Collection[FloatOperation],
     barred: Sequence[str] = (),
 ) -> ExactTwin:
     """`options` are the build's own, and `used` the operations in its code. No flag of `barred` is added.

@@ -64,7 +64,7 @@ _LANE_MOVE = re.compile(r"v?(extract[fi]|unpckh|p?shuf|perm|movhlps|movshdup|psr
 _PADDING = ("nop", "data16", "cs", "xchg", "int3")
 
 
-class Operation(NamedTuple):
+class FloatOperation(NamedTuple):
     kind: Arithmetic
     name: str
     """A routine's, or an instruction's with the width of its registers."""
@@ -72,7 +72,7 @@ class Operation(NamedTuple):
 
 @dataclass(frozen=True)
 class MachineFunction:
-    operations: Mapping[int, Operation]
+    operations: Mapping[int, FloatOperation]
     """By offset in the file."""
     digest: int
     """Of all its instructions, without their operands."""
@@ -85,7 +85,7 @@ class ObjectCode:
     libraries: frozenset[str]
 
     @property
-    def operations(self) -> frozenset[Operation]:
+    def operations(self) -> frozenset[FloatOperation]:
         return frozenset(
             each for function in self.functions.values() for each in function.operations.values()
         )
@@ -138,7 +138,7 @@ def _routine_kind(symbol: str) -> Arithmetic | None:
     return next((kind for kind, names in patterns if re.fullmatch(names, symbol)), None)
 
 
-def _operations(instructions: list[tuple[str, str, str]]) -> Iterator[tuple[int, Operation]]:
+def _operations(instructions: list[tuple[str, str, str]]) -> Iterator[tuple[int, FloatOperation]]:
     vectors: dict[str, str] = {}
     """For each x86 register, which vector it holds lanes of: the place that computed or loaded that."""
     shuffled: set[str] = set()
@@ -147,7 +147,7 @@ def _operations(instructions: list[tuple[str, str, str]]) -> Iterator[tuple[int,
         if kind is None and "mm" not in operands.partition("<")[0]:
             target = _TARGET.search(operands) if "<" in operands or mnemonic.startswith("R_") else None
             if target and (kind := _routine_kind(routine := target[1] or target[2])):
-                yield int(place, 16), Operation(kind, routine)
+                yield int(place, 16), FloatOperation(kind, routine)
             continue
         found = _REGISTER.findall(operands)
         registers = [number for _, number in found]
@@ -158,7 +158,7 @@ def _operations(instructions: list[tuple[str, str, str]]) -> Iterator[tuple[int,
         if kind:
             # The digits of vfmadd213pd tell only which register is written over.
             name = re.sub(r"\d{3}", "", mnemonic) + max((width for width, _ in found), default="")
-            yield int(place, 16), Operation(kind, name)
+            yield int(place, 16), FloatOperation(kind, name)
         if registers and not operands.rstrip().endswith(")"):
             moves_lanes = bool(_LANE_MOVE.match(mnemonic))
             if moves_lanes and not mnemonic.startswith("v"):

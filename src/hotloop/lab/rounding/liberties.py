@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hotloop.lab.build import Build
-from hotloop.lab.compiling.calls import is_source_text
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.builds.builder import Build
+from hotloop.lab.compiler_calls.calls import is_source_text
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.rounding.experiments import arithmetic_options, reorders
 from hotloop.lab.rounding.lines import SourceLine
 from hotloop.lab.toolchain.identity import source_language

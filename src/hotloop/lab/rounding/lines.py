@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hotloop.lab.profiling.symbols import symbolise
-from hotloop.lab.rounding.instructions import CALLS, Arithmetic, ObjectCode, Operation
+from hotloop.lab.rounding.instructions import CALLS, Arithmetic, FloatOperation, ObjectCode
 
 
 class SourceLine(NamedTuple):
@@ -25,13 +25,13 @@ class SourceLine(NamedTuple):
 class LineCode:
     """What became of one line."""
 
-    copies: dict[str, Counter[Operation]] = field(default_factory=lambda: defaultdict(Counter))
+    copies: dict[str, Counter[FloatOperation]] = field(default_factory=lambda: defaultdict(Counter))
     """Its operations in each function that holds any."""
     digests: set[int] = field(default_factory=set)
     """Of those functions."""
 
-    def count(self, kinds: Collection[Arithmetic] = frozenset(Arithmetic)) -> Counter[Operation]:
-        operations = sum(self.copies.values(), Counter[Operation]())
+    def count(self, kinds: Collection[Arithmetic] = frozenset(Arithmetic)) -> Counter[FloatOperation]:
+        operations = sum(self.copies.values(), Counter[FloatOperation]())
         return Counter({each: count for each, count in operations.items() if each.kind in kinds})
 
     def routines(self, kinds: Collection[Arithmetic] = CALLS) -> set[str]:

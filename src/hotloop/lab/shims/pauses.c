@@ -21,7 +21,7 @@ static int64_t shown_time(clockid_t clock)
         now = real_time(clock) - before;
     } while (before != __atomic_load_n(paused, __ATOMIC_ACQUIRE));
 
-    /* The keeper's count can exceed the true pause by the time that a signal takes to arrive. */
+    /* The supervisor's count can exceed the true pause by the time that a signal takes to arrive. */
     int64_t *mark = &latest[clock % CLOCKS], seen = __atomic_load_n(mark, __ATOMIC_RELAXED);
     while (seen < now && !__atomic_compare_exchange_n(mark, &seen, now, 1, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;

@@ -23,7 +23,7 @@ _EARLY_RISK = 0.001
 """Haybittle and Peto's rule: early looks need such strong evidence that they leave the last one's risk as it is."""
 
 
-class Verdict(StrEnum):
+class TimingVerdict(StrEnum):
     FASTER = "faster"
     SLOWER = "slower"
     NO_GAIN = "no-gain"
@@ -32,7 +32,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Comparison:
-    verdict: Verdict
+    verdict: TimingVerdict
     speedup: Speedup
     method: Method
     """The runs that the verdict rests on. Only results that 0.1.0 stored rest on races."""
@@ -46,14 +46,14 @@ TimePair = Callable[[int], Pair]
 """Times the numbered pair, one run after the other. Odd pairs start with the second program."""
 
 
-def verdict_of(speedup: Speedup, margin: float = MARGIN) -> Verdict:
+def verdict_of(speedup: Speedup, margin: float = MARGIN) -> TimingVerdict:
     if speedup.low > margin:
-        return Verdict.FASTER
+        return TimingVerdict.FASTER
     if speedup.high < 1 / margin:
-        return Verdict.SLOWER
+        return TimingVerdict.SLOWER
     if speedup.low >= 1 / _SAME and speedup.high <= _SAME:
-        return Verdict.NO_GAIN
-    return Verdict.INCONCLUSIVE
+        return TimingVerdict.NO_GAIN
+    return TimingVerdict.INCONCLUSIVE
 
 
 def settle(
@@ -73,8 +73,10 @@ def settle(
     if len(pairs) < 2:
         raise OutOfTime
     speedup = speedup_of(pairs)
-    verdict = verdict_of(speedup, margin) if len(pairs) >= min(most, FEWEST_PAIRS) else Verdict.INCONCLUSIVE
-    more = _pairs_to_settle(speedup, len(pairs), margin) if verdict is Verdict.INCONCLUSIVE else 0
+    verdict = (
+        verdict_of(speedup, margin) if len(pairs) >= min(most, FEWEST_PAIRS) else TimingVerdict.INCONCLUSIVE
+    )
+    more = _pairs_to_settle(speedup, len(pairs), margin) if verdict is TimingVerdict.INCONCLUSIVE else 0
     return Comparison(verdict, speedup, Method.PLAIN, (), tuple(pairs), more)
 
 
@@ -84,8 +86,10 @@ def _is_clear(pairs: list[Pair], margin: float, gain_only: bool) -> bool:
     speedup = speedup_of(pairs, _EARLY_RISK)
     verdict = verdict_of(speedup, margin)
     # "No gain" within 3% may still be a gain of 2%, which more pairs would confirm.
-    may_be_small_gain = verdict is Verdict.NO_GAIN and abs(math.log(speedup.estimate)) > math.log(margin)
-    return verdict is not Verdict.INCONCLUSIVE and not may_be_small_gain
+    may_be_small_gain = verdict is TimingVerdict.NO_GAIN and abs(math.log(speedup.estimate)) > math.log(
+        margin
+    )
+    return verdict is not TimingVerdict.INCONCLUSIVE and not may_be_small_gain
 
 
 def _pairs_to_settle(speedup: Speedup, timed: int, margin: float) -> int:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hotloop.lab.guard.fence import Activity
-from hotloop.lab.keeper.process import Usage
-from hotloop.lab.mishaps import free_memory
+from hotloop.lab.guard.write_sandbox import Activity
+from hotloop.lab.supervisor.process import Usage
+from hotloop.lab.system.transient_failures import free_memory
 from hotloop.lab.timing.race import Method
 
-MOST_LANES = 7
+MOST_SANDBOXES = 7
 _QUIET = 0.004
 _LAUNCHERS = {"srun", "ssh", "rsh", "aprun", "jsrun", "flux", "sbatch", "docker", "podman"}
 _LAUNCHERS |= {"blaunch", "lrun", "pbs_tmrsh", "pbsdsh", "qrsh", "oarsh"}
@@ -22,21 +22,21 @@ _DEVICES = ("/dev/nvidia", "/dev/kfd", "/dev/dri/", "/dev/accel")
 
 
 @dataclass(frozen=True)
-class Choice:
+class MethodChoice:
     method: Method
     reason: str
 
 
-RACE = Choice(Method.RACE, "run times drift on this machine, so variants take turns in short slices")
+RACE = MethodChoice(Method.RACE, "run times drift on this machine, so variants take turns in short slices")
 
 
-def plain_because(reason: str) -> Choice:
-    return Choice(Method.PLAIN, reason)
+def plain_because(reason: str) -> MethodChoice:
+    return MethodChoice(Method.PLAIN, reason)
 
 
-def lanes_that_fit(usage: Usage) -> int:
+def sandboxes_that_fit(usage: Usage) -> int:
     """How many copies of this run fit in free memory at once."""
-    return min(MOST_LANES, int(0.7 * free_memory() / max(usage.peak_bytes, 1)))
+    return min(MOST_SANDBOXES, int(0.7 * free_memory() / max(usage.peak_bytes, 1)))
 
 
 def _has_other_nodes() -> bool:
@@ -62,7 +62,7 @@ def obstacle(usage: Usage, activity: Activity) -> str | None:
         return "the program uses a GPU, which cannot be paused"
     if usage.waits:
         return "the program sleeps or waits, which would go on for free in a race"
-    if lanes_that_fit(usage) < 2:
+    if sandboxes_that_fit(usage) < 2:
         return "two copies of the program do not fit in free memory"
     return None
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from enum import StrEnum
 
-from hotloop.lab.keeper.process import ANY_CORE, FOREVER, Launch, Process, State, Usage, run
+from hotloop.lab.supervisor.process import ANY_CORE, FOREVER, Launch, Process, State, Usage, run
 from hotloop.lab.timing.budget import Budget
 
 SEARCH_SLICE = 0.025
@@ -21,7 +21,7 @@ class Method(StrEnum):
 
 
 @dataclass(frozen=True)
-class Heat:
+class RoundSettings:
     """How one round of runs is held."""
 
     method: Method = Method.PLAIN
@@ -37,27 +37,29 @@ class Heat:
     """What the first command usually takes: it stands in, doubled, while that command has yet to run."""
 
 
-def ending(launches: Sequence[Launch], heat: Heat, budget: Budget) -> Iterator[tuple[int, Usage]]:
+def ending(
+    launches: Sequence[Launch], settings: RoundSettings, budget: Budget
+) -> Iterator[tuple[int, Usage]]:
     """Runs each once, and yields it with its position: a plain run before the next begins.
 
     A run that is still PAUSED at the end ran out of time.
     """
-    order = [(heat.first + place) % len(launches) for place in range(len(launches))]
+    order = [(settings.first + place) % len(launches) for place in range(len(launches))]
     usages = [Usage()] * len(launches)
 
     def allowance(number: int) -> float:
-        limit = heat.limit
-        if number and heat.patience:
+        limit = settings.limit
+        if number and settings.patience:
             if usages[0].state is State.ENDED:
-                limit = min(limit, heat.patience * usages[0].seconds + 1)
-            elif heat.method is Method.PLAIN:
-                limit = min(limit, heat.patience * 2 * heat.typical + 1)
+                limit = min(limit, settings.patience * usages[0].seconds + 1)
+            elif settings.method is Method.PLAIN:
+                limit = min(limit, settings.patience * 2 * settings.typical + 1)
         return limit - usages[number].seconds
 
     def may_go_on(number: int) -> bool:
         return usages[number].state is State.PAUSED and allowance(number) > 0
 
-    if heat.method is Method.PLAIN:
+    if settings.method is Method.PLAIN:
         for number in order:
             with budget.charging("running"):
                 usages[number] = run(launches[number], min(allowance(number), budget.left))
@@ -66,8 +68,8 @@ def ending(launches: Sequence[Launch], heat: Heat, budget: Budget) -> Iterator[t
             yield number, usages[number]
         return
 
-    expected = heat.expected or [1.0] * len(launches)
-    slices = [heat.slice * min(length / min(expected), _LONGEST_SHARE) for length in expected]
+    expected = settings.expected or [1.0] * len(launches)
+    slices = [settings.slice * min(length / min(expected), _LONGEST_SHARE) for length in expected]
     with budget.charging("running"), ExitStack() as stack:
         processes = [stack.enter_context(Process(launch)) for launch in launches]
         core = ANY_CORE

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.toolchain.identity import source_language
 from hotloop.lab.toolchain.tools import ask
 from hotloop.source.compilation import Compilation

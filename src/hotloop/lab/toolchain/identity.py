@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES
+from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES
 from hotloop.lab.toolchain.tools import ask
 
 # In order: vendors' compilers that are built on LLVM also name clang or flang.

@@ -5,9 +5,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.pipeline import Pipeline
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.pipeline import Pipeline
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.toolchain.identity import identify
 from hotloop.lab.toolchain.tools import ask
 

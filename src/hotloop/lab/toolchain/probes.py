@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
-from hotloop.lab.compiling.profiler import Profiler
-from hotloop.lab.native import cache_folder
+from hotloop.lab.compiler_calls.pgo import Profiler
+from hotloop.lab.system.native import cache_folder
 from hotloop.lab.toolchain.identity import Compiler
 from hotloop.lab.toolchain.tools import ask
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Answer:
+class ToolOutput:
     ok: bool
     out: str
     err: str
 
 
-def ask(command: Sequence[str | Path], folder: Path | None = None, timeout: float = 60) -> Answer:
+def ask(command: Sequence[str | Path], folder: Path | None = None, timeout: float = 60) -> ToolOutput:
     """A command that cannot start, or that overruns, answers no."""
     try:
         done = subprocess.run(
@@ -28,5 +28,5 @@ def ask(command: Sequence[str | Path], folder: Path | None = None, timeout: floa
             timeout=timeout,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return Answer(False, "", str(error))
-    return Answer(done.returncode == 0, done.stdout, done.stderr)
+        return ToolOutput(False, "", str(error))
+    return ToolOutput(done.returncode == 0, done.stdout, done.stderr)

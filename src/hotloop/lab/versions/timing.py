@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hotloop.lab import native
 from hotloop.lab.bench import Bench, Extras
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.system import native
 from hotloop.lab.timing.budget import OutOfTime
 
 _RECORD = struct.Struct("4q")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.compiling.calls import is_source_text
+from hotloop.lab.compiler_calls.calls import is_source_text
 from hotloop.project.model import Project
 
 MOST_BYTES = 4 << 30

@@ -5,13 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hotloop.lab.workspace.ownership import remove
-from hotloop.lab.workspace.trees import Entry, File, Folder, Link, Store, Tree, scan, signature, write_copy
+from hotloop.lab.workspace.trees import (
+    ContentStore,
+    Entry,
+    File,
+    Folder,
+    Link,
+    Tree,
+    scan,
+    signature,
+    write_copy,
+)
 
 
 class Copy:
     """All copies have paths of one length, so that one can be written over another inside a binary."""
 
-    def __init__(self, base: Path, store: Store) -> None:
+    def __init__(self, base: Path, store: ContentStore) -> None:
         base.mkdir(parents=True, exist_ok=True)
         self.base = base
         self._store = store

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from hotloop.lab.guard.fence import Activity
 from hotloop.lab.guard.rules import WriteRule, is_temporary
+from hotloop.lab.guard.write_sandbox import Activity
 from hotloop.project.model import Project
 
 

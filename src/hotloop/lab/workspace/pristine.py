@@ -7,17 +7,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import is_source_text
+from hotloop.lab.compiler_calls.calls import is_source_text
 from hotloop.lab.workspace.bulk import bulk_of
 from hotloop.lab.workspace.places import SCRATCH_PREFIX
 from hotloop.lab.workspace.trees import (
     LARGE_INPUT,
     LARGEST_STORED,
+    ContentStore,
     Entry,
     File,
     Folder,
     Link,
-    Store,
     Tree,
     scan,
 )
@@ -48,7 +48,7 @@ def is_ours(entry: os.DirEntry[str]) -> bool:
     return entry.name == ".hotloop" or entry.name.startswith(SCRATCH_PREFIX)
 
 
-def read_pristine(project: Project, store: Store, private_root: Path) -> Pristine:
+def read_pristine(project: Project, store: ContentStore, private_root: Path) -> Pristine:
     root = project.root
     top = private_root.name
     tree: dict[str, Entry] = {top: Folder()}

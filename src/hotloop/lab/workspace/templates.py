@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import PurePath
 
-from hotloop.lab.compiling.calls import is_source_text
-from hotloop.lab.workspace.trees import File, Store, Tree
+from hotloop.lab.compiler_calls.calls import is_source_text
+from hotloop.lab.workspace.trees import ContentStore, File, Tree
 from hotloop.project.model import Project
 
 _LARGEST = 64 << 20
@@ -22,7 +22,7 @@ def _as_text(content: bytes) -> str:
 
 
 class Templates:
-    def __init__(self, project: Project, store: Store, top: str) -> None:
+    def __init__(self, project: Project, store: ContentStore, top: str) -> None:
         """`top` is the root's name in a tree."""
         self._project = project
         self._store = store

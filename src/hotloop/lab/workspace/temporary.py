@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hotloop.lab.workspace.locking import holder_died, locked
+from hotloop.lab.workspace.lock import holder_died, locked
 from hotloop.lab.workspace.ownership import remove
 
 _PREFIX = "hotloop-tmp-"

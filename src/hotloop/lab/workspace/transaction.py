@@ -14,7 +14,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.lab.workspace.locking import locked
+from hotloop.lab.workspace.lock import locked
 from hotloop.lab.workspace.ownership import is_own, make_own, remove
 
 _HEADER = {"format": "hotloop-before-apply", "version": 1}

@@ -54,7 +54,7 @@ def write_copy(file: File, path: Path, content: bytes | None = None) -> None:
     os.utime(path, ns=(file.mtime_ns, file.mtime_ns))
 
 
-class Store:
+class ContentStore:
     """File contents by digest, kept once however many variants hold them."""
 
     def __init__(self, folder: Path, home: Path) -> None:

@@ -8,22 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotloop.errors import DiskFull, InputError, ProgramError
-from hotloop.lab.guard import fence
-from hotloop.lab.guard.rules import Access, WriteRule, rules_for
-from hotloop.lab.keeper.process import Launch
+from hotloop.lab.guard import write_sandbox
+from hotloop.lab.guard.rules import WriteAccess, WriteRule, rules_for
+from hotloop.lab.supervisor.process import Launch
 from hotloop.lab.workspace.copies import Copy
-from hotloop.lab.workspace.locking import locked
+from hotloop.lab.workspace.lock import locked
 from hotloop.lab.workspace.ownership import make_own, remove
 from hotloop.lab.workspace.places import BUILDS, LOGS, SCRATCH_PREFIX, state_folder, workspace_folder
 from hotloop.lab.workspace.pristine import read_pristine
-from hotloop.lab.workspace.trees import Store
+from hotloop.lab.workspace.trees import ContentStore
 from hotloop.project.model import Project
 
-__all__ = ["Lane", "Workspace", "open_workspace", "state_folder"]
+__all__ = ["Sandbox", "Workspace", "open_workspace", "state_folder"]
 
 
 @dataclass(frozen=True)
-class Lane:
+class Sandbox:
     """A place to build or run in."""
 
     copy: Copy
@@ -41,10 +41,10 @@ class Lane:
         env = {
             **env,
             "HOTLOOP_COPY": str(self.folder),
-            **fence.fence(self.rules, self.since_ns),
-            **fence.logging(self.streams / "log", trace=trace),
+            **write_sandbox.environment(self.rules, self.since_ns),
+            **write_sandbox.logging(self.streams / "log", trace=trace),
         }
-        return Launch(command, self.folder, self.streams, env, (fence.library(), *preload))
+        return Launch(command, self.folder, self.streams, env, (write_sandbox.library(), *preload))
 
     def confinement(self) -> dict[str, str]:
         """The environment in which the kernel stands in for the guard, for a program that is linked statically.
@@ -53,12 +53,14 @@ class Lane:
         """
         remove(temporary := self.streams / "tmp")
         temporary.mkdir(parents=True)
-        places = (it.prefix[:-1] for it in self.rules if it.access is Access.ANY and it.prefix.endswith("/"))
+        places = (
+            it.prefix[:-1] for it in self.rules if it.access is WriteAccess.ANY and it.prefix.endswith("/")
+        )
         return {"HOTLOOP_CONFINE": "\n".join(places), "TMPDIR": str(temporary)}
 
-    def activity(self) -> fence.Activity:
+    def activity(self) -> write_sandbox.Activity:
         """What the last command launched here did with files."""
-        return fence.read_activity(self.streams / "log")
+        return write_sandbox.read_activity(self.streams / "log")
 
 
 class Workspace:
@@ -67,25 +69,25 @@ class Workspace:
         self._folder = folder
         self.logs = project.folder / ".hotloop" / LOGS
         self.kept_builds: Path | None = project.folder / ".hotloop" / BUILDS
-        self._lanes: dict[int, Lane] = {}
+        self._sandboxes: dict[int, Sandbox] = {}
         self._scratch_count = 0
         self._began = time.time_ns()
         self.top = project.root.name or "root"
         self.protected = (project.root, *project.link)
-        """The user's own files, which no lane made from now on may write."""
-        self.store = Store(folder / "store", self._base(0))
+        """The user's own files, which no sandbox made from now on may write."""
+        self.store = ContentStore(folder / "store", self._base(0))
         self.pristine = read_pristine(project, self.store, self._base(0) / self.top)
 
     def _base(self, number: int) -> Path:
         return self._folder / f"copy{number:02}"
 
-    def lane(self, number: int) -> Lane:
-        """Lane 0 builds, always at one path so that equal code gives equal binaries. The others run."""
-        if number not in self._lanes:
+    def sandbox(self, number: int) -> Sandbox:
+        """Sandbox 0 builds, always at one path so that equal code gives equal binaries. The others run."""
+        if number not in self._sandboxes:
             project, base = self.project, self._base(number)
             root, streams = base / self.top, self._folder / f"streams{number:02}"
             own = (base, streams, self._folder / "scratch", *project.writable)
-            self._lanes[number] = Lane(
+            self._sandboxes[number] = Sandbox(
                 Copy(base, self.store),
                 root,
                 root / project.folder.relative_to(project.root),
@@ -94,13 +96,13 @@ class Workspace:
                 self._began,
                 self.logs,
             )
-        return self._lanes[number]
+        return self._sandboxes[number]
 
-    def clear_lanes(self) -> None:
+    def clear_sandboxes(self) -> None:
         """Give back the room that finished runs take."""
-        for lane in (lane for number, lane in self._lanes.items() if number):
-            lane.copy.lay({})
-            remove(lane.streams)
+        for sandbox in (sandbox for number, sandbox in self._sandboxes.items() if number):
+            sandbox.copy.lay({})
+            remove(sandbox.streams)
 
     def scratch(self) -> Path:
         """A new folder that builds and runs may write."""

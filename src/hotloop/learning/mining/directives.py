@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hotloop.learning.mining.statements import Statement
+from hotloop.learning.mining.statements import MinedStatement
 from hotloop.source import openmp
 from hotloop.source.ir.loops import Directive, Loop, Node
 
@@ -12,7 +12,7 @@ _HINTS = {
 }
 
 
-def under(statement: Statement, *constructs: str) -> Node | None:
+def under(statement: MinedStatement, *constructs: str) -> Node | None:
     """The innermost such OpenMP construct around it."""
     for node in reversed(statement.around):
         if any(it.family == "omp" and {*it.words} & {*constructs} for it in openmp.directives_of(node)):
@@ -24,7 +24,7 @@ def _threads_loop(directive: Directive) -> bool:
     return directive.family == "omp" and not {"for", "do", "loop", "taskloop"}.isdisjoint(directive.words)
 
 
-def _clauses(statement: Statement, name: str) -> set[str]:
+def _clauses(statement: MinedStatement, name: str) -> set[str]:
     found = (clause for each in statement.directives if each.family == "omp" for clause in each.clauses)
     return {"".join(clause.argument.lower().split()) for clause in found if clause.name == name}
 
@@ -37,7 +37,7 @@ def _hints(loop: Loop) -> set[str]:
     return {word for words in spelled for word in words} & _HINTS.keys()
 
 
-def directives_added(old: Statement, new: Statement) -> Iterator[tuple[str, Loop]]:
+def directives_added(old: MinedStatement, new: MinedStatement) -> Iterator[tuple[str, Loop]]:
     """Each change, with the later loop that it was made to."""
     earlier = {hint for loop in old.loops for hint in _hints(loop)}
     yield from ((_HINTS[hint], loop) for loop in new.loops for hint in _hints(loop) - earlier)
@@ -48,7 +48,7 @@ def directives_added(old: Statement, new: Statement) -> Iterator[tuple[str, Loop
         yield "parallelize", threaded
 
 
-def _clauses_added(old: Statement, new: Statement) -> Iterator[str]:
+def _clauses_added(old: MinedStatement, new: MinedStatement) -> Iterator[str]:
     if max(map(openmp.collapsed, new.directives)) > max(map(openmp.collapsed, old.directives)):
         yield "collapse"
     for schedule in _clauses(new, "schedule") - _clauses(old, "schedule"):

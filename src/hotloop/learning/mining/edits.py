@@ -7,17 +7,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hotloop.lab.git import Commit, Repository
+from hotloop.lab.system.git import Commit, Repository
 from hotloop.learning.mining.recognition import rewrites
-from hotloop.learning.mining.statements import Statement, statements_of
+from hotloop.learning.mining.statements import MinedStatement, statements_of
 from hotloop.learning.situation import described
-from hotloop.results.offered import DescribedLoop
-from hotloop.source.frontends.fortran.library import Catalogue, modules_in
+from hotloop.results.tuning.search_space import DescribedLoop
+from hotloop.source.frontends.fortran.structure.module_index import Catalogue, modules_in
 from hotloop.source.ir.loops import Language, SourceFile
 from hotloop.surveying.discovery import language_of, may_be_source
 from hotloop.surveying.facts import gather
+from hotloop.surveying.file_reader import FileReader, Task
 from hotloop.surveying.linking import link
-from hotloop.surveying.reading import FileReader, Task
 
 _LOOP = re.compile(rb"\bfor\s*\(|\bwhile\s*\(|^[\s\d]*(?:\w+\s*:\s*)?do\b", re.I | re.M)
 _TELLING = re.compile(
@@ -97,7 +97,7 @@ class CommitReader:
         return FileReader(root, catalogue)
 
 
-def _routines(source: SourceFile) -> dict[tuple[str, int], list[Statement]]:
+def _routines(source: SourceFile) -> dict[tuple[str, int], list[MinedStatement]]:
     """By name, and by number among those of that name. Of a template, one instantiation stands for all."""
     counts: dict[str, int] = defaultdict(int)
     found = {}
@@ -107,7 +107,7 @@ def _routines(source: SourceFile) -> dict[tuple[str, int], list[Statement]]:
     return found
 
 
-def _nests(statements: Sequence[Statement]) -> dict[int, tuple[object, ...]]:
+def _nests(statements: Sequence[MinedStatement]) -> dict[int, tuple[object, ...]]:
     """What each outermost loop says, by its line."""
     nests: dict[int, list[object]] = defaultdict(list)
     for each in statements:

@@ -4,15 +4,15 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hotloop.lab.git import Commit, Repository
-from hotloop.lab.pool import Lost, run_all
 from hotloop.lab.progress import Progress
+from hotloop.lab.system.git import Commit, Repository
+from hotloop.lab.system.process_pool import Lost, run_all
 from hotloop.lab.workspace.temporary import temporary_folder
 from hotloop.learning.harvest import source_of
 from hotloop.learning.mining.edits import CommitReader, EditedKernel, may_edit_a_loop
-from hotloop.results.evidence.cases import Case, ChangeOutcome, Result, Subject, one_line
+from hotloop.results.evidence.cases import Case, ChangeOutcome, ChangeResult, Subject, one_line
 from hotloop.results.evidence.listing import Mined, MinedCommit, MinedKernel
-from hotloop.results.offered import Setting
+from hotloop.results.tuning.search_space import Setting
 from hotloop.surveying.discovery import may_be_source
 
 _MOST_FILES = 100
@@ -71,7 +71,7 @@ def _case(commit: Commit, kernels: Sequence[EditedKernel]) -> Case:
         Subject(
             "loop",
             kernel.loop.traits,
-            tuple(ChangeOutcome(change, Result.COMMITTED) for change in kernel.changes),
+            tuple(ChangeOutcome(change, ChangeResult.COMMITTED) for change in kernel.changes),
             source=source_of(kernel.loop),
         )
         for kernel in rewritten

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 
 from hotloop.learning.mining.directives import directives_added, under
-from hotloop.learning.mining.statements import Role, Statement, descents, scalars_in, stepping_of
+from hotloop.learning.mining.statements import MinedStatement, Role, descents, scalars_in, stepping_of
 from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.ir.expressions import Kind, Pointee
 from hotloop.source.ir.loops import Loop
@@ -34,7 +34,7 @@ def _stride(loop: Loop) -> int | None:
 
 @dataclass(frozen=True)
 class _Version:
-    statements: Sequence[Statement]
+    statements: Sequence[MinedStatement]
 
     @cached_property
     def loops(self) -> int:
@@ -55,12 +55,12 @@ class _Version:
             inputs[each.target].update(*map(scalars_in, expressions_of(each.node)))
         return inputs
 
-    def point_loops(self, statement: Statement) -> list[Loop]:
+    def point_loops(self, statement: MinedStatement) -> list[Loop]:
         """Its loops, without those that step over tiles."""
         loops = statement.loops
         return [it for n, it in enumerate(loops) if not self._tiles(statement, it, loops[n + 1 :])]
 
-    def _tiles(self, statement: Statement, loop: Loop, inner: Sequence[Loop]) -> bool:
+    def _tiles(self, statement: MinedStatement, loop: Loop, inner: Sequence[Loop]) -> bool:
         role = statement.role(loop, statement.arrays)
         if role:  # as in `a[ii + i]`
             return _stride(loop) != 1 and any(statement.role(it, statement.arrays) == role for it in inner)
@@ -72,8 +72,8 @@ class _Version:
 class _Descent:
     """One statement, before and after."""
 
-    old: Statement
-    new: Statement
+    old: MinedStatement
+    new: MinedStatement
     before: _Version
     after: _Version
 
@@ -85,7 +85,7 @@ class _Descent:
     def new_loops(self) -> list[Loop]:
         return self.after.point_loops(self.new)
 
-    def _by_role(self, statement: Statement, loops: Sequence[Loop]) -> dict[Role, Loop]:
+    def _by_role(self, statement: MinedStatement, loops: Sequence[Loop]) -> dict[Role, Loop]:
         shared = self.old.arrays & self.new.arrays
         return {role: loop for loop in loops if (role := statement.role(loop, shared))}
 
@@ -131,7 +131,7 @@ class _Descent:
             yield "restrict", self.root
 
 
-def _pointers(statement: Statement, pointee: Pointee) -> set[str]:
+def _pointers(statement: MinedStatement, pointee: Pointee) -> set[str]:
     variables = (each.variable for each in statement.references)
     return {
         each.name for each in variables if each.type.kind is Kind.POINTER and each.type.pointee is pointee
@@ -144,7 +144,7 @@ def _shared(one: Sequence[Loop], other: Sequence[Loop]) -> int:
 
 def _regroupings(found: Sequence[_Descent], grew: int) -> Iterator[tuple[str, Loop]]:
     """What happened between two statements. `grew` is the change in the number of loops."""
-    heirs: dict[Statement, list[_Descent]] = defaultdict(list)
+    heirs: dict[MinedStatement, list[_Descent]] = defaultdict(list)
     for each in found:
         # One that was hoisted or sunk left its neighbours for another reason.
         if len(each.old_loops) == len(each.new_loops) and each.old.arrays:
@@ -167,7 +167,7 @@ def _regroupings(found: Sequence[_Descent], grew: int) -> Iterator[tuple[str, Lo
                 yield "merge", one.root
 
 
-def rewrites(before: Sequence[Statement], after: Sequence[Statement]) -> dict[int, list[str]]:
+def rewrites(before: Sequence[MinedStatement], after: Sequence[MinedStatement]) -> dict[int, list[str]]:
     """By the line of the earlier loop. The reshapings of one nest are one change."""
     versions = _Version(before), _Version(after)
     found = [_Descent(old, new, *versions) for old, new in descents(before, after)]

@@ -69,7 +69,7 @@ def stepping_of(loop: Loop) -> Stepping:
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class MinedStatement:
     node: Node
     around: tuple[Node, ...]
     """Outermost first."""
@@ -123,15 +123,15 @@ class Statement:
         )
 
 
-def statements_of(routine: Routine, text: bytes) -> list[Statement]:
+def statements_of(routine: Routine, text: bytes) -> list[MinedStatement]:
     """Those outside loops too, since a value may be hoisted there."""
 
     def visit(
         nodes: Sequence[Node], around: tuple[Node, ...], heads: tuple[bytes, ...]
-    ) -> Iterator[Statement]:
+    ) -> Iterator[MinedStatement]:
         for node in nodes:
             if isinstance(node, Assign | Evaluate) or (isinstance(node, Declare) and node.value):
-                yield Statement(node, around, squeezed(text, node.span), heads)
+                yield MinedStatement(node, around, squeezed(text, node.span), heads)
             elif isinstance(node, Loop) and not node.implicit:
                 yield from visit(node.body, (*around, node), (*heads, squeezed(text, node.header)))
             else:
@@ -140,10 +140,12 @@ def statements_of(routine: Routine, text: bytes) -> list[Statement]:
     return list(visit(routine.body, (), ()))
 
 
-def descents(before: Sequence[Statement], after: Sequence[Statement]) -> list[tuple[Statement, Statement]]:
+def descents(
+    before: Sequence[MinedStatement], after: Sequence[MinedStatement]
+) -> list[tuple[MinedStatement, MinedStatement]]:
     """Each later statement in a loop, after the earlier one that it came from. Unrolling gives one several."""
     old, new = ([each for each in side if each.loops] for side in (before, after))
-    origins: dict[Statement, Statement] = {}
+    origins: dict[MinedStatement, MinedStatement] = {}
     # Whole nests that were left alone pair up first, so that a new nest is not taken for a rewrite of its like.
     for key in (lambda it: (it.headers, it.text), lambda it: it.text):
         taken = set(origins.values())
@@ -163,7 +165,7 @@ def descents(before: Sequence[Statement], after: Sequence[Statement]) -> list[tu
     return [(origins[each], each) for each in new if each in origins]
 
 
-def _overlap(one: Statement, other: Statement) -> float:
+def _overlap(one: MinedStatement, other: MinedStatement) -> float:
     if one.text == other.text:
         return 2.0
     if bool(one.copied) != bool(other.copied) and one.target != other.target:

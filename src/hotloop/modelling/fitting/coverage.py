@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hotloop.modelling.fitting.space import Space
-from hotloop.results.models import Setting, describe
+from hotloop.results.modelling.models import Setting, describe
 
 NEEDED = 5
 """Values of a parameter that it takes to tell its factors apart."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotloop.modelling.fitting.terms import Factor
-from hotloop.results.models import Setting
+from hotloop.results.modelling.models import Setting
 
 Floats = NDArray[np.float64]
 

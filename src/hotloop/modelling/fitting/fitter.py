@@ -12,7 +12,7 @@ from hotloop.modelling.fitting.observations import Observations, observe
 from hotloop.modelling.fitting.regimes import Change, Stray, better_account, known_change
 from hotloop.modelling.fitting.space import Shape, Space, space_for
 from hotloop.modelling.fitting.terms import Term
-from hotloop.results.models import Point, Prediction, describe
+from hotloop.results.modelling.models import Point, Prediction, describe
 
 ANY = Shape()
 _NO_BREAKS: Mapping[str, float] = MappingProxyType({})

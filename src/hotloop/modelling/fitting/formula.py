@@ -12,7 +12,7 @@ from hotloop.modelling.fitting.scoring import Problem
 from hotloop.modelling.fitting.search import search
 from hotloop.modelling.fitting.space import Forms, Space, present
 from hotloop.modelling.fitting.terms import Term, written
-from hotloop.results.models import Point, Prediction
+from hotloop.results.modelling.models import Point, Prediction
 
 _LEVELS = (np.arange(100) + 0.5) / 100
 _DEVIATES = np.log(_LEVELS / (1 - _LEVELS)) * 3**0.5 / np.pi

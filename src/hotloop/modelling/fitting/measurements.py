@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from hotloop.results.models import Point, Setting
+from hotloop.results.modelling.models import Point, Setting
 
 TIME = "time"
 """The metric of values that name none."""

@@ -9,7 +9,7 @@ import numpy as np
 from hotloop.modelling.fitting.formula import Formula
 from hotloop.modelling.fitting.space import Flags
 from hotloop.modelling.fitting.terms import Term
-from hotloop.results.models import Point, Prediction
+from hotloop.results.modelling.models import Point, Prediction
 
 _LEAST_MISFIT = 0.02
 _SURPRISE_OF_CHANGE = 5.0

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from hotloop.modelling.fitting.space import Shape
-from hotloop.results.models import TOTAL
-from hotloop.results.taint import Taint, product, simplest
+from hotloop.results.modelling.models import TOTAL
+from hotloop.results.modelling.taint import Taint, product, simplest
 
 
 def shape_of(taint: Taint, region: str, parameters: Sequence[str]) -> Shape | None:

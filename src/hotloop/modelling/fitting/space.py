@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hotloop.modelling.fitting.factors import ABSENT, IS_WHOLE_POWER, LINEAR, ONE, Axis, Floats
 from hotloop.modelling.fitting.measurements import Series
-from hotloop.results.models import Setting
+from hotloop.results.modelling.models import Setting
 
 Forms = NDArray[np.intp]
 Flags = NDArray[np.bool_]

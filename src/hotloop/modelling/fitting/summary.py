@@ -9,7 +9,7 @@ from hotloop.errors import InputError
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import choice_name, setting
 from hotloop.modelling.fitting.wholes import whole_regions
-from hotloop.results.models import TOTAL, Model, Models, Point, Prediction, Setting, describe
+from hotloop.results.modelling.models import TOTAL, Model, Models, Point, Prediction, Setting, describe
 
 
 def parse_target(text: str) -> dict[str, Setting]:

@@ -11,7 +11,7 @@ from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.regimes import Change, in_two_ranges
 from hotloop.modelling.fitting.space import Shape, space_for
 from hotloop.modelling.fitting.terms import Factor, Term, written
-from hotloop.results.models import Point, Prediction
+from hotloop.results.modelling.models import Point, Prediction
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
-from hotloop.results.models import Point
+from hotloop.results.modelling.models import Point
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from hotloop.modelling.fitting.measurements import Series
-from hotloop.results.models import TOTAL
+from hotloop.results.modelling.models import TOTAL
 
 _WHOLE = {"total", "tot", "overall", "whole", "all", "gesamt", "wall", "elapsed"}
 _OUTERMOST = {"main", "program"}

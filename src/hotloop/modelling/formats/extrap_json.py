@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from hotloop.errors import InputError
 from hotloop.modelling.fitting.measurements import TIME, Reading, choice_name, setting
-from hotloop.results.models import TOTAL, Point, Setting
+from hotloop.results.modelling.models import TOTAL, Point, Setting
 
 Kind = TypeVar("Kind")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from hotloop.errors import InputError
 from hotloop.modelling.fitting.measurements import TIME, Reading, setting
-from hotloop.results.models import TOTAL, Point
+from hotloop.results.modelling.models import TOTAL, Point
 
 _KEYWORDS = ("PARAMETER", "POINTS", "REGION", "METRIC", "DATA")
 _NO_NUMBER = frozenset(["na", "n/a", "-", "null", "none"])

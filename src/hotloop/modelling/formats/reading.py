@@ -16,7 +16,7 @@ from hotloop.modelling.formats.extrap_json import read_json
 from hotloop.modelling.formats.extrap_text import read_text
 from hotloop.modelling.formats.names import metric_name, plain_name
 from hotloop.modelling.formats.tables import read_table
-from hotloop.results.models import Point
+from hotloop.results.modelling.models import Point
 
 MOST_BYTES = 64 * 2**20
 MOST_VALUES = 1_000_000

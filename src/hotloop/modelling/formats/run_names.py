@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.results.models import Point
+from hotloop.results.modelling.models import Point
 
 NAMING = "a folder for each run, named as app.n64.p8.r1, that holds profile.cubex"
 _LETTER = r"[^\W\d_]"

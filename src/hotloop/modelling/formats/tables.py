@@ -11,7 +11,7 @@ from hotloop.modelling.fitting.measurements import TIME, Reading
 from hotloop.modelling.formats.cells import Grid, Row, find_grid
 from hotloop.modelling.formats.columns import NO_VALUE, Column, Role, Wanted, assign_roles
 from hotloop.modelling.formats.numbers import decimal_marks, is_ambiguous, looks_numeric, number
-from hotloop.results.models import TOTAL, Setting
+from hotloop.results.modelling.models import TOTAL, Setting
 
 _POINT_HEADING = re.compile(r"([^\W\d]\w*) ?= ?(\S+)")
 _SUMMARIES = ("total", "totals", "sum", "average", "mean")

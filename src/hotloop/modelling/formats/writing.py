@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.modelling.fitting.measurements import Measurements
-from hotloop.results.documents import write_whole
-from hotloop.results.models import Setting, describe
+from hotloop.results.modelling.models import Setting, describe
+from hotloop.results.storage.documents import write_whole
 
 
 def write_measurements(path: Path, measurements: Measurements) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from hotloop.modelling.fitting.measurements import Measurements, Reading, gather
 from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.measuring.volumes import BYTES
-from hotloop.results.forecast import TIME, TimedPath
-from hotloop.results.models import TOTAL
+from hotloop.results.modelling.forecast import TIME, TimedPath
+from hotloop.results.modelling.models import TOTAL
 
 _Key = tuple[tuple[str, ...], int, int]
 

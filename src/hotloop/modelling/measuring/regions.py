@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from hotloop.lab.calltimes.paths import MARK, CallPath, Probes
 from hotloop.lab.profiling.names import readable
-from hotloop.results.models import TOTAL
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Taint
+from hotloop.results.modelling.models import TOTAL
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Taint
 
 REST = "(start and exit)"
 
@@ -35,7 +35,7 @@ class Part:
 class Regions:
     """A function that is too short to time in any of the runs is charged to its caller in all of them."""
 
-    def __init__(self, readings: Iterable[Reading], probes: Probes | None, taint: Taint | None) -> None:
+    def __init__(self, readings: Iterable[RunRecord], probes: Probes | None, taint: Taint | None) -> None:
         paths = [path for reading in readings for path in reading.calls.paths]
         seen = {path.symbols[-1] for path in paths}
         kept = seen.intersection(probes.wanted) if probes and probes.wanted else seen
@@ -53,7 +53,7 @@ class Regions:
         names = [self._names[symbol] for symbol in path.symbols if symbol in self._names]
         return tuple(dict.fromkeys(names)) or (REST,)
 
-    def parts(self, reading: Reading) -> dict[str, Part]:
+    def parts(self, reading: RunRecord) -> dict[str, Part]:
         """Their seconds add up to the run's wall time, less its waits for a processor."""
         laps = reading.calls.laps
         width = 1 + (len(laps.seconds) if laps else 0)
@@ -91,7 +91,7 @@ class Regions:
         return {**main, **busiest}
 
 
-def _part(row: NDArray[np.float64], reading: Reading) -> Part:
+def _part(row: NDArray[np.float64], reading: RunRecord) -> Part:
     seconds, own, laps = float(row[0]), row[1:], reading.calls.laps
     if not laps or len(own) < 2 or not own[1:].any():
         return Part(seconds, seconds)

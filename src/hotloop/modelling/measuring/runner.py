@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
-from hotloop.lab import provenance
 from hotloop.lab.bench import Bench
+from hotloop.lab.builds import provenance
 from hotloop.lab.calltimes.paths import Probes
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.trees import File
 from hotloop.modelling.measuring.running import run_batch
 from hotloop.project.constraints import typed
-from hotloop.results.readings import Batch, Order, Reading, append_reading, read_readings
+from hotloop.results.modelling.run_journal import Order, RunBatch, RunRecord, append_reading, read_readings
 
-Execute = Callable[[Batch], Iterable[Reading]]
+Execute = Callable[[RunBatch], Iterable[RunRecord]]
 """Gives a reading for each order of a batch, in any order."""
 
 _SHUFFLES = 60
@@ -68,12 +68,12 @@ class Runner:
     ) -> None:
         """`fresh` reuses no run of an earlier command."""
         self.bench = bench
-        self.made: list[Reading] = []
+        self.made: list[RunRecord] = []
         """The runs that this runner made, rather than found in the journal."""
         self.progress = progress
         self._fresh = fresh
         self._execute = execute or partial(run_batch, bench)
-        self._known: dict[Probes | None, dict[Order, Reading]] = {}
+        self._known: dict[Probes | None, dict[Order, RunRecord]] = {}
         self._built: dict[Probes | None, list[dict[str, str]]] = defaultdict(list)
 
     @cached_property
@@ -90,14 +90,14 @@ class Runner:
     def _context_of(self, probes: Probes | None) -> str:
         return hashlib.sha256(repr((self._context, probes)).encode()).hexdigest()[:16]
 
-    def known(self, probes: Probes | None) -> dict[Order, Reading]:
+    def known(self, probes: Probes | None) -> dict[Order, RunRecord]:
         """This command's runs, and those of the journal that succeeded."""
         if probes not in self._known:
             stored = () if self._fresh else read_readings(self.bench.project.folder, self._context_of(probes))
             self._known[probes] = {reading.order: reading for reading in stored if not reading.failure}
         return self._known[probes]
 
-    def timed(self) -> list[Reading]:
+    def timed(self) -> list[RunRecord]:
         """The whole runs that were known or made so far, whatever their probes."""
         timing = (known for probes, known in self._known.items() if not (probes and probes.counts_work))
         return [
@@ -117,18 +117,18 @@ class Runner:
         repetitions: int = 1,
         probes: Probes | None = None,
         doing: str = "measuring",
-    ) -> list[Reading]:
+    ) -> list[RunRecord]:
         """For each point in turn, its repetitions."""
         orders = [order_for(point, repetition) for point in points for repetition in range(repetitions)]
         return self.fulfil(orders, probes, doing)
 
-    def fulfil(self, orders: Sequence[Order], probes: Probes | None, doing: str) -> list[Reading]:
+    def fulfil(self, orders: Sequence[Order], probes: Probes | None, doing: str) -> list[RunRecord]:
         """Makes the runs that are not known. Raises OutOfTime, after which those that ended are known."""
         known, context = self.known(probes), self._context_of(probes)
         if missing := against_drift([order for order in dict.fromkeys(orders) if order not in known]):
             self.bench.budget.check()
             self.progress.step(f"{doing}: 0 of {len(missing)} runs done")
-            for done, reading in enumerate(self._execute(Batch(tuple(missing), probes)), 1):
+            for done, reading in enumerate(self._execute(RunBatch(tuple(missing), probes)), 1):
                 append_reading(self.bench.project.folder, context, reading)
                 known[reading.order] = reading
                 self.made.append(reading)

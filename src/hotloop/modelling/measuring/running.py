@@ -4,51 +4,51 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.errors import ProgramError
-from hotloop.lab.bench import Bench, Extras, Run
-from hotloop.lab.calltimes import probing
+from hotloop.lab.bench import Bench, Extras, ProgramRun
+from hotloop.lab.calltimes import instrumentation
+from hotloop.lab.calltimes.call_trees import read_call_times
 from hotloop.lab.calltimes.paths import CallTimes, Probes
-from hotloop.lab.calltimes.reading import read_call_times
-from hotloop.lab.check.output import Output
-from hotloop.lab.check.sources import searched, unmatched
-from hotloop.lab.check.timer import read_timer
-from hotloop.lab.keeper.process import FOREVER
-from hotloop.lab.outputs import output_of
+from hotloop.lab.check.capture.collection import output_of
+from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.pattern_sources import searched, unmatched
+from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.recipe import ORIGINAL, Recipe
+from hotloop.lab.supervisor.process import FOREVER
 from hotloop.project.model import Project
-from hotloop.results.readings import Batch, Order, Reading
+from hotloop.results.modelling.run_journal import Order, RunBatch, RunRecord
 
 _SLOWDOWN_OF_COUNTING = 20
 
 
-def run_batch(bench: Bench, batch: Batch) -> Iterator[Reading]:
+def run_batch(bench: Bench, batch: RunBatch) -> Iterator[RunRecord]:
     """A reading for each order, as it ends. A point that fails does not stop the others."""
-    recipe = probing.instrumenting(bench, batch.probes) if batch.probes else ORIGINAL
+    recipe = instrumentation.instrumenting(bench, batch.probes) if batch.probes else ORIGINAL
     for order in batch.orders:
         try:
             yield _reading(bench, order, recipe, batch.probes)
         except ProgramError as error:
-            yield Reading(order, failure=str(error))
+            yield RunRecord(order, failure=str(error))
 
 
-def _reading(bench: Bench, order: Order, recipe: Recipe, probes: Probes | None) -> Reading:
+def _reading(bench: Bench, order: Order, recipe: Recipe, probes: Probes | None) -> RunRecord:
     project = bench.project
     try:
         variant = bench.build(replace(recipe, knobs=order.point))
     except ProgramError as error:
         raise ProgramError(f"{project.where('build')}: {error}") from None
     trees = bench.workspace.scratch() if probes else None
-    extras = probing.timing(variant, probes, trees, order.stop) if probes and trees else Extras()
+    extras = instrumentation.timing(variant, probes, trees, order.stop) if probes and trees else Extras()
     patience = _SLOWDOWN_OF_COUNTING if probes and probes.counts_work else 1
     done = bench.run(variant, extras=extras, limit=patience * project.timeout if project.timeout else FOREVER)
-    calls = read_call_times(trees, done.lane.folder) if trees else CallTimes()
+    calls = read_call_times(trees, done.sandbox.folder) if trees else CallTimes()
     usage = done.usage
     seconds = usage.seconds if calls.is_stopped else read_timer(project, _checked(project, done))
-    return Reading(
+    return RunRecord(
         order, seconds, usage.seconds, None, calls, usage.cpu_seconds, calls.peak_bytes or usage.peak_bytes
     )
 
 
-def _checked(project: Project, done: Run) -> Output:
+def _checked(project: Project, done: ProgramRun) -> Output:
     """Results differ from point to point, so of the user's check only `expect` can apply."""
     if done.crashed or (done.failure and not project.check.expect):
         raise done.error(project.where("run"))

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from hotloop.lab.calltimes.paths import Probes
 from hotloop.modelling.measuring.runner import Runner
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Function, Taint
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Taint, TaintedFunction
 
 SECONDS_FOR_A_CALL = 80e-9
 """About what timing one call costs."""
@@ -20,7 +20,7 @@ _ENTRIES = ("main", "MAIN__")
 def _first_guess(taint: Taint) -> Probes:
     in_main_loop = taint.main_loop.callees if taint.main_loop else ()
 
-    def is_wanted(name: str, function: Function) -> bool:
+    def is_wanted(name: str, function: TaintedFunction) -> bool:
         if not function.constant or name in in_main_loop:
             return True
         return bool(function.called or taint.lost) and (function.calls or _MANY_CALLS) < _MANY_CALLS
@@ -31,7 +31,7 @@ def _first_guess(taint: Taint) -> Probes:
     return Probes(tuple(sorted(wanted)), tuple(sorted(unwanted - wanted)))
 
 
-def _hot(reading: Reading) -> list[str]:
+def _hot(reading: RunRecord) -> list[str]:
     """The symbols whose instrumentation shows in a run's time, the most called first."""
     in_threads = Counter[tuple[str, int, int]]()
     for path in reading.calls.paths:
@@ -42,7 +42,7 @@ def _hot(reading: Reading) -> list[str]:
     return list(dict.fromkeys(hot))
 
 
-def _without(probes: Probes, hot: Sequence[str], reading: Reading) -> Probes:
+def _without(probes: Probes, hot: Sequence[str], reading: RunRecord) -> Probes:
     seen = {path.symbols[-1] for path in reading.calls.paths}
     wanted = set(probes.wanted or seen).difference(hot)
     return replace(

@@ -6,40 +6,42 @@ from dataclasses import replace
 from itertools import groupby
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.executors.crew import Crew
+from hotloop.lab.executors.worker_pool import WorkerPool
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.measuring.running import run_batch
 from hotloop.project.model import Project
-from hotloop.results.readings import Batch, Reading
+from hotloop.results.modelling.run_journal import RunBatch, RunRecord
 
 _MOST_PILOT_POINTS = 2
 """So few runs are not worth a helper's build."""
 
 
 class SharingRunner(Runner):
-    def __init__(self, bench: Bench, crew: Crew, progress: Progress = SILENT, *, fresh: bool = False) -> None:
+    def __init__(
+        self, bench: Bench, workers: WorkerPool, progress: Progress = SILENT, *, fresh: bool = False
+    ) -> None:
         super().__init__(bench, progress, fresh=fresh, execute=self._shared)
-        self._crew = crew
+        self._workers = workers
 
     @property
     def context(self) -> str:
         return self._context
 
-    def run(self, batch: Batch) -> Iterator[Reading]:
+    def run(self, batch: RunBatch) -> Iterator[RunRecord]:
         return run_batch(self.bench, batch)
 
-    def _shared(self, batch: Batch) -> Iterator[Reading]:
+    def _shared(self, batch: RunBatch) -> Iterator[RunRecord]:
         rounds = [tuple(orders) for _, orders in groupby(batch.orders, lambda order: order.repetition)]
-        if max(map(len, rounds)) <= _MOST_PILOT_POINTS or self._crew.size(self) == 1:
+        if max(map(len, rounds)) <= _MOST_PILOT_POINTS or self._workers.size(self) == 1:
             return self.run(batch)
-        return self._crew.share(self, [replace(batch, orders=orders) for orders in rounds])
+        return self._workers.share(self, [replace(batch, orders=orders) for orders in rounds])
 
 
 @contextmanager
 def open_runner(project: Project, helper: int) -> Iterator[SharingRunner]:
     """In a job that helps."""
     with open_workspace(project, helper) as workspace:
-        yield SharingRunner(Bench(workspace, Budget()), Crew())
+        yield SharingRunner(Bench(workspace, Budget()), WorkerPool())

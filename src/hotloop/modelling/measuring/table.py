@@ -11,9 +11,9 @@ from hotloop.modelling.measuring.regions import REST, Part, Regions
 from hotloop.modelling.planning.dependencies import region_terms
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.planner import Experiment
-from hotloop.results.models import Setting
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Terms
+from hotloop.results.modelling.models import Setting
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Terms
 
 BUSY = 0.1
 _WAIT_TO_START = 0.004
@@ -26,7 +26,7 @@ _BEYOND_SECONDS = 10
 @dataclass(frozen=True)
 class Row:
     point: dict[str, Setting]
-    readings: Sequence[Reading]
+    readings: Sequence[RunRecord]
     parts: Sequence[dict[str, Part]]
     """For each reading."""
 
@@ -49,8 +49,8 @@ class Table:
     def __init__(
         self,
         experiment: Experiment,
-        readings: Sequence[Reading],
-        counted: Sequence[Reading] = (),
+        readings: Sequence[RunRecord],
+        counted: Sequence[RunRecord] = (),
         at: Point | None = None,
     ) -> None:
         """`at` is the target, which is otherwise the largest point."""
@@ -67,7 +67,7 @@ class Table:
         self.terms: dict[str, Terms] | None = region_terms(taint, self.regions.names) if taint else None
         """What taint analysis lets each region depend on."""
 
-    def _rows(self, readings: Iterable[Reading]) -> list[Row]:
+    def _rows(self, readings: Iterable[RunRecord]) -> list[Row]:
         by_point = defaultdict(list)
         for reading in readings:
             by_point[reading.order.setting].append(reading)
@@ -96,14 +96,14 @@ class Table:
         runs = [run for row in self.rows for run in row.readings]
         return sum(max(run.calls.queued - _WAIT_TO_START, 0) for run in runs) / sum(run.wall for run in runs)
 
-    def _quiet_wall(self, reading: Reading) -> float:
+    def _quiet_wall(self, reading: RunRecord) -> float:
         """A run without probes does not show its waits, so where others had any it goes by its processor time."""
         like = self.longest.readings[0]
         if reading.calls.paths or not (like.calls.queued and like.cpu_seconds and reading.cpu_seconds):
             return reading.quiet_wall
         return min(reading.wall, reading.cpu_seconds * like.quiet_wall / like.cpu_seconds)
 
-    def whole_seconds(self, reading: Reading) -> float:
+    def whole_seconds(self, reading: RunRecord) -> float:
         """By the user's timer, in seconds even if it prints milliseconds, and without waits for a processor.
 
         A rate says nothing of a run's length."""

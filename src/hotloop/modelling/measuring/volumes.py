@@ -12,8 +12,8 @@ from hotloop.modelling.measuring.table import Row, Table
 from hotloop.modelling.planning.dependencies import widened
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import number
-from hotloop.results.models import TOTAL
-from hotloop.results.taint import Terms
+from hotloop.results.modelling.models import TOTAL
+from hotloop.results.modelling.taint import Terms
 
 BYTES = "bytes sent per rank"
 TRIPS = "loop trips per rank"

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from hotloop.modelling.measuring.regions import REST
-from hotloop.results.taint import Taint, Terms, product, simplest
+from hotloop.results.modelling.taint import Taint, Terms, product, simplest
 
 
 def _under(taint: Taint, names: Iterable[str], stopping_at: Collection[str] = ()) -> list[str]:

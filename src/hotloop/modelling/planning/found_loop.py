@@ -20,8 +20,8 @@ from hotloop.modelling.planning.laps import (
     steadiness,
     variation,
 )
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Loop, Taint
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Taint, TaintedLoop
 
 _MOST_OF_THE_RUN = 0.5
 _LEAST_OF_A_MARKER = 0.2
@@ -46,7 +46,7 @@ class FoundLoop:
         return max(self.variation / 2, _LEAST_ERROR)
 
 
-def _weighty(reading: Reading) -> set[str]:
+def _weighty(reading: RunRecord) -> set[str]:
     seconds, paths = defaultdict[str, float](float), main_thread(reading)
     for path in paths:
         for symbol in path.symbols:
@@ -55,7 +55,7 @@ def _weighty(reading: Reading) -> set[str]:
     return {symbol for symbol, own in seconds.items() if own > least}
 
 
-def _markers(small: Reading, large: Reading, taint: Taint) -> list[tuple[Loop, str]]:
+def _markers(small: RunRecord, large: RunRecord, taint: Taint) -> list[tuple[TaintedLoop, str]]:
     """Loops that hold most of the trips, the outermost first, each with a function that it calls often enough.
 
     A solver's time loop may make two steps, and the sweeps of its inner iterations hundreds. The large run says
@@ -65,7 +65,7 @@ def _markers(small: Reading, large: Reading, taint: Taint) -> list[tuple[Loop, s
     loops = sorted(
         (loop for loop in taint.loops if loop.share > _MOST_OF_THE_RUN), key=lambda loop: loop.share
     )
-    found: dict[int, tuple[Loop, str]] = {}
+    found: dict[int, tuple[TaintedLoop, str]] = {}
     for path in sorted(paths, key=lambda path: (path.calls, len(path.symbols))):
         symbol = path.symbols[-1]
         if path.calls >= ENOUGH and places[symbol] == 1 and symbol in weighty and not path.tiny:
@@ -76,8 +76,8 @@ def _markers(small: Reading, large: Reading, taint: Taint) -> list[tuple[Loop, s
 
 
 def _candidates(
-    runner: Runner, taint: Taint, probes: Probes, small: Reading, large: Reading
-) -> Iterator[tuple[Loop, Probes]]:
+    runner: Runner, taint: Taint, probes: Probes, small: RunRecord, large: RunRecord
+) -> Iterator[tuple[TaintedLoop, Probes]]:
     markers = _markers(small, large, taint)
     yield from ((loop, replace(probes, lap=symbol)) for loop, symbol in markers)
     main = taint.main_loop
@@ -104,7 +104,7 @@ def _unevenness(runner: Runner, timing: Probes, point: Point) -> float:
 
 
 def find_main_loop(
-    runner: Runner, taint: Taint, probes: Probes, small: Reading, large: Reading
+    runner: Runner, taint: Taint, probes: Probes, small: RunRecord, large: RunRecord
 ) -> FoundLoop | None:
     """The outermost whose iterations are alike. `small` and `large` are runs with `probes`."""
     for loop, timing in _candidates(runner, taint, probes, small, large):

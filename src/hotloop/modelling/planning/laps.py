@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from hotloop.lab.calltimes.marking import mark_in_loop
+from hotloop.lab.calltimes.loop_markers import mark_in_loop
 from hotloop.lab.calltimes.paths import MARK, CallPath, Laps, Probes
 from hotloop.modelling.measuring.runner import Runner
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Loop
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import TaintedLoop
 
 ENOUGH = 6
 """Iterations: one to warm up, and five more."""
@@ -20,17 +20,17 @@ SHORTEST = 5e-6
 """Seconds. In a shorter iteration an added call would show, and might keep the loop from being vectorised."""
 
 
-def place_of(loop: Loop) -> str:
+def place_of(loop: TaintedLoop) -> str:
     return f"{loop.file}:{loop.line}"
 
 
-def main_thread(reading: Reading) -> list[CallPath]:
+def main_thread(reading: RunRecord) -> list[CallPath]:
     """Of the first rank."""
     first = min((path.rank for path in reading.calls.paths), default=0)
     return [path for path in reading.calls.paths if (path.rank, path.thread) == (first, 0)]
 
 
-def marking(runner: Runner, loop: Loop, probes: Probes) -> Probes | None:
+def marking(runner: Runner, loop: TaintedLoop, probes: Probes) -> Probes | None:
     """With a call put into the loop, if it can hold one."""
     mark = mark_in_loop(runner.bench, loop.file, loop.line)
     return replace(probes, wanted=(*probes.wanted, MARK), mark=mark) if mark else None

@@ -20,8 +20,8 @@ from hotloop.modelling.planning.laps import (
     seconds_each,
     steadiness,
 )
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Loop, Taint
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Taint, TaintedLoop
 
 _TRIES = 3
 _SLIGHT = 0.02
@@ -49,7 +49,7 @@ class MainLoop:
         return self.slope * value + self.offset
 
 
-def _marker(reading: Reading, taint: Taint, value: float) -> str | None:
+def _marker(reading: RunRecord, taint: Taint, value: float) -> str | None:
     """A function that is called about `value` times. Its every call must come from the loop, so it has one path."""
     paths = main_thread(reading)
     places = Counter(path.symbols[-1] for path in paths)
@@ -64,13 +64,13 @@ def _marker(reading: Reading, taint: Taint, value: float) -> str | None:
     return paths[min(fitting)[-1]].symbols[-1] if fitting else None
 
 
-def _has_periodic_work(reading: Reading) -> bool:
+def _has_periodic_work(reading: RunRecord) -> bool:
     looping = [path for path in reading.calls.paths if path.laps and not (path.thread or path.tiny)]
     now_and_then = sum(sum(path.laps[1:]) for path in looping if not all(path.laps[1:]))
     return now_and_then > _SLIGHT * sum(sum(path.laps[1:]) for path in looping)
 
 
-def _calls(reading: Reading, symbol: str | None) -> int:
+def _calls(reading: RunRecord, symbol: str | None) -> int:
     return sum(path.calls for path in main_thread(reading) if path.symbols[-1] == symbol)
 
 
@@ -80,15 +80,15 @@ class _Study:
         self._small, self._large = grid.smallest(), grid.largest()
         self._values = [value for value in grid.levels[name] if grid.allows({**self._small, name: value})]
 
-    def _run(self, size: Point, value: str, probes: Probes, tries: int = 1) -> Reading:
+    def _run(self, size: Point, value: str, probes: Probes, tries: int = 1) -> RunRecord:
         point = {**size, self._name: value}
         if not self._grid.allows(point):
-            return Reading(order_for(point), failure="the constraints rule it out")
+            return RunRecord(order_for(point), failure="the constraints rule it out")
         return self._runner.measure([point], repetitions=tries, probes=probes, doing="timing the main loop")[
             -1
         ]
 
-    def _timing(self, loop: Loop, probes: Probes) -> Probes | str:
+    def _timing(self, loop: TaintedLoop, probes: Probes) -> Probes | str:
         """Probes that note each iteration: by a function that the loop calls, or else by a call put into it."""
         least = self._values[0]
         first = self._run(self._small, least, probes)
@@ -103,7 +103,7 @@ class _Study:
             return replace(marked, lap=MARK)
         return "calls no function once in each iteration, and no such call can be put into it"
 
-    def _long_run(self, probes: Probes) -> tuple[Reading, Laps, float] | str:
+    def _long_run(self, probes: Probes) -> tuple[RunRecord, Laps, float] | str:
         """With its laps' variation. Brief laps are easily disturbed, so they are retried at the largest size."""
         size, most, variation = self._small, self._values[-1], math.inf
         for tries in range(1, _TRIES + 1):
@@ -119,7 +119,7 @@ class _Study:
             return f"makes fewer than {ENOUGH} iterations with {self._name}={most}"
         return f"has iterations that differ in time by {variation:.0%}"
 
-    def of(self, main: Loop, probes: Probes) -> MainLoop | str:
+    def of(self, main: TaintedLoop, probes: Probes) -> MainLoop | str:
         name, least, most = self._name, self._values[0], self._values[-1]
         timing = self._timing(main, probes)
         if isinstance(timing, str):

@@ -22,10 +22,10 @@ from hotloop.modelling.planning.repeating import (
     without_labels_of_state,
 )
 from hotloop.modelling.planning.together import groups_of, regions_that_feel
-from hotloop.results.models import Setting
-from hotloop.results.plan import Deduction, Plan
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Taint
+from hotloop.results.modelling.models import Setting
+from hotloop.results.modelling.plan import Deduction, Plan
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Taint
 
 DESIGNS = ("planned", "full", "plackett-burman", "random")
 REPETITIONS = 5
@@ -97,7 +97,7 @@ class Planner:
         self._full_runs_each = options.repetitions or REPETITIONS
         self._deductions: list[Deduction] = []
         self._notes: list[str] = []
-        self._pilots: list[Reading] = []
+        self._pilots: list[RunRecord] = []
         self._regions = Regions((), None, taint)
         self.experiment = Experiment(grid, taint, [], self._full_runs_each)
 

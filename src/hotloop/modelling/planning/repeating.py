@@ -9,7 +9,7 @@ from hotloop.lab.calltimes.paths import Probes
 from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.planning.grid import Grid, number
-from hotloop.results.taint import Loop, Taint, names_in
+from hotloop.results.modelling.taint import Taint, TaintedLoop, names_in
 
 _SLIGHT = 0.02
 _MOST_BEND = 0.02
@@ -20,7 +20,7 @@ def _candidates(taint: Taint, grid: Grid) -> list[str]:
     return [name for name in names if name in grid.levels and grid.is_numeric(name)]
 
 
-def _other_loops(taint: Taint, name: str) -> list[Loop]:
+def _other_loops(taint: Taint, name: str) -> list[TaintedLoop]:
     return [loop for loop in taint.loops if loop is not taint.main_loop and name in (loop.parameters or ())]
 
 

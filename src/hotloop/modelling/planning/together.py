@@ -8,8 +8,8 @@ from hotloop.modelling.measuring.regions import Part, Regions
 from hotloop.modelling.measuring.runner import Runner
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import Grid
-from hotloop.results.readings import Reading
-from hotloop.results.taint import Terms, names_in
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import Terms, names_in
 
 _FACTOR = 1.3
 _LEAST_SHARE = 0.04
@@ -59,7 +59,7 @@ def regions_that_feel(
     return list(dict.fromkeys(felt))
 
 
-def _differing(regions: Regions, names: Sequence[str], *sides: Sequence[Reading]) -> list[str]:
+def _differing(regions: Regions, names: Sequence[str], *sides: Sequence[RunRecord]) -> list[str]:
     """Other jobs only ever add time, so each side counts by its fastest run."""
     first, second = ([regions.parts(run) for run in side if not run.failure] for side in sides)
     if not first or not second:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.fitting.measurements import setting
-from hotloop.results.models import Point
+from hotloop.results.modelling.models import Point
 
 _MOST_STEPS = 7
 _MOST_CHOICES = 32

@@ -8,7 +8,7 @@ import numpy as np
 from hotloop.modelling.screening.decart import grow_tree
 from hotloop.modelling.screening.effects import Regression, regress
 from hotloop.modelling.screening.encoding import Encoded, Timed, encode
-from hotloop.results.screening import Screening
+from hotloop.results.modelling.screening import Screening
 
 LEAST_RUNS = 8
 _SURE = 5.5

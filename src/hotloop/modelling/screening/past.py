@@ -7,8 +7,8 @@ from hotloop.modelling.fitting.measurements import Measurements, Series
 from hotloop.modelling.screening.encoding import Timed
 from hotloop.modelling.screening.judging import LEAST_RUNS, judge
 from hotloop.modelling.screening.screener import GOOD_ENOUGH
-from hotloop.results.models import TOTAL
-from hotloop.results.screening import Screening
+from hotloop.results.modelling.models import TOTAL
+from hotloop.results.modelling.screening import Screening
 
 
 def screen_past(name: str, measured: Measurements) -> Screening:

@@ -15,10 +15,10 @@ from hotloop.modelling.screening.encoding import Timed
 from hotloop.modelling.screening.judging import LEAST_RUNS, judge
 from hotloop.modelling.screening.verifying import pairs_to_try, verify
 from hotloop.project.model import Project
-from hotloop.results.readings import Order, Reading
-from hotloop.results.screening import Screening, Verification
+from hotloop.results.modelling.run_journal import Order, RunRecord
+from hotloop.results.modelling.screening import Screening, Verification
 
-Measure = Callable[[Sequence[Point], int], Sequence[Reading]]
+Measure = Callable[[Sequence[Point], int], Sequence[RunRecord]]
 """For each point in turn, so many repetitions. A run that was made before is not made again."""
 
 GOOD_ENOUGH = 0.05
@@ -48,7 +48,7 @@ class Screener:
         measure: Measure,
         seed: int = 0,
         budget: Budget | None = None,
-        finished: Callable[[], Iterable[Reading]] = tuple,
+        finished: Callable[[], Iterable[RunRecord]] = tuple,
     ) -> None:
         """`measure` raises OutOfTime at the budget's end, and `finished` then gives the runs that it did make."""
         self._budget, self._finished = budget or Budget(), finished
@@ -60,7 +60,7 @@ class Screener:
             name: list(dict.fromkeys((*declared[name].values, declared[name].default)))
             for name in self._levels
         }
-        self._readings: dict[Order, Reading] = {}
+        self._readings: dict[Order, RunRecord] = {}
         self._round = max(
             sum(len(each) if len(each) > 2 else 1 for each in self._levels.values()), _LEAST_ROUND
         )
@@ -113,7 +113,7 @@ class Screener:
                 f"{self._project.where('constraints')}: found no setting that meets the constraints"
             )
 
-    def _take(self, points: Sequence[Point], repetitions: int) -> Sequence[Reading]:
+    def _take(self, points: Sequence[Point], repetitions: int) -> Sequence[RunRecord]:
         readings = self._measure(points, repetitions)
         self._readings |= {reading.order: reading for reading in readings}
         return readings
@@ -157,7 +157,7 @@ class Screener:
         pairs = pairs_to_try(points, self._defaults, levels, self._project.allows, random.Random(seed))
         # Where pairs coincide, each needs runs of its own.
         uses = Counter(_key(point) for pair in pairs for point in pair)
-        runs: dict[tuple[tuple[str, str], ...], list[Reading]] = {key: [] for key in uses}
+        runs: dict[tuple[tuple[str, str], ...], list[RunRecord]] = {key: [] for key in uses}
         for reading in self._take([dict(key) for key in uses], 2 * max(uses.values(), default=0)):
             runs[reading.order.setting].append(reading)
         fours = ([runs[_key(point)].pop() for point in pair for _ in range(2)] for pair in pairs)
@@ -205,9 +205,9 @@ def _key(point: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
     return tuple(sorted(point.items()))
 
 
-def _succeeded(reading: Reading) -> bool:
+def _succeeded(reading: RunRecord) -> bool:
     return not reading.failure and reading.seconds > 0
 
 
-def _why(reading: Reading) -> str:
+def _why(reading: RunRecord) -> str:
     return reading.failure or "the program's timer shows 0; make the run longer"

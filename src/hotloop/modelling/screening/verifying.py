@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from hotloop.modelling.planning.designs import Allows, Levels, Point, nearest_allowed
-from hotloop.results.screening import Verification
+from hotloop.results.modelling.screening import Verification
 
 Pair = tuple[Point, Point]
 Twice = tuple[float, float]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from hotloop.errors import InputError, MissingToolError, ProgramError
-from hotloop.lab.compiling.calls import FORTRAN_SUFFIXES
+from hotloop.lab.compiler_calls.calls import FORTRAN_SUFFIXES
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.taint.counts import method as counts
@@ -12,7 +12,7 @@ from hotloop.modelling.taint.deduction import deduce
 from hotloop.modelling.taint.llvm import method as llvm
 from hotloop.modelling.taint.observation import Observation
 from hotloop.project.model import Project
-from hotloop.results.taint import Taint, save_taint
+from hotloop.results.modelling.taint import Taint, save_taint
 
 METHODS = ("auto", "llvm", "counts")
 _TIME_FOR_FLANG = 240.0

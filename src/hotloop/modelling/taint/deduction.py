@@ -9,13 +9,13 @@ from hotloop.lab.profiling.names import is_outlined
 from hotloop.modelling.taint.naming import function_names
 from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine, walk
 from hotloop.project.model import Project
-from hotloop.results.taint import (
-    Branch,
-    Function,
-    Loop,
+from hotloop.results.modelling.taint import (
     Message,
     Parameter,
     Taint,
+    TaintedBranch,
+    TaintedFunction,
+    TaintedLoop,
     Terms,
     names_in,
     product,
@@ -146,12 +146,12 @@ class _Deduction:
     def _share(self, trips: int) -> float:
         return round(trips / max(self._whole.trips, 1), 4)
 
-    def loops(self) -> tuple[Loop, ...]:
+    def loops(self) -> tuple[TaintedLoop, ...]:
         positions = {key: position for position, key in enumerate(sorted(self._sites))}
         loops, is_blind = [], bool(self._seen.lost - self._seen.unpassed)
         for key in positions:
             (file, line, _, function, recursion), static = key, self._sites[key].static
-            loop = Loop(file, line, function, () if static else None, recursion, static)
+            loop = TaintedLoop(file, line, function, () if static else None, recursion, static)
             if tally := self._loops.get(key):
                 loop = replace(
                     loop,
@@ -171,19 +171,21 @@ class _Deduction:
     def messages(self) -> tuple[Message, ...]:
         return tuple(Message(*key, tuple(sorted(names))) for key, names in sorted(self._messages.items()))
 
-    def branches(self) -> tuple[Branch, ...]:
+    def branches(self) -> tuple[TaintedBranch, ...]:
         def label(site: Routine | LoopSite) -> str:
             return self._names[site] if isinstance(site, Routine) else f"{self._shown(site.file)}:{site.line}"
 
-        def branch(fork: Fork) -> Branch:
+        def branch(fork: Fork) -> TaintedBranch:
             sides = tuple(tuple(dict.fromkeys(map(label, side))) for side in fork.sides)
             place = self._shown(fork.file), fork.line, self._names[fork.routine]
-            return Branch(*place, tuple(sorted(fork.parameters)), sides, fork.between)
+            return TaintedBranch(*place, tuple(sorted(fork.parameters)), sides, fork.between)
 
         found = dict.fromkeys(map(branch, self._seen.forks))
         return tuple(sorted(found, key=lambda each: (each.file, each.line, each.parameters)))
 
-    def functions(self, loops: Iterable[Loop], branches: Iterable[Branch]) -> dict[str, Function]:
+    def functions(
+        self, loops: Iterable[TaintedLoop], branches: Iterable[TaintedBranch]
+    ) -> dict[str, TaintedFunction]:
         callers: dict[str, set[str]] = defaultdict(set)
         for name, tally in self._functions.items():
             for callee in tally.callees:
@@ -203,7 +205,7 @@ class _Deduction:
         functions = {}
         for name, group in sorted(routines.items()):
             tally = self._functions.get(name) or _Tally()
-            functions[name] = Function(
+            functions[name] = TaintedFunction(
                 self._shown(group[0].file),
                 group[0].line,
                 tuple(dict.fromkeys(each.symbol for each in group if not is_outlined(each.symbol))),

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import PurePath
 
-from hotloop.lab.compiling.calls import FORTRAN_SUFFIXES
+from hotloop.lab.compiler_calls.calls import FORTRAN_SUFFIXES
 from hotloop.lab.profiling.names import is_outlined, readable
 from hotloop.modelling.taint.observation import Routine
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from hotloop.results.taint import Terms
+from hotloop.results.modelling.taint import Terms
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from hotloop.modelling.measuring.table import Row, Table
 from hotloop.modelling.planning.dependencies import regions_with_loops
-from hotloop.results.forecast import Contention
-from hotloop.results.taint import names_in
+from hotloop.results.modelling.forecast import Contention
+from hotloop.results.modelling.taint import names_in
 
 _FACTOR = 1.3
 _LEAST_SHARE = 0.03

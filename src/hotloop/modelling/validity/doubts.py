@@ -7,10 +7,10 @@ from hotloop.modelling.measuring.selection import SECONDS_FOR_A_CALL
 from hotloop.modelling.measuring.table import BUSY, Table
 from hotloop.modelling.planning.grid import are_numbers, number
 from hotloop.modelling.planning.planner import Experiment
-from hotloop.results.forecast import HeldOut
-from hotloop.results.models import Model, describe
-from hotloop.results.readings import Reading
-from hotloop.results.taint import names_in
+from hotloop.results.modelling.forecast import HeldOut
+from hotloop.results.modelling.models import Model, describe
+from hotloop.results.modelling.run_journal import RunRecord
+from hotloop.results.modelling.taint import names_in
 
 _MOST_OVERHEAD = 0.05
 _OUTGROWN = 0.1
@@ -34,7 +34,7 @@ def doubted(total: Model, held_out: HeldOut | None) -> Model:
     return total
 
 
-def failures(readings: Sequence[Reading]) -> Iterator[str]:
+def failures(readings: Sequence[RunRecord]) -> Iterator[str]:
     failed = {str(reading.order): reading.failure for reading in readings if reading.failure}
     if failed:
         first, *others = failed

@@ -11,8 +11,8 @@ from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.planning.designs import Point, random_points
 from hotloop.modelling.planning.grid import number
 from hotloop.modelling.planning.unlisted import between, beyond
-from hotloop.results.forecast import HeldOut
-from hotloop.results.models import Setting
+from hotloop.results.modelling.forecast import HeldOut
+from hotloop.results.modelling.models import Setting
 
 _MOST_TRIES = 3
 _FEW_SECONDS = 2.0

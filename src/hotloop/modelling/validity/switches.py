@@ -12,9 +12,9 @@ from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.planning.designs import Point, distinct
 from hotloop.modelling.planning.grid import are_numbers, number
 from hotloop.modelling.planning.unlisted import between, beyond
-from hotloop.results.forecast import Switch
-from hotloop.results.models import Setting
-from hotloop.results.taint import Branch, names_in
+from hotloop.results.modelling.forecast import Switch
+from hotloop.results.modelling.models import Setting
+from hotloop.results.modelling.taint import TaintedBranch, names_in
 
 _LEAST_SHARE = 0.05
 _MOST_BEYOND = 2
@@ -29,7 +29,7 @@ def _gap_of_calls(table: Table, region: str, name: str) -> tuple[float, float] |
     return gaps[0] if len(gaps) == 1 and all(len(states) == 1 for states in called.values()) else None
 
 
-def _gap_of_times(branch: Branch, fit: Fit) -> tuple[str, float, float] | None:
+def _gap_of_times(branch: TaintedBranch, fit: Fit) -> tuple[str, float, float] | None:
     """Within one function a switch shows only in its work or time. Taint analysis may have seen its range."""
     account = fit.account
     if isinstance(account, Change):

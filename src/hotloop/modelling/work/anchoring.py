@@ -13,7 +13,7 @@ from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.space import space_for
 from hotloop.modelling.fitting.terms import Term, written
 from hotloop.modelling.work.ratios import Places, Prior, Ratios
-from hotloop.results.models import Point, Prediction, Setting
+from hotloop.results.modelling.models import Point, Prediction, Setting
 
 TIMES = Prior(
     wanders=(0.03, 0.08, 0.2, 0.5, 1.0),

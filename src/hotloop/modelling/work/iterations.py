@@ -6,7 +6,7 @@ from hotloop.modelling.measuring.table import Table
 from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored
 from hotloop.modelling.work.counts import CLOSE, fit_counts
 from hotloop.modelling.work.rough import power_law
-from hotloop.results.models import TOTAL
+from hotloop.results.modelling.models import TOTAL
 
 ITERATIONS = "main-loop iterations"
 

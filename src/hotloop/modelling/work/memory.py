@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hotloop.lab.processor import cache_sizes
+from hotloop.lab.system.processor import cache_sizes
 from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample, Series
@@ -13,7 +13,7 @@ from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.measuring.table import Row, Table
 from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored, value_of
 from hotloop.modelling.work.counts import fit_counts
-from hotloop.results.models import TOTAL, Point, Prediction
+from hotloop.results.modelling.models import TOTAL, Point, Prediction
 
 PEAK = "peak memory in bytes"
 _ALL_OF_IT = 0.97

@@ -14,7 +14,7 @@ import numpy as np
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample
 from hotloop.modelling.fitting.terms import Factor, Term, written
-from hotloop.results.models import Point, Prediction
+from hotloop.results.modelling.models import Point, Prediction
 
 _LEAST_DOUBT = 0.05
 _LEVEL = 0.1

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.reporting.viewer.tuned import changes_by_loop
-from hotloop.results.changes import Change
-from hotloop.results.findings import Finding
-from hotloop.results.modelled import Modelled
-from hotloop.results.survey import SurveyedProject, SurveyedRoutine
-from hotloop.results.tainted import Tainted
-from hotloop.results.tuning import Tuning
+from hotloop.results.profiling.findings import Finding
+from hotloop.results.survey.model_annotations import Modelled
+from hotloop.results.survey.records import SurveyedProject, SurveyedRoutine
+from hotloop.results.survey.taint_annotations import Tainted
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Tuning
 from hotloop.source.ir.loops import Diagnostic
 
 _LARGEST_FILE = 20 * 2**20

@@ -13,8 +13,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.results.documents import as_json
-from hotloop.results.survey import Definition, FileDetails, Mention
+from hotloop.results.storage.documents import as_json
+from hotloop.results.survey.records import ArrayDefinition, ArrayMention, FileDetails
 from hotloop.source.ir.loops import Language
 
 Piece = tuple[str, str, int | None]
@@ -97,7 +97,7 @@ def _token_style(token: tuple[str, ...]) -> str:
     return next((style for kind, style in _STYLES if token[: len(kind)] == kind), "")
 
 
-def _marked(pieces: list[Piece], raw: bytes, encoding: str, mentions: list[Mention]) -> list[Piece]:
+def _marked(pieces: list[Piece], raw: bytes, encoding: str, mentions: list[ArrayMention]) -> list[Piece]:
     """Splits a line's pieces at its references. In `a(b(i))`, the inner one is laid over the outer."""
     text = "".join(piece[0] for piece in pieces)
     styles = [style for part, style, _ in pieces for _ in part]
@@ -112,7 +112,7 @@ def _marked(pieces: list[Piece], raw: bytes, encoding: str, mentions: list[Menti
     return [("".join(text[at] for at in run), style, definition) for (style, definition), run in runs]
 
 
-def _definitions(exhibit: Exhibit, definitions: tuple[Definition, ...]) -> list[dict[str, Any]]:
+def _definitions(exhibit: Exhibit, definitions: tuple[ArrayDefinition, ...]) -> list[dict[str, Any]]:
     @cache
     def lines_of(file: str) -> list[str]:
         try:
@@ -122,7 +122,7 @@ def _definitions(exhibit: Exhibit, definitions: tuple[Definition, ...]) -> list[
         encoding = encoding_of(content)
         return [] if changed else [line.decode(encoding) for line in content.splitlines()]
 
-    def declaration(found: Definition) -> str:
+    def declaration(found: ArrayDefinition) -> str:
         """From the start of the statement to the line that holds the name."""
         if found.file is None or found.line is None:
             return ""

@@ -19,13 +19,13 @@ from hotloop.reporting.viewer import rows, summary
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
 from hotloop.reporting.viewer.guard import guarded
 from hotloop.reporting.viewer.listing import listing
-from hotloop.reporting.viewer.search import Search
-from hotloop.reporting.viewer.tree import ROOT, CallTree, Key, Outline, Tree
+from hotloop.reporting.viewer.search import SourceSearch
+from hotloop.reporting.viewer.tree import ROOT, CallTree, FileOutline, Key, ViewerTree
 from hotloop.reporting.viewer.verdicts import Verdicts
-from hotloop.results.documents import as_json
+from hotloop.results.storage.documents import as_json
 
 _HERE = Path(__file__).parent
-_TREES: dict[str, type[Tree]] = {"outline": Outline, "calls": CallTree}
+_TREES: dict[str, type[ViewerTree]] = {"outline": FileOutline, "calls": CallTree}
 
 
 def application(
@@ -42,14 +42,14 @@ def application(
         return classifications[int(request.path_params["project"])]
 
     @cache
-    def search(project: int) -> Search:
-        return Search(Outline(exhibits[project]))
+    def search(project: int) -> SourceSearch:
+        return SourceSearch(FileOutline(exhibits[project]))
 
     @cache
-    def tree_named(project: int, name: str) -> Tree:
+    def tree_named(project: int, name: str) -> ViewerTree:
         return _TREES[name](exhibits[project])
 
-    def tree(request: Request) -> Tree:
+    def tree(request: Request) -> ViewerTree:
         return tree_named(request.path_params["project"], request.query_params["tree"])
 
     def node(request: Request) -> Key:

@@ -4,10 +4,10 @@ from typing import Any
 
 from hotloop.reporting.phrases import precedents
 from hotloop.reporting.viewer.exhibit import Exhibit
-from hotloop.reporting.viewer.tree import Key, Outline, Tree
-from hotloop.results.documents import as_json
-from hotloop.results.survey import SurveyedLoop
-from hotloop.results.taint import spelled
+from hotloop.reporting.viewer.tree import FileOutline, Key, ViewerTree
+from hotloop.results.modelling.taint import spelled
+from hotloop.results.storage.documents import as_json
+from hotloop.results.survey.records import SurveyedLoop
 
 Row = dict[str, Any]
 
@@ -40,7 +40,7 @@ def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
     }
 
 
-def row(tree: Tree, key: Key) -> Row:
+def row(tree: ViewerTree, key: Key) -> Row:
     return {
         "key": str(key),
         "kind": key.kind,
@@ -50,8 +50,8 @@ def row(tree: Tree, key: Key) -> Row:
     }
 
 
-def _particulars(tree: Tree, key: Key) -> Row:
-    if key.kind == "folder" and isinstance(tree, Outline):
+def _particulars(tree: ViewerTree, key: Key) -> Row:
+    if key.kind == "folder" and isinstance(tree, FileOutline):
         return {"name": tree.folders[key.file].name}
     file = tree.files[key.file]
     if key.kind == "loop":

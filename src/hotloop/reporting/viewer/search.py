@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from hotloop.reporting.viewer.exhibit import NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import Row, row
-from hotloop.reporting.viewer.tree import Key, Outline
-from hotloop.results.survey import SurveyedFile
-from hotloop.source.frontends.fortran.library import modules_in
+from hotloop.reporting.viewer.tree import FileOutline, Key
+from hotloop.results.survey.records import SurveyedFile
+from hotloop.source.frontends.fortran.structure.module_index import modules_in
 
 _MOST_HITS = 50
 _PLACE = re.compile(r"(?P<path>[^:]*):(?P<line>\d{1,9})(?!\w).*")
@@ -32,8 +32,8 @@ _Hit = tuple[int, float, Key | _Line]
 """The lower the two numbers, the sooner it is listed."""
 
 
-class Search:
-    def __init__(self, outline: Outline) -> None:
+class SourceSearch:
+    def __init__(self, outline: FileOutline) -> None:
         self._outline = outline
         self._files = outline.files
         self._texts = [self._read(file) for file in self._files]

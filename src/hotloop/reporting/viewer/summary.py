@@ -6,8 +6,8 @@ from typing import Any
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.results.documents import as_json
-from hotloop.results.taint import spelled
+from hotloop.results.modelling.taint import spelled
+from hotloop.results.storage.documents import as_json
 
 _MOST_DIAGNOSTICS = 200
 _LONGEST_README = 200_000

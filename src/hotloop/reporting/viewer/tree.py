@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
-from hotloop.results.survey import CallSite, RoutineKey, SurveyedLoop, SurveyedRoutine
+from hotloop.results.survey.records import CallSite, RoutineKey, SurveyedLoop, SurveyedRoutine
 
 
 class Key(NamedTuple):
@@ -15,7 +15,7 @@ class Key(NamedTuple):
     kind: str
     """`root`, `folder`, `file`, `routine`, `loop` or `call`."""
     file: int = 0
-    """For a folder, its index in `Outline.folders`."""
+    """For a folder, its index in `FileOutline.folders`."""
     number: int = 0
     """Of the routine or loop in its file; for a call, of the caller."""
     call: int = 0
@@ -34,7 +34,7 @@ class Key(NamedTuple):
 ROOT = Key("root")
 
 
-class Tree:
+class ViewerTree:
     """What both trees share: a routine holds its loops and calls, nested as in the text."""
 
     def __init__(self, exhibit: Exhibit) -> None:
@@ -110,7 +110,7 @@ class Tree:
         )
 
 
-class Outline(Tree):
+class FileOutline(ViewerTree):
     """Folders, their files, and the routines of each."""
 
     def __init__(self, exhibit: Exhibit) -> None:
@@ -138,7 +138,7 @@ class Outline(Tree):
         return self._entries.get(key) or super().children(key)
 
 
-class CallTree(Tree):
+class CallTree(ViewerTree):
     """Each routine stands once, in the place of its deepest non-recursive call. Other calls are leaves."""
 
     def parent(self, key: Key) -> Key:

@@ -6,9 +6,9 @@ from collections import defaultdict
 
 from hotloop.errors import InputError
 from hotloop.lab.progress import Progress
-from hotloop.results.changes import Change
-from hotloop.results.survey import SurveyedProject
-from hotloop.results.tuning import Tuning, load_tuning, stored_tunings
+from hotloop.results.survey.records import SurveyedProject
+from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.result import Tuning, load_tuning, stored_tunings
 
 
 def tuning_to_show(project: SurveyedProject, progress: Progress) -> Tuning | None:

@@ -8,7 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from hotloop.errors import InputError
 from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
-from hotloop.results.classifications import Label, classified, classify
+from hotloop.results.survey.classifications import Label, classified, classify
 
 
 @dataclass(frozen=True)

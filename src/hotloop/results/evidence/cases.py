@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from hotloop.results.offered import Setting
+from hotloop.results.tuning.search_space import Setting
 
 LONGEST_LINE, LONGEST_TEXT = 300, 4000
 
@@ -32,7 +32,7 @@ _Traits = Annotated[
 ]
 
 
-class Result(StrEnum):
+class ChangeResult(StrEnum):
     CONFIRMED = "confirmed"
     """Part of a confirmed gain, and weighed by itself."""
     KEPT = "kept"
@@ -50,8 +50,10 @@ class Result(StrEnum):
     """Someone made the change in a git history. Nothing was timed."""
 
 
-GAINS = frozenset({Result.CONFIRMED, Result.FASTER})
-FAILURES = frozenset({Result.NOT_BUILT, Result.CRASHED, Result.TIMED_OUT, Result.WRONG})
+GAINS = frozenset({ChangeResult.CONFIRMED, ChangeResult.FASTER})
+FAILURES = frozenset(
+    {ChangeResult.NOT_BUILT, ChangeResult.CRASHED, ChangeResult.TIMED_OUT, ChangeResult.WRONG}
+)
 MOST_LOOP_SPEEDUP = 10.0
 """Worked out from a whole run and a sampled share of it, one loop's speed-up is too vague beyond this."""
 
@@ -60,7 +62,7 @@ MOST_LOOP_SPEEDUP = 10.0
 class ChangeOutcome:
     change: _Line
     """With no name from the source: `interchange + tile 32×32`, `-funroll-loops`."""
-    result: Result
+    result: ChangeResult
     speedup: Annotated[float, Field(ge=1e-3, le=1e3)] | None = None
     """Of the whole run, by this change alone."""
     error: Annotated[float, Field(ge=0, le=10)] = 0.0

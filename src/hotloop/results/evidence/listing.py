@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from hotloop.results.evidence.cases import Case, Result, Source
+from hotloop.results.evidence.cases import Case, ChangeResult, Source
 from hotloop.results.evidence.store import Shelf
-from hotloop.results.survey import Suggestion
+from hotloop.results.survey.records import Suggestion
 
 
 @dataclass(frozen=True)
-class Record:
+class EvidenceRecord:
     """One finding, with its surroundings."""
 
     case: str
@@ -18,7 +18,7 @@ class Record:
     date: str
     subject: str
     change: str
-    result: Result
+    result: ChangeResult
     speedup: float | None
     error: float
     share: float | None
@@ -35,7 +35,7 @@ class Listing:
     folder: str
     cases: dict[str, int]
     """How many there are on each shelf."""
-    records: tuple[Record, ...]
+    records: tuple[EvidenceRecord, ...]
 
 
 @dataclass(frozen=True)
@@ -90,10 +90,10 @@ class Mined:
     stored: int = 0
 
 
-def records(shelved: Iterable[tuple[Shelf, Case]]) -> Iterator[Record]:
+def records(shelved: Iterable[tuple[Shelf, Case]]) -> Iterator[EvidenceRecord]:
     for shelf, case in shelved:
         for subject, finding in case.findings:
-            yield Record(
+            yield EvidenceRecord(
                 case.id,
                 shelf,
                 case.name,

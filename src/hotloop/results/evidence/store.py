@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hotloop.errors import InputError
-from hotloop.results import documents
 from hotloop.results.evidence.cases import Case
+from hotloop.results.storage import documents
 
 VERSION = 1
 _LARGEST_FILE = 32 << 20
@@ -56,7 +56,7 @@ def data_folder() -> Path:
 
 
 @dataclass(frozen=True)
-class Store:
+class EvidenceStore:
     folder: Path
 
     def _path(self, shelf: Shelf, name: str) -> Path:

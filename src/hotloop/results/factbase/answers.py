@@ -17,7 +17,7 @@ from hotloop.results.factbase.evidence import described_evidence
 from hotloop.results.factbase.facts import described_survey
 from hotloop.results.factbase.questions import Question
 from hotloop.results.factbase.triples import triples
-from hotloop.results.survey import Survey
+from hotloop.results.survey.records import Survey
 
 Cell = str | int | float | bool | None
 
@@ -26,7 +26,7 @@ _NUMBERS = {_XSD + "integer": int, _XSD + "decimal": float, _XSD + "double": flo
 
 
 @dataclass(frozen=True)
-class Table:
+class QueryTable:
     """The answer to SELECT, or to ASK as one cell."""
 
     columns: tuple[str, ...]
@@ -47,17 +47,19 @@ class Graph:
     turtle: str
 
 
-def answer(question: Question, survey: Survey, evidence: Iterable[tuple[Shelf, Case]] = ()) -> Table | Graph:
+def answer(
+    question: Question, survey: Survey, evidence: Iterable[tuple[Shelf, Case]] = ()
+) -> QueryTable | Graph:
     store = Store()
     descriptions = chain(described_survey(survey, question.scope), described_evidence(evidence))
     store.bulk_extend(triples(descriptions, question.scope))
     try:
         result = store.query(question.sparql, prefixes=ontology.PREFIXES)
         if isinstance(result, QueryBoolean):
-            return Table(("answer",), ((bool(result),),))
+            return QueryTable(("answer",), ((bool(result),),))
         if isinstance(result, QuerySolutions):
             columns = tuple(variable.value for variable in result.variables)
-            return Table(columns, tuple(tuple(map(_cell, solution)) for solution in result))
+            return QueryTable(columns, tuple(tuple(map(_cell, solution)) for solution in result))
         # Turtle names a subject once for each run of its triples.
         ordered = sorted(result, key=lambda triple: (str(triple.subject), triple.predicate.value))
         return Graph(

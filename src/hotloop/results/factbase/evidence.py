@@ -4,11 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from pyoxigraph import NamedNode
 
-from hotloop.results.evidence.cases import FAILURES, Case, Result
+from hotloop.results.evidence.cases import FAILURES, Case, ChangeResult
 from hotloop.results.evidence.store import Shelf
 from hotloop.results.factbase.ontology import Description
 
-_CLASSES = {Result.CONFIRMED: "ConfirmedGain", **dict.fromkeys((Result.SLOWER, *FAILURES), "Failure")}
+_CLASSES = {
+    ChangeResult.CONFIRMED: "ConfirmedGain",
+    **dict.fromkeys((ChangeResult.SLOWER, *FAILURES), "Failure"),
+}
 
 
 def described_evidence(shelved: Iterable[tuple[Shelf, Case]]) -> Iterator[Description]:

@@ -9,13 +9,13 @@ from urllib.parse import quote
 
 from pyoxigraph import NamedNode
 
-from hotloop.results.classifications import Classification, classified
 from hotloop.results.factbase import ontology
 from hotloop.results.factbase.models import described_models
 from hotloop.results.factbase.ontology import Description
 from hotloop.results.factbase.parameters import described_parameters
-from hotloop.results.factbase.scope import Scope
-from hotloop.results.survey import Suggestion, Survey, SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.factbase.scope import QueryScope
+from hotloop.results.survey.classifications import Classification, classified
+from hotloop.results.survey.records import Suggestion, Survey, SurveyedFile, SurveyedLoop, SurveyedProject
 from hotloop.source.ir.loops import Language
 
 _FILE_CLASSES = {
@@ -46,7 +46,7 @@ class _Names:
         return None if number is None else self.part(file, f"loop-{number}")
 
 
-def described_survey(survey: Survey, scope: Scope) -> Iterator[Description]:
+def described_survey(survey: Survey, scope: QueryScope) -> Iterator[Description]:
     seen: Counter[str] = Counter()
     for project in survey.projects:
         seen[project.name] += 1
@@ -59,7 +59,7 @@ def _escaped(text: str) -> str:
     return quote(text, errors="surrogateescape")
 
 
-def _project(project: SurveyedProject, name: str, scope: Scope) -> Iterator[Description]:
+def _project(project: SurveyedProject, name: str, scope: QueryScope) -> Iterator[Description]:
     names = _Names(f"urn:hotloop:project:{_escaped(name)}")
     verdicts = classified(project).by_loop
     yield Description(NamedNode(names.base), ["Project"], [("name", name)])

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pyoxigraph import NamedNode
 
 from hotloop.results.factbase.ontology import Description
-from hotloop.results.modelled import modelled
-from hotloop.results.survey import SurveyedProject
+from hotloop.results.survey.model_annotations import modelled
+from hotloop.results.survey.records import SurveyedProject
 
 
 def described_models(

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from pyoxigraph import NamedNode
 
 from hotloop.results.factbase.ontology import Description
-from hotloop.results.survey import SurveyedProject
-from hotloop.results.taint import names_in, spelled
-from hotloop.results.tainted import tainted
+from hotloop.results.modelling.taint import names_in, spelled
+from hotloop.results.survey.records import SurveyedProject
+from hotloop.results.survey.taint_annotations import tainted
 
 
 def described_parameters(

@@ -11,7 +11,7 @@ from pyoxigraph import Store
 
 from hotloop.errors import InputError
 from hotloop.results.factbase import ontology
-from hotloop.results.factbase.scope import TERM, Scope, ready_made_scope, scope_of
+from hotloop.results.factbase.scope import TERM, QueryScope, ready_made_scope, scope_of
 
 # Strings, IRIs and comments: where a keyword is not one.
 _QUOTED = re.compile(
@@ -33,7 +33,7 @@ class Question:
     sparql: str
     origin: str
     """What errors call it: its file, its name, or `query`."""
-    scope: Scope
+    scope: QueryScope
 
     @property
     def wants_evidence(self) -> bool:

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pyoxigraph import Literal, NamedNode, Quad
 
 from hotloop.results.factbase import ontology
-from hotloop.results.factbase.scope import Scope
+from hotloop.results.factbase.scope import QueryScope
 
 
-def triples(descriptions: Iterable[ontology.Description], scope: Scope) -> Iterator[Quad]:
+def triples(descriptions: Iterable[ontology.Description], scope: QueryScope) -> Iterator[Quad]:
     """The ontology, and the facts within the scope.
 
     What the hierarchy implies is stated too, so that `?x a hl:Loop` finds a stencil kernel with no reasoner.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePath
 
-from hotloop.source.frontends.fortran.forms import guess_form, normalised
+from hotloop.source.frontends.fortran.lexical.forms import guess_form, normalised
 from hotloop.source.ir.loops import Language, SourceFile
 from hotloop.source.refusal import RefusalError
 

@@ -31,7 +31,7 @@ _EMPTY = re.compile(r"|;|\{\}|do\{;?\}while\((0|false)\)|\(*\(void\)\(?0\)*|(?i:
 
 
 @dataclass(frozen=True)
-class _Macro:
+class _MacroDefinition:
     parameters: frozenset[str]
     body: str
     branch: int
@@ -161,7 +161,7 @@ def _reads(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=256)
-def _definitions(text: bytes, fortran: bool) -> list[tuple[str, _Macro]]:
+def _definitions(text: bytes, fortran: bool) -> list[tuple[str, _MacroDefinition]]:
     found, branches, code = [], [0], _code(text, fortran)
     guard = _INCLUDE_GUARD.match(code)
     for directive in _DIRECTIVE.finditer(code):
@@ -172,12 +172,12 @@ def _definitions(text: bytes, fortran: bool) -> list[tuple[str, _Macro]]:
             branches.append(0 if guard and directive.start() < guard.end() else directive.end())
         elif word == "define" and (parts := _DEFINITION.match(directive[2].replace("\\", " "))):
             parameters = frozenset(_WORD.findall(parts[2] or ""))
-            found.append((parts[1], _Macro(parameters, " ".join(parts[3].split()), branches[-1])))
+            found.append((parts[1], _MacroDefinition(parameters, " ".join(parts[3].split()), branches[-1])))
     return found
 
 
-def _macros(texts: Iterable[bytes], fortran: bool) -> dict[str, list[_Macro]]:
-    macros: dict[str, list[_Macro]] = defaultdict(list)
+def _macros(texts: Iterable[bytes], fortran: bool) -> dict[str, list[_MacroDefinition]]:
+    macros: dict[str, list[_MacroDefinition]] = defaultdict(list)
     for text in texts:
         for name, macro in _definitions(text, fortran):
             macros[name].append(macro)
@@ -186,11 +186,11 @@ def _macros(texts: Iterable[bytes], fortran: bool) -> dict[str, list[_Macro]]:
 
 def _shifting_macros(
     texts: Iterable[bytes], fortran: bool, mathematics: Collection[str], is_defined: Callable[[str], bool]
-) -> dict[str, list[_Macro]]:
+) -> dict[str, list[_MacroDefinition]]:
     """Those that are empty, have rival definitions or only inactive ones, and those that are made from them."""
     macros = _macros(texts, fortran)
 
-    def is_plain(macro: _Macro) -> bool:
+    def is_plain(macro: _MacroDefinition) -> bool:
         """A number, a type or a mathematical function, whose value no proof relies on."""
         words = set(_WORD.findall(re.sub(r"##\s*\w+", "", macro.body)))
         given = words & macro.parameters
@@ -199,7 +199,7 @@ def _shifting_macros(
         known = all(it in macros or it in mathematics or _TYPE_WORD.fullmatch(it) for it in words - given)
         return known and (is_call or not computes) and not _MORE_THAN_A_VALUE.search(macro.body)
 
-    def shifts(name: str, rivals: list[_Macro]) -> bool:
+    def shifts(name: str, rivals: list[_MacroDefinition]) -> bool:
         differ = len({it.body.replace(" ", "") for it in rivals}) > 1 < len({it.branch for it in rivals})
         if any(_EMPTY.fullmatch(it.body.replace(" ", "")) for it in rivals):
             return not differ or not all(_TYPE_WORD.fullmatch(it.body) or not it.body for it in rivals)
@@ -214,7 +214,7 @@ def _shifting_macros(
     return found
 
 
-def _macro_uses(text: bytes, shifting: dict[str, list[_Macro]], fortran: bool) -> Iterator[_Found]:
+def _macro_uses(text: bytes, shifting: dict[str, list[_MacroDefinition]], fortran: bool) -> Iterator[_Found]:
     code = statements_of(text, fortran) if shifting else ""
     for word in _WORD.finditer(code):
         if rivals := shifting.get(word[0]):

@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.emit.lexing import Lexical
-from hotloop.source.frontends.c.options import C_SUFFIXES, CXX_SUFFIXES
+from hotloop.source.frontends.c.libclang.options import C_SUFFIXES, CXX_SUFFIXES
 from hotloop.source.ir.expressions import (
     Call,
     Expression,

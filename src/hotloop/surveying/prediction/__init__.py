@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from hotloop.lab.profiling.profile import Profile
-from hotloop.results.survey import SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.survey.records import SurveyedFile, SurveyedLoop, SurveyedProject
 from hotloop.surveying.classes import kernel_class
 from hotloop.surveying.prediction.features import describe
 from hotloop.surveying.prediction.measured import loop_shares, nest_shares

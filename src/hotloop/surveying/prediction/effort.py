@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hotloop.results.survey import RoutineKey, SurveyedFile, SurveyedLoop, SurveyedProject, SurveyedRoutine
+from hotloop.results.survey.records import (
+    RoutineKey,
+    SurveyedFile,
+    SurveyedLoop,
+    SurveyedProject,
+    SurveyedRoutine,
+)
 from hotloop.source.ir.loops import Language
 from hotloop.surveying.metrics import LIBRARY_CALL_FLOPS
 from hotloop.surveying.prediction.names import is_bookkeeping

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from numpy.typing import NDArray
 
-from hotloop.results.survey import SurveyedLoop, SurveyedProject
+from hotloop.results.survey.records import SurveyedLoop, SurveyedProject
 from hotloop.surveying.prediction.effort import arithmetic, estimate_effort
 from hotloop.surveying.prediction.names import is_bookkeeping, is_surface
 from hotloop.surveying.prediction.nests import Nest

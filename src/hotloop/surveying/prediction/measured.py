@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cache
 
 from hotloop.lab.profiling.profile import Profile
-from hotloop.results.survey import SurveyedProject
+from hotloop.results.survey.records import SurveyedProject
 from hotloop.surveying.prediction.nests import Nest
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from hotloop.errors import InputError
-from hotloop.results import documents
+from hotloop.results.storage import documents
 from hotloop.surveying.prediction.features import Column, Columns
 
 DATA = Path(__file__).with_name("data")
@@ -30,7 +30,7 @@ class Scaling:
 
 
 @dataclass(frozen=True)
-class Model:
+class KernelModel:
     """A logistic regression, or with `vectors` a C-SVC with a radial kernel."""
 
     scaling: Scaling
@@ -74,13 +74,13 @@ def project_model_path(root: Path) -> Path:
     return root / ".hotloop" / "kernel-model.json"
 
 
-def save_model(path: Path, model: Model) -> None:
+def save_model(path: Path, model: KernelModel) -> None:
     documents.save(path, "kernel-model", _VERSION, model)
 
 
-def load_model(path: Path, known: Columns) -> Model:
+def load_model(path: Path, known: Columns) -> KernelModel:
     """`known` has the features that the model may name."""
-    model = documents.load(path, "kernel-model", _VERSION, Model)
+    model = documents.load(path, "kernel-model", _VERSION, KernelModel)
     scaling = model.scaling
     sizes = {len(scaling.mean), len(scaling.spread), *map(len, model.vectors or [model.weights])}
     numbers = np.concatenate([scaling.mean, scaling.spread, model.weights, [model.intercept], *model.vectors])
@@ -95,7 +95,7 @@ def load_model(path: Path, known: Columns) -> Model:
     return model
 
 
-def model_for(root: Path, known: Columns) -> Model:
+def model_for(root: Path, known: Columns) -> KernelModel:
     """The one that `hotloop train` left in this project, or else the shipped one."""
     if not project_model_path(root).is_file():
         return load_model(DATA / "logistic.json", known)

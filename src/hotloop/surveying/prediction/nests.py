@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hotloop.results.survey import SurveyedFile, SurveyedLoop, SurveyedProject
+from hotloop.results.survey.records import SurveyedFile, SurveyedLoop, SurveyedProject
 
 KERNEL_SHARE = 0.01
 """A nest with this share of the run or more is a kernel."""

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 
 from hotloop.lab.profiling.profile import Profile
-from hotloop.results.survey import SurveyedProject
+from hotloop.results.survey.records import SurveyedProject
 from hotloop.surveying.prediction import training
 from hotloop.surveying.prediction.features import describe
 from hotloop.surveying.prediction.measured import nest_shares
-from hotloop.surveying.prediction.model import DATA, THRESHOLD, Model, load_model
+from hotloop.surveying.prediction.model import DATA, THRESHOLD, KernelModel, load_model
 from hotloop.surveying.prediction.nests import Nest, find_nests
-from hotloop.surveying.prediction.table import Table, join, measured_table, read_table
+from hotloop.surveying.prediction.table import TrainingTable, join, measured_table, read_table
 
 Method = Literal["logistic", "svc"]
 
@@ -23,7 +23,7 @@ _C = 0.05
 
 @dataclass(frozen=True)
 class Retrained:
-    model: Model
+    model: KernelModel
     classified: int
     measured: int
     agreed_before: int
@@ -40,7 +40,7 @@ def _verdict(nest: Nest, verdicts: Mapping[str, bool]) -> bool | None:
 
 def own_table(
     project: SurveyedProject, verdicts: Mapping[str, bool], profile: Profile | None
-) -> Table | None:
+) -> TrainingTable | None:
     """The nests that the user classified, by loop id, or else that the project's profile measured."""
     nests = find_nests(project)
     if not nests:
@@ -58,7 +58,7 @@ def own_table(
     return table if len(table) else None
 
 
-def retrain(own: list[Table], method: Method) -> Retrained:
+def retrain(own: list[TrainingTable], method: Method) -> Retrained:
     """With no labels of the user's, it is the shipped model."""
     table = read_table(DATA / "nests.csv")
     shipped = load_model(DATA / f"{method}.json", table.columns)

@@ -18,7 +18,7 @@ Flags = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
-class Table:
+class TrainingTable:
     programs: Texts
     suites: Texts
     """Programs with authors or code in common, which validation leaves out together."""
@@ -31,22 +31,24 @@ class Table:
     def __len__(self) -> int:
         return len(self.kernels)
 
-    def where(self, chosen: Flags) -> Table:
+    def where(self, chosen: Flags) -> TrainingTable:
         rows = self.programs[chosen], self.suites[chosen], self.places[chosen], self.shares[chosen]
-        return Table(*rows, self.kernels[chosen], {name: each[chosen] for name, each in self.columns.items()})
+        return TrainingTable(
+            *rows, self.kernels[chosen], {name: each[chosen] for name, each in self.columns.items()}
+        )
 
 
 def measured_table(
     program: str, suite: str, nests: list[Nest], columns: Columns, shares: list[float]
-) -> Table:
+) -> TrainingTable:
     places = np.array([f"{nest.loop.file}:{nest.loop.line}" for nest in nests])
     measured = np.array(shares)
     programs, suites = np.array([program] * len(nests)), np.array([suite] * len(nests))
-    return Table(programs, suites, places, measured, measured >= KERNEL_SHARE, columns)
+    return TrainingTable(programs, suites, places, measured, measured >= KERNEL_SHARE, columns)
 
 
-def join(tables: Sequence[Table]) -> Table:
-    return Table(
+def join(tables: Sequence[TrainingTable]) -> TrainingTable:
+    return TrainingTable(
         np.concatenate([table.programs for table in tables]),
         np.concatenate([table.suites for table in tables]),
         np.concatenate([table.places for table in tables]),
@@ -56,7 +58,7 @@ def join(tables: Sequence[Table]) -> Table:
     )
 
 
-def write_table(path: Path, table: Table) -> None:
+def write_table(path: Path, table: TrainingTable) -> None:
     numbers = np.array([table.shares, table.kernels, *table.columns.values()]).T
     with path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
@@ -65,9 +67,11 @@ def write_table(path: Path, table: Table) -> None:
             writer.writerow([*texts, *(f"{round(number, 4) + 0:g}" for number in row)])
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path) -> TrainingTable:
     with path.open(encoding="utf-8", newline="") as stream:
         header, *rows = csv.reader(stream)
     programs, suites, places = np.array([row[:3] for row in rows]).T
     shares, kernels, *columns = np.array([row[3:] for row in rows], float).T
-    return Table(programs, suites, places, shares, kernels > 0, dict(zip(header[5:], columns, strict=True)))
+    return TrainingTable(
+        programs, suites, places, shares, kernels > 0, dict(zip(header[5:], columns, strict=True))
+    )

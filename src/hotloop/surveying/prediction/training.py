@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from hotloop.surveying.prediction.features import Column
-from hotloop.surveying.prediction.model import THRESHOLD, Model, Scaling, considered, levelled
-from hotloop.surveying.prediction.table import Flags, Table
+from hotloop.surveying.prediction.model import THRESHOLD, KernelModel, Scaling, considered, levelled
+from hotloop.surveying.prediction.table import Flags, TrainingTable
 
 PAPER = ("MLL", "height", "mergeable_arrays", "IAR")
 _PAPER_C, _PAPER_GAMMA = 32.0, 8.0
@@ -37,7 +37,7 @@ def _balanced(kernels: Flags) -> Column:
     return np.where(kernels, 1 / max(1, int(kernels.sum())), 1 / max(1, int((~kernels).sum())))
 
 
-def _weights(table: Table) -> Column:
+def _weights(table: TrainingTable) -> Column:
     """Kernels weigh as much as the rest: half of that over the whole table, and half within each program."""
     measured = ~np.isnan(table.shares)
     kernels, programs = table.kernels[measured], table.programs[measured]
@@ -50,7 +50,7 @@ def _weights(table: Table) -> Column:
     return weights
 
 
-def _scaling(table: Table, features: tuple[str, ...]) -> Scaling:
+def _scaling(table: TrainingTable, features: tuple[str, ...]) -> Scaling:
     values = levelled(table.columns, features)
     spread = values.std(axis=0)
     return Scaling(features, _plain(values.mean(axis=0)), _plain(np.where(spread > 1e-4, spread, 1.0)))
@@ -60,16 +60,16 @@ def _plain(numbers: Column) -> tuple[float, ...]:
     return tuple(round(float(number), 5) for number in numbers)
 
 
-def fit_logistic(table: Table, features: tuple[str, ...], c: float) -> Model:
+def fit_logistic(table: TrainingTable, features: tuple[str, ...], c: float) -> KernelModel:
     from sklearn.linear_model import LogisticRegression
 
     scaling = _scaling(table, features)
     fitted = LogisticRegression(C=c, solver="newton-cholesky")
     fitted.fit(scaling.apply(table.columns), table.kernels, sample_weight=_weights(table))
-    return Model(scaling, _plain(fitted.coef_[0]), _plain(fitted.intercept_)[0])
+    return KernelModel(scaling, _plain(fitted.coef_[0]), _plain(fitted.intercept_)[0])
 
 
-def fit_svc(table: Table) -> Model:
+def fit_svc(table: TrainingTable) -> KernelModel:
     """The C-SVC of CCA/EBT, with its four features and its settings."""
     from sklearn.svm import SVC
 
@@ -81,10 +81,12 @@ def fit_svc(table: Table) -> Model:
     fitted = SVC(C=_PAPER_C, gamma=_PAPER_GAMMA)
     fitted.fit(rows[:, :-1], rows[:, -1], sample_weight=np.bincount(merged.ravel(), _weights(table)))
     vectors = tuple(map(_plain, fitted.support_vectors_))
-    return Model(scaling, _plain(fitted.dual_coef_[0]), _plain(fitted.intercept_)[0], vectors, _PAPER_GAMMA)
+    return KernelModel(
+        scaling, _plain(fitted.dual_coef_[0]), _plain(fitted.intercept_)[0], vectors, _PAPER_GAMMA
+    )
 
 
-def held_out_scores(table: Table, fit: Callable[[Table], Model]) -> Column:
+def held_out_scores(table: TrainingTable, fit: Callable[[TrainingTable], KernelModel]) -> Column:
     """Each nest's score from a model that saw no program of its suite."""
     scores = np.zeros(len(table))
     for suite in np.unique(table.suites):
@@ -98,14 +100,14 @@ def balanced_accuracy(kernels: Flags, predicted: Flags) -> float:
     return float(np.mean([(predicted == kernels)[kernels == label].mean() for label in np.unique(kernels)]))
 
 
-def accuracies(table: Table, predicted: Flags) -> tuple[float, float]:
+def accuracies(table: TrainingTable, predicted: Flags) -> tuple[float, float]:
     """Balanced accuracy over all nests, and the mean of each program's own."""
     programs = (table.programs == program for program in np.unique(table.programs))
     each = [balanced_accuracy(table.kernels[rows], predicted[rows]) for rows in programs]
     return balanced_accuracy(table.kernels, predicted), float(np.mean(each))
 
 
-def fit_best_logistic(table: Table) -> Model:
+def fit_best_logistic(table: TrainingTable) -> KernelModel:
     """With the settings that do best, by both accuracies, on suites left out of this table."""
 
     def merit(settings: tuple[tuple[str, ...], float]) -> float:

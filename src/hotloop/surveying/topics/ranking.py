@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from hotloop.results.survey import Topic
+from hotloop.results.survey.records import Topic
 from hotloop.surveying.topics import space
 from hotloop.surveying.topics.words import count_words, sample
 
@@ -14,7 +14,7 @@ _FEWEST_TERMS = 10
 
 
 @cache
-def _shipped() -> space.Space:
+def _shipped() -> space.TopicSpace:
     return space.load(SHIPPED)
 
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hotloop.results.documents import check_version, write_whole
-from hotloop.results.survey import Topic
+from hotloop.results.storage.documents import check_version, write_whole
+from hotloop.results.survey.records import Topic
 
 Vector = NDArray[np.float64]
 
@@ -31,7 +31,7 @@ class KnownCode:
 
 
 @dataclass(frozen=True)
-class Space:
+class TopicSpace:
     terms: tuple[str, ...]
     importance: Vector
     """What each term's logarithmic count is multiplied by."""
@@ -84,7 +84,7 @@ def _telling(codes: Sequence[KnownCode]) -> dict[str, float]:
     return weights
 
 
-def fit(codes: Sequence[KnownCode]) -> Space:
+def fit(codes: Sequence[KnownCode]) -> TopicSpace:
     telling = _telling(codes)
     terms = tuple(sorted(sorted(telling, key=lambda word: (-telling[word], word))[:TERMS]))
     importance = np.array([telling[term] for term in terms])
@@ -92,10 +92,10 @@ def fit(codes: Sequence[KnownCode]) -> Space:
     axes = np.linalg.svd(matrix, full_matrices=False)[2][:DIMENSIONS].T
     places = np.array([_unit(row) for row in matrix @ axes])
     names, fields = tuple(code.name for code in codes), tuple(code.field for code in codes)
-    return Space(terms, importance, axes, names, fields, places)
+    return TopicSpace(terms, importance, axes, names, fields, places)
 
 
-def save(path: Path, space: Space) -> None:
+def save(path: Path, space: TopicSpace) -> None:
     """NumPy's archive, with no pickle in it. Eight bits for a term's weight keep it small."""
     labels = {"terms": space.terms, "names": space.names, "fields": space.fields}
     header = {"format": "hotloop-topics", "version": _VERSION, **labels}
@@ -112,11 +112,11 @@ def save(path: Path, space: Space) -> None:
     write_whole(path, content.getvalue())
 
 
-def load(path: Path) -> Space:
+def load(path: Path) -> TopicSpace:
     with np.load(path, allow_pickle=False) as stored:
         header = json.loads(stored["header"].tobytes())
         check_version(path, header, "topics", _VERSION)
         terms, names, fields = (tuple(header[key]) for key in ("terms", "names", "fields"))
-        return Space(
+        return TopicSpace(
             terms, stored["importance"], stored["axes"] * stored["steps"], names, fields, stored["places"]
         )

@@ -11,18 +11,19 @@ from pathlib import Path
 
 from hotloop.errors import HotloopError, ProgramError
 from hotloop.lab.bench import Bench
-from hotloop.lab.compiling.settings import CompilerSettings
-from hotloop.lab.compiling.wrapper import NATIVE, needs_wrapper
+from hotloop.lab.compiler_calls.settings import CompilerSettings
+from hotloop.lab.compiler_calls.wrapper import NATIVE, needs_wrapper
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.toolchain.identity import source_language
 from hotloop.lab.workspace.transaction import mode_of_new
-from hotloop.results.delivery import Delivery
-from hotloop.results.documents import write_whole
-from hotloop.results.tuning import Tuning
+from hotloop.results.storage.documents import write_whole
+from hotloop.results.tuning.delivery import Delivery
+from hotloop.results.tuning.result import Tuning
 from hotloop.tuning.delivery.build_scripts import edit_command, edit_scripts, edit_search_path
 from hotloop.tuning.delivery.cmake import edit_cmake
+from hotloop.tuning.delivery.deliverable import as_received, make_deliverable
 from hotloop.tuning.delivery.edits import BuildEdits, EditRequest, inserted
 from hotloop.tuning.delivery.instructions import instructions
 from hotloop.tuning.delivery.kept_files import env_script, wrapper_files
@@ -30,7 +31,6 @@ from hotloop.tuning.delivery.make_database import MakeRun, make_runs
 from hotloop.tuning.delivery.makefiles import edit_makefiles
 from hotloop.tuning.delivery.meson import edit_meson
 from hotloop.tuning.delivery.proof import prove
-from hotloop.tuning.handover import as_received, hand_over
 from hotloop.tuning.patch import make_patch
 
 _COMMIT_ALL = b"# Commit all of these, also where the project ignores files of such names.\n!*\n"
@@ -71,8 +71,8 @@ def _recipe(bench: Bench, tuning: Tuning, settings: CompilerSettings, folder: Pa
     """The confirmed one, from what is stored."""
     patch = (folder / Path(tuning.patch).name).read_bytes() if tuning.patch else b""
     base = Path(os.path.normpath(bench.project.folder / tuning.patch_folder))
-    handover = hand_over(bench, Recipe({}, settings, tuning.env, tuning.knobs))
-    return as_received(bench, replace(handover, patch=patch, patch_folder=base))
+    deliverable = make_deliverable(bench, Recipe({}, settings, tuning.env, tuning.knobs))
+    return as_received(bench, replace(deliverable, patch=patch, patch_folder=base))
 
 
 def _texts(request: EditRequest, edits: BuildEdits) -> dict[Path, tuple[bytes, bytes]]:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from hotloop.lab.compiling.wrapper import NATIVE
+from hotloop.lab.compiler_calls.wrapper import NATIVE
 from hotloop.tuning.delivery.edits import PURPOSE, BuildEdits, EditRequest, inserted
 from hotloop.tuning.delivery.shell import calls_compiler, simple_commands
 

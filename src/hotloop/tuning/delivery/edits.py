@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.compiling.settings import CompilerSettings, ties_to_processor
+from hotloop.lab.compiler_calls.settings import CompilerSettings, ties_to_processor
 
 PURPOSE = "Compiler settings that were measured to make this program faster."
 _MPI_WRAPPERS = r"mpi(?:i?(?:cc|cxx|fort|cpc|cx|cpx|fx)|c\+\+|CC|f77|f90|f08)(?:\.\w+)?|h5p?[cf]c|cc|CC|ftn"
@@ -54,7 +54,7 @@ class EditRequest:
 
     @property
     def folder(self) -> Path:
-        return self.bench.workspace.lane(0).folder / self.name
+        return self.bench.workspace.sandbox(0).folder / self.name
 
     @property
     def wrapper(self) -> Path:

@@ -5,9 +5,9 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import C_SUFFIXES, FORTRAN_SUFFIXES
-from hotloop.lab.compiling.profiler import TRAINING_ENV
-from hotloop.lab.compiling.wrapper import TRAINED_IN, kept_wrapper
+from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES
+from hotloop.lab.compiler_calls.pgo import TRAINING_ENV
+from hotloop.lab.compiler_calls.wrapper import TRAINED_IN, kept_wrapper
 from hotloop.lab.recipe import Recipe
 from hotloop.tuning.delivery.edits import EditRequest
 

@@ -10,8 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hotloop.lab.compiling.settings import steers_code
-from hotloop.lab.compiling.wrapper import NATIVE
+from hotloop.lab.compiler_calls.settings import steers_code
+from hotloop.lab.compiler_calls.wrapper import NATIVE
 from hotloop.tuning.delivery.edits import PURPOSE, BuildEdits, EditRequest
 from hotloop.tuning.delivery.make_database import MakeRecipe, MakeRun
 from hotloop.tuning.delivery.shell import ShellWord, calls_compiler, simple_commands

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from hotloop.lab.compiling.wrapper import NATIVE
+from hotloop.lab.compiler_calls.wrapper import NATIVE
 from hotloop.tuning.delivery.edits import PURPOSE, BuildEdits, EditRequest
 
 _TOKEN = re.compile(r"'''.*?'''|'(?:\\.|[^'\\])*'|#[^\n]*|\w+|[()\n]", re.S)

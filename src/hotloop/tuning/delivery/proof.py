@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.binaries import built_binaries
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.settings import CompilerSettings, steers_code
-from hotloop.lab.usual_build import usual_build
+from hotloop.lab.builds.binaries import built_binaries
+from hotloop.lab.builds.clean_build import usual_build
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.settings import CompilerSettings, steers_code
 
 IDENTICAL = "In a clean copy, it gave the confirmed program, with the same machine code and data."
 SAME_CALLS = "In a clean copy, it made each compiler call of the confirmed build with the same settings."

@@ -4,9 +4,9 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from hotloop.tuning.domain import Choice, Point, Shape
-from hotloop.tuning.searches.ledger import LEAST_ERROR, USUAL_ERROR
-from hotloop.tuning.searches.rounds import RoundSearch
+from hotloop.tuning.domain import Choice, DimensionShape, Point
+from hotloop.tuning.searches.generator_search import RoundSearch
+from hotloop.tuning.searches.history import LEAST_ERROR, USUAL_ERROR
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -19,7 +19,7 @@ _NEIGHBOURS, _STRANGERS = 120, 30
 
 class BayesSearch(RoundSearch):
     def rounds(self) -> Iterator[list[Point]]:
-        while self.ledger.trials < _INITIAL_POINTS or not self.ledger.timed:
+        while self.history.trials < _INITIAL_POINTS or not self.history.timed:
             if not (points := self.newcomers(self.count, True, _LONGEST_RANDOM)):
                 return
             yield points
@@ -29,7 +29,7 @@ class BayesSearch(RoundSearch):
     def _candidates(self) -> list[Point]:
         """Neighbours and unions of the best points, and a few strangers."""
         random = self.moves.random
-        leaders = sorted(self.ledger.timed, key=self.ledger.gain, reverse=True)[:5] or [()]
+        leaders = sorted(self.history.timed, key=self.history.gain, reverse=True)[:5] or [()]
         found = self.newcomers(_STRANGERS, True, _LONGEST_RANDOM)
         for _ in range(_NEIGHBOURS):
             point = random.choice(leaders)
@@ -38,7 +38,7 @@ class BayesSearch(RoundSearch):
             for _ in range(random.randint(1, 3)):
                 point = self.moves.neighbour(point)
             found.append(point)
-        return [point for point in dict.fromkeys(found) if point and point not in self.ledger]
+        return [point for point in dict.fromkeys(found) if point and point not in self.history]
 
     def _features(self, points: Sequence[Point]) -> "NDArray[Any]":
         """A column for each choice in use. Neighbouring options of an ordered dimension overlap."""
@@ -50,7 +50,7 @@ class BayesSearch(RoundSearch):
             for choice in point:
                 dimension = self.moves.dimensions[choice.dimension]
                 cells.append((row, columns.setdefault(choice, len(columns)), 1.0))
-                if dimension.shape is Shape.ORDERED:
+                if dimension.shape is DimensionShape.ORDERED:
                     index = dimension.options.index(choice.option)
                     for option in dimension.options[max(index - 1, 0) : index + 2]:
                         cells.append(
@@ -65,12 +65,12 @@ class BayesSearch(RoundSearch):
         import numpy as np
         from scipy.special import ndtr
 
-        timed = self.ledger.timed
-        known: list[Point] = [(), *sorted(timed, key=self.ledger.gain, reverse=True)[:_MOST_FITTED]]
+        timed = self.history.timed
+        known: list[Point] = [(), *sorted(timed, key=self.history.gain, reverse=True)[:_MOST_FITTED]]
         # A failure counts as a slow variant, and very slow ones are clipped lest they set the scale.
-        floor = min(-0.05, float(np.quantile([self.ledger.gain(point) for point in known], 0.1)))
-        known += list(self.ledger.failed)[-_MOST_FITTED // 3 :]
-        gains = np.maximum([self.ledger.gain(point) for point in known], floor)
+        floor = min(-0.05, float(np.quantile([self.history.gain(point) for point in known], 0.1)))
+        known += list(self.history.failed)[-_MOST_FITTED // 3 :]
+        gains = np.maximum([self.history.gain(point) for point in known], floor)
         errors = np.array([timed[point].error if point in timed else 3 * USUAL_ERROR for point in known])
         errors[0] = 0
         features = self._features([*known, *candidates])

@@ -4,8 +4,8 @@ import math
 from collections.abc import Generator, Iterator
 from itertools import pairwise
 
-from hotloop.tuning.domain import Choice, Point, Shape
-from hotloop.tuning.searches.rounds import RoundSearch
+from hotloop.tuning.domain import Choice, DimensionShape, Point
+from hotloop.tuning.searches.generator_search import RoundSearch
 
 _SEQUENCE_SAMPLE = 32
 _FRUITLESS_PASSES = 2
@@ -19,14 +19,14 @@ class DeltaSearch(RoundSearch):
     """
 
     def rounds(self) -> Iterator[list[Point]]:
-        choices = {name: self._by_promise(name) for name in self.moves.dimensions}
+        choices = {name: self._by_prior_gain(name) for name in self.moves.dimensions}
         best: Point = ()
         passes = fruitless = 0
         unseen = True
         while unseen or fruitless < _FRUITLESS_PASSES:
             changes, unseen = [], False
             for name, options in choices.items():
-                if self.moves.dimensions[name].shape is Shape.SEQUENCE:
+                if self.moves.dimensions[name].shape is DimensionShape.SEQUENCE:
                     start = passes * _SEQUENCE_SAMPLE
                     unseen |= start + _SEQUENCE_SAMPLE < len(options)
                     options = options[start : start + _SEQUENCE_SAMPLE] or options[:_SEQUENCE_SAMPLE]
@@ -36,16 +36,16 @@ class DeltaSearch(RoundSearch):
             found = yield from self._minimise(changes, best)
             passes, fruitless, best = passes + 1, 0 if found != best else fruitless + 1, found
 
-    def _by_promise(self, name: str) -> list[Choice]:
+    def _by_prior_gain(self, name: str) -> list[Choice]:
         dimension = self.moves.dimensions[name]
         choices = [Choice(name, option) for option in dimension.options]
-        if dimension.shape is Shape.SEQUENCE:
+        if dimension.shape is DimensionShape.SEQUENCE:
             self.moves.random.shuffle(choices)
-        return sorted(choices, key=lambda choice: -(self.moves.promise[choice] or 0))
+        return sorted(choices, key=lambda choice: -(self.moves.prior_gain[choice] or 0))
 
     def _minimise(self, changes: list[Choice], base: Point) -> Generator[list[Point], None, Point]:
         """The fastest variant found, or `base` if none gains the threshold over it."""
-        gain = self.ledger.gain
+        gain = self.history.gain
         yield [whole := self.moves.repaired([*changes, *base])]
         bar = gain(base) + math.log1p(self.settings.threshold)
         best, bar = (whole, gain(whole)) if gain(whole) > bar else (base, bar)

@@ -6,7 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import accumulate, product
 
-from hotloop.tuning.domain import Choice, Domain, Point, Shape, point
+from hotloop.tuning.domain import Choice, DimensionShape, Domain, Point, point
 
 _LISTABLE = 1024
 _COMPANION_TRIES = 300
@@ -18,8 +18,8 @@ class Moves:
     def __init__(self, domain: Domain, seed: int) -> None:
         self.random = random.Random(seed)
         self.dimensions = {dimension.name: dimension for dimension in domain.dimensions if dimension.options}
-        self.promise: dict[Choice, float | None] = {
-            Choice(dimension.name, option): dimension.promise[index] if dimension.promise else None
+        self.prior_gain: dict[Choice, float | None] = {
+            Choice(dimension.name, option): dimension.prior_gain[index] if dimension.prior_gain else None
             for dimension in self.dimensions.values()
             for index, option in enumerate(dimension.options)
         }
@@ -28,21 +28,21 @@ class Moves:
         self._companions: dict[Choice, Point | None] = {}
 
     def in_sequence(self, choice: Choice) -> bool:
-        return self.dimensions[choice.dimension].shape is Shape.SEQUENCE
+        return self.dimensions[choice.dimension].shape is DimensionShape.SEQUENCE
 
     def slot(self, choice: Choice) -> Choice | str:
         """What a point holds at most one choice for."""
         return choice if self.in_sequence(choice) else choice.dimension
 
     def contains(self, candidate: Point) -> bool:
-        return bool(candidate) and all(choice in self.promise for choice in candidate)
+        return bool(candidate) and all(choice in self.prior_gain for choice in candidate)
 
     @cached_property
     def listing(self) -> list[Point] | None:
         """Every allowed point, fewest choices first, or None if there are too many to look at."""
         dimensions = self.dimensions.values()
         if math.prod(1 + len(dimension.options) for dimension in dimensions) > _LISTABLE or any(
-            dimension.shape is Shape.SEQUENCE for dimension in dimensions
+            dimension.shape is DimensionShape.SEQUENCE for dimension in dimensions
         ):
             return None
         columns = [[None, *(Choice(each.name, option) for option in each.options)] for each in dimensions]
@@ -116,16 +116,16 @@ class Moves:
 
     @cached_property
     def single_choices(self) -> list[Choice]:
-        return [choice for choice in self.promise if not self.in_sequence(choice)]
+        return [choice for choice in self.prior_gain if not self.in_sequence(choice)]
 
     def sample_sequences(self, count: int) -> list[Choice]:
         """Up to `count` choices from each sequence, the promising ones more often."""
         sample = []
         for dimension in self.dimensions.values():
-            if dimension.shape is Shape.SEQUENCE:
+            if dimension.shape is DimensionShape.SEQUENCE:
                 options = list(dimension.options)
                 if len(options) > count:
-                    weights = [0.0005 + max(promise, 0) for promise in dimension.promise] or None
+                    weights = [0.0005 + max(prior_gain, 0) for prior_gain in dimension.prior_gain] or None
                     options = self.random.choices(options, weights, k=count)
                 sample += [Choice(dimension.name, option) for option in options]
         return sample
@@ -134,50 +134,50 @@ class Moves:
     def _draws(self) -> tuple[list[Choice], list[float], list[float]]:
         """Choices with cumulative weights, even and by promise. A sequence counts as a few dimensions."""
         even = [
-            (min(len(each.options), _LONGEST_RANDOM_SEQUENCE) if each.shape is Shape.SEQUENCE else 1)
+            (min(len(each.options), _LONGEST_RANDOM_SEQUENCE) if each.shape is DimensionShape.SEQUENCE else 1)
             / len(each.options)
-            for each in (self.dimensions[choice.dimension] for choice in self.promise)
+            for each in (self.dimensions[choice.dimension] for choice in self.prior_gain)
         ]
         likely = (
-            weight * (0.003 + min(max(0.02 if promise is None else promise, 0), 0.2))
-            for weight, promise in zip(even, self.promise.values(), strict=True)
+            weight * (0.003 + min(max(0.02 if prior_gain is None else prior_gain, 0), 0.2))
+            for weight, prior_gain in zip(even, self.prior_gain.values(), strict=True)
         )
-        return list(self.promise), list(accumulate(even)), list(accumulate(likely))
+        return list(self.prior_gain), list(accumulate(even)), list(accumulate(likely))
 
-    def draw(self, count: int, by_promise: bool) -> list[Choice]:
+    def draw(self, count: int, by_prior_gain: bool) -> list[Choice]:
         choices, even, likely = self._draws
-        return self.random.choices(choices, cum_weights=likely if by_promise else even, k=count)
+        return self.random.choices(choices, cum_weights=likely if by_prior_gain else even, k=count)
 
-    def random_point(self, by_promise: bool = False, most: int | None = None) -> Point:
+    def random_point(self, by_prior_gain: bool = False, most: int | None = None) -> Point:
         """Its size is even on a log scale: with half of all choices made, nearly every variant would fail."""
         most = most or round(self._draws[1][-1])
-        return self.repaired(self.draw(int((most + 1) ** self.random.random()), by_promise))
+        return self.repaired(self.draw(int((most + 1) ** self.random.random()), by_prior_gain))
 
     def neighbour(self, base: Point) -> Point:
         """`base` with one choice added, removed, changed or moved."""
         action = self.random.random()
         if not base or action < 0.6:
-            return self.with_choice(base, self.draw(1, by_promise=True)[0]) or base
+            return self.with_choice(base, self.draw(1, by_prior_gain=True)[0]) or base
         choice = self.random.choice(base)
         dimension = self.dimensions[choice.dimension]
         if action < 0.8 or len(dimension.options) == 1:
             return self.without(base, choice)
         index = self.random.randrange(len(dimension.options))
-        if dimension.shape is Shape.ORDERED:
+        if dimension.shape is DimensionShape.ORDERED:
             index = dimension.options.index(choice.option) + self.random.choice((-1, 1))
         other = Choice(dimension.name, dimension.options[index % len(dimension.options)])
-        if dimension.shape is not Shape.SEQUENCE:
+        if dimension.shape is not DimensionShape.SEQUENCE:
             return self.with_choice(base, other) or base
         rest = [each for each in base if each != choice]
         rest.insert(self.random.randint(0, len(rest)), other if action < 0.95 else choice)
         return self.repaired(rest)
 
     def fresh(
-        self, taken: Container[Point], by_promise: bool = False, most: int | None = None
+        self, taken: Container[Point], by_prior_gain: bool = False, most: int | None = None
     ) -> Point | None:
         """A random allowed point that is not taken, or None if there seems to be none."""
-        for attempt in range(_FRESH_TRIES if self.promise else 0):
-            candidate = self.random_point(by_promise, most if attempt < _FRESH_TRIES // 2 else None)
+        for attempt in range(_FRESH_TRIES if self.prior_gain else 0):
+            candidate = self.random_point(by_prior_gain, most if attempt < _FRESH_TRIES // 2 else None)
             if candidate and candidate not in taken:
                 return candidate
             if attempt >= 10 and self.listing is not None:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hotloop.tuning.domain import Point
-from hotloop.tuning.searches.rounds import RoundSearch
+from hotloop.tuning.searches.generator_search import RoundSearch
 
 
 class RandomSearch(RoundSearch):
     def rounds(self) -> Iterator[list[Point]]:
-        while points := self.newcomers(self.count, by_promise=False):
+        while points := self.newcomers(self.count, by_prior_gain=False):
             yield points

@@ -21,15 +21,15 @@ _CAVEATS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class FlagRow:
     dimension: str
     """Rows of one dimension are alternatives."""
     flags: str
     families: str
     reason: str
-    promise: float = 0.0
+    prior_gain: float = 0.0
     """The fraction of the run that it saves on a typical program."""
-    promise_from: Mapping[str, float] = field(default_factory=dict)
+    prior_gain_from: Mapping[str, float] = field(default_factory=dict)
     """The same by the build's own level. The row is left out at levels that are not listed."""
     may_round: bool = False
     """It can change bits, so experiments with the compiler look for flags that keep them."""
@@ -67,10 +67,10 @@ class Situation:
 
 
 @dataclass(frozen=True)
-class Candidate:
-    row: Row
+class FlagCandidate:
+    row: FlagRow
     flags: Flags
-    promise: float
+    prior_gain: float
     caveats: tuple[str, ...]
     added: tuple[tuple[str, Flags], ...] = ()
     """(ending, flags): the safeguards for sources whose paths so end. An empty ending means the whole build."""
@@ -90,9 +90,9 @@ class Candidate:
 
 
 @cache
-def rows() -> tuple[Row, ...]:
+def rows() -> tuple[FlagRow, ...]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
-    return tuple(Row(**row) for row in table["row"])
+    return tuple(FlagRow(**row) for row in table["row"])
 
 
 def level_of(options: tuple[str, ...], compiler: Compiler) -> str:
@@ -104,19 +104,19 @@ def level_of(options: tuple[str, ...], compiler: Compiler) -> str:
     return f"O{min(int(named), 3)}"
 
 
-def candidates(situation: Situation) -> Iterator[Candidate]:
+def candidates(situation: Situation) -> Iterator[FlagCandidate]:
     """Every row that adds something to this build, whether or not the user allows it."""
     machine = f"{os.uname().machine} {processor()}"
     for row in rows():
         flags = tuple(row.flags.split())
-        promise = row.promise_from.get(situation.level, row.promise)
+        prior_gain = row.prior_gain_from.get(situation.level, row.prior_gain)
         if (
-            not promise
+            not prior_gain
             or not re.search(row.processor, machine)
-            or (not row.promise_from and situation.options.issuperset(flags))
+            or (not row.prior_gain_from and situation.options.issuperset(flags))
             or (row.unless and situation.has(row.unless))
             or (row.only_with and not situation.has(row.only_with))
         ):
             continue
         caveats = (*(_CAVEATS[need] for need in row.needs.split()), *filter(None, [row.caveat]))
-        yield Candidate(row, flags, promise, caveats)
+        yield FlagCandidate(row, flags, prior_gain, caveats)

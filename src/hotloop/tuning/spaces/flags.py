@@ -6,21 +6,22 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.profiler import Profiler, profiler_of
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.pgo import Profiler, profiler_of
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
-from hotloop.lab.rounding.instructions import FUSED, Operation, disassemble
+from hotloop.lab.rounding.instructions import FUSED, FloatOperation, disassemble
 from hotloop.lab.toolchain.identity import Compiler, identify
 from hotloop.lab.toolchain.installed import huge_pages_on_request, other_compilers_for, static_bytes
 from hotloop.lab.toolchain.probes import Flags, accepted, can_be_profile_guided
-from hotloop.results.changes import Change, Refusal
+from hotloop.results.tuning.changes import Change, Refusal
 from hotloop.tuning.domain import Choice
+from hotloop.tuning.spaces.candidate_list import CandidateChange, CandidateList
 from hotloop.tuning.spaces.flag_table import (
     ROUNDING,
     UNTESTED,
-    Candidate,
-    Row,
+    FlagCandidate,
+    FlagRow,
     Situation,
     candidates,
     level_of,
@@ -33,7 +34,6 @@ from hotloop.tuning.spaces.hot_calls import (
     most_of_the_time,
     real_calls,
 )
-from hotloop.tuning.spaces.offers import Offer, OfferSpace
 from hotloop.tuning.spaces.reliance import reliances
 from hotloop.tuning.spaces.safeguards import safeguarded
 
@@ -42,7 +42,7 @@ _LINK_TIME_COST = 1.2
 _SINGLE_FILES = 3
 _LONG_BUILD = 40.0
 # With a profile, gcc vectorises at any level.
-_GUIDED = Row(
+_GUIDED = FlagRow(
     "profile",
     "",
     "gcc",
@@ -65,10 +65,10 @@ class _Build:
     """Each compiler of the build, with the candidates that passed its probe."""
     focus: Sequence[HotSource]
     """In a long build, the only sources that get flags. Empty if all do."""
-    used: frozenset[Operation]
+    used: frozenset[FloatOperation]
     """The operations in the original's code."""
 
-    def forms_of(self, candidate: Candidate) -> Iterator[Candidate]:
+    def forms_of(self, candidate: FlagCandidate) -> Iterator[FlagCandidate]:
         return safeguarded(
             candidate, self.sources, self.used, tolerance="tolerance" in self.situation.allowed
         )
@@ -89,12 +89,12 @@ def flags_space(
     finite_math: bool,
     other_compilers: bool,
     build_seconds: float = 0.0,
-) -> OfferSpace:
+) -> CandidateList:
     """Call it while the original's build stands in `root`."""
     calls = real_calls(calls)
     sources = hot_sources(calls, root, hot_files)
     if not sources:
-        return OfferSpace((), [Refusal("flags", "the build called no C, C++ or Fortran compiler")])
+        return CandidateList((), [Refusal("flags", "the build called no C, C++ or Fortran compiler")])
     permissions = {"native": not portable, "tolerance": tolerance, "finite_math": finite_math}
     situation = _situation(sources, frozenset(name for name, given in permissions.items() if given))
     compilers = list(dict.fromkeys(identify(call.compiler) for call in calls))
@@ -110,7 +110,7 @@ def flags_space(
     build = _Build(calls, sources, situation, takes, focus, _operations(calls))
     wanted = [form for candidate in wanted for form in build.forms_of(candidate)]
     withheld = {need for c in known for need in c.row.needs.split()} - situation.allowed
-    found: list[Offer | Refusal] = [Refusal("flags", _WITHHELD[need]) for need in sorted(withheld)]
+    found: list[CandidateChange | Refusal] = [Refusal("flags", _WITHHELD[need]) for need in sorted(withheld)]
     found += [
         Refusal("flags", f"{c.title} could change what the program does: {relied_on[c.row.takes_away]}")
         for c in unsafe
@@ -124,9 +124,11 @@ def flags_space(
     found += _single_files(wanted, build)
     found += [_profile_guided(guided.result(), build), *_huge_static(build)]
     if other_compilers:
-        found += _other_compilers(wanted, build, [offer for offer in found if isinstance(offer, Offer)])
-    return OfferSpace(
-        [offer for offer in found if isinstance(offer, Offer)],
+        found += _other_compilers(
+            wanted, build, [offer for offer in found if isinstance(offer, CandidateChange)]
+        )
+    return CandidateList(
+        [offer for offer in found if isinstance(offer, CandidateChange)],
         list(dict.fromkeys(refusal for refusal in found if isinstance(refusal, Refusal))),
     )
 
@@ -138,12 +140,12 @@ def _situation(sources: Sequence[HotSource], allowed: frozenset[str]) -> Situati
     return Situation(options, level_of(hottest.call.options, compiler), allowed)
 
 
-def _operations(calls: Sequence[CompilerCall]) -> frozenset[Operation]:
+def _operations(calls: Sequence[CompilerCall]) -> frozenset[FloatOperation]:
     binaries = {call.output for call in calls if call.links and call.output and call.output.is_file()}
-    return frozenset[Operation]().union(*(disassemble(binary).operations for binary in binaries))
+    return frozenset[FloatOperation]().union(*(disassemble(binary).operations for binary in binaries))
 
 
-def _takes(wanted: Sequence[Candidate], compiler: Compiler) -> frozenset[Flags]:
+def _takes(wanted: Sequence[FlagCandidate], compiler: Compiler) -> frozenset[Flags]:
     suited = [candidate.flags for candidate in wanted if candidate.suits(compiler)]
     return accepted(compiler, suited) if suited else frozenset()
 
@@ -163,7 +165,7 @@ def _adding(flags: Flags, endings: Sequence[str] = ()) -> Callable[[Recipe], Rec
     return _editing(edit)
 
 
-def _applying(candidate: Candidate, endings: Sequence[str] = ()) -> Callable[[Recipe], Recipe]:
+def _applying(candidate: FlagCandidate, endings: Sequence[str] = ()) -> Callable[[Recipe], Recipe]:
     """Adds its flags, and its safeguards, to the sources with these endings or else to all."""
 
     def apply(recipe: Recipe) -> Recipe:
@@ -181,7 +183,7 @@ def _applying(candidate: Candidate, endings: Sequence[str] = ()) -> Callable[[Re
     return apply
 
 
-def _change(candidate: Candidate, build: _Build, file: str | None = None) -> Change:
+def _change(candidate: FlagCandidate, build: _Build, file: str | None = None) -> Change:
     untested = [
         f"hotloop's flags for {compiler.name} have not been tested with that compiler"
         for compiler in build.takes
@@ -191,7 +193,7 @@ def _change(candidate: Candidate, build: _Build, file: str | None = None) -> Cha
     return Change("flags", candidate.title, candidate.reason, file=file, caveats=caveats)
 
 
-def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
+def _whole_program(candidate: FlagCandidate, build: _Build) -> CandidateChange | Refusal:
     refusing = {compiler.path for compiler, flags in build.takes.items() if candidate.flags not in flags}
     if candidate.row.links and len({(c.family == "gcc", c.version[:1]) for c in build.takes}) > 1:
         return Refusal("flags", f"{' '.join(candidate.flags)} needs compilers of one suite and release")
@@ -208,19 +210,21 @@ def _whole_program(candidate: Candidate, build: _Build) -> Offer | Refusal:
         if candidate.row.links or not share:
             names = ", ".join(sorted(Path(path).name for path in refusing))
             return Refusal("flags", f"{' '.join(candidate.flags)} does not work with {names}")
-    promise = candidate.promise * share
+    prior_gain = candidate.prior_gain * share
     if candidate.row.links and len(build.sources) == 1:
-        promise /= 4  # there is no other file to inline from
+        prior_gain /= 4  # there is no other file to inline from
     change, cost = _change(candidate, build), _LINK_TIME_COST if candidate.row.links else 1.0
     focus = [source for source in build.focus if source.call.compiler not in refusing]
     if focus and not candidate.row.links:
         endings = [source.ending for source in focus]
         cost = cost_of_recompiling([source.call for source in focus], build.calls)
         change = replace(change, caveats=(*change.caveats, "only the files that take the time get the flags"))
-    return Offer(f"flags: {candidate.row.dimension}", change, promise, _applying(candidate, endings), cost)
+    return CandidateChange(
+        f"flags: {candidate.row.dimension}", change, prior_gain, _applying(candidate, endings), cost
+    )
 
 
-def _single_files(wanted: Sequence[Candidate], build: _Build) -> Iterator[Offer]:
+def _single_files(wanted: Sequence[FlagCandidate], build: _Build) -> Iterator[CandidateChange]:
     """Worth a wrapper only where two files matter, and may want different things."""
     hot = [source for source in build.sources[:_SINGLE_FILES] if source.share >= 0.1]
     for source in hot if len(hot) > 1 else ():
@@ -231,10 +235,10 @@ def _single_files(wanted: Sequence[Candidate], build: _Build) -> Iterator[Offer]
             if candidate.row.per_file and candidate.flags in build.takes[identify(source.call.compiler)]:
                 change = _change(candidate, build, source.file)
                 dimension = f"flags: {candidate.row.dimension}"
-                yield Offer(
+                yield CandidateChange(
                     f"{dimension} in {source.file}",
                     change,
-                    min(candidate.promise, 0.02) * source.share / 3,
+                    min(candidate.prior_gain, 0.02) * source.share / 3,
                     _applying(candidate, [source.ending]),
                     cost,
                     conflicts=frozenset({Choice(dimension, change.title)}),
@@ -253,10 +257,10 @@ def _profiler(compilers: Sequence[Compiler], situation: Situation) -> Profiler |
     return f"a small profile-guided build failed with {', '.join(failing)}" if failing else profiler
 
 
-def _profile_guided(profiler: Profiler | str, build: _Build) -> Offer | Refusal:
+def _profile_guided(profiler: Profiler | str, build: _Build) -> CandidateChange | Refusal:
     if isinstance(profiler, str):
         return Refusal("profile-guided", profiler)
-    form = replace(next(build.forms_of(Candidate(_GUIDED, ("-fprofile-use",), 0.0, ()))), flags=())
+    form = replace(next(build.forms_of(FlagCandidate(_GUIDED, ("-fprofile-use",), 0.0, ()))), flags=())
     change = Change(
         "profile-guided",
         "profile-guided build",
@@ -268,10 +272,10 @@ def _profile_guided(profiler: Profiler | str, build: _Build) -> Offer | Refusal:
         settings = replace(recipe.compiler, profile_guided=True, profiler=profiler)
         return _applying(form)(replace(recipe, compiler=settings))
 
-    return Offer("flags: profile", change, 0.045 * build.reach, apply, 2.5)
+    return CandidateChange("flags: profile", change, 0.045 * build.reach, apply, 2.5)
 
 
-def _huge_static(build: _Build) -> Iterator[Offer]:
+def _huge_static(build: _Build) -> Iterator[CandidateChange]:
     links = [call for call in build.calls if call.links and "-shared" not in call.arguments]
     size = max((static_bytes(call.output) for call in links if call.output), default=0)
     if size < 4 << 20 or not huge_pages_on_request():
@@ -284,13 +288,15 @@ def _huge_static(build: _Build) -> Iterator[Offer]:
                 f"maps {size >> 20} MiB of static data with fewer page faults and address translations",
             )
             apply = _editing(partial(replace, huge_static=compiler.path))
-            yield Offer("flags: static arrays", change, 0.08, apply, cost_of_recompiling(links, build.calls))
+            yield CandidateChange(
+                "flags: static arrays", change, 0.08, apply, cost_of_recompiling(links, build.calls)
+            )
             return
 
 
 def _other_compilers(
-    wanted: Sequence[Candidate], build: _Build, offers: Sequence[Offer]
-) -> Iterator[Offer | Refusal]:
+    wanted: Sequence[FlagCandidate], build: _Build, offers: Sequence[CandidateChange]
+) -> Iterator[CandidateChange | Refusal]:
     if any(
         option.startswith("-lmpi") or "/libmpi" in option for call in build.calls for option in call.arguments
     ):
@@ -318,7 +324,7 @@ def _other_compilers(
         caveats = ("the program is built by another compiler", *(() if exact else (ROUNDING,)))
         change = Change("compiler", title, "compilers differ widely on the same loop", caveats=caveats)
         apply = partial(_swapping, swap, strict)
-        yield Offer("flags: compiler", change, 0.08 * build.reach, apply, 1.0, conflicts)
+        yield CandidateChange("flags: compiler", change, 0.08 * build.reach, apply, 1.0, conflicts)
 
 
 def _swapping(compilers: tuple[tuple[str, str], ...], flags: Flags, recipe: Recipe) -> Recipe:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 
 
 @dataclass(frozen=True)

@@ -5,22 +5,22 @@ from dataclasses import dataclass, replace
 
 from hotloop.lab.recipe import Recipe
 from hotloop.project.model import Choices, Project
-from hotloop.results.changes import Change, Refusal
-from hotloop.tuning.domain import Dimension, Point, Shape
+from hotloop.results.tuning.changes import Change, Refusal
+from hotloop.tuning.domain import Dimension, DimensionShape, Point
 
 _PREFIX = "knob:"
-_PROMISE = 0.1
+_PRIOR_GAIN = 0.1
 """The user named it because they expect it to matter."""
 
 
-def _options(choices: Choices) -> tuple[Shape, tuple[str, ...]]:
+def _options(choices: Choices) -> tuple[DimensionShape, tuple[str, ...]]:
     options = tuple(value for value in choices.values if value != choices.default)
     if len(options) == 1:
-        return Shape.SWITCH, options
+        return DimensionShape.SWITCH, options
     try:
-        return Shape.ORDERED, tuple(sorted(options, key=float))
+        return DimensionShape.ORDERED, tuple(sorted(options, key=float))
     except ValueError:
-        return Shape.CATEGORY, options
+        return DimensionShape.CATEGORY, options
 
 
 def _values(choices: Point) -> dict[str, str]:
@@ -50,7 +50,7 @@ class KnobSpace:
             rebuilds = any(f"{{{name}}}" in text for text in (self.project.build, *self.project.env.values()))
             if options and name not in self.screened_out:
                 found.append(
-                    Dimension(_PREFIX + name, shape, options, (_PROMISE,) * len(options), float(rebuilds))
+                    Dimension(_PREFIX + name, shape, options, (_PRIOR_GAIN,) * len(options), float(rebuilds))
                 )
         return found
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.pipeline import NO_OBJECT, Pipeline
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.pipeline import NO_OBJECT, Pipeline
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.toolchain.identity import identify
 from hotloop.lab.toolchain.llvm import installed_passes, pipeline_of, reproduces
-from hotloop.results.changes import Change, Refusal
-from hotloop.tuning.domain import Dimension, Point, Shape
+from hotloop.results.tuning.changes import Change, Refusal
+from hotloop.tuning.domain import Dimension, DimensionShape, Point
 from hotloop.tuning.spaces.flag_table import level_of
 from hotloop.tuning.spaces.hot_calls import (
     HotSource,
@@ -34,8 +34,10 @@ class PassSpace:
     def dimensions(self) -> Sequence[Dimension]:
         if not self.patches:
             return ()
-        promise = tuple(0.004 if patch.decisive else 0.0005 for patch in self.patches.values())
-        return (Dimension("passes", Shape.SEQUENCE, tuple(self.patches), promise, self.build_cost),)
+        prior_gain = tuple(0.004 if patch.decisive else 0.0005 for patch in self.patches.values())
+        return (
+            Dimension("passes", DimensionShape.SEQUENCE, tuple(self.patches), prior_gain, self.build_cost),
+        )
 
     def allows(self, choices: Point) -> bool:
         return True

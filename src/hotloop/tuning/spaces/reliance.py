@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from hotloop.lab.binaries import exported_functions
-from hotloop.lab.compiling.calls import CompilerCall, is_source_text
+from hotloop.lab.builds.binaries import exported_functions
+from hotloop.lab.compiler_calls.calls import CompilerCall, is_source_text
 
 _STATUS = re.compile(
     rb"\berrno\b(?!\.h)|\bfe(test|enable|get|hold)except|\bfe[gs]etenv|\b_mm_[gs]etcsr|\b_MM_[GS]ET_EXCEPTION"

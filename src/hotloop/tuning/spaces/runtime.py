@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from hotloop.lab.affinity import usable_processors
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.system.affinity import usable_processors
 from hotloop.lab.toolchain.installed import allocators, glibc_release, huge_pages_on_request
-from hotloop.results.changes import Change, Refusal
-from hotloop.tuning.spaces.offers import Offer, OfferSpace
+from hotloop.results.tuning.changes import Change, Refusal
+from hotloop.tuning.spaces.candidate_list import CandidateChange, CandidateList
 
 _THREADS = "runtime: threads"
 _KEPT = "up to 512 MiB of freed memory stays at the top of the heap"
@@ -23,7 +23,7 @@ _OPENMP_LIBRARY = re.compile(r"lib(g|i|nv)?omp")
 
 def runtime_space(
     calls: Sequence[CompilerCall], env: Mapping[str, str], profile: Profile, *, threads: bool
-) -> OfferSpace:
+) -> CandidateList:
     """`env` is what the project sets for the run. What the user's shell sets counts as chosen too."""
     env = {**os.environ, **env}
     words = {word for call in calls for word in call.arguments}
@@ -36,18 +36,20 @@ def runtime_space(
         found += _thread_counts(env, waiting) if threads else ()
     else:
         found.append(Refusal("openmp-runtime", "the program does not use OpenMP"))
-    return OfferSpace(
-        [offer for offer in found if isinstance(offer, Offer)],
+    return CandidateList(
+        [candidate for candidate in found if isinstance(candidate, CandidateChange)],
         [refusal for refusal in found if isinstance(refusal, Refusal)],
         ordered=(_THREADS,),
     )
 
 
-def _offer(dimension: str, change: Change, promise: float, variables: Mapping[str, str]) -> Offer:
+def _offer(
+    dimension: str, change: Change, prior_gain: float, variables: Mapping[str, str]
+) -> CandidateChange:
     def apply(recipe: Recipe) -> Recipe:
         return replace(recipe, env={**recipe.env, **variables})
 
-    return Offer(dimension, change, min(promise, 0.6), apply)
+    return CandidateChange(dimension, change, min(prior_gain, 0.6), apply)
 
 
 def _chosen(env: Mapping[str, str], pattern: str) -> str | None:
@@ -72,7 +74,7 @@ def _keep_memory() -> dict[str, str]:
     }
 
 
-def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterator[Offer | Refusal]:
+def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterator[CandidateChange | Refusal]:
     if re.search(r"(je|mi|tc|tbb)malloc|-fsanitize=", " ".join((*words, env.get("LD_PRELOAD", "")))):
         yield Refusal("allocator", "the program already has an allocator of its own")
         return
@@ -116,7 +118,7 @@ def _spelled(variables: Mapping[str, str]) -> str:
     return " ".join(f"{name}={value}" for name, value in variables.items())
 
 
-def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator[Offer | Refusal]:
+def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator[CandidateChange | Refusal]:
     if env.get("OMP_NUM_THREADS", "").strip() == "1":
         yield Refusal("openmp-runtime", "OMP_NUM_THREADS=1 leaves no threads to bind or to wait")
         return
@@ -127,15 +129,15 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
         yield Refusal("binding", reason)
     else:
         caveat = "programs that share a node need separate cores, or they are all bound to the same ones"
-        for bind, promise in (("spread", 0.015), ("close", 0.008)):
+        for bind, prior_gain in (("spread", 0.015), ("close", 0.008)):
             variables = {"OMP_PROC_BIND": bind, "OMP_PLACES": "cores"}
             reason = "each thread stays on one core, with its cache and its memory"
             change = Change("binding", _spelled(variables), reason, caveats=(caveat,))
-            yield _offer("runtime: binding", change, promise + waiting / 20, variables)
+            yield _offer("runtime: binding", change, prior_gain + waiting / 20, variables)
     if own := _chosen(env, "OMP_WAIT_POLICY|GOMP_SPINCOUNT|KMP_BLOCKTIME|KMP_LIBRARY"):
         yield Refusal("wait-policy", f"{own} is your own choice")
         return
-    for policy, promise, reason, caveats in (
+    for policy, prior_gain, reason, caveats in (
         (
             "active",
             0.01 + waiting / 10,
@@ -146,10 +148,10 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
     ):
         variables = {"OMP_WAIT_POLICY": policy}
         change = Change("wait-policy", _spelled(variables), reason, caveats=caveats)
-        yield _offer("runtime: waiting", change, promise, variables)
+        yield _offer("runtime: waiting", change, prior_gain, variables)
 
 
-def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[Offer]:
+def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[CandidateChange]:
     cores = usable_processors()
     own = env.get("OMP_NUM_THREADS", "").strip()
     now = int(own) if own.isdecimal() and int(own) else cores
@@ -162,12 +164,12 @@ def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[Offer]:
     ):
         variables = {"OMP_NUM_THREADS": str(count)}
         if count > now:
-            reason, promise = "uses more of the cores", (1 - now / count) / 2
+            reason, prior_gain = "uses more of the cores", (1 - now / count) / 2
         else:
-            reason, promise = (
+            reason, prior_gain = (
                 "fewer threads wait less for each other and for memory",
                 0.01 + waiting * count / now / 2,
             )
         yield _offer(
-            _THREADS, Change("threads", _spelled(variables), reason, caveats=caveats), promise, variables
+            _THREADS, Change("threads", _spelled(variables), reason, caveats=caveats), prior_gain, variables
         )

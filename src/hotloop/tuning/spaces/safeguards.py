@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
+from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.rounding.experiments import REMEDY_FLAGS, ExactTwin, arithmetic_options, exact_twin
-from hotloop.lab.rounding.instructions import Operation, disassemble
+from hotloop.lab.rounding.instructions import FloatOperation, disassemble
 from hotloop.lab.toolchain.identity import identify, source_language
 from hotloop.lab.toolchain.probes import accepted
-from hotloop.tuning.spaces.flag_table import ROUNDING, Candidate, level_of
+from hotloop.tuning.spaces.flag_table import ROUNDING, FlagCandidate, level_of
 from hotloop.tuning.spaces.hot_calls import HotSource
 
 # Code that has only been built without an assumption may break it, and only on some inputs. Each flag takes one
@@ -32,12 +32,16 @@ _NARROW = "-mno-avx"
 
 
 def safeguarded(
-    candidate: Candidate, sources: Sequence[HotSource], used: frozenset[Operation], *, tolerance: bool
-) -> Iterator[Candidate]:
+    candidate: FlagCandidate,
+    sources: Sequence[HotSource],
+    used: frozenset[FloatOperation],
+    *,
+    tolerance: bool,
+) -> Iterator[FlagCandidate]:
     """The forms in which to offer a candidate. `used` has the operations in the original's code."""
     row = candidate.row
     served = [source for source in sources if candidate.suits(identify(source.call.compiler))]
-    if row.promise_from:
+    if row.prior_gain_from:
         candidate = _with(candidate, {source: _guards(source.call) for source in served}, sources)
     if row.needs == "native" and not tolerance and any(map(_is_narrow_vector_call, used)):
         candidate = _with(candidate, {source: _narrow(source.call) for source in served}, sources)
@@ -47,10 +51,12 @@ def safeguarded(
         return
     exact = _with(candidate, twins, sources)
     if tolerance:
-        yield replace(candidate, promise=1.2 * candidate.promise, caveats=(*candidate.caveats, ROUNDING))
+        yield replace(
+            candidate, prior_gain=1.2 * candidate.prior_gain, caveats=(*candidate.caveats, ROUNDING)
+        )
     elif row.mostly_exact:
         yield candidate
-    yield replace(exact, promise=exact.promise / 3) if tolerance or row.mostly_exact else exact
+    yield replace(exact, prior_gain=exact.prior_gain / 3) if tolerance or row.mostly_exact else exact
 
 
 def without_safeguards(title: str) -> str:
@@ -73,7 +79,7 @@ def _guards(call: CompilerCall) -> ExactTwin:
     return ExactTwin(flags, tuple(wanted[flag] for flag in flags))
 
 
-def _is_narrow_vector_call(operation: Operation) -> bool:
+def _is_narrow_vector_call(operation: FloatOperation) -> bool:
     return operation.name.startswith("_ZGVb")
 
 
@@ -86,7 +92,7 @@ def _narrow(call: CompilerCall) -> ExactTwin:
     return ExactTwin((_NARROW,), ("files that call vector maths do without AVX",))
 
 
-def _twin(candidate: Candidate, source: HotSource, used: frozenset[Operation]) -> ExactTwin:
+def _twin(candidate: FlagCandidate, source: HotSource, used: frozenset[FloatOperation]) -> ExactTwin:
     compiler, options = source.call.compiler, arithmetic_options(source.call)
     language = source_language(source.file) or "c"
     if candidate.row.needs == "native" and level_of(source.call.options, identify(compiler)) != "O3":
@@ -96,8 +102,8 @@ def _twin(candidate: Candidate, source: HotSource, used: frozenset[Operation]) -
 
 
 def _with(
-    candidate: Candidate, twins: Mapping[HotSource, ExactTwin], sources: Sequence[HotSource]
-) -> Candidate:
+    candidate: FlagCandidate, twins: Mapping[HotSource, ExactTwin], sources: Sequence[HotSource]
+) -> FlagCandidate:
     """A flag goes to the whole build if every source needs it, or else to a language, or else to files."""
     flags = {source: twins[source].flags if source in twins else () for source in sources}
     added = dict(candidate.added)

@@ -10,16 +10,16 @@ from itertools import combinations
 
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.recipe import Recipe
-from hotloop.results.changes import Change, Refusal
-from hotloop.results.tuning import LoopShare
+from hotloop.results.tuning.changes import Change, Refusal
+from hotloop.results.tuning.result import LoopShare
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile, placed_loops
 from hotloop.source.mutations import Mutation
 from hotloop.source.verification import faults_of
-from hotloop.tuning.domain import Choice, Dimension, Point, Shape
-from hotloop.tuning.spaces.source_offers import Offers, SourcePolicy, change_of, offers_for
+from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Point
+from hotloop.tuning.spaces.source_candidates import SourceCandidates, SourcePolicy, change_of, offers_for
 
 __all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "is_hot", "source_space"]
 
@@ -44,7 +44,7 @@ _MOST_SMALLER = 3
 
 @dataclass(frozen=True)
 class SourceSpace:
-    _offers: Offers
+    _offers: SourceCandidates
     _sources: Mapping[str, SourceFile]
     _share: Callable[[str, Span], float]
     _build_costs: Mapping[str, float]
@@ -71,15 +71,15 @@ class SourceSpace:
     def dimensions(self) -> Sequence[Dimension]:
         dimensions = []
         for name, options in self._groups.items():
-            promises = {
-                option: self._share(it.file, it.scope) * _promise(it) for option, it in options.items()
+            prior_gains = {
+                option: self._share(it.file, it.scope) * _prior_gain(it) for option, it in options.items()
             }
             ranked = tuple(sorted(options))
             first = next(iter(options.values()))
-            shape = Shape.CATEGORY if len(options) > 1 else Shape.SWITCH
-            promise = tuple(promises[option] for option in ranked)
+            shape = DimensionShape.CATEGORY if len(options) > 1 else DimensionShape.SWITCH
+            prior_gain = tuple(prior_gains[option] for option in ranked)
             dimensions.append(
-                Dimension(name, shape, ranked, promise, self._build_costs[first.file], self._region(first))
+                Dimension(name, shape, ranked, prior_gain, self._build_costs[first.file], self._region(first))
             )
         return tuple(dimensions)
 
@@ -202,7 +202,7 @@ def source_space(
     return SourceSpace(offers, sources, share_of, costs)
 
 
-def _promise(mutation: Mutation) -> float:
+def _prior_gain(mutation: Mutation) -> float:
     """Of two changes that look alike, the shorter is timed first."""
     remaining = (1 - mutation.gain) * (1 + _COST_OF_A_LINE * mutation.size * (mutation.gain > _CLEAR_GAIN))
     return max(1 - remaining, _LEAST_GAIN)

@@ -6,7 +6,7 @@ import hotloop
 from hotloop.lab.bench import open_bench
 from hotloop.modelling.taint.counts.iterations import LoopCounter
 from hotloop.project.loading import load_project
-from hotloop.results.taint import current_taint, spelled
+from hotloop.results.modelling.taint import current_taint, spelled
 from tests.projects import contents, write_project
 
 C = r"""

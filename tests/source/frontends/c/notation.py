@@ -4,7 +4,7 @@
 opaque, and braces hold effects, with `W:` before a write.
 """
 
-from hotloop.source.frontends.c.reading import read_without_build
+from hotloop.source.frontends.c.reader import read_without_build
 from hotloop.source.ir.expressions import Call, Field, Index, Literal, Operation, Pointee, Reference
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Evaluate, Jump, placed_loops
 

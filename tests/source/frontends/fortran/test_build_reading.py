@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from hotloop.source.compilation import Compilation
-from hotloop.source.frontends.fortran.reading import read
+from hotloop.source.frontends.fortran.reader import read
 from hotloop.source.ir.expressions import Field, Follow, Pointee, Storage
 from hotloop.source.ir.loops import Assign, Block, Evaluate, Jump, Loop, placed_loops, walk
 

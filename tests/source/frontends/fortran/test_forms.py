@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hotloop.source.frontends.fortran.forms import looks_like_fortran
-from hotloop.source.frontends.fortran.library import Catalogue
-from hotloop.source.frontends.fortran.reading import Reader
+from hotloop.source.frontends.fortran.lexical.forms import looks_like_fortran
+from hotloop.source.frontends.fortran.reader import Reader
+from hotloop.source.frontends.fortran.structure.module_index import Catalogue
 from tests.surveying.projects import fortran_project, places, surveyed
 
 CASES = Path(__file__).parents[3] / "cases" / "fortran"

@@ -6,10 +6,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from hotloop.lab.compiling.calls import FORTRAN_SUFFIXES
+from hotloop.lab.compiler_calls.calls import FORTRAN_SUFFIXES
 from hotloop.lab.counting.contexts import Call, Context
 from hotloop.lab.profiling.samples import Address
-from hotloop.lab.profiling.symbols import Site, function_offsets, symbolise
+from hotloop.lab.profiling.symbols import SourcePosition, function_offsets, symbolise
 from hotloop.modelling.taint.counts.flow import Cycle, Edge, Flow
 from hotloop.modelling.taint.counts.written import Written, WrittenLoop
 from hotloop.modelling.taint.observation import LoopSite, Routine
@@ -34,7 +34,7 @@ class Code:
         """`roots` are the paths by which debugging information may name the project's root."""
         self._roots = [f"{os.path.realpath(root)}/" for root in roots]
         self._written = written
-        self._sites: dict[Address, Site] = {}
+        self._sites: dict[Address, SourcePosition] = {}
         self._files: dict[str | None, str | None] = {None: None}
         self._edges: dict[Address, set[Edge]] = defaultdict(set)
         self._returns: dict[tuple[Address | str, int], set[Address]] = defaultdict(set)
@@ -77,7 +77,7 @@ class Code:
 
     def place(self, after: Address) -> tuple[str, int] | None:
         """The project's file and line of the call that returns to this address. A block is known by such a call."""
-        frames = self._sites.get(_before(after), Site()).frames
+        frames = self._sites.get(_before(after), SourcePosition()).frames
         return next(((file, each.line) for each in frames if (file := self._file(each.path))), None)
 
     def branch_place(self, function: Address, block: Address) -> tuple[str, int] | None:
@@ -98,7 +98,7 @@ class Code:
 
     def routine(self, function: Address | str) -> Routine | None:
         """None for a function that is not written in the project."""
-        site = self._sites[function] if isinstance(function, Address) else Site()
+        site = self._sites[function] if isinstance(function, Address) else SourcePosition()
         if not (site.symbol and site.frames and (file := self._file(site.frames[-1].path))):
             return None
         is_startup = site.symbol == "main" and PurePath(file).suffix in FORTRAN_SUFFIXES

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from hotloop.lab.counting.contexts import EXACT_LENGTHS
 from hotloop.modelling.taint.counts.tallies import Tally
-from hotloop.results.taint import Terms, simplest
+from hotloop.results.modelling.taint import Terms, simplest
 
 _DRIFT = 0.05
 """How far the mean of a loop whose entries differ may move merely because there are more of them."""

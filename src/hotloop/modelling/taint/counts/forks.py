@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from hotloop.lab.counting.contexts import Context, Jump
+from hotloop.lab.counting.contexts import Context, JumpCount
 from hotloop.lab.profiling.names import is_outlined
 from hotloop.lab.profiling.samples import Address
 from hotloop.modelling.taint.counts.code import Code
@@ -74,7 +74,7 @@ def _shifts(one: Context, other: Context, code: Code) -> _Choices:
     for block in ways[0].keys() & ways[1].keys() - tests:
         targets = sorted(ways[0][block] | ways[1][block])
         before, after = (
-            [each.jumps.get((block, to), Jump()).count for to in targets] for each in (one, other)
+            [each.jumps.get((block, to), JumpCount()).count for to in targets] for each in (one, other)
         )
         if before != after and sum(before) == sum(after):
             sides = (flow.side(block, target) for target in targets)

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from hotloop.lab.bench import Bench
+from hotloop.lab.builds.compiled_sources import read_sources
+from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.counting.counter import open_counting_bench
 from hotloop.lab.progress import Progress
-from hotloop.lab.provenance import require_guardable
-from hotloop.lab.reading import read_sources
 from hotloop.lab.timing.budget import Budget
 from hotloop.modelling.taint.counts.differences import grouped
 from hotloop.modelling.taint.counts.experiment import Experiment
@@ -57,7 +57,7 @@ def observe(
             project, Runs(bench, bench.original.recipe, written), values, progress, bench.budget
         )
         first, build = experiment.first, bench.original.build
-        read = first.read | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.lane(0))
+        read = first.read | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
         notes = experiment.notes
         lost, unpassed = set(), set()
         for name in values:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from hotloop.lab.compiling.calls import CompilerCall
-from hotloop.lab.compiling.pipeline import Command
-from hotloop.lab.compiling.settings import CompilerSettings
+from hotloop.lab.compiler_calls.calls import CompilerCall
+from hotloop.lab.compiler_calls.pipeline import Command
+from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.toolchain.identity import driven_language, source_language
 from hotloop.modelling.taint.llvm.toolchain import HERE, Llvm
 

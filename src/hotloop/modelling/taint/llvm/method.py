@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from hotloop.errors import MissingToolError, ProgramError
-from hotloop.lab.bench import Bench, Extras, Run, Variant, open_bench
+from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant, open_bench
+from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.progress import SILENT, Progress
-from hotloop.lab.provenance import require_guardable
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.workspace.trees import File
@@ -54,14 +54,14 @@ def _mpi_models(bench: Bench, llvm: Llvm, size: int) -> Path | None:
     ):
         return None
     folders = dict.fromkeys(folder for call in calls for folder in include_folders(call))
-    own = bench.workspace.lane(0).copy.base
+    own = bench.workspace.sandbox(0).copy.base
     try:
         return llvm.mpi_models(size, [str(folder) for folder in folders if not folder.is_relative_to(own)])
     except MissingToolError:  # the run will show whether that matters
         return None
 
 
-def _require_success(project: Project, done: Run) -> None:
+def _require_success(project: Project, done: ProgramRun) -> None:
     """A project that says how to check its results may end with a small status when all is well."""
     check = project.check
     if done.crashed or (done.failure and not (check.expect or check.values or check.command)):
@@ -78,8 +78,8 @@ def _run(bench: Bench, llvm: Llvm, labels: Labelling, folder: Path) -> frozenset
     env = {name: value for name, value in _OPENMP.items() if name not in project.env}
     env["HOTLOOP_TAINT_SETTINGS"] = str(folder / "settings")
     _require_success(project, done := bench.run(variant, extras=Extras(env, trace=True)))
-    read = bench.in_tree(done.activity.read, done.lane)
-    read |= bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.lane(0))
+    read = bench.in_tree(done.activity.read, done.sandbox)
+    read |= bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
     own = (name for name in read - build.products.keys() if name in bench.workspace.pristine.tree)
     return frozenset(name.partition("/")[2] for name in own)
 
@@ -164,7 +164,7 @@ def _seen(bench: Bench, llvm: Llvm, values: Mapping[str, str], progress: Progres
     progress.step("reading the labels")
     reports, labels = _reports(folder, labels)
     # The paths in a binary are rewritten to those of the copy that it runs in.
-    return _observation(reports, bench.workspace.lane(1).root, labels, read)
+    return _observation(reports, bench.workspace.sandbox(1).root, labels, read)
 
 
 def _seen_if_it_runs(bench: Bench, llvm: Llvm, values: Mapping[str, str]) -> Observation | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from hotloop.modelling.taint.llvm.program import Program
 from hotloop.modelling.taint.llvm.reports import Callee, Compiled, Kind, Report, Watched
 from hotloop.modelling.taint.observation import LoopSite, MessageSite, Node, Routine
-from hotloop.results.taint import simplest
+from hotloop.results.modelling.taint import simplest
 
 _NOTHING = Watched()
 

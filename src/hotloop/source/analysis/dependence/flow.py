@@ -27,7 +27,7 @@ _LOC = re.compile(r"\bloc[\s&]*\([\s&]*(\w+)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class FlowSummary:
     """Sets hold variables' keys, and bare names where only the text of a use is known."""
 
     exposed: frozenset[str] = frozenset()
@@ -62,7 +62,7 @@ class Flow:
         self.source = source
         self.routine = routine
         self.fortran = source.language.is_fortran
-        self._summaries: dict[int, tuple[Node, Summary]] = earlier._summaries if earlier else {}
+        self._summaries: dict[int, tuple[Node, FlowSummary]] = earlier._summaries if earlier else {}
         self._live: dict[int, frozenset[str]] = {}
         nodes = list(walk(routine.body))
         self._parents = {id(child): node for node in nodes for child in children(node)}
@@ -73,12 +73,12 @@ class Flow:
         """The variables that the routine sets."""
         return self.sequence(self.routine.body).changed
 
-    def summary(self, node: Node) -> Summary:
+    def summary(self, node: Node) -> FlowSummary:
         if id(node) not in self._summaries:
             self._summaries[id(node)] = node, self._summarise(node)
         return self._summaries[id(node)][1]
 
-    def sequence(self, nodes: tuple[Node, ...]) -> Summary:
+    def sequence(self, nodes: tuple[Node, ...]) -> FlowSummary:
         exposed: set[str] = set()
         changed: set[str] = set()
         set_here: set[str] = set()
@@ -91,7 +91,7 @@ class Flow:
             if not jumps:
                 killed |= summary.killed
             jumps |= summary.jumps
-        return Summary(frozenset(exposed), frozenset(killed), frozenset(changed), jumps)
+        return FlowSummary(frozenset(exposed), frozenset(killed), frozenset(changed), jumps)
 
     def set_before_use(self, variable: Variable, loop: Loop) -> bool:
         """Neither the header nor an iteration reads a value that the same iteration did not set."""
@@ -99,7 +99,7 @@ class Flow:
             self.header(loop).exposed | self.sequence(loop.control + loop.body).exposed
         )
 
-    def header(self, loop: Loop) -> Summary:
+    def header(self, loop: Loop) -> FlowSummary:
         return self._own(loop)
 
     def reads_itself(self, variable: Variable, node: Node) -> bool:
@@ -204,7 +204,7 @@ class Flow:
             self._live[id(node)] = rest.exposed | (later - rest.killed)
         return self._live[id(node)]
 
-    def _own(self, node: Node) -> Summary:
+    def _own(self, node: Node) -> FlowSummary:
         exposed: set[str] = set()
         changed: set[str] = set()
         for part in parts_of(node):
@@ -218,7 +218,7 @@ class Flow:
         if self.fortran and isinstance(node, Jump) and node.kind != "label":
             # The model keeps no value for a computed GO TO, a STOP or an alternate RETURN.
             exposed.update(map(_name, _WORD.findall(self._text_of(node))))
-        return Summary(frozenset(exposed), changed=frozenset(changed))
+        return FlowSummary(frozenset(exposed), changed=frozenset(changed))
 
     def _text_of(self, node: Node) -> str:
         span = node.header if isinstance(node, Loop) else node.span
@@ -234,19 +234,19 @@ class Flow:
             for word in _WORD.findall(clause.argument)
         )
 
-    def _summarise(self, node: Node) -> Summary:
+    def _summarise(self, node: Node) -> FlowSummary:
         own = self._own(node)
         if isinstance(node, Assign):
             whole = frozenset() if node.target.path else _both(node.target.variable)
-            return Summary(own.exposed, whole, own.changed)
+            return FlowSummary(own.exposed, whole, own.changed)
         if isinstance(node, Declare):
             if node.variable.storage in (Storage.STATIC, Storage.THREAD):
                 return own
-            return Summary(own.exposed, frozenset({node.variable.key}), own.changed | {node.variable.key})
+            return FlowSummary(own.exposed, frozenset({node.variable.key}), own.changed | {node.variable.key})
         if isinstance(node, Branch):
             arms = [self.sequence(arm.body) for arm in node.arms]
             complete = any(arm.condition is None for arm in node.arms)
-            return Summary(
+            return FlowSummary(
                 own.exposed.union(*(arm.exposed for arm in arms)),
                 frozenset.intersection(*(arm.killed for arm in arms)) if complete else frozenset(),
                 own.changed.union(*(arm.changed for arm in arms)),
@@ -256,15 +256,17 @@ class Flow:
             inner = self.sequence(node.body)
             # Under a directive, a statement may run on a private copy or on another thread.
             killed = frozenset() if node.directives else inner.killed
-            return Summary(inner.exposed | self._named_by_clauses(node), killed, inner.changed, inner.jumps)
+            return FlowSummary(
+                inner.exposed | self._named_by_clauses(node), killed, inner.changed, inner.jumps
+            )
         if isinstance(node, Loop):
             return self._summarise_loop(node, own)
         if isinstance(node, Evaluate) and isinstance(node.value, Call):
             wholly = (_both(it.reference.variable) for it in node.value.effects or () if it.kills)
-            return Summary(own.exposed, frozenset[str]().union(*wholly), own.changed)
-        return Summary(own.exposed, changed=own.changed, jumps=isinstance(node, Jump))
+            return FlowSummary(own.exposed, frozenset[str]().union(*wholly), own.changed)
+        return FlowSummary(own.exposed, changed=own.changed, jumps=isinstance(node, Jump))
 
-    def _summarise_loop(self, loop: Loop, own: Summary) -> Summary:
+    def _summarise_loop(self, loop: Loop, own: FlowSummary) -> FlowSummary:
         body = self.sequence(loop.body)
         control = [self.summary(node) for node in loop.control]
         index = _both(loop.bounds.index) if loop.bounds else frozenset()
@@ -272,4 +274,4 @@ class Flow:
         changed = own.changed.union(body.changed, index, *(part.changed for part in control))
         leaves = body.jumps and any(isinstance(n, Jump) and n.kind == "goto" for n in walk(loop.body))
         killed = frozenset() if loop.directives else index
-        return Summary(exposed | self._named_by_clauses(loop), killed, changed, leaves)
+        return FlowSummary(exposed | self._named_by_clauses(loop), killed, changed, leaves)

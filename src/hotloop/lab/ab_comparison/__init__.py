@@ -1,0 +1,1 @@
+"""Times two commands, or two git revisions, against each other for `hotloop compare`."""

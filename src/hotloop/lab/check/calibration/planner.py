@@ -1,0 +1,66 @@
+"""Picks the next run of the original, until its output is explained or nothing more could explain it."""
+
+from hotloop.lab.check.calibration.conditions import PLAIN, SCALE, Conditions, FakeClock, Suspect
+from hotloop.lab.check.calibration.history import History
+
+_LONG_RUN = 20.0
+_MOST_PAIRS = 6
+_SLOW_PATTERNS = (0, 2, 5)
+
+
+def _next_clock(history: History) -> Conditions | None:
+    """The second run of a pair, or the first of the next. Whatever the original did not survive is left out."""
+    faked = [run for run in history.runs if run.conditions.clock]
+    failed = [conditions for conditions in history.failed if conditions.clock]
+    elsewhere = not failed
+    is_slow_possible = not any(conditions.is_slow and not conditions.elsewhere for conditions in failed)
+    if any(not (conditions.is_slow or conditions.elsewhere) for conditions in failed):
+        return None
+    last = faked[-1].conditions.clock if faked else None
+    if last and last.scale == 1 and (last.step or is_slow_possible):
+        return Conditions(FakeClock(last.pattern, SCALE, last.step), elsewhere)
+    pattern = last.pattern + 1 if last else 0
+    if is_slow_possible and pattern in _SLOW_PATTERNS:
+        return Conditions(FakeClock(pattern, 1), elsewhere)
+    readings = max([100 if not faked else 1, *(run.clock_readings for run in faked)])
+    # Rank 0's jumps are doubled in odd patterns.
+    step = history.first.record.seconds / readings / SCALE / (1 + pattern % 2)
+    # The last such pair is faster still, which gives a rate more digits.
+    return Conditions(FakeClock(pattern, 1, step if pattern < 4 else step / 30), elsewhere)
+
+
+def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
+    """`suspects` are what a variant's output has given reason to look into."""
+    done = [run.conditions for run in history.runs]
+    tried = [*done, *history.failed]
+    plain, paused = done.count(PLAIN), sum(conditions.paused for conditions in tried)
+    pairs = sum(conditions.clock is not None for conditions in done) / 2
+    studies, is_long = history.studies.values(), history.first.record.seconds > _LONG_RUN
+    doubts = [doubt for _, doubt in history.doubts]
+    is_uneven = any(study.comings.is_uneven for study in studies)
+    is_unsteady = any(study.comings.unsteady for study in studies)
+    is_open = bool(doubts or is_uneven)
+    has_ranks = any(run.ranks > 1 for run in history.runs)  # which is the slowest shows only in two pairs
+    hopes = {doubt.best.is_by_pausing for doubt in doubts if doubt.best.chance < 1}
+    is_promising = False in hopes or any(study.comings.is_promising for study in studies)
+    clock = _next_clock(history)
+
+    if clock and (pairs == 0 or (pairs < 2 and (is_open or has_ranks or Suspect.SPEED in suspects))):
+        return clock
+    if plain < 2 and (is_open or history.shaken or history.array_spreads or not history.reruns):
+        return PLAIN
+    if clock and is_promising and pairs < (_MOST_PAIRS if history.varying or is_unsteady else 3):
+        return clock
+    may_be_hidden = history.varying or (Suspect.HIDDEN_CLOCK in suspects and not is_long)
+    if (may_be_hidden and paused == 0) or (paused < 8 and True in hopes):
+        return Conditions(paused=True)
+    if (
+        (history.spread or history.array_spreads)
+        and not history.varying
+        and len(history.reruns) < (4 if is_long else 7)
+    ):
+        return PLAIN
+    if history.project.check.rtol or Suspect.ROUNDING in suspects:
+        rounded = (Conditions(rounding="up"), Conditions(rounding="down"))
+        return next((conditions for conditions in rounded if conditions not in tried), None)
+    return None

@@ -1,0 +1,1 @@
+"""What a run printed and wrote, in the form in which it is compared."""

@@ -1,0 +1,1 @@
+"""Compares a run's text, arrays and bits with the original's."""

@@ -1,0 +1,1 @@
+"""Finds what may differ between right runs: timings, dates, stamps and last digits."""

@@ -1,0 +1,1 @@
+"""Tells the user what the check compares, what it leaves out, and how to change that."""

@@ -1,0 +1,1 @@
+"""The records of `fit`, `model`, `plan`, `screen` and `taint`."""

@@ -1,0 +1,1 @@
+"""The records of `profile`: where the time goes, and why."""

@@ -1,0 +1,1 @@
+"""How results lie in `.hotloop`: versioned documents in numbered folders."""

@@ -1,0 +1,1 @@
+"""The records of `survey`, and what the user and other commands add to them."""

@@ -1,0 +1,1 @@
+"""What only the text shows: tokens, macros, pragmas and skipped `#if` branches."""

@@ -1,0 +1,1 @@
+"""Turns clang's syntax tree into the IR."""

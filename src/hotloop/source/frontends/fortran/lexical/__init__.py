@@ -1,0 +1,1 @@
+"""From the bytes of either source form, through cpp, to statements and tokens."""

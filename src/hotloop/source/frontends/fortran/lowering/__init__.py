@@ -1,0 +1,1 @@
+"""Turns units, statements and expressions into the IR."""

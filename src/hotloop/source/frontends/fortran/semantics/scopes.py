@@ -1,0 +1,492 @@
+"""Resolves names: own declarations, included files, USE with renames, the host, then implicit typing."""
+
+from __future__ import annotations
+
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hotloop.source.frontends.fortran.lexical.keywords import FortranSyntaxError, split_list
+from hotloop.source.frontends.fortran.lowering.constructors import new_variable
+from hotloop.source.frontends.fortran.lowering.expressions import Parser, constant_value
+from hotloop.source.frontends.fortran.semantics.datatypes import (
+    CHARACTER,
+    INTEGER,
+    KIND_CONSTANTS,
+    UNKNOWN,
+    WHOLE_ARRAY,
+    DefaultKinds,
+    is_derived,
+    numeric,
+)
+from hotloop.source.frontends.fortran.semantics.declarations import Declarations, Entity, UseStatement
+from hotloop.source.frontends.fortran.semantics.inactive_declarations import conflicts
+from hotloop.source.frontends.fortran.semantics.pure_interfaces import contract
+from hotloop.source.frontends.fortran.semantics.symbols import Data, Procedure, Symbol
+from hotloop.source.frontends.fortran.structure.units import Unit
+from hotloop.source.ir.expressions import (
+    Doubt,
+    Expression,
+    Field,
+    Follow,
+    Index,
+    Kind,
+    Pointee,
+    Step,
+    Storage,
+    Type,
+)
+
+_TYPE = re.compile(r"(integer|real|complex|logical)(?:\*(\d+)|\((?:kind=)?(.*)\))?")
+_INTRINSIC_IN_TYPE = re.compile(
+    r"type\(((?:integer|real|complex|logical|character|doubleprecision)(?:[*(].*)?)\)"
+)
+_DERIVED = re.compile(r"(?:type\(|class\(|record/)([\w$]*)")
+_KIND_MODULES = ("iso_fortran_env", "iso_c_binding")
+_DATALESS_MODULES = (
+    "omp_lib",
+    "omp_lib_kinds",
+    "ieee_arithmetic",
+    "ieee_exceptions",
+    "openacc",
+    *_KIND_MODULES,
+)
+_ACCESS = frozenset({"public", "private"})
+_POINTER = Type(Kind.POINTER, 8)
+_READ_UNSEEN = frozenset({"target", "result", "namelist"})
+_DUMMY_ARRAY = (Follow(Pointee.RESTRICT),)
+_UNDECLARED = Entity()
+_SIMPLE_BOUND = re.compile(r"-?\w+(?:[-+*]\w+)*")
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    module: Callable[[str], Scope | None]
+    defaults: DefaultKinds
+    exact: bool
+    """For rewriting: every expression has its span, and whatever is in doubt has unknown effects."""
+    saves_all: bool = False
+
+
+class Scope:
+    def __init__(
+        self, declarations: Declarations, host: Scope | None, around: Surroundings, unit: Unit | None = None
+    ) -> None:
+        self.declarations, self.host, self.around, self.unit = declarations, host, around, unit
+        self.defaults = around.defaults
+        self.scalars: dict[str, Expression] = {}
+        self.subscripts: dict[tuple[str, ...], tuple[Index, ...]] = {}
+        self.symbols: dict[str, Symbol] = {}
+        self.hosted: set[str] = set()
+        """The keys of the variables that only its internal procedures can also reach."""
+        self._found: dict[str, Symbol | None] = {}
+        self._layouts: dict[str, str] = {}
+        self._types: dict[str, tuple[Type, Scope | None]] = {}
+        self._blocks: dict[str, str] = {} if unit or not host else host._blocks
+        self._uses = [(use, around.module(use.module)) for use in declarations.uses]
+        self.incomplete: bool = (
+            "incomplete" in declarations.blanket
+            or any(not use.only and (not found or found.incomplete) for use, found in self._data_uses())
+            or (host.incomplete if host else bool(unit and (unit.kind == "fragment" or unit.ancestors)))
+        )
+        """A name that is not found may still be declared, somewhere out of sight."""
+        self.prefix: str = host.prefix if host else ""
+        """Qualifies the names of its variables and procedures."""
+        if unit and unit.kind != "fragment":
+            self.prefix = f"{unit.ancestors[0]}::" if unit.ancestors else f"{self.prefix}{unit.name}::"
+
+    def _data_uses(self) -> Iterator[tuple[UseStatement, Scope | None]]:
+        return (pair for pair in self._uses if pair[1] or pair[0].module not in _DATALESS_MODULES)
+
+    def nested(self, declarations: Declarations, line: int) -> Scope:
+        """The scope of a construct, whose variables are not those of the same name outside."""
+        scope = Scope(declarations, self, self.around)
+        scope.prefix = f"{self.prefix}{line}::"
+        return scope
+
+    def define(self, name: str, symbol: Symbol) -> None:
+        self.symbols[name] = self._found[name] = symbol
+        self.scalars.pop(name, None)
+
+    def named_type(self, name: str) -> tuple[Type, Scope | None]:
+        """As TYPE IS spells it."""
+        return self._type(f"type({name})")
+
+    def lookup(self, name: str) -> Symbol:
+        if name in self.symbols:
+            return self.symbols[name]
+        symbol = self.find(name)
+        if symbol is None:
+            symbol = self._routine_scope()._data(name, _UNDECLARED)
+            symbol.declared, symbol.sure = False, not self.incomplete and symbol.type is not UNKNOWN
+            symbol.rival = self._rival(name, symbol)
+        elif type(symbol) is Data and symbol.common:
+            # Two scopes may each give their own names to one COMMON block.
+            block, owner = symbol.common
+            if self._blocks.setdefault(block, owner) != owner:
+                symbol = replace(symbol, sure=False)
+        self.symbols[name] = symbol
+        return symbol
+
+    def might_be_array(self, name: str) -> bool:
+        """Whether an undeclared name is more likely an array from a missing file than a function."""
+        scope = self._routine_scope()
+        fragment = scope.unit is not None and scope.unit.kind == "fragment"
+        return fragment or self._implicit(name) == "" or self.imports(name)
+
+    def assume_array(self, name: str, rank: int) -> Data:
+        known = self.lookup(name)
+        element = known.type
+        variable = new_variable(name, self.prefix + name, WHOLE_ARRAY)
+        array = Data(variable, element, rank, sure=False)
+        self.define(name, array)
+        return array
+
+    def imports(self, name: str) -> bool:
+        """Whether a USE statement lists this name."""
+        return any(name in use.names for use, _ in self._uses) or bool(self.host and self.host.imports(name))
+
+    def _routine_scope(self) -> Scope:
+        return self if self.unit or not self.host else self.host._routine_scope()
+
+    def find(self, name: str) -> Symbol | None:
+        """What a name is declared as, here or in a host."""
+        if name not in self._found:
+            self._found[name] = None  # A declaration that leads back to itself ends here.
+            symbol = self._own(name) or self._used(name) or (self.host.find(name) if self.host else None)
+            if isinstance(symbol, Data) and (rival := self._rival(name, symbol)):
+                symbol = replace(symbol, rival=rival)
+            self._found[name] = symbol
+        return self._found[name]
+
+    def _rival(self, name: str, data: Data) -> str:
+        """The place of a skipped cpp branch that would give the name other storage, or another kind of type."""
+        rivals = self._routine_scope().declarations.rivals
+        own = self.declarations.entity(name) if rivals else None
+        if not rivals or data.variable.constant or not (own or self.unit or not data.declared):
+            return ""
+        for place, declarations in rivals:
+            entity = declarations.entity(name)
+            if entity and conflicts(entity, own or Entity(self._implicit(name))):
+                return place
+            other = Scope(Declarations(declarations.file, uses=declarations.uses), None, self.around)._used(
+                name
+            )
+            if isinstance(other, Data) and other.variable.key != data.variable.key:
+                return place
+        return ""
+
+    def _own(self, name: str) -> Symbol | None:
+        declarations, unit = self.declarations, self.unit
+        entity = declarations.entity(name)
+        if entity and "result" in entity.attributes:
+            return self._data(name, entity)
+        if name in declarations.generics:
+            specifics = [self._specific(specific) for specific in declarations.generics[name]]
+            if isinstance(extended := self._used(name), Procedure):
+                specifics.append(extended)
+            symbols = tuple(symbol for specific in specifics for symbol in specific.symbols)
+            scalar = next(
+                (answer for answer in (False, None) if answer in [it.scalar for it in specifics]), True
+            )
+            doubt = next(filter(None, (it.doubt for it in specifics)), None)
+            return Procedure(symbols, specifics[0].type, scalar, doubt=doubt)
+        if unit and (name in unit.contained or name in unit.interfaces):
+            return self._specific(name)
+        if name in declarations.types:
+            return Procedure(
+                (self.prefix + name,), Type(Kind.RECORD, None, f"type({name})"), is_constructor=True
+            )
+        if entity is None:
+            return None
+        if not (entity.type or entity.shape or entity.common is not None or "dummy" in entity.attributes):
+            # A statement such as PUBLIC or VOLATILE may name what another scope declares.
+            elsewhere = self._used(name) or (self.host.find(name) if self.host else None)
+            if isinstance(elsewhere, Data) and not entity.attributes <= _ACCESS:
+                return replace(elsewhere, sure=False)
+            if elsewhere or (entity.attributes <= _ACCESS and self._implicit(name) == ""):
+                return elsewhere
+        if "external" in entity.attributes:
+            symbols = (self.prefix + name,) if entity.attributes & {"dummy", "pointer"} else (name,)
+            return Procedure(symbols, self._type(entity.type or self._implicit(name))[0], bool(entity.type))
+        return self._data(name, entity)
+
+    def _specific(self, name: str) -> Procedure:
+        unit = self.unit
+        if unit and name in unit.contained:
+            body, symbol = unit.contained[name][0], self.prefix + name
+        elif unit and name in unit.interfaces:
+            body = unit.interfaces[name]
+            symbol = self.prefix + name if body.separate or name in unit.arguments else name
+        else:
+            found = self._used(name) or (self.host.find(name) if self.host else None)
+            return found if isinstance(found, Procedure) else Procedure((name,))
+        procedure = Procedure((symbol,))
+        if not (body.result or self.around.exact):
+            return procedure
+        inner = Scope(body.declarations, self, self.around, body)
+        if body.result:
+            result = inner.lookup(body.result)
+            procedure.type, procedure.scalar = result.type, isinstance(result, Data) and not result.rank
+        if self.around.exact:
+            procedure.scalar = None if "elemental" in body.prefixes else procedure.scalar
+            if "bind(" in body.construct.opening.statement.text and name in unit.interfaces:
+                procedure.doubt = Doubt("it is bound to a name in C")
+            is_external = name in unit.interfaces or unit.kind == "module"
+            if is_external and body.kind != "procedure" and body.may_be_pure:
+                procedure.summary = contract(body, [inner.lookup(it) for it in body.arguments])
+        return procedure
+
+    def _imports(self, name: str) -> Iterator[tuple[Scope | None, str, str]]:
+        """Each module that may supply this name, what it calls it, and the module's own name."""
+        for use, module in self._uses:
+            remote = use.names.get(name)
+            if remote is None and not use.only and name not in use.names.values():
+                remote = name
+            if remote is not None and (module is None or module._exports(remote)):
+                yield module, remote, use.module
+
+    def _used(self, name: str) -> Symbol | None:
+        if not self._uses:
+            return None
+        for module, remote, module_name in self._imports(name):
+            if module and (symbol := module.find(remote)):
+                return symbol
+            if module_name in _KIND_MODULES and remote in KIND_CONSTANTS:
+                return Data(
+                    new_variable(name, remote, INTEGER, constant=True), INTEGER, value=KIND_CONSTANTS[remote]
+                )
+        if any(name in use.names for use, _ in self._uses):
+            return Data(new_variable(name, name), UNKNOWN, declared=False, sure=False)
+        return None
+
+    def _exports(self, name: str) -> bool:
+        attributes = (self.declarations.entity(name) or _UNDECLARED).attributes
+        if "private" in self.declarations.blanket and name not in self.declarations.types:
+            return "public" in attributes
+        return "private" not in attributes
+
+    def _implicit(self, name: str) -> str:
+        rule = self.declarations.implicit.get(name[0])
+        if rule is not None:
+            return rule
+        return self.host._implicit(name) if self.host else "integer" if "i" <= name[0] <= "n" else "real"
+
+    def _type(self, text: str) -> tuple[Type, Scope | None]:
+        if text not in self._types:
+            self._types[text] = UNKNOWN, None
+            self._types[text] = self._read_type(text)
+        return self._types[text]
+
+    def _read_type(self, text: str) -> tuple[Type, Scope | None]:
+        if intrinsic := _INTRINSIC_IN_TYPE.fullmatch(text):
+            text = intrinsic[1]
+        if found := _TYPE.fullmatch(text):
+            base, size, kind = found.groups()
+            if size:
+                return numeric(base, int(size) // (2 if base == "complex" else 1)), None
+            default = self.defaults.real if base in ("real", "complex") else self.defaults.integer
+            return numeric(base, constant_value(kind, self) if kind else default), None
+        if text.startswith("double"):
+            return numeric("complex" if "complex" in text else "real", self.defaults.double), None
+        if derived := _DERIVED.match(text):
+            return Type(Kind.RECORD, None, f"type({derived[1]})", copyable=False), self._record(
+                derived[1], set()
+            )
+        return numeric("integer", 1) if text == "byte" else CHARACTER if text.startswith(
+            "character"
+        ) else UNKNOWN, None
+
+    def _record(self, name: str, seen: set[tuple[int, str]]) -> Scope | None:
+        if name in self.declarations.types:
+            return _Record(self.declarations.types[name], self, self.around)
+        if (id(self), name) in seen:
+            return None
+        seen.add((id(self), name))
+        for module, remote, _ in self._imports(name):
+            if module and (record := module._record(remote, seen)):
+                return record
+        return self.host._record(name, seen) if self.host else None
+
+    def member(self, name: str) -> Symbol | None:
+        return None
+
+    def is_plain(self) -> bool:
+        """Of a derived type: an assignment only copies its bytes, and nothing happens when one of it ends."""
+        declarations = self.declarations
+        if (
+            declarations.extends
+            or "final" in declarations.blanket
+            or "assignment(=)" in declarations.generics
+        ):
+            return False
+        for name, entity in declarations.entities.items():
+            member = self.member(name)
+            if "allocatable" in entity.attributes or not isinstance(member, Data):
+                return False
+            nested = is_derived(member.type) and "pointer" not in entity.attributes
+            if nested and not (member.record and member.record.is_plain()):
+                return False
+        return True
+
+    def _data(self, name: str, entity: Entity) -> Data:
+        attributes = entity.attributes
+        element, record = self._type(entity.type or self._implicit(name))
+        if "volatile" in attributes or "asynchronous" in attributes:
+            element = replace(element, volatile=True)
+        rank = _rank(entity.shape)
+        storage = self._storage(entity)
+        path: tuple[Step, ...] = ()
+        if "pointer" in attributes:
+            path = (Follow(Pointee.ANY, inquiry="associated"),)
+        elif "allocatable" in attributes:
+            # A pointer may lead into an allocatable that is a TARGET.
+            path = (Follow(Pointee.ANY if "target" in attributes else Pointee.OWNED, inquiry="allocated"),)
+        elif "cray" in attributes or attributes >= {"target", "dummy"}:
+            path = (Follow(Pointee.ANY),)
+        elif rank and storage is Storage.ARGUMENT:
+            path = _DUMMY_ARRAY
+        constant = "parameter" in attributes
+        escapes = storage is not Storage.LOCAL or not _READ_UNSEEN.isdisjoint(attributes)
+        if not escapes and self.unit and self.unit.contained:
+            escapes = True
+            self.hosted.add(self.prefix + name)
+        whole = _POINTER if path else WHOLE_ARRAY if rank else element
+        if rank and self.around.exact and "parameter" not in attributes:
+            count = self._elements(entity.shape)
+            size = whole.size if path else count and element.size and count * element.size
+            whole = replace(whole, elements=count, size=size)
+        home = (entity.file, entity.line) if entity.line else None
+        reach = "target" in attributes, "optional" in attributes
+        variable = new_variable(
+            name, self.prefix + name, whole, storage, None, escapes, constant, home, *reach
+        )
+        data = Data(variable, element, rank, path, record, dummy="dummy" in attributes)
+        if constant and not rank and element.kind is Kind.INTEGER and entity.value:
+            data.value = constant_value(entity.value, self)
+        if self.around.exact:
+            # A Cray pointer may lead to any variable, TARGET or not.
+            data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
+            data.shape = self._shape(entity) if rank else ()
+            specifier = entity.type or f"implicit {self._implicit(name)}"
+            is_copy = (
+                "value" in attributes
+                and "target" not in attributes
+                and not (self.unit and self.unit.contained)
+            )
+            data.variable = replace(
+                variable, specifier=specifier, shape=data.shape, escapes=escapes and not is_copy
+            )
+            if entity.common is not None:
+                data.common = entity.common, self._layout(entity.common)
+                data.variable = replace(data.variable, key=f"/{entity.common}/{data.common[1]}/{name}")
+            if self._is_overlaid(entity):
+                data.variable = new_variable(
+                    name, "equivalence", Type(Kind.RECORD), Storage.STATIC, home=home
+                )
+                data.path = (Field(self.prefix + name, overlaid=True),)
+        return data
+
+    def _shape(self, entity: Entity) -> tuple[tuple[Expression | None, Expression | None], ...]:
+        is_deferred = not entity.attributes.isdisjoint(("allocatable", "pointer"))
+        try:
+            return () if is_deferred else Parser(entity.shape, 0, self, None, exact=True).shape()
+        except FortranSyntaxError:
+            return ()
+
+    def _layout(self, block: str) -> str:
+        """The same in two scopes only if they give a COMMON block the same members."""
+        if block not in self._layouts:
+            members = []
+            for name in self.declarations.commons.get(block, ()):
+                entity = self.declarations.entity(name) or _UNDECLARED
+                element = self._type(written := entity.type or self._implicit(name))[0]
+                count = entity.shape and (self._elements(entity.shape), entity.shape)
+                members.append((name, element.spelling if element.size else written, count))
+            self._layouts[block] = f"{zlib.crc32(repr(members).encode()):x}"
+        return self._layouts[block]
+
+    def _elements(self, shape: str) -> int | None:
+        count = 1
+        for extent in shape.split(","):
+            bounds = [constant_value(it, self) for it in extent.split(":") if _SIMPLE_BOUND.fullmatch(it)]
+            if len(bounds) != extent.count(":") + 1 or None in bounds:
+                return None
+            first, last = [1, *(it or 0 for it in bounds)][-2:]
+            count *= max(last - first + 1, 0)
+        return count
+
+    def _storage(self, entity: Entity) -> Storage:
+        attributes = entity.attributes
+        if "dummy" in attributes:
+            return Storage.ARGUMENT
+        if entity.common is not None:
+            return Storage.THREAD if self.declarations.entity(f"/{entity.common}") else Storage.STATIC
+        if "threadprivate" in attributes:
+            return Storage.THREAD
+        saved = entity.value or attributes & {"save", "data", "static"} or "save" in self.declarations.blanket
+        saved = saved or (self.around.saves_all and "result" not in attributes)
+        in_module = self.unit and self.unit.kind in ("module", "submodule")
+        return Storage.STATIC if saved or in_module else Storage.LOCAL
+
+    def _is_overlaid(self, entity: Entity) -> bool:
+        """An EQUIVALENCE may run past its partner's end into the rest of a COMMON block."""
+        return "equivalence" in entity.attributes or entity.common in self._equivalenced_blocks
+
+    @cached_property
+    def _equivalenced_blocks(self) -> set[str]:
+        declarations = self.declarations
+        if "equivalence" not in declarations.blanket:
+            return set()
+        names = (name for entities in (declarations.entities, *declarations.included) for name in entities)
+        entities = (declarations.entity(name) or _UNDECLARED for name in names)
+        return {
+            each.common for each in entities if each.common is not None and "equivalence" in each.attributes
+        }
+
+
+class _Record(Scope):
+    """A derived type: its components and the procedures bound to it."""
+
+    def member(self, name: str) -> Symbol | None:
+        if name not in self.symbols:
+            symbol = self._member(name)
+            if symbol is None:
+                return None
+            self.symbols[name] = symbol
+        return self.symbols[name]
+
+    def _member(self, name: str) -> Symbol | None:
+        assert self.host
+        declarations = self.declarations
+        if entity := declarations.entity(name):
+            component = self._data(name, entity)
+            step = Field(name, "union" in declarations.blanket, entity.type, component.variable.home)
+            component.rival = self._rival(name, component)
+            component.path = (step, *component.path)
+            return component
+        if name in declarations.generics:
+            bound = [
+                self.host._specific(specific)
+                for binding in declarations.generics[name]
+                for specific in declarations.generics.get(binding, [binding])
+            ]
+            doubt = Doubt(
+                "it is bound to a type, whose extensions may override it", "call it by its own name"
+            )
+            return Procedure(
+                tuple(symbol for each in bound for symbol in each.symbols), bound[0].type, False, doubt=doubt
+            )
+        element, parent = self.host._type(f"type({declarations.extends})")
+        if name == declarations.extends:
+            return Data(new_variable(name, name), element, record=parent)
+        return parent.member(name) if parent and parent.declarations is not declarations else None
+
+
+def _rank(shape: str) -> int:
+    try:
+        return len(split_list(shape)) if shape else 0
+    except FortranSyntaxError:
+        return 1

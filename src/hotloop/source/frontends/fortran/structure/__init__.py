@@ -1,0 +1,1 @@
+"""Sorts statements into program units and constructs."""

@@ -1,0 +1,1 @@
+"""The user's project as a `Testbed`: builds variants, times them and journals the trials."""

@@ -1,0 +1,75 @@
+"""The source changes that a build admits for its hot code."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from hotloop.lab.bench import Bench, Variant
+from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
+from hotloop.lab.profiling.profile import Profile
+from hotloop.lab.progress import Progress
+from hotloop.lab.recipe import Recipe
+from hotloop.source.ir.loops import SourceFile
+from hotloop.tuning.domain import Point
+from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
+from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, is_hot, source_space
+from hotloop.tuning.spaces.union import Union
+
+_LEAST_SHARE = 0.004
+
+
+def hot_files(profile: Profile) -> set[str]:
+    shares: dict[str, float] = defaultdict(float)
+    for stack in profile.stacks:
+        for name in {name for name, _ in stack.lines}:
+            shares[name] += stack.share
+    return {name for name, share in shares.items() if share >= _LEAST_SHARE}
+
+
+class SourceChanges:
+    def __init__(self, bench: Bench, options: TuneOptions, profile: Profile, progress: Progress) -> None:
+        self._bench = bench
+        self._options = options
+        self._profile = profile
+        self._progress = progress
+        self.notes: list[str] = []
+        self.files: Sequence[SourceFile] = ()
+        """The original's hot files, as they were read."""
+        self.space = self._offered(bench.original)
+
+    def _offered(self, variant: Variant) -> SourceSpace:
+        self._progress.step("reading the hot loops")
+        options, profile = self._options, self._profile
+        hot = hot_files(profile)
+        readings = read_sources(
+            self._bench,
+            variant,
+            None if options.modernize else hot or None,
+            partial(is_hot, profile if hot else None),
+        )
+        self.files = self.files or readings.files
+        problems = (found for file in readings.files for found in file.diagnostics[:3])
+        self.notes += dict.fromkeys(f"{found.file}:{found.line}: {found.message}" for found in problems)
+        policy = SourcePolicy(
+            options.spaces & SOURCE_SPACES,
+            trust_tests=options.trust_tests,
+            proven_only=options.proven_only,
+            reorder=self._bench.project.check.states_tolerance,
+            allow_parallel=options.allow_parallel,
+            modernize=options.modernize,
+        )
+        unread = unread_sources(self._bench, variant, readings)
+        return source_space(
+            readings.files, readings.compilations, policy, profile.within if hot else None, unread
+        )
+
+    def unsupported(self, point: Point, knobs: Mapping[str, str]) -> Point:
+        """The point's source changes that may not be handed over. A knob can change what the source means."""
+        names = {dimension.name for dimension in self.space.dimensions}
+        own = tuple(choice for choice in point if choice.dimension in names)
+        if not (own and knobs):
+            return ()
+        again, before = Union([self._offered(self._bench.build(Recipe(knobs=knobs)))]), Union([self.space])
+        return tuple(
+            it for it in own if not again.allows((it,)) or again.realise((it,)) != before.realise((it,))
+        )
