@@ -2,7 +2,7 @@
 
 Time is a sum over loop nests, so gains obey Amdahl's law and are not additive.
 Rewrites of one nest overlap, flags act on each nest differently and on rewritten nests differently again,
-promises are wrong by a large factor, and some choices fail, alone or in pairs.
+prior gains are wrong by a large factor, and some choices fail, alone or in pairs.
 """
 
 import math
@@ -100,7 +100,7 @@ def _overlapping(gains: Sequence[float], rest: float) -> float:
 
 
 def _worth(draw: random.Random, prior_gain: float, idle: float) -> float:
-    """A true effect for something of this promise."""
+    """A true effect for something of this prior gain."""
     kind = draw.random()
     if kind < idle:
         return 0.0

@@ -26,7 +26,7 @@ def options(seed: int, budget: float | None, **more: object) -> TuneOptions:
 
 
 def switches(gains: Sequence[float], seed: int = 0) -> Program:
-    """Changes with these log gains. Every fourth is a run-time setting, and promises say nothing of the truth."""
+    """Changes with these log gains. Every fourth is a run-time setting, and priors say nothing of the truth."""
     draw, program = random.Random(seed), Program(0.0, [1.0], layout=0.0)
     for number, gain in enumerate(gains):
         kind, cost = ("flag", 1.0) if (number + 1) % 4 else ("env", 0.0)

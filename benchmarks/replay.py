@@ -22,7 +22,7 @@ from hotloop.tuning.searches.history import USUAL_ERROR
 Recording = Mapping[Point, Sequence[Observation]]
 
 _PRIOR_GAIN = 0.02
-"""Recordings hold no promises, so every search starts knowing nothing."""
+"""Recordings hold no prior gains, so every search starts knowing nothing."""
 
 
 def read_recording(path: Path) -> Recording:

@@ -48,7 +48,7 @@ def test_a_serial_program_gets_only_the_allocator(tmp_path):
     assert [d.name for d in space_for(tmp_path, options=()).dimensions] == ["runtime: memory"]
 
 
-def test_time_in_the_allocator_raises_its_promise(tmp_path):
+def test_time_in_the_allocator_raises_its_prior_gain(tmp_path):
     busy = space_for(tmp_path, functions=(FunctionShare("munmap", None, "libc.so.6", 0.2),))
     assert max(busy.dimensions[0].prior_gain) > 2 * max(space_for(tmp_path).dimensions[0].prior_gain)
 

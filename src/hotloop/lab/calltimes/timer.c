@@ -1,5 +1,5 @@
 /* Preloaded into a program built with -finstrument-functions. It keeps a call tree for each thread, and at exit
- * writes the trees to a new file in $HOTLOOP_CALLS. reading.py reads that file.
+ * writes the trees to a new file in $HOTLOOP_CALLS. call_trees.py reads that file.
  *
  * HOTLOOP_LAP is "ADDRESS FILE" of a function. Each call of it starts a lap, at which all times are noted.
  * HOTLOOP_STOP ends the process after that many laps. With HOTLOOP_WORK, work is counted in place of time. */

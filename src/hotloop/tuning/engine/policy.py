@@ -1,6 +1,6 @@
 """How `tune` spends its budget: every constant and rule of thumb, as functions that read no clock.
 
-The loop (loop.py) does whichever of these promises the most gain per second:
+The loop (search_loop.py) does whichever of these promises the most gain per second:
 
 - screen some changes, by one timing each;
 - test a change that looks clearly faster, on fresh runs, until it has shown that it pays or cannot;
@@ -58,7 +58,7 @@ GROUP_PRIOR_GAIN = 0.015
 READING_PRIOR_GAIN = 0.05
 """Of the source changes, before the source has been read."""
 _SIBLING = 0.6
-"""What is left of an option's promise for each other option of its dimension that was tried."""
+"""What is left of an option's prior gain for each other option of its dimension that was tried."""
 _WRAPPER_PENALTY = 0.02
 """What a change must gain beyond the threshold if the user needs a compiler wrapper to keep it."""
 
@@ -79,7 +79,7 @@ class Belief:
 
 
 def prior(prior_gain: float, siblings_tried: int, displaced: float) -> Belief:
-    """`promise` is the share of the run that its space expects it to save. Most changes save far less.
+    """`prior_gain` is the share of the run that its space expects it to save. Most changes save far less.
 
     `displaced` is the own gain of the option of its dimension that it would replace.
     """

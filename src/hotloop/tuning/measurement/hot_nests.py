@@ -53,7 +53,7 @@ def _with_directives(text: bytes, span: Span) -> int:
 
 
 def find_nests(space: SourceSpace, domain: Domain, profile: Profile) -> list[HotNest]:
-    """Hottest first. `domain` has the promises to go by."""
+    """Hottest first. `domain` has the prior gains to go by."""
     own = {dimension.name for dimension in space.dimensions}
     prior_gains = {
         Choice(dimension.name, option): prior_gain

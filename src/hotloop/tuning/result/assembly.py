@@ -60,7 +60,7 @@ def conclude(bench: Bench, state: SearchState, draft: Path, folder: Path) -> Tun
         tuning = replace(tuning, method=method, check=state.workload.summary(recipe), rounding=state.rounding)
     if testbed:
         tuning = _with_trials(
-            _with_offers(tuning, project, testbed.candidates), project, testbed.candidates, testbed.journal
+            _with_hot_loops(tuning, project, testbed.candidates), project, testbed.candidates, testbed.journal
         )
         tuning = replace(tuning, findings=testbed.candidates.explained.left_by(tuning.changes, tuning.flags))
     if isinstance(state.search, GeneticSearch):
@@ -138,7 +138,7 @@ def _placed(project: Project, change: Change) -> Change:
     return replace(change, file=change.file and project.from_folder(change.file))
 
 
-def _with_offers(tuning: Tuning, project: Project, candidates: CandidateSpaces) -> Tuning:
+def _with_hot_loops(tuning: Tuning, project: Project, candidates: CandidateSpaces) -> Tuning:
     hot = sorted(candidates.source.space.loops if candidates.source else (), key=lambda loop: -loop.share)
     offered = [loop for loop in hot if loop.offered]
     offered_share = sum(

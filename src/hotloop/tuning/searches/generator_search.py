@@ -1,4 +1,4 @@
-"""The base of searches that are written as plain loops, which yield points and read the ledger."""
+"""The base of searches that are written as plain loops, which yield points and read the history."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -27,7 +27,7 @@ class RoundSearch(ABC):
 
     @abstractmethod
     def rounds(self) -> Iterator[Sequence[Point]]:
-        """Yields allowed points, and is resumed when all of them are in the ledger."""
+        """Yields allowed points, and is resumed when all of them are in the history."""
 
     def ask(self, count: int) -> list[Point]:
         if count < 1:

@@ -132,7 +132,7 @@ class Moves:
 
     @cached_property
     def _draws(self) -> tuple[list[Choice], list[float], list[float]]:
-        """Choices with cumulative weights, even and by promise. A sequence counts as a few dimensions."""
+        """Choices with cumulative weights, even and by prior gain. A sequence counts as a few dimensions."""
         even = [
             (min(len(each.options), _LONGEST_RANDOM_SEQUENCE) if each.shape is DimensionShape.SEQUENCE else 1)
             / len(each.options)

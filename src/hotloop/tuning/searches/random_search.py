@@ -1,4 +1,4 @@
-"""Random search: the baseline that every other search has to beat. It ignores promise and results alike."""
+"""Random search: the baseline that every other search has to beat. It ignores prior gains and results alike."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A space that is a fixed list of offers, each of which edits a recipe."""
+"""A space that is a fixed list of candidate changes, each of which edits a recipe."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

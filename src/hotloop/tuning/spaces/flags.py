@@ -124,11 +124,9 @@ def flags_space(
     found += _single_files(wanted, build)
     found += [_profile_guided(guided.result(), build), *_huge_static(build)]
     if other_compilers:
-        found += _other_compilers(
-            wanted, build, [offer for offer in found if isinstance(offer, CandidateChange)]
-        )
+        found += _other_compilers(wanted, build, [it for it in found if isinstance(it, CandidateChange)])
     return CandidateList(
-        [offer for offer in found if isinstance(offer, CandidateChange)],
+        [it for it in found if isinstance(it, CandidateChange)],
         list(dict.fromkeys(refusal for refusal in found if isinstance(refusal, Refusal))),
     )
 
@@ -295,7 +293,7 @@ def _huge_static(build: _Build) -> Iterator[CandidateChange]:
 
 
 def _other_compilers(
-    wanted: Sequence[FlagCandidate], build: _Build, offers: Sequence[CandidateChange]
+    wanted: Sequence[FlagCandidate], build: _Build, listed: Sequence[CandidateChange]
 ) -> Iterator[CandidateChange | Refusal]:
     if any(
         option.startswith("-lmpi") or "/libmpi" in option for call in build.calls for option in call.arguments
@@ -316,9 +314,7 @@ def _other_compilers(
         whole = [replace(candidate, flags=tuple(candidate.title.split())) for candidate in wanted]
         taken = {" ".join(flags) for flags in frozenset.intersection(*(_takes(whole, c) for c in others))}
         conflicts = frozenset(
-            offer.choice
-            for offer in offers
-            if offer.change.kind != "huge-pages" and offer.change.title not in taken
+            it.choice for it in listed if it.change.kind != "huge-pages" and it.change.title not in taken
         )
         swap = tuple((compiler.language, compiler.path) for compiler in others)
         caveats = ("the program is built by another compiler", *(() if exact else (ROUNDING,)))

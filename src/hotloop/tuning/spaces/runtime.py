@@ -43,7 +43,7 @@ def runtime_space(
     )
 
 
-def _offer(
+def _candidate(
     dimension: str, change: Change, prior_gain: float, variables: Mapping[str, str]
 ) -> CandidateChange:
     def apply(recipe: Recipe) -> Recipe:
@@ -100,18 +100,18 @@ def _memory(words: set[str], env: Mapping[str, str], profile: Profile) -> Iterat
     fewer = "fewer page faults and address translations"
     if keep and huge:
         change = Change("allocator", "keep freed memory, in huge pages", fewer, caveats=(_KEPT,))
-        yield _offer(dimension, change, 0.12 + churn, keep | huge)
+        yield _candidate(dimension, change, 0.12 + churn, keep | huge)
     if keep:
         reason = "memory that is freed and allocated again is not faulted in again"
         change = Change("allocator", "keep freed memory", reason, caveats=(_KEPT,))
-        yield _offer(dimension, change, (0.02 + churn / 2) if huge else (0.08 + churn), keep)
+        yield _candidate(dimension, change, (0.02 + churn / 2) if huge else (0.08 + churn), keep)
     if huge:
         change = Change("huge-pages", "huge pages", fewer)
-        yield _offer(dimension, change, 0.03 if keep else 0.08, huge)
+        yield _candidate(dimension, change, 0.03 if keep else 0.08, huge)
     for name, library in allocators(env).items() if "-static" not in words else ():
         reason = "serves small blocks from a cache in each thread"
         change = Change("allocator", name, reason, caveats=(f"needs {library} where the program runs",))
-        yield _offer(dimension, change, 0.005 + churn / 2, _extended(env, "LD_PRELOAD", library))
+        yield _candidate(dimension, change, 0.005 + churn / 2, _extended(env, "LD_PRELOAD", library))
 
 
 def _spelled(variables: Mapping[str, str]) -> str:
@@ -133,7 +133,7 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
             variables = {"OMP_PROC_BIND": bind, "OMP_PLACES": "cores"}
             reason = "each thread stays on one core, with its cache and its memory"
             change = Change("binding", _spelled(variables), reason, caveats=(caveat,))
-            yield _offer("runtime: binding", change, prior_gain + waiting / 20, variables)
+            yield _candidate("runtime: binding", change, prior_gain + waiting / 20, variables)
     if own := _chosen(env, "OMP_WAIT_POLICY|GOMP_SPINCOUNT|KMP_BLOCKTIME|KMP_LIBRARY"):
         yield Refusal("wait-policy", f"{own} is your own choice")
         return
@@ -148,7 +148,7 @@ def _openmp(words: set[str], env: Mapping[str, str], waiting: float) -> Iterator
     ):
         variables = {"OMP_WAIT_POLICY": policy}
         change = Change("wait-policy", _spelled(variables), reason, caveats=caveats)
-        yield _offer("runtime: waiting", change, prior_gain, variables)
+        yield _candidate("runtime: waiting", change, prior_gain, variables)
 
 
 def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[CandidateChange]:
@@ -170,6 +170,6 @@ def _thread_counts(env: Mapping[str, str], waiting: float) -> Iterator[Candidate
                 "fewer threads wait less for each other and for memory",
                 0.01 + waiting * count / now / 2,
             )
-        yield _offer(
+        yield _candidate(
             _THREADS, Change("threads", _spelled(variables), reason, caveats=caveats), prior_gain, variables
         )

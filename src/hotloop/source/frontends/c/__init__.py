@@ -1,1 +1,1 @@
-"""The C and C++ front end. `reading` is its entrance."""
+"""The C and C++ front end. `reader` is its entry point."""

@@ -1,5 +1,5 @@
-"""The Fortran front end.
+"""The Fortran front end. `reader` is its entry point.
 
-Text goes through `preprocessor` (cpp), `statements` (source form), `outline` (nesting and declarations) and
-`lowering` (the loop model). `reading` runs them, and `library` finds modules and included files.
+Text goes through `lexical` (cpp and source form), `structure` (units and constructs), `semantics` (names and
+types) and `lowering` (the IR).
 """
