@@ -20,6 +20,7 @@ _STEPS = {
     "unroll": r"(pragma to )?(omp )?unroll",
     "scalar-replacement": r"scalar-replacement",
     "expand": r"expand",
+    "inline": r"inline",
     "split": r"split",
     "skew": r"skew",
     "fuse": r"fuse",

@@ -56,6 +56,8 @@ class ExpressionPrinter:
             )
             text = apply_edits(style.source.text[span.start : span.end], edits).decode("latin-1")
             return text, self._binding(text)
+        if isinstance(value, Operation) and value.implicit:
+            return self._printed(value.operands[0])
         if isinstance(value, Operation):
             return style.operation(value, self.operand, self.gap)
         if isinstance(value, Reference):
@@ -69,12 +71,12 @@ class ExpressionPrinter:
             )
             if value.intrinsic and not span:
                 style.require_intrinsic(value.name)
-            return f"{style.cased(value.name)}({arguments})", Binding.ATOM
+            return f"{value.written or style.cased(value.name)}({arguments})", Binding.ATOM
         if isinstance(value, Opaque):
             raise RefusalError(f"`{value.text}` cannot be written in another place")
         if value.form:
             return self._printed(value.form)
-        text = style.cased(value.name) or style.literal(value)
+        text = style.cased(value.name) or value.written or style.literal(value)
         return text, self._binding(text)
 
     def _binding(self, text: str) -> Binding:

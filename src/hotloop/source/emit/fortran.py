@@ -193,7 +193,8 @@ class FortranStyle(FileStyle):
     def type_of(self, variable: Variable, operand: Operand) -> str:
         like = variable.like
         if like is None:
-            return self.cased(variable.type.kind.value)
+            written = re.sub("^double", "double ", variable.specifier.removeprefix("implicit "))
+            return self.cased(written or variable.type.kind.value)
         if like.type.kind not in _CONVERSIONS:
             raise RefusalError(f"{like.variable.name} is no plain number")
         if (

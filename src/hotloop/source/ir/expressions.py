@@ -175,6 +175,8 @@ class Literal:
     """Set if another configuration may give it another value: the macro, constant or template argument."""
     form: Expression | None = field(default=None, compare=False)
     """What it was folded from, if a named constant is part of that: `N - 1`."""
+    written: str = field(default="", compare=False)
+    """Its text, for where no span gives that: `1L`, `0.1f`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +189,8 @@ class Operation:
     operands: tuple[Expression, ...]
     type: Type = Type()
     span: Span | None = None
+    implicit: bool = field(default=False, compare=False)
+    """A conversion that is left to the language, for where no span shows that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,6 +240,8 @@ class Call:
     exits: frozenset[str] = field(default=frozenset(), compare=False)
     """The error exits that it may take, each as its place."""
     doubt: Doubt | None = field(default=None, compare=False)
+    written: str = field(default="", compare=False)
+    """The text of its name, for where no span gives that: `std::sqrt`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -177,6 +177,10 @@ class Routine:
     aliased: tuple[Aliasing, ...] = ()
     scratch: frozenset[str] = frozenset()
     """The keys of the global and saved scalars that no routine reads without having set them itself."""
+    result: Variable | None = None
+    """What a function's value is held in. In C it has the function's name, and no statement uses it."""
+    meaning: Callable[[str], str] | None = field(default=None, compare=False, repr=False)
+    """Of a name in a Fortran routine: a variable's key or a procedure's symbols. Empty if it is not declared."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,7 +81,9 @@ class Guards:
             yield from self._after(assumption.condition, self._uses[:0])
         elif isinstance(assumption, Entered):
             own = (it for it in self._site.analysis.counters.values() if it.loop.header == assumption.header)
-            yield from self._entered(next(own))
+            if (counter := next(own, None)) is None:
+                raise RefusalError(f"the {assumption.index} loop is in another routine")
+            yield from self._entered(counter)
         elif isinstance(assumption, Apart):
             yield from self._apart(
                 self._of_shape(assumption.shapes[0]),

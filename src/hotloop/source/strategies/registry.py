@@ -3,6 +3,7 @@
 from hotloop.source.strategies import normal_forms, orders, threads, vectors
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
+from hotloop.source.strategies.inlining import inline
 from hotloop.source.strategies.sinking import sink
 
 AT_LOOPS: dict[str, Strategy] = {
@@ -22,6 +23,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "expand": sink,
     "scalarise": normal_forms.scalarised,
     "substitute": normal_forms.without_counters,
+    "inline": inline,
     "split": vectors.split,
     "skew": vectors.skew,
 }

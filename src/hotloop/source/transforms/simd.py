@@ -93,6 +93,13 @@ def _lanes(site: Site, found: Concurrency) -> Iterator[Verdict]:
             yield refused(f"{variable.name} would have to be private to each lane")
 
 
+def vectorised_anew(site: Site) -> Iterator[Verdict]:
+    """For a loop that has lost what kept the compiler from vectorising it, and may now be so without a hint."""
+    optimises = any(it in ("-O3", "-Ofast", "-ftree-vectorize") for it in site.style.options)
+    if site.compilation is None or optimises or openmp.directives_of(site.loop):
+        yield from _rounding(site)
+
+
 def _rounding(site: Site) -> Iterator[Verdict]:
     if not site.flow.fortran or (site.compilation and not site.gnu):
         return

@@ -162,6 +162,13 @@ def bound_call(summary: Summary, call: Call, changed: Collection[str] | None = N
     return replace(call, effects=effects, value=value, stack=summary.stack, exits=summary.exits, doubt=None)
 
 
+def element_of(
+    place: Reference, actual: Reference, values: Mapping[str, Expression], changed: Collection[str]
+) -> Reference | None:
+    """A place in a dummy argument, in the caller's terms. A subscript that is not known is opaque or a section."""
+    return _Argument(place.variable, actual, values, changed).placed(place)
+
+
 def _is_another_type(place: Reference, actual: Reference, is_generic: bool) -> bool:
     """A generic name may reach the specific for another kind in another configuration."""
     ours, theirs = place.type, actual.type

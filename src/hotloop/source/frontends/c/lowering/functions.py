@@ -188,8 +188,16 @@ class Functions:
             instantiated=(function.enclosing or function).cursor.template is not None,
             this=next((one for one in parameters if one.name == "this"), None),
             internal=is_static and is_seen and cursor.identity not in self._named,
+            result=self._result(cursor),
             doubt=f"is {reason}" if reason else "is variadic" if clang.Cursor_isVariadic(cursor.raw) else "",
         )
+
+    def _result(self, function: Cursor) -> Variable | None:
+        returned = clang.getCursorResultType(function.raw)
+        if function.kind != kinds.FUNCTION or clang.getCanonicalType(returned).kind == kinds.VOID_TYPE:
+            return None
+        written = self._variables.specifier(function)
+        return Variable(function.name, f"{function.name}#result", self._types.of(returned), specifier=written)
 
     def _symbols(self, function: Cursor) -> tuple[str, ...]:
         return (self._unit.symbol(function),) if self._exact else ()

@@ -88,6 +88,7 @@ class Lowering:
             )
             body = self._items(self._after_statement_functions(unit.construct.body, context), context)
             dummies = (scope.lookup(name) for name in unit.arguments if name != "*" and context.exact)
+            result = scope.lookup(unit.result) if unit.result and context.exact else None
             yield Routine(
                 unit.name,
                 self.text.span(unit.construct.opening.statement, unit.construct.last),
@@ -98,6 +99,8 @@ class Lowering:
                 hosted=frozenset(scope.hosted),
                 pure=context.exact and is_procedure and unit.may_be_pure,
                 doubt=_doubt_about_calls(unit, scope) if context.exact else "",
+                result=result.variable if isinstance(result, Data) else None,
+                meaning=scope.meaning if context.exact else None,
             )
         for units in unit.contained.values():
             for contained in units:

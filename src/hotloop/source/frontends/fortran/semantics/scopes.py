@@ -161,6 +161,10 @@ class Scope:
             self._found[name] = symbol
         return self._found[name]
 
+    def meaning(self, name: str) -> str:
+        symbol = self.find(name)
+        return symbol.variable.key if isinstance(symbol, Data) else " ".join(symbol.symbols if symbol else ())
+
     def _rival(self, name: str, data: Data) -> str:
         """The place of a skipped cpp branch that would give the name other storage, or another kind of type."""
         rivals = self._routine_scope().declarations.rivals
