@@ -29,7 +29,7 @@ Result = TypeVar("Result")
 
 _AHEAD = 3
 """Tasks that a worker holds, so that it never waits for the next."""
-_START = "import sys; sys.path[:] = sys.argv[1:]; from hotloop.lab.pool import serve; serve()"
+_START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _SECONDS_TO_START = 120
 _LOOK = 0.25
 
