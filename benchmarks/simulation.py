@@ -19,6 +19,8 @@ from hotloop.tuning.searches.registry import SEARCHES
 _MESSAGE_SECONDS = 2.0
 """For a round to reach a helping job, and for its reply."""
 _SETUP_RUNS = 6
+_CLEAN = -1
+"""In place of a job, for builds that share nothing with those of the search."""
 _IN_PLACE_SPREAD = 0.3
 
 
@@ -179,7 +181,7 @@ class SimulatedTestbed:
             return Pair(first, second / truth)
 
         try:
-            self.budget.take(self.build_seconds * any(self.traits(it).is_source for it in point))
+            self.budget.take(self._build(_CLEAN, (), point) and self.build_seconds)
             return settle(time_pair, pairs, gain_only=True)
         finally:
             self.seconds_confirming += self.budget.spent - began

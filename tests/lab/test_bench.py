@@ -190,3 +190,22 @@ def test_a_static_binary_runs_unless_it_has_a_way_out(tmp_path):
     assert start(write_project(tmp_path, FILES, build=build, run="./app")) == "1\n"
     with pytest.raises(InputError, match="linked statically"):
         start(write_project(tmp_path, FILES, build=build, run=f"./app {tmp_path}/out"))
+
+
+def test_a_makefile_that_lacks_a_dependency_is_built_on_one_core(tmp_path, monkeypatch):
+    monkeypatch.delenv("MAKEFLAGS", raising=False)
+    monkeypatch.setattr("hotloop.lab.build.usable_processors", lambda: 2)
+    makefile = """\
+all: header app
+header:
+\tcase "$$MAKEFLAGS" in *-j*) echo parallel >> $(LOG); exit 1;; esac
+app: main.o part.o
+\tcc $^ -o $@
+"""
+    log = tmp_path / "log" / "builds"
+    log.parent.mkdir()
+    settings = {"build": f"make LOG={log}", "run": "./app", "writable": [str(log.parent)]}
+    folder = write_project(tmp_path / "project", FILES | {"Makefile": makefile}, **settings)
+    with open_bench(load_project(folder)) as bench:
+        assert [printed(bench, it) for it in (NEW_VALUE, EXTRA)] == ["7", "11"]
+    assert log.read_text() == "parallel\n"

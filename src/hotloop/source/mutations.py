@@ -63,12 +63,18 @@ class Mutation:
     """Those in `file`."""
     claims: tuple[Span, ...]
     flags: tuple[str, ...]
-    meant: tuple[Meant, ...] = field(compare=False, repr=False)
-    """First the routine in which it starts."""
+    drafts: tuple[Draft, ...] = field(compare=False, repr=False)
+    """One for each reading."""
     elsewhere: tuple[FileEdits, ...] = ()
     """Its edits in other files."""
     of_routine: bool = False
     """It was found by looking at a routine as a whole."""
+
+    @cached_property
+    def meant(self) -> tuple[Meant, ...]:
+        """First the routine in which it starts."""
+        others = (Meant(it.root.view.back_in(view), view.routine) for it in self.drafts for view in it.others)
+        return (*(Meant(it.root.view, it.routine) for it in self.drafts), *others)
 
     @property
     def files(self) -> tuple[FileEdits, ...]:
@@ -236,7 +242,7 @@ def _target(site: Site, placed: PlacedLoop | None, strategies: Mapping[str, Stra
         strategies = {kind: it for kind, it in strategies.items() if kind in AT_REGIONS}
     start = Draft.at(site)
     for kind, strategy in strategies.items():
-        found = _found(kind, strategy, start)
+        found = found_by(kind, strategy, start)
         in_doubt = any(isinstance(it, Declined) or not it.draft.verdict.sound for it in found)
         if in_doubt and kind in AT_LOOPS and not target.of_routine:
             found = _with_pinned(kind, strategy, start, found)
@@ -259,7 +265,7 @@ def _with_pinned(
     if pinned is None:
         return found
 
-    today = _found(kind, strategy, Draft.at(*pinned))
+    today = found_by(kind, strategy, Draft.at(*pinned))
     sound = {it.draft.script: it for it in found if isinstance(it, Candidate) and it.draft.verdict.sound}
     # Today's values also tell a real dependence from one that is only not ruled out.
     return [
@@ -268,7 +274,8 @@ def _with_pinned(
     ]
 
 
-def _found(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Declined]:
+def found_by(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | Declined]:
+    """A strategy's candidates that can be written, and its refusals, a fault of ours among them."""
     found: list[Candidate | Declined] = []
     try:
         for it in strategy(start):
@@ -301,8 +308,6 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
             verdict = weakest(it.outcome for it in drafts)
             own = first.draft.root.node.span if of_routine else scope
             place = (own.line, "", own, own) if of_routine else (line, loop, scope, nest)
-            meant = [Meant(it.root.view, it.routine) for it in drafts]
-            meant += (Meant(it.root.view.back_in(view), view.routine) for it in drafts for view in it.others)
             mutations.append(
                 Mutation(
                     *(first.kind, first.draft.script, first.reason, file),
@@ -315,7 +320,7 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
                     edits=tuple(first.draft.edits),
                     claims=(own,) if first.claims is None else first.claims,
                     flags=first.flags,
-                    meant=tuple(meant),
+                    drafts=tuple(drafts),
                     elsewhere=first.draft.elsewhere,
                     of_routine=of_routine,
                 )

@@ -134,7 +134,26 @@ class Draft:
         if away and result.verdict.assumptions:
             doubt = f"it needs that {sentences(result.verdict.assumptions)[0]}, which is not tested in {away}"
             verdict = weakest([verdict, unproven(doubt)])
-        draft = Draft(self.root, result.view, script, verdict, result.made, _guards=self._guards)
+        return self._next_draft(result.view, script, verdict, result.made)
+
+    def at_home(self) -> Draft:
+        """The same script, to go on in the routine in which it starts."""
+        return self if self.view is self._home else self.visiting(self.root.view)
+
+    def followed_by(self, later: Draft) -> Draft:
+        """`later` starts at one of the `new_statements`. One guard tests what either assumes."""
+        verdict = weakest([self.verdict, later.verdict])
+        return self._next_draft(later.view, (*self.script, *later.script), verdict, later.made)
+
+    @property
+    def new_statements(self) -> tuple[Node, ...]:
+        """Those that stand in the place of the ones that it changed, in the routine in which it starts."""
+        return self._stretches[1]
+
+    def _next_draft(
+        self, view: RoutineView, script: Script, verdict: Verdict, made: tuple[Node, ...]
+    ) -> Draft:
+        draft = Draft(self.root, view, script, verdict, made, _guards=self._guards)
         for assumption in verdict.assumptions if verdict.sound else ():
             try:
                 draft._guard.tests(assumption)

@@ -4,17 +4,20 @@ import os
 import tempfile
 import time
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.builds.generated_sources import Origin, trace_copies
-from hotloop.lab.compiler_calls import interceptor
-from hotloop.lab.compiler_calls.calls import CompilerCall, is_source_text
-from hotloop.lab.compiler_calls.object_cache import CachedCall, ObjectCache
-from hotloop.lab.compiler_calls.split_calls import split
-from hotloop.lab.guard.write_sandbox import Activity, read_activity
+from hotloop.lab.affinity import usable_processors
+from hotloop.lab.compiling import relay
+from hotloop.lab.compiling.calls import CompilerCall, is_source_text
+from hotloop.lab.compiling.objects import CachedCall, ObjectCache
+from hotloop.lab.compiling.splitting import split
+from hotloop.lab.guard.fence import Activity, read_activity
+from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.logs import failure_text
+from hotloop.lab.origins import Origin, trace_copies
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.supervisor.process import FOREVER, Launch, State, Usage, run
 from hotloop.lab.system.logs import failure_text
@@ -22,6 +25,9 @@ from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.templates import Templates
 from hotloop.lab.workspace.trees import Entry, File, Tree
 from hotloop.lab.workspace.workspace import Workspace
+
+_MOST_MAKE_JOBS = 8
+"""The machine may be a login node."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +151,7 @@ class Builder:
         self.steady_env = {"SOURCE_DATE_EPOCH": epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
         self._watchers: list[Path] = []
         self._watched: list[Activity] = []
+        self._make_jobs, self._products = 1, frozenset[str]()
 
     @contextmanager
     def watching(self, library: Path) -> Iterator[list[Activity]]:
@@ -160,7 +167,8 @@ class Builder:
         self._configured, self._start = original.configured, original.start
         self._cache.results = {key: list(calls) for key, calls in original.objects.items()}
         self.steady_env = dict(original.steady_env)
-        self._sandbox.copy.lay(original.build.tree)
+        self._lane.copy.lay(original.build.tree)
+        self._expect(original.build)
 
     def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
         """The build command and its environment."""
@@ -192,6 +200,7 @@ class Builder:
     def build_original(self, recipe: Recipe) -> OriginalBuild:
         self._configure()
         build = self._build_past_leftovers(recipe)
+        self._expect(build)
         return OriginalBuild(build, self._configured, self._start, self._cache.results, self.steady_env)
 
     def _build_past_leftovers(self, recipe: Recipe) -> Build:
@@ -219,20 +228,43 @@ class Builder:
         reuse: bool = True,
         added_env: Mapping[str, str] | None = None,
     ) -> Build:
-        """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes."""
+        """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes.
+
+        One that may `reuse` objects is never handed over, so make runs it on all cores. If that fails or leaves
+        something out where one core does not, the makefile lacks a dependency, and gets one core from then on.
+        So does a build with other knobs, which may write a header that a file does not wait for.
+        """
+        added_env = added_env or {}
+        if self._make_jobs == 1 or not reuse or recipe.knobs:
+            return self._build(recipe, limit, reuse, added_env)
+        made: Collection[str] = ()
+        with suppress(ProgramError):
+            build = self._build(recipe, limit, reuse, {"MAKEFLAGS": f"-j{self._make_jobs}", **added_env})
+            if self._products <= (made := build.products.keys()):
+                return replace(build, is_clean=False)
+        build = self._build(recipe, limit, reuse, added_env)
+        if build.products.keys() - made:
+            self._make_jobs = 1
+        return build
+
+    def _expect(self, original: Build) -> None:
+        project = self._workspace.project
+        self._products = frozenset(name for name, file in original.products.items() if file.is_elf)
+        if "MAKEFLAGS" not in {**os.environ, **project.env}:
+            self._make_jobs = min(usable_processors(), _MOST_MAKE_JOBS)
+
+    def _build(self, recipe: Recipe, limit: float, reuse: bool, added_env: Mapping[str, str]) -> Build:
         self._budget.check()
         start = {**self._start, **self._changed(recipe)}
         start |= self.templates.for_build(start, recipe.knobs)
         self._sandbox.copy.lay(start)
         command, env = settings = self.settings_of(recipe)
         # A knob can make a header appear that hides another, which no list of files read would show.
-        laid = {self._sandbox.copy.base / name: file for name, file in start.items() if is_source_text(name)}
-        calls = _Calls(recipe, self._sandbox.root, self._scratch, self._cache, settings, reuse, laid)
-        with interceptor.intercepting(calls.serve) as address, self._budget.charging("building"):
-            variables = {**self.steady_env, **dict(env), **(added_env or {}), **address}
-            launch = self._sandbox.launch(
-                command, variables, [interceptor.library(), *self._watchers], trace=True
-            )
+        laid = {self._lane.copy.base / name: file for name, file in start.items() if is_source_text(name)}
+        calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse, laid)
+        with relay.relaying(calls.serve) as address, self._budget.charging("building"):
+            variables = {**self.steady_env, **dict(env), **added_env, **address}
+            launch = self._lane.launch(command, variables, [relay.library(), *self._watchers], trace=True)
             usage = run(launch, min(limit, self._budget.left))
 
         own = self._sandbox.activity()

@@ -3,8 +3,9 @@
 import statistics
 from collections import defaultdict
 
-from hotloop.tuning.domain import Point, without
-from hotloop.tuning.engine.testbed import PairTiming, Purpose, Testbed
+from hotloop.tuning import policy
+from hotloop.tuning.domain import Choice, Point, without
+from hotloop.tuning.testbed import Purpose, Reading, Testbed
 
 
 class BuildTimes:
@@ -13,6 +14,7 @@ class BuildTimes:
         self._measured: dict[tuple[float, bool], list[float]] = defaultdict(list)
         self._built: dict[Point, bool] = {(): True}
         """Whether the build was a whole one."""
+        self._clean = {frozenset[Choice](): testbed.build_seconds}
         self.read_domain()
 
     def read_domain(self) -> None:
@@ -45,8 +47,18 @@ class BuildTimes:
         return statistics.fmean(measured) if measured else cost * self._testbed.build_seconds
 
     def seconds_afresh(self, point: Point) -> float:
-        """For a clean build of what is handed over. One with other flags throughout was clean already."""
-        traits = map(self._testbed.traits, point)
-        if not any(it.is_source or it.needs_wrapper for it in traits):
+        """For a clean build of what is handed over."""
+        compiled = self._compiled(point)
+        if compiled in self._clean:
             return 0.0
-        return self._testbed.build_seconds * max([1.0, *(self._costs[it.dimension] for it in point)])
+        like = max((it for it in self._clean if it <= compiled), key=len)
+        new = compiled - like
+        slowing = max(self._costs[it.dimension] for it in new)
+        has_new_flags = not all(self._testbed.traits(it).is_source for it in new)
+        return self._clean[like] * max(slowing, policy.BUILD_WITH_NEW_FLAGS if has_new_flags else 1.0)
+
+    def record_afresh(self, point: Point, seconds: float) -> None:
+        self._clean.setdefault(self._compiled(point), max(seconds, self._testbed.build_seconds))
+
+    def _compiled(self, point: Point) -> frozenset[Choice]:
+        return frozenset(choice for choice in point if self._costs[choice.dimension])

@@ -101,13 +101,17 @@ class Standings:
         base, budget = self.base, self._testbed.budget
         if base.comparison or not self.is_open:
             return False
+        if not (self.incumbent or self.unsettled) and self.is_first_gain(base.gain):
+            return True
         seconds = self.seconds_to_confirm(base.point, base.gain, last=False)
-        waited = budget.spent - self._confirmed_at
-        return policy.is_time_to_confirm(seconds, waited, budget.left, is_first=not self.incumbent)
+        return policy.is_time_to_confirm(seconds, budget.spent - self._confirmed_at, budget.left)
+
+    def is_first_gain(self, gain: float) -> bool:
+        return policy.is_first_gain(gain, self._timings.noise(Method.PLAIN))
 
     def confirm(self, *, last: bool) -> None:
         """The last confirmation may take all the time that is left."""
-        point = self.base.point
+        point, spent_on = self.base.point, self._testbed.budget.spent_on
         pairs = policy.MOST_PAIRS if last else self._pairs(self.base.gain)
         sizes = [self._is_full_size(last=last)]
         is_unsafe = not self._has_run_full_size or (last and sizes == [False])
@@ -118,11 +122,13 @@ class Standings:
             self._closed.add(point)
         for full_size in sizes:
             self._has_run_full_size |= full_size
+            built = spent_on["building"]
             try:
                 comparison = self._testbed.confirm(point, pairs, full_size=full_size)
             except Rejected as rejected:
                 self.withdraw(self._first_at_fault(full_size), str(rejected))
                 break
+            self._timings.builds.record_afresh(point, spent_on["building"] - built)
             if not self._accept(comparison, full_size):
                 break
         self._confirmed_at = self._testbed.budget.spent

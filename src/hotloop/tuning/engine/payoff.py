@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import anytime_speedup
@@ -66,8 +66,10 @@ class PayoffTest:
         elif self.has_passed_before:
             if policy.has_stopped_paying(seen, self.bar, self.expected) or count >= self.most:
                 self.pays = seen.mean > self.bar
-        elif count >= self.most or policy.is_hopeless(
-            seen, max(self.bar, policy.provable(math.sqrt(variance), self.most))
+        elif (
+            count >= self.most
+            or policy.is_too_small(seen, math.log(speedup.estimate / speedup.low), self.bar)
+            or policy.is_hopeless(seen, max(self.bar, policy.provable(math.sqrt(variance), self.most)))
         ):
             self.pays = False
 
@@ -85,19 +87,24 @@ def rounds_for(
         gains.setdefault(test.after, before + test.mean)
     undecided = [test for test in tests if test.pays is None]
     groups = [[test] for test in undecided] if jobs >= len(undecided) else list(_packed(undecided, width))
+    groups = groups[:jobs]
+    wanted = [
+        max(min(policy.rounds_to_ask_for(it.mean, it.bar, noise(it.method)), it.most - len(it.gains)), 1)
+        for it, *_ in groups
+    ]
+    repeats = policy.repeats(wanted, jobs)
+    asked = [math.ceil(it / repeats) for it in wanted]
+    spare = min((jobs - len(groups)) / max(sum(asked) - len(groups), 1), 1)
     rounds = []
-    for group in groups[:jobs]:
+    for group, own_rounds, own_jobs in zip(groups, wanted, asked, strict=True):
         first = group[0]
         points = dict.fromkeys(point for test in group for point in (test.before, test.after))
         reference = base.point if base.point in points else first.before
         del points[reference]
         expected = tuple(gains[point] - gains[reference] for point in points)
-        needed = 2 * policy.rounds_needed(max(first.mean, first.bar), noise(first.method))
-        wanted = max(min(needed, first.most - len(first.gains)), 1)
-        repeats = policy.repeats(wanted, jobs // len(groups) or 1, jobs)
-        plain = first.method is Method.PLAIN
-        held = Round(Purpose.TEST, reference, tuple(points), expected, gains[reference], plain, repeats)
-        rounds += [held] * max(min(jobs // len(groups), math.ceil(wanted / repeats)), 1)
+        held = Round(Purpose.TEST, reference, tuple(points), expected, gains[reference])
+        held = replace(held, plain=first.method is Method.PLAIN, repeats=min(repeats, own_rounds))
+        rounds += [held] * (1 + int(spare * (own_jobs - 1)))
     return rounds
 
 

@@ -11,6 +11,7 @@ Gains are logarithms of speed-ups. `noise` is the standard deviation of one time
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -52,10 +53,10 @@ def seconds_to_report(budget: float) -> float:
 
 
 # What a change is expected to gain
-UNKNOWN_PRIOR_GAIN = 0.05
-KEPT_BEFORE_PRIOR_GAIN = 0.3
-GROUP_PRIOR_GAIN = 0.015
-READING_PRIOR_GAIN = 0.05
+UNKNOWN_PROMISE = 0.05
+KEPT_BEFORE_PROMISE = 0.3
+GROUP_PROMISE = 0.015
+READING_PROMISE = 0.12
 """Of the source changes, before the source has been read."""
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
@@ -98,7 +99,7 @@ def bar(threshold: float, needs_wrapper: bool) -> float:
 
 
 def seconds_to_read(build: float, run: float) -> float:
-    return 0.7 * build + run + 2.0
+    return 0.7 * build + 2 * run + 8.0
 
 
 # Screening
@@ -161,7 +162,7 @@ def error_in_place(measured: float | None, rounds: int, noise: float) -> float:
 
 def screening_repeats(jobs: int, trials_left: float) -> int:
     """With many jobs, steps are scarcer than runs, so each change is timed well at once."""
-    return 3 if jobs >= _MANY_JOBS and math.isinf(trials_left) else 1
+    return 5 if jobs >= _MANY_JOBS and math.isinf(trials_left) else 1
 
 
 def trials_for_screening(left: float) -> float:
@@ -178,6 +179,7 @@ MOST_FREEDOM = 8
 _RISK = 0.05
 _ERRORS_TO_PASS = 3.8
 _MOST_ROUNDS, _MOST_ROUNDS_UNTIMED = 100, 24
+_MOST_REPEATS = 4
 _RECHECKING_SHARE = 0.1
 
 
@@ -195,9 +197,20 @@ def chain_length(jobs: int) -> int:
     return max(3, jobs // 6)
 
 
-def repeats(rounds: int, own_jobs: int, jobs: int) -> int:
-    """Of a round that is sent to a job. Another job must build the variants first, so it gets a few at once."""
-    return 1 if jobs == 1 else min(math.ceil(rounds / own_jobs) if jobs >= _MANY_JOBS else rounds, 4)
+def repeats(wanted: Sequence[int], jobs: int) -> int:
+    """Of a round that is sent to a job, when tests want so many rounds each.
+
+    Another job must build the variants first, so it gets a few at once. Many jobs share them out.
+    """
+    if jobs < _MANY_JOBS:
+        return 1 if jobs == 1 else _MOST_REPEATS
+    enough = (it for it in range(1, _MOST_REPEATS) if sum(math.ceil(each / it) for each in wanted) <= jobs)
+    return next(enough, _MOST_REPEATS)
+
+
+def rounds_to_ask_for(gain: float, least: float, noise: float) -> int:
+    """At once. A change was picked for looking good, so it may well gain only half as much."""
+    return rounds_needed(max(gain / 2, least), noise)
 
 
 def seconds_to_test(run: float) -> float:
@@ -225,6 +238,11 @@ def is_hopeless(seen: Belief, least: float) -> bool:
     return seen.mean + 1.3 * seen.error < least
 
 
+def is_too_small(seen: Belief, margin: float, least: float) -> bool:
+    """The test is by now sharp enough to show the least gain worth keeping, and has seen less."""
+    return seen.mean <= least and margin < least
+
+
 def has_stopped_paying(seen: Belief, least: float, earlier: float) -> bool:
     """A change that passed once is given up only on evidence."""
     return seen.mean < least and seen.mean + 2 * seen.error < max(least, earlier / 2)
@@ -239,6 +257,9 @@ def is_time_to_recheck(left: float, budget: float) -> bool:
 MOST_PAIRS = 48
 _CHEAP_FULL_SIZE = 3
 _CONFIRMING_SHARE = 0.3
+_FIRST_GAIN = 0.1
+BUILD_WITH_NEW_FLAGS = 1.5
+"""Times as long as without them, until it has been measured."""
 
 
 def next_gain(has_unconfirmed: bool) -> float:
@@ -260,9 +281,14 @@ def seconds_to_confirm(build: float, pair: float, pairs: int, budget: float) -> 
     return 1.15 * (build + max(min(pairs * pair, _CONFIRMING_SHARE * budget), FEWEST_PAIRS * pair))
 
 
-def is_time_to_confirm(seconds: float, waited: float, left: float, *, is_first: bool) -> bool:
-    """Before the end, confirming takes a fifth of the time at most. The first gain waits for less."""
-    return waited >= (2 if is_first else 4) * seconds and left > 3 * seconds
+def is_time_to_confirm(seconds: float, waited: float, left: float) -> bool:
+    """Between the first gain and the end, confirming takes a fifth of the time at most."""
+    return waited >= 4 * seconds and left > 3 * seconds
+
+
+def is_first_gain(gain: float, noise: float) -> bool:
+    """Large enough to be confirmed at once, since plain runs will show it in a few pairs."""
+    return gain >= _FIRST_GAIN and pairs_needed(gain, noise) <= 2 * FEWEST_PAIRS
 
 
 def is_affordable(full_run: float, budget: float) -> bool:

@@ -42,7 +42,7 @@ class SearchLoop:
         self.standings = Standings(testbed, timings, publish, self._give_up)
         self._screener = ChangeScreener(testbed, timings, candidates, search, options.regions)
         self._promoter = Promoter(testbed, timings, candidates, self.standings)
-        self._has_gambled = False
+        self._has_confirmed_untested = False
         self.is_exhausted = False
         """It ended because nothing was left to try, and not for lack of time or trials."""
         self._screener.record(testbed.earlier(), {})
@@ -65,13 +65,13 @@ class SearchLoop:
             standings.confirm(last=False)
             return True
         with suppress(OutOfTime):
-            if self._search():
+            if self._confirm_untested(last=False) or self._search():
                 return True
         self._promoter.stop()
         if standings.is_open:
             standings.confirm(last=True)
             return True
-        return self._gamble() or self._use_up_time()
+        return self._confirm_untested(last=True) or self._use_up_time()
 
     def candidates(self) -> list[ScreenedChange]:
         base, timings = self.standings.base, self._timings
@@ -105,11 +105,10 @@ class SearchLoop:
                 jobs > 1 or rate >= screening.rate or promoter.spare_seconds(chain) < screening.seconds
             ):
                 promoter.chain = chain
-            elif screening.rounds:
-                self._hold(screening, confirming)
-                return True
-            elif not promoter.start_rechecks():
-                return False
+            elif not ((jobs > 1 or not screening.rounds) and promoter.start_rechecks()):
+                if screening.rounds:
+                    self._hold(screening, confirming)
+                return bool(screening.rounds)
         if promoter.chain:
             first = promoter.chain[0].whole
             confirming = standings.seconds_to_confirm(
@@ -165,20 +164,24 @@ class SearchLoop:
         first = title(next(iter(screening.moves.values())))
         return f"trying {first}" + (f" and {count - 1} more" if count > 1 else "")
 
-    def _gamble(self) -> bool:
-        """With no time for a test and a confirmation, one change that looks surely faster gets the confirmation."""
+    def _confirm_untested(self, *, last: bool) -> bool:
+        """For a first change, the confirmation is a test of its own. One that looks surely faster goes straight to it,
+        if it is large or there is no time for both."""
         standings = self.standings
-        if standings.base.point or self._has_gambled:
+        if standings.base.point or self._has_confirmed_untested or self._promoter.tests:
             return False
         sure = [it for it in self.candidates() if it.seen and it.is_clear and policy.is_sure(it.seen)]
         alone = [it for it in sure if not it.move[1:] and self._candidates.moves.allows(it.move)]
-        if not (best := max(alone, key=lambda it: it.gain, default=None)):
+        if not (best := max(alone, key=lambda it: it.gain - it.bar, default=None)):
             return False
-        self._has_gambled = True
+        if not last and (self._testbed.jobs > 1 or not standings.is_first_gain(best.belief.mean)):
+            return False
+        self._has_confirmed_untested = True
         unknown = OwnGain(Speedup(1.0, 1.0, 1.0), Method.PLAIN, ())
         if standings.advance(Standing(best.move, {best.move[0]: unknown}, best.gain)):
-            standings.confirm(last=True)
-            if not standings.incumbent:
+            try:
+                standings.confirm(last=last)
+            finally:
                 standings.retreat()
         return True
 

@@ -169,6 +169,8 @@ class ProjectTestbed:
         source, recipe = self.candidates.source, self.candidates.union.realise(point)
         if source and (faults := source.unsupported(point, recipe.knobs)):
             return f"{self.title(faults)} was not shown to be legal with the result's knobs"
+        if not (full_size or self._bench.project.also_check):
+            return None
         try:
             variant = self._bench.build(recipe)
         except ProgramError as error:

@@ -1,0 +1,63 @@
+"""Further steps on top of a change that has paid. Gains come in chains: one step often lets the next apply."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hotloop.source.ir.loops import Loop, walk
+from hotloop.source.legality.verdicts import sentences, weakest
+from hotloop.source.mutations import Mutation, found_by
+from hotloop.source.refusal import RefusalError
+from hotloop.source.scripts import Draft
+from hotloop.source.strategies.candidates import Candidate
+from hotloop.source.strategies.registry import AT_LOOPS, RESPELLING
+
+_MOST_LOOPS = 8
+
+
+def extensions(parent: Mutation) -> list[Mutation]:
+    """Longer scripts that start with this one, the most promising first. They are not yet read back."""
+    own, *others = (
+        {frozenset([*it.draft.edits, *it.draft.elsewhere]): it for it in _continued(draft)}
+        for draft in parent.drafts
+    )
+    agreed = (edits for edits in own if all(edits in it for it in others))
+    found = (_longer(parent, own[edits], [it[edits].draft for it in (own, *others)]) for edits in agreed)
+    return sorted((it for it in found if it.edits != parent.edits), key=lambda it: -it.gain)
+
+
+def _continued(draft: Draft) -> Iterator[Candidate]:
+    draft = draft.at_home()
+    loops = [it for it in walk(draft.new_statements) if isinstance(it, Loop) and it.bounds and it.body]
+    for loop in loops[:_MOST_LOOPS]:
+        start = Draft.at(draft.site(loop))
+        for kind, strategy in AT_LOOPS.items():
+            for it in found_by(kind, strategy, start) if kind not in RESPELLING else ():
+                if isinstance(it, Candidate) and it.gain > 0 and (whole := _joined(draft, it.draft)):
+                    yield replace(it, draft=whole)
+
+
+def _joined(first: Draft, second: Draft) -> Draft | None:
+    try:
+        whole = first.followed_by(second)
+        return whole if whole.verdict.sound and whole.edits else None
+    except RefusalError:
+        return None
+
+
+def _longer(parent: Mutation, step: Candidate, drafts: list[Draft]) -> Mutation:
+    verdict = weakest(it.outcome for it in drafts)
+    return replace(
+        parent,
+        script=step.draft.script,
+        reason=f"{parent.reason}; {step.reason}",
+        legality=verdict.legality,
+        doubt=verdict.reason,
+        assumptions=tuple(sentences(step.draft.outcome.assumptions)),
+        reorders=verdict.reorders,
+        gain=1 - (1 - max(parent.gain, 0)) * (1 - step.gain),
+        edits=tuple(step.draft.edits),
+        elsewhere=step.draft.elsewhere,
+        claims=(*parent.claims, parent.scope),
+        flags=tuple(dict.fromkeys((*parent.flags, *step.flags))),
+        drafts=tuple(drafts),
+    )
