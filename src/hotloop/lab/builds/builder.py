@@ -9,17 +9,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.affinity import usable_processors
-from hotloop.lab.compiling import relay
-from hotloop.lab.compiling.calls import CompilerCall, is_source_text
-from hotloop.lab.compiling.objects import CachedCall, ObjectCache
-from hotloop.lab.compiling.splitting import split
-from hotloop.lab.guard.fence import Activity, read_activity
-from hotloop.lab.keeper.process import FOREVER, Launch, State, Usage, run
-from hotloop.lab.logs import failure_text
-from hotloop.lab.origins import Origin, trace_copies
+from hotloop.lab.builds.generated_sources import Origin, trace_copies
+from hotloop.lab.compiler_calls import interceptor
+from hotloop.lab.compiler_calls.calls import CompilerCall, is_source_text
+from hotloop.lab.compiler_calls.object_cache import CachedCall, ObjectCache
+from hotloop.lab.compiler_calls.split_calls import split
+from hotloop.lab.guard.write_sandbox import Activity, read_activity
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.supervisor.process import FOREVER, Launch, State, Usage, run
+from hotloop.lab.system.affinity import usable_processors
 from hotloop.lab.system.logs import failure_text
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.templates import Templates
@@ -167,7 +165,7 @@ class Builder:
         self._configured, self._start = original.configured, original.start
         self._cache.results = {key: list(calls) for key, calls in original.objects.items()}
         self.steady_env = dict(original.steady_env)
-        self._lane.copy.lay(original.build.tree)
+        self._sandbox.copy.lay(original.build.tree)
         self._expect(original.build)
 
     def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
@@ -260,11 +258,13 @@ class Builder:
         self._sandbox.copy.lay(start)
         command, env = settings = self.settings_of(recipe)
         # A knob can make a header appear that hides another, which no list of files read would show.
-        laid = {self._lane.copy.base / name: file for name, file in start.items() if is_source_text(name)}
-        calls = _Calls(recipe, self._lane.root, self._scratch, self._cache, settings, reuse, laid)
-        with relay.relaying(calls.serve) as address, self._budget.charging("building"):
+        laid = {self._sandbox.copy.base / name: file for name, file in start.items() if is_source_text(name)}
+        calls = _Calls(recipe, self._sandbox.root, self._scratch, self._cache, settings, reuse, laid)
+        with interceptor.intercepting(calls.serve) as address, self._budget.charging("building"):
             variables = {**self.steady_env, **dict(env), **added_env, **address}
-            launch = self._lane.launch(command, variables, [relay.library(), *self._watchers], trace=True)
+            launch = self._sandbox.launch(
+                command, variables, [interceptor.library(), *self._watchers], trace=True
+            )
             usage = run(launch, min(limit, self._budget.left))
 
         own = self._sandbox.activity()

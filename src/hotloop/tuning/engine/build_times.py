@@ -3,9 +3,9 @@
 import statistics
 from collections import defaultdict
 
-from hotloop.tuning import policy
 from hotloop.tuning.domain import Choice, Point, without
-from hotloop.tuning.testbed import Purpose, Reading, Testbed
+from hotloop.tuning.engine import policy
+from hotloop.tuning.engine.testbed import PairTiming, Purpose, Testbed
 
 
 class BuildTimes:

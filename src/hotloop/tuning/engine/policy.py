@@ -53,10 +53,10 @@ def seconds_to_report(budget: float) -> float:
 
 
 # What a change is expected to gain
-UNKNOWN_PROMISE = 0.05
-KEPT_BEFORE_PROMISE = 0.3
-GROUP_PROMISE = 0.015
-READING_PROMISE = 0.12
+UNKNOWN_PRIOR_GAIN = 0.05
+KEPT_BEFORE_PRIOR_GAIN = 0.3
+GROUP_PRIOR_GAIN = 0.015
+READING_PRIOR_GAIN = 0.12
 """Of the source changes, before the source has been read."""
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
