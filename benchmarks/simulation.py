@@ -64,6 +64,7 @@ class SimulatedTestbed:
     width: int = 5
     seconds_confirming: float = 0.0
     confirmations: list[tuple[Point, bool]] = field(default_factory=list)
+    extended: list[Choice] = field(default_factory=list)
     _tried: set[Point] = field(default_factory=set)
     built: set[tuple[int, Point]] = field(default_factory=set)
 
@@ -87,6 +88,9 @@ class SimulatedTestbed:
     def complete(self) -> None:
         self.is_complete = True
         self.budget.take(0.7 * self.build_seconds + self.run_seconds + 2)
+
+    def extend(self, choice: Choice) -> None:
+        self.extended.append(choice)
 
     def traits(self, choice: Choice) -> Traits:
         name = choice.dimension

@@ -15,7 +15,10 @@ _MOST_LOOPS = 8
 
 
 def extensions(parent: Mutation) -> list[Mutation]:
-    """Longer scripts that start with this one, the most promising first. They are not yet read back."""
+    """Longer scripts that start with this one, the most promising first. They are not yet read back.
+
+    The `gain` of each is what it is expected to add.
+    """
     own, *others = (
         {frozenset([*it.draft.edits, *it.draft.elsewhere]): it for it in _continued(draft)}
         for draft in parent.drafts
@@ -54,7 +57,7 @@ def _longer(parent: Mutation, step: Candidate, drafts: list[Draft]) -> Mutation:
         doubt=verdict.reason,
         assumptions=tuple(sentences(step.draft.outcome.assumptions)),
         reorders=verdict.reorders,
-        gain=1 - (1 - max(parent.gain, 0)) * (1 - step.gain),
+        gain=step.gain,
         edits=tuple(step.draft.edits),
         elsewhere=step.draft.elsewhere,
         claims=(*parent.claims, parent.scope),

@@ -1,11 +1,14 @@
 """The search loop, on simulated programs with recorded noise and a simulated clock."""
 
+from dataclasses import replace
+
 import pytest
 
 from benchmarks.landscapes import KINDS, Program
 from benchmarks.loop import errors, options, scaled, switches
-from benchmarks.simulation import Machine, simulate
+from benchmarks.simulation import Machine, SimulatedTestbed, simulate
 from hotloop.tuning.domain import Choice, Dimension, DimensionShape, without
+from hotloop.tuning.engine.testbed import Traits
 from hotloop.tuning.searches.registry import SEARCHES
 
 QUIET = Machine(build=1.0, run=0.5, noise=0.1)
@@ -111,6 +114,30 @@ def test_a_setting_is_tried_again_after_the_source_has_changed():
 
     program = formula(speed, switch("flag", prior_gain=0.08), switch("nest", region="nest"))
     assert names(simulate(program, QUIET, options(0, 600.0)).point) == ["flag", "nest"]
+
+
+def test_a_source_change_that_pays_is_extended_and_gives_way_to_a_better_extension(monkeypatch):
+    def extend(testbed, choice):
+        testbed.extended.append(choice)
+        testbed.program.dimensions[0] = replace(nest, options=("on", "longer"), prior_gain=(0.03, 0.03))
+
+    def traits(testbed, choice):
+        return Traits(is_source=True, parent=Choice("nest", "on") if choice.option == "longer" else None)
+
+    monkeypatch.setattr(SimulatedTestbed, "extend", extend)
+    monkeypatch.setattr(SimulatedTestbed, "traits", traits)
+    nest = switch("nest", region="nest")
+    program = formula(lambda chosen: {None: 1.0, "on": 1.5, "longer": 1.8}[chosen.get("nest")], nest)
+    found = simulate(program, QUIET, options(0, 600.0))
+    assert found.testbed.extended == [("nest", "on"), ("nest", "longer")]
+    assert found.point == (("nest", "longer"),)
+
+
+def test_a_large_first_gain_needs_no_test_before_its_confirmation():
+    found = simulate(switches([0.7]), Machine(build=10, run=1, noise=0.1), options(0, 600.0))
+    ((at, first),) = found.promotions
+    assert first.own[first.point[0]].speedup == first.comparison.speedup
+    assert at < found.setup_seconds + 30
 
 
 def test_of_two_changes_that_tie_the_one_without_a_wrapper_is_kept():

@@ -248,7 +248,7 @@ class Builder:
     def _expect(self, original: Build) -> None:
         project = self._workspace.project
         self._products = frozenset(name for name, file in original.products.items() if file.is_elf)
-        if "MAKEFLAGS" not in {**os.environ, **project.env}:
+        if not {**os.environ, **project.env}.get("MAKEFLAGS"):
             self._make_jobs = min(usable_processors(), _MOST_MAKE_JOBS)
 
     def _build(self, recipe: Recipe, limit: float, reuse: bool, added_env: Mapping[str, str]) -> Build:

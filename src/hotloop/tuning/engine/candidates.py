@@ -47,7 +47,7 @@ class ScreenedChange:
 class Candidates:
     def __init__(self, testbed: Testbed, seed: int, threshold: float, *, proposes: bool) -> None:
         """Unless it `proposes` changes itself, it only takes apart the variant that it is told to `follow`."""
-        self._testbed, self._seed, self._threshold, self._proposes = testbed, seed, threshold, proposes
+        self._testbed, self._seed, self._threshold, self.proposes = testbed, seed, threshold, proposes
         self._readings: dict[Move, list[PairTiming]] = defaultdict(list)
         self._tried: Counter[str] = Counter()
         self._failed: set[Move] = set()
@@ -68,7 +68,7 @@ class Candidates:
         }
         for choice in filter(self._testbed.was_kept_before, moves.single_choices):
             self._prior_gains[choice] = max(self._prior_gains[choice], policy.KEPT_BEFORE_PRIOR_GAIN)
-        if self._proposes and moves.listing and len(moves.listing) <= policy.SMALL_DOMAIN:
+        if self.proposes and moves.listing and len(moves.listing) <= policy.SMALL_DOMAIN:
             self._groups |= {each: policy.GROUP_PRIOR_GAIN for each in moves.listing if each[1:]}
 
     def record(self, move: Move, reading: PairTiming) -> None:
@@ -106,11 +106,11 @@ class Candidates:
         """Every move that might still improve `base`. A clear one is ready to be tested."""
         self._base, self._noise, self._trials_left = base, noise, trials_left
         found: dict[Move, ScreenedChange] = {}
-        singles = [(it,) for it in self.moves.single_choices if self._proposes and it not in base.point]
+        singles = [(it,) for it in self.moves.single_choices if self.proposes and it not in base.point]
         for move in singles:
             if candidate := self._candidate(move):
                 found[move] = candidate
-        if self._proposes:
+        if self.proposes:
             self._add_groups(list(found.values()))
         failed = [move[0] for move in self._failed if len(move) == 1]
         for group, prior_gain in ((self._leader, None), *self._groups.items()):
@@ -136,6 +136,8 @@ class Candidates:
         readings = self._readings.get(move, [])
         siblings = self._tried[move[0].dimension] - bool(readings) if len(move) == 1 else 0
         prior, least = policy.prior(prior_gain, siblings, lost), self.bar(move)
+        if traits(move[0]).parent in displaced:
+            prior = policy.prior(prior_gain, 0, 0.0)
         if not readings:
             return ScreenedChange(move, prior, None, 0, least)
 

@@ -4,7 +4,7 @@ The loop (search_loop.py) does whichever of these promises the most gain per sec
 
 - screen some changes, by one timing each;
 - test a change that looks clearly faster, on fresh runs, until it has shown that it pays or cannot;
-- profile and read the hot code, to get source changes to screen.
+- profile and read the hot code, to get source changes to screen, and later longer ones on top of those that pay.
 
 It confirms the changes that passed now and then, and always keeps the time to confirm them at the end.
 Gains are logarithms of speed-ups. `noise` is the standard deviation of one timed gain.
@@ -58,6 +58,7 @@ KEPT_BEFORE_PRIOR_GAIN = 0.3
 GROUP_PRIOR_GAIN = 0.015
 READING_PRIOR_GAIN = 0.12
 """Of the source changes, before the source has been read."""
+_WORTH_EXTENDING = 0.05
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
 _WRAPPER_PENALTY = 0.02
@@ -100,6 +101,16 @@ def bar(threshold: float, needs_wrapper: bool) -> float:
 
 def seconds_to_read(build: float, run: float) -> float:
     return 0.7 * build + 2 * run + 8.0
+
+
+def least_share_to_analyse(spent: float, left: float) -> float:
+    """Of the run. The more of its time the analysis has `spent`, the hotter a further place must be."""
+    return (spent / max(left, 1e-3) - 0.15) / 4
+
+
+def is_time_to_extend(gain: float, build: float, run: float, left: float) -> bool:
+    """Whether to look for further steps on top of a kept source change with this gain of its own."""
+    return gain >= _WORTH_EXTENDING and left > 2 * (seconds_to_read(build, run) + seconds_to_test(run))
 
 
 # Screening

@@ -43,6 +43,7 @@ class SearchLoop:
         self._screener = ChangeScreener(testbed, timings, candidates, search, options.regions)
         self._promoter = Promoter(testbed, timings, candidates, self.standings)
         self._has_confirmed_untested = False
+        self._extended: Point = ()
         self.is_exhausted = False
         """It ended because nothing was left to try, and not for lack of time or trials."""
         self._screener.record(testbed.earlier(), {})
@@ -93,6 +94,8 @@ class SearchLoop:
             promoter.start_rechecks()
         candidates = [] if promoter.tests and jobs == 1 else self.candidates()
         left -= policy.seconds_to_test(testbed.run_seconds) if base.point else 0
+        if not promoter.tests and self._extend(left):
+            return True
         if not promoter.tests:
             screening = self._screener.plan(candidates, base, jobs, left)
             is_ready = (lambda it: it.is_clear) if screening.rounds else (lambda it: it.is_promising)
@@ -130,6 +133,22 @@ class SearchLoop:
 
     def _complete(self) -> None:
         self._testbed.complete()
+        self._read_domain()
+
+    def _extend(self, left: float) -> bool:
+        testbed, base = self._testbed, self.standings.base
+        for choice in without(base.point, self._extended) if self._candidates.proposes else ():
+            gain = math.log(base.own[choice].speedup.estimate)
+            is_time = policy.is_time_to_extend(gain, testbed.build_seconds, testbed.run_seconds, left)
+            if is_time and testbed.traits(choice).is_source and self._timings.trials_left > 1:
+                self._progress.step(f"looking for further steps after {testbed.title((choice,))}")
+                self._extended += (choice,)
+                testbed.extend(choice)
+                self._read_domain()
+                return True
+        return False
+
+    def _read_domain(self) -> None:
         self._candidates.read_domain()
         self._timings.builds.read_domain()
 

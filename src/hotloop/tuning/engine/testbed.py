@@ -65,6 +65,8 @@ class Traits:
     needs_wrapper: bool = False
     region: str = ""
     """The code by which it can be timed in place, if any."""
+    parent: Choice | None = None
+    """The source change that it goes on from. Its prior gain is then what it adds to that."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +124,9 @@ class Testbed(Protocol):
 
     def complete(self) -> None:
         """Profiles and reads the hot code, and adds its changes to the domain."""
+
+    def extend(self, choice: Choice) -> None:
+        """Adds to the domain the source changes that go on from this one."""
 
     def traits(self, choice: Choice) -> Traits: ...
 

@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from hotloop.errors import ProgramError
 from hotloop.lab.recipe import Recipe
@@ -14,7 +13,7 @@ from hotloop.lab.versions.timing import VersionTiming
 from hotloop.tuning.domain import Choice, without
 from hotloop.tuning.engine import policy
 from hotloop.tuning.engine.testbed import Round
-from hotloop.tuning.measurement.hot_nests import HotNest, find_nests, nest_lines
+from hotloop.tuning.measurement.hot_nests import find_nests, nest_lines
 from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 
 
@@ -39,17 +38,17 @@ class Switched:
 class InPlace:
     def __init__(self, candidates: CandidateSpaces) -> None:
         self._candidates = candidates
+        self.read_domain()
 
-    @cached_property
-    def _nests(self) -> list[HotNest]:
-        candidates = self._candidates
-        assert candidates.source
-        return find_nests(candidates.source.space, candidates.union.domain, candidates.profile)[:MOST_NESTS]
+    def read_domain(self) -> None:
+        source, domain = self._candidates.source, self._candidates.union.domain
+        self._nests = (
+            find_nests(source.space, domain, self._candidates.profile)[:MOST_NESTS] if source else []
+        )
 
     def region(self, choice: Choice) -> str:
         """Empty if it cannot be timed in place."""
-        nests = self._nests if self._candidates.source else ()
-        return next((nest.name for nest in nests if choice in nest.hopes), "")
+        return next((nest.name for nest in self._nests if choice in nest.hopes), "")
 
     def switched(self, held: Round) -> Switched:
         """The round's reference, with a version for each of its changes that lies within one nest."""

@@ -87,13 +87,20 @@ class ProjectTestbed:
 
     def complete(self) -> None:
         self.candidates.complete()
+        self._in_place.read_domain()
+
+    def extend(self, choice: Choice) -> None:
+        self.candidates.extend(choice)
+        self._in_place.read_domain()
 
     def traits(self, choice: Choice) -> Traits:
         return self._traits(choice)
 
     def _find_traits(self, choice: Choice) -> Traits:
-        if self.candidates.union.space_of(choice) is self.candidates.spaces.get("source"):
-            return Traits(is_source=True, region=self._in_place.region(choice))
+        source = self.candidates.source
+        if source and self.candidates.union.space_of(choice) is source.space:
+            region, parent = self._in_place.region(choice), source.space.parent_of(choice)
+            return Traits(is_source=True, region=region, parent=parent)
         recipe = self.candidates.union.realise((choice,))
         return Traits(
             is_knob=bool(recipe.knobs),

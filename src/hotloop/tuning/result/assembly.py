@@ -107,11 +107,12 @@ def _unconfirmed(bench: Bench, state: SearchState) -> Tuning:
     if not testbed or not loop:
         return too_short(project, budget, "The budget ended before any change could be tried.", needed)
     base, unsettled, trials = loop.standings.base, loop.standings.unsettled, testbed.journal
+    is_all_read = not ((source := testbed.candidates.source) and source.largest_skipped)
     if base.point:
         reason = f"{testbed.title(base.point)} looks about {math.exp(base.gain):.2f}× as fast, but was not confirmed."
     elif best := _looked_best(testbed, loop):
         reason = f"No change was shown to be faster. These looked best: {best}."
-    elif not loop.is_exhausted and trials.distinct < policy.REAL_SEARCH:
+    elif not (loop.is_exhausted and is_all_read) and trials.distinct < policy.REAL_SEARCH:
         reason = (
             f"None of the {trials.distinct} variants that were timed looked faster, but more are left to try."
         )

@@ -11,6 +11,7 @@ from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.profiling.profiler import SampledRun, profile_by_file, sample, with_hot_lines
 from hotloop.lab.progress import Progress
 from hotloop.results.modelling.screening import screened_out
+from hotloop.tuning.domain import Choice
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
 from hotloop.tuning.spaces.flags import flags_space
 from hotloop.tuning.spaces.knobs import KnobSpace
@@ -104,6 +105,13 @@ class CandidateSpaces:
         self.notes.remove(unread)
         if self._sampled and self.with_lines:
             self.explained = explain_in_passing(bench, self._sampled, self._progress)
+
+    def extend(self, choice: Choice) -> None:
+        """Adds source changes that go on from this one."""
+        assert self.source
+        self.source.extend(choice)
+        self.spaces["source"] = self.source.space
+        self.union = Union(list(self.spaces.values()))
 
     @property
     def profile(self) -> Profile:

@@ -1,7 +1,7 @@
 """The source changes that a build admits for its hot code."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from hotloop.lab.bench import Bench, Variant
@@ -10,7 +10,8 @@ from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
 from hotloop.source.ir.loops import SourceFile
-from hotloop.tuning.domain import Point
+from hotloop.tuning.domain import Choice, Point
+from hotloop.tuning.engine.policy import least_share_to_analyse
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
 from hotloop.tuning.spaces.source import SourcePolicy, SourceSpace, is_hot, source_space
 from hotloop.tuning.spaces.union import Union
@@ -35,9 +36,36 @@ class SourceChanges:
         self.notes: list[str] = []
         self.files: Sequence[SourceFile] = ()
         """The original's hot files, as they were read."""
-        self.space = self._offered(bench.original)
+        self._policy = SourcePolicy(
+            options.spaces & SOURCE_SPACES,
+            trust_tests=options.trust_tests,
+            proven_only=options.proven_only,
+            reorder=bench.project.check.states_tolerance,
+            allow_parallel=options.allow_parallel,
+            modernize=options.modernize,
+        )
+        self._extended: list[Choice] = []
+        self._began = bench.budget.spent
+        self.largest_skipped = 0.0
+        """The share of the run in the hottest place that there was no time to analyse."""
+        self.space = self._offered(bench.original, self._is_affordable)
+        if self.largest_skipped:
+            self.notes.append(
+                f"There was no time to analyse some places with up to {self.largest_skipped:.0%} of the run each."
+            )
 
-    def _offered(self, variant: Variant) -> SourceSpace:
+    def _is_affordable(self, share: float) -> bool:
+        budget = self._bench.budget
+        if share >= least_share_to_analyse(budget.spent - self._began, budget.left):
+            return True
+        self.largest_skipped = max(self.largest_skipped, share)
+        return False
+
+    def extend(self, choice: Choice) -> None:
+        self._extended.append(choice)
+        self.space = self.space.extended(choice, self._policy)
+
+    def _offered(self, variant: Variant, is_affordable: Callable[[float], bool]) -> SourceSpace:
         self._progress.step("reading the hot loops")
         options, profile = self._options, self._profile
         hot = hot_files(profile)
@@ -50,18 +78,9 @@ class SourceChanges:
         self.files = self.files or readings.files
         problems = (found for file in readings.files for found in file.diagnostics[:3])
         self.notes += dict.fromkeys(f"{found.file}:{found.line}: {found.message}" for found in problems)
-        policy = SourcePolicy(
-            options.spaces & SOURCE_SPACES,
-            trust_tests=options.trust_tests,
-            proven_only=options.proven_only,
-            reorder=self._bench.project.check.states_tolerance,
-            allow_parallel=options.allow_parallel,
-            modernize=options.modernize,
-        )
         unread = unread_sources(self._bench, variant, readings)
-        return source_space(
-            readings.files, readings.compilations, policy, profile.within if hot else None, unread
-        )
+        share = profile.within if hot else None
+        return source_space(readings.files, readings.compilations, self._policy, share, unread, is_affordable)
 
     def unsupported(self, point: Point, knobs: Mapping[str, str]) -> Point:
         """The point's source changes that may not be handed over. A knob can change what the source means."""
@@ -69,7 +88,10 @@ class SourceChanges:
         own = tuple(choice for choice in point if choice.dimension in names)
         if not (own and knobs):
             return ()
-        again, before = Union([self._offered(self._bench.build(Recipe(knobs=knobs)))]), Union([self.space])
+        space = self._offered(self._bench.build(Recipe(knobs=knobs)), lambda _share: True)
+        for parent in self._extended:
+            space = space.extended(parent, self._policy) if Union([space]).allows((parent,)) else space
+        again, before = Union([space]), Union([self.space])
         return tuple(
             it for it in own if not again.allows((it,)) or again.realise((it,)) != before.realise((it,))
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 
 from hotloop.lab.profiling.profile import Profile
@@ -14,8 +14,9 @@ from hotloop.results.tuning.changes import Change, Refusal
 from hotloop.results.tuning.result import LoopShare
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
+from hotloop.source.extension import extensions
 from hotloop.source.ir.expressions import Span
-from hotloop.source.ir.loops import SourceFile, placed_loops
+from hotloop.source.ir.loops import Loop, SourceFile, placed_loops, walk
 from hotloop.source.mutations import Mutation
 from hotloop.source.verification import faults_of
 from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Point
@@ -39,7 +40,7 @@ _FAMILIES = {
 """A loop has one dimension for each. The other kinds make up one more, for its whole nest."""
 _ON_REGIONS = "firstprivate", "masked"
 _SMALLER = 0.75
-_MOST_SMALLER = 3
+_MOST_SMALLER = _MOST_EXTENSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class SourceSpace:
     _share: Callable[[str, Span], float]
     _build_costs: Mapping[str, float]
     _faults: dict[Choice, str] = field(default_factory=dict)
+    _parents: Mapping[Mutation, Choice] = field(default_factory=dict)
 
     @cached_property
     def _groups(self) -> dict[str, dict[str, Mutation]]:
@@ -126,6 +128,20 @@ class SourceSpace:
     def describe(self, choices: Point) -> Sequence[Change]:
         return [change_of(it) for it in self.mutations(choices)]
 
+    def extended(self, choice: Choice, policy: SourcePolicy) -> SourceSpace:
+        """With the likeliest scripts that go on from this change, as further options of its dimension."""
+        known = {it.edits for it in self._offers.mutations}
+        longer = [
+            it
+            for it in extensions(self.mutations([choice])[0])
+            if it.edits not in known and policy.covers(it.kind, len(it.script)) and not policy.objection(it)
+        ][:_MOST_EXTENSIONS]
+        offers = replace(self._offers, mutations=(*self._offers.mutations, *longer))
+        return replace(self, _offers=offers, _parents={**self._parents, **dict.fromkeys(longer, choice)})
+
+    def parent_of(self, choice: Choice) -> Choice | None:
+        return self._parents.get(self.mutations([choice])[0])
+
     def smaller(self, choice: Choice) -> list[Choice]:
         """The most promising of the clearly shorter changes to the same nest, shortest first."""
         options = self._groups.get(choice.dimension, {})
@@ -174,8 +190,12 @@ def source_space(
     policy: SourcePolicy,
     share: Share | None,
     unread: Mapping[str, bytes] | None = None,
+    is_affordable: Callable[[float], bool] = lambda _share: True,
 ) -> SourceSpace:
-    """`files` has one reading for each compiler call. Without `share`, every loop counts as hot."""
+    """`files` has one reading for each compiler call. Without `share`, every loop counts as hot.
+
+    `is_affordable` is asked once about each hot place, file by file from the hottest.
+    """
     shares: dict[tuple[str, int, int], float] = {}
 
     def share_of(file: str, span: Span) -> float:
@@ -184,8 +204,17 @@ def source_space(
             shares[key] = share(*key) if share else 0.1
         return shares[key]
 
+    @cache
+    def is_wanted(file: str, span: Span) -> bool:
+        return share_of(file, span) >= HOT_SHARE and is_affordable(share_of(file, span))
+
+    def hottest_loop(source: SourceFile) -> float:
+        loops = (it.loop for it in placed_loops(source))
+        innermost = (it for it in loops if not any(isinstance(each, Loop) for each in walk(it.body)))
+        return max((share_of(source.file, it.span) for it in innermost), default=0.0)
+
     offers = offers_for(
-        files, compilations, policy, lambda file, span: share_of(file, span) >= HOT_SHARE, unread
+        sorted(files, key=hottest_loop, reverse=True), compilations, policy, is_wanted, unread
     )
     if not policy.modernize:
         offers = replace(offers, mutations=tuple(it for it in offers.mutations if it.kind != "masked"))

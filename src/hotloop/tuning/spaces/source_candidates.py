@@ -86,7 +86,7 @@ def offers_for(
     )
     mutations: list[Mutation] = []
     refusals: list[Refusal] = []
-    for file in sorted(by_file):
+    for file in by_file:
         found = find_mutations(program, file, allowances, partial(wanted, file), wanted)
         mutations += [it for it in found.mutations if policy.covers(it.kind, len(it.script))]
         refusals += [
