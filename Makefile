@@ -3,7 +3,7 @@ BIN = .venv/bin
 # The tests start hotloop hundreds of times, and each start would compile it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test long-test lint system-packages
+.PHONY: demo test long-test lint docs system-packages
 
 demo: .venv/installed
 	$(BIN)/hotloop tune examples/matmul --budget 1m
@@ -19,6 +19,10 @@ lint: .venv/test-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python docs/command_reference.py
+	$(BIN)/python -m benchmarks page
 
 system-packages:
 	@bash .ci/system-packages

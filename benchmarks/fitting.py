@@ -1,12 +1,12 @@
 """The fitter beside Extra-P: error at unmeasured points, false growth, intervals and processor time.
 
-    python benchmarks/fitting.py --extrap VENV/bin/python [--cases 60] [--seed 0] [--exponents any] [--shared 0.5]
-    python benchmarks/fitting.py --extrap VENV/bin/python MEASUREMENTS...
+    python -m benchmarks fitting --extrap VENV/bin/python
+    python -m benchmarks fitting --extrap VENV/bin/python --exponents any --shared 0.5 --cases 20
+    python -m benchmarks fitting --extrap VENV/bin/python --cases 14 MEASUREMENTS...
 
 Without files it fits seeded synthetic functions. With files it holds out the largest value of each parameter.
 """
 
-import argparse
 import json
 import math
 import random
@@ -19,10 +19,24 @@ from statistics import fmean, median
 
 from threadpoolctl import threadpool_limits
 
+from benchmarks.tables import ResultFile, Table
 from hotloop.modelling.fitting.fitter import fit_series
 from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.formats.reading import read_measurements
 
+TABLE = Table(
+    "Fitting",
+    "Beside Extra-P",
+    """Each pair of figures is hotloop's, then that of Extra-P 4.2.5 at its defaults. The synthetic functions
+are random sums and products over one to three parameters, with five values each and five runs a point at 1%, 5%
+and 10% noise. Their error is at four times the largest value of every parameter. The hard set draws from all of
+Extra-P's exponents, and adds an error that a point's runs share.
+
+For real measurements, the largest value of each parameter is held out in turn, for regions with at least 1% of
+the time.""",
+    "python -m benchmarks fitting",
+    key=("measurements",),
+)
 RANGES = ([4, 8, 16, 32, 64], [10, 20, 30, 40, 50], [32, 64, 128, 256, 512], [2, 4, 6, 8, 10])
 EXTRAP_POWERS = sorted({4 / 5, *(n / 4 for n in range(13)), *(n / 3 for n in range(9))})
 FACTORS = {
@@ -133,60 +147,50 @@ def error(done, side):
 
 def trials(cases, python):
     """Each case, followed by our answer and Extra-P's."""
-    peer = [theirs(python, cases)] if python else []
-    return list(zip(cases, map(ours, cases), *peer, strict=True))
+    return list(zip(cases, map(ours, cases), theirs(python, cases), strict=True))
 
 
-def print_row(label, done):
+def cells_of(label, done):
     growing, flat = [t for t in done if not t[0].is_constant], [t for t in done if t[0].is_constant]
-    sides = range(1, len(done[0]))
-    found = [
-        each
-        for case, got, *_ in growing
-        for each in zip(got["found"], case.truths, case.new_runs, strict=True)
-    ]
-    cells = [
-        label,
-        " / ".join(f"{error(growing, side):.2%}" for side in sides),
-        " / ".join(f"{fmean(not trial[side]['constant'] for trial in flat):.1%}" for side in sides if flat),
-        " / ".join(f"{1000 * fmean(trial[side]['seconds'] for trial in done):.1f}" for side in sides),
-        f"{fmean(each.low <= run <= each.high for each, _, runs in found for run in runs):.0%}",
-        f"{fmean(each.low <= truth <= each.high for each, truth, _ in found):.0%}",
-        f"{median(each.high / max(each.low, 1e-300) for each, _, _ in found):.2f}",
-    ]
-    print("|", " | ".join(cells), "|", flush=True)
+    found = [each for case, got, _ in growing for each in zip(got["found"], case.new_runs, strict=True)]
+    covered = fmean(each.low <= run <= each.high for each, runs in found for run in runs)
+    return {
+        "measurements": label,
+        "median error": " / ".join(f"{error(growing, side):.2%}" for side in (1, 2)),
+        "constants called growing": " / ".join(
+            f"{fmean(not trial[side]['constant'] for trial in flat):.1%}" for side in (1, 2) if flat
+        ),
+        "ms a model": " / ".join(
+            f"{1000 * fmean(trial[side]['seconds'] for trial in done):.1f}" for side in (1, 2)
+        ),
+        "new runs in hotloop's 95% interval": f"{covered:.0%}",
+    }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def synthetic_cases(arguments):
+    for count, noise in product((1, 2, 3), (0.01, 0.05, 0.1)):
+        chance = random.Random(f"{arguments.seed} {count} {noise}")
+        for is_constant in [False] * arguments.cases + [True] * (arguments.cases // 2):
+            yield synthetic(chance, count, noise, arguments, is_constant)
+
+
+def add_arguments(parser):
     parser.add_argument("files", nargs="*", type=Path)
-    parser.add_argument("--extrap", help="a Python that has Extra-P")
-    parser.add_argument("--cases", type=int, default=60, help="fits in a row, before constants are added")
+    parser.add_argument("--extrap", required=True, help="a Python that has Extra-P")
+    parser.add_argument("--cases", type=int, default=60, help="fits of each kind, before constants are added")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--exponents", choices=FACTORS, default="common")
     parser.add_argument(
         "--shared", type=float, default=0, help="error common to a point's runs, in units of the noise"
     )
-    arguments = parser.parse_args()
-    print(
-        "| ours / Extra-P | median error | constants missed | ms | new runs covered | truth covered | high/low |"
-    )
-    everything = []
-    for path in arguments.files:
+
+
+def run(given):
+    results, sets = ResultFile(given.results / "fitting.json", TABLE), {}
+    for path in given.files:
         cases = list(held_out(path))
-        if len(cases) > arguments.cases:
-            cases = random.Random(arguments.seed).sample(cases, arguments.cases)
-        everything += (done := trials(cases, arguments.extrap))
-        print_row(f"{path.stem}, {len(done)} fits", done)
-    for count, noise in () if arguments.files else product((1, 2, 3), (0.01, 0.05, 0.1)):
-        chance = random.Random(f"{arguments.seed} {count} {noise}")
-        cases = [synthetic(chance, count, noise, arguments, False) for _ in range(arguments.cases)]
-        constants = [synthetic(chance, count, noise, arguments, True) for _ in range(arguments.cases // 2)]
-        everything += (done := trials(cases + constants, arguments.extrap))
-        print_row(f"{count}, {noise:.0%}", done)
-    print_row("all", everything)
-
-
-if __name__ == "__main__":
+        sets[path.stem] = random.Random(given.seed).sample(cases, min(given.cases, len(cases)))
+    label = "synthetic, hard" if given.exponents == "any" else "synthetic"
     with threadpool_limits(1):
-        main()
+        for name, cases in (sets or {label: list(synthetic_cases(given))}).items():
+            results.add(cells_of(name, trials(cases, given.extrap)))

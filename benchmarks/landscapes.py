@@ -232,16 +232,6 @@ def races(search: Search, landscape: Landscape, seed: int, batch: int = 5) -> It
         yield points
 
 
-def speedups_after(search: Search, landscape: Landscape, seed: int, marks: Sequence[int]) -> list[float]:
-    """The true speedup of the search's first choice after each of these numbers of trials."""
-    found, trials, running = [], 0, races(search, landscape, seed)
-    for mark in marks:
-        while trials < mark and (points := next(running, None)):
-            trials += len(points)
-        found.append(true_speedup(search, landscape))
-    return found
-
-
 def true_speedup(search: Search, landscape: Landscape) -> float:
     """Of the point that the search puts first. Confirmation would turn down a loss, so that counts as 1."""
     return max([1.0, *(landscape.speedup(point) or 1.0 for point in search.ranked()[:1])])

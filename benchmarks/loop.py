@@ -1,8 +1,8 @@
 """The search loop on simulated programs, with recorded noise: its errors, its gains, and its use of many jobs.
 
-python -m benchmarks.loop errors --seeds 1000
-python -m benchmarks.loop gains --seeds 20
-python -m benchmarks.loop jobs --seeds 10
+python -m benchmarks loop errors --seeds 1000
+python -m benchmarks loop gains --seeds 20
+python -m benchmarks loop jobs --seeds 4
 """
 
 import argparse
@@ -10,15 +10,46 @@ import random
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 from benchmarks.landscapes import KINDS, Program
 from benchmarks.simulation import Machine, simulate
+from benchmarks.tables import ResultFile, Table
 from hotloop.tuning.domain import Dimension, DimensionShape
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.searches.protocol import SearchSettings
 
 _JOBS = (1, 4, 16, 64)
 _AMPLE = 7200.0
+ERRORS = Table(
+    "The search",
+    "False gains",
+    """The real search runs on a simulated clock, with noise that was recorded on a shared two-core virtual
+machine, or 0.4 of it. In that recording the ratio of two plain runs varies by 17%. A program has 20 changes, a
+build takes 2 s and a run 0.5 s, and the budget is one minute or five. Races flatter every run-time setting by
+5%.""",
+    "python -m benchmarks loop errors",
+    key=("true gains",),
+)
+GAINS = Table(
+    "The search",
+    "Gains on simulated programs",
+    """The real search runs on a simulated clock, with half the recorded noise. The programs' gains overlap,
+hotloop's estimates of them are far off, and some changes fail. The search's constants were chosen on these
+programs.""",
+    "python -m benchmarks loop gains",
+    key=("program", "budget"),
+)
+JOBS = Table(
+    "The search",
+    "Many jobs",
+    """The real search runs on a simulated clock until nothing is left to try. The programs have 30 settings and
+12 hot nests, a build takes 5 s and a run 1 s. "Search" leaves out setting up and confirming, which one job does
+alone. Each change that is kept starts another step, in which every job must first build the variant that it
+compares with. That limits what more jobs gain.""",
+    "python -m benchmarks loop jobs",
+    key=("jobs",),
+)
 
 
 def options(seed: int, budget: float | None, **more: object) -> TuneOptions:
@@ -65,28 +96,35 @@ def errors(seeds: int) -> Errors:
     return Errors(seeds, false_gains, results, with_idle_change, covered)
 
 
-def _print_errors(seeds: int) -> None:
+def _measure_errors(results: ResultFile, seeds: int) -> None:
     found = errors(seeds)
-    print(f"{found.false_gains} of {seeds} searches over idle changes ended `faster`.")
-    print(
-        f"Of {found.results} results with three useful changes among 20, {found.with_idle_change} hold an idle one,"
+    results.add({"true gains": "none", "searches": str(seeds), "end `faster`": str(found.false_gains)})
+    results.add(
+        {
+            "true gains": "35%, 13% and 5%",
+            "searches": str(seeds),
+            "end `faster`": str(found.results),
+            "results with a change that does nothing": str(found.with_idle_change),
+            "intervals that hold the true gain": str(found.covered),
+        }
     )
-    print(f"and the interval of {found.covered} holds the true gain.")
 
 
-def _print_gains(seeds: int) -> None:
-    print("| program | budget | true speed-up | changes | results with an idle change |\n|" + " --- |" * 5)
-    for kind in ("flags", "kernel", "application", "knobs"):
-        for budget in (60.0, 300.0):
-            runs = [
-                simulate(KINDS[kind](seed), Machine(noise=0.5), options(seed, budget))
-                for seed in range(seeds)
-            ]
-            speedup = statistics.geometric_mean(run.speedup for run in runs)
-            changes = statistics.fmean(len(run.point) for run in runs)
-            print(
-                f"| {kind} | {budget:g} s | {speedup:.2f} | {changes:.1f} | {sum(bool(it.idle) for it in runs)} |"
-            )
+def _measure_gains(results: ResultFile, seeds: int) -> None:
+    for kind, budget in product(("flags", "kernel", "application", "knobs"), (60.0, 300.0)):
+        runs = [
+            simulate(KINDS[kind](seed), Machine(noise=0.5), options(seed, budget)) for seed in range(seeds)
+        ]
+        results.add(
+            {
+                "program": kind,
+                "budget": f"{budget:g} s",
+                "searches": str(seeds),
+                "true speed-up": f"{statistics.geometric_mean(it.speedup for it in runs):.2f}",
+                "changes": f"{statistics.fmean(len(it.point) for it in runs):.1f}",
+                "results with a change that does nothing": str(sum(bool(it.idle) for it in runs)),
+            }
+        )
 
 
 @dataclass(frozen=True)
@@ -111,20 +149,35 @@ def scaled(jobs: int, seeds: int, kind: str = "application") -> Scaled:
     return Scaled(*map(statistics.geometric_mean, zip(*rows, strict=True)))
 
 
-def _print_jobs(seeds: int) -> None:
-    print("| jobs | search | times as fast | whole command | true speed-up |\n|" + " --- |" * 5)
+def _measure_jobs(results: ResultFile, seeds: int) -> None:
     alone = None
     for jobs in _JOBS:
         found = scaled(jobs, seeds)
         alone = alone or found.searching
-        cells = f"{found.searching:.0f} s | {alone / found.searching:.1f} | {found.in_all:.0f} s | {found.speedup:.2f}"
-        print(f"| {jobs} | {cells} |", flush=True)
+        results.add(
+            {
+                "jobs": str(jobs),
+                "searches": str(seeds),
+                "search": f"{found.searching:.0f} s",
+                "times as fast": f"{alone / found.searching:.1f}",
+                "whole command": f"{found.in_all:.0f} s",
+                "true speed-up": f"{found.speedup:.2f}",
+            }
+        )
 
 
-if __name__ == "__main__":
-    experiments = {"errors": _print_errors, "gains": _print_gains, "jobs": _print_jobs}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("experiment", choices=experiments)
+_EXPERIMENTS = {
+    "errors": (ERRORS, _measure_errors),
+    "gains": (GAINS, _measure_gains),
+    "jobs": (JOBS, _measure_jobs),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("experiment", choices=_EXPERIMENTS)
     parser.add_argument("--seeds", type=int, default=20)
-    arguments = parser.parse_args()
-    experiments[arguments.experiment](arguments.seeds)
+
+
+def run(given: argparse.Namespace) -> None:
+    table, measure = _EXPERIMENTS[given.experiment]
+    measure(ResultFile(given.results / f"loop-{given.experiment}.json", table), given.seeds)

@@ -1,10 +1,11 @@
 """Records how the run time of one program varies on this machine, and replays it for simulations.
 
-    python benchmarks/noise.py      # replaces noise.json, in about a minute
+    python -m benchmarks noise     # replaces noise.json, in about a minute
 
 The recording in noise.json is of a 0.11 s stencil on a shared two-core virtual machine at a load of 1 to 2.
 """
 
+import argparse
 import json
 import random
 import shutil
@@ -50,7 +51,11 @@ class Replay:
         return [drift * (one / other) ** (self._scale / 2**0.5) for one, other in pairs]
 
 
-def main() -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none of its own."""
+
+
+def run(given: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         shutil.copy(Path(__file__).with_name("programs") / "stencil.c", folder)
@@ -63,7 +68,3 @@ def main() -> None:
         plain = [pair(RoundSettings(Method.PLAIN)) for _ in range(140)]
         raced = [pair(RoundSettings(Method.RACE, first=number % 2)) for number in range(80)]
     RECORDING.write_text(json.dumps({"plain": plain, "raced": raced}) + "\n")
-
-
-if __name__ == "__main__":
-    main()

@@ -15,7 +15,7 @@ from opentuner.measurement.interface import DefaultMeasurementInterface
 def main() -> None:
     channel, sys.stdout = sys.stdout, sys.stderr
     dimensions = json.loads(input())
-    random.seed(int(sys.argv[1]))
+    random.seed(0)
     manipulator = opentuner.ConfigurationManipulator()
     # OpenTuner reads a / in a name as a path into nested settings.
     names = {f"p{number}": name for number, name in enumerate(dimensions)}

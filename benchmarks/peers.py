@@ -1,12 +1,11 @@
-"""OpenTuner and random search, given hotloop's own flags, run-time settings, builds and output check.
+"""OpenTuner, given hotloop's own flags, run-time settings, builds and output check.
 
-They time each variant by one plain run and keep the fastest, as OpenTuner's examples do. Their clock counts
-the original's build, but not the learning of its output, and they need no time to confirm.
+It times each variant by one plain run and keeps the fastest, as OpenTuner's examples do. Its clock counts
+the original's build, but not the learning of its output, and it needs no time to confirm.
 """
 
 import json
 import math
-import random
 import subprocess
 import tempfile
 from collections.abc import Generator
@@ -29,24 +28,17 @@ Asker = Generator[dict[str, str], float, None]
 
 
 @dataclass(frozen=True)
-class Step:
-    at: float
-    choices: Point
-    seconds: float | None
+class PeerResult:
+    best: Point
+    trials: int
 
 
 def peer_space(bench: Bench) -> Union:
     return CandidateSpaces(bench, TuneOptions(spaces=frozenset({"flags", "runtime"})), SILENT).union
 
 
-def at_random(dimensions: dict[str, tuple[str, ...]], seed: int) -> Asker:
-    chance = random.Random(seed)
-    while True:
-        yield {name: chance.choice(("", *options)) for name, options in dimensions.items()}
-
-
-def from_opentuner(dimensions: dict[str, tuple[str, ...]], seed: int, python: str) -> Asker:
-    command = [python, str(Path(__file__).resolve().with_name("opentuner_asker.py")), str(seed)]
+def _opentuner(dimensions: dict[str, tuple[str, ...]], python: str) -> Asker:
+    command = [python, str(Path(__file__).resolve().with_name("opentuner_asker.py"))]
     with (
         tempfile.TemporaryDirectory() as scratch,  # it writes a log where it runs
         subprocess.Popen(
@@ -72,40 +64,30 @@ def _without_conflicts(union: Union, options: dict[str, str]) -> Point:
     return point(kept)
 
 
-def search(bench: Bench, union: Union, tool: str, seconds: float, seed: int, python: str) -> list[Step]:
+def search(bench: Bench, union: Union, seconds: float, python: str) -> PeerResult:
     project, budget = bench.project, bench.budget
     workload = Workload(bench, first_run(bench, project.run, project.where("run")))
     bench.run_seconds = workload.seconds
-    dimensions = {dimension.name: dimension.options for dimension in union.domain.dimensions}
-    asker = at_random(dimensions, seed) if tool == "random" else from_opentuner(dimensions, seed, python)
+    asker = _opentuner({it.name: it.options for it in union.domain.dimensions}, python)
 
-    def timed(choices: Point) -> float | None:
+    def timed(choices: Point) -> float:
         try:
             variant = bench.build(union.realise(choices))
         except ProgramError:
-            return None
+            return math.inf
         [result] = workload.time_round([variant], by=Method.PLAIN, patient=True)
-        return result.seconds if result.outcome is Outcome.TIMED else None
+        return result.seconds if result.outcome is Outcome.TIMED else math.inf
 
-    began = budget.spent - bench.original.build.seconds
-    budget.seconds = began + seconds
-    steps = []
+    trials, options = [(timed(()), ())], next(asker)
+    budget.seconds = budget.spent - bench.original.build.seconds + seconds
     try:
-        steps.append(Step(0.0, (), timed(())))
-        options = next(asker)
         while budget.left > 0:
             choices = _without_conflicts(union, options)
-            took = timed(choices)
-            steps.append(Step(budget.spent - began, choices, took))
-            options = asker.send(took or math.inf)
+            trials.append((timed(choices), choices))
+            options = asker.send(trials[-1][0])
     except (OutOfTime, StopIteration):
         pass
     finally:
         asker.close()
         budget.seconds = math.inf
-    return steps
-
-
-def best_after(steps: list[Step], seconds: float) -> Point:
-    timed = [step for step in steps if step.at <= seconds and step.seconds]
-    return min(timed, key=lambda step: step.seconds).choices if timed else ()
+    return PeerResult(min(trials)[1], len(trials) - 1)

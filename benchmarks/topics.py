@@ -1,6 +1,6 @@
 """Validates the topic model on a folder of codes, and rebuilds the shipped term weights from it.
 
-    python benchmarks/topics.py FOLDER [--write]
+    python -m benchmarks topics FOLDER [--write]
 
 FOLDER holds one subfolder a code, and codes.csv with the columns name (the subfolder), field and family.
 Codes that share source name the same family, and are left out together. Further columns are kept as credit.
@@ -9,13 +9,22 @@ Codes that share source name the same family, and are left out together. Further
 import argparse
 import csv
 import shutil
-from collections import Counter
 from pathlib import Path
 
+from benchmarks.tables import ResultFile, Table
 from hotloop.surveying.topics import space
 from hotloop.surveying.topics.ranking import SHIPPED
 from hotloop.surveying.topics.words import count_words, sample
 
+TABLE = Table(
+    "Surveys",
+    "Topics",
+    """One known code is left out at a time, with any that share its source, and the model is fitted again. It
+counts as right if the nearest code is in its field. The fields are model-labelled. The weights of terms were
+redesigned after a first trial on these codes.""",
+    "python -m benchmarks topics",
+    key=("codes",),
+)
 SUFFIXES = {".c", ".h", ".cc", ".cpp", ".cxx", ".hpp", ".hh", ".hxx"}
 SUFFIXES |= {".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08", ".fpp"}
 
@@ -27,36 +36,36 @@ def read_code(folder: Path, field: str) -> space.KnownCode:
     return space.KnownCode(folder.name, field, count_words(sample(paths)))
 
 
-def validate(codes: list[space.KnownCode], families: list[str]) -> None:
+def validate(codes: list[space.KnownCode], families: list[str]) -> int:
     """Terms, weights and axes are all fitted again without the code that is asked about."""
-    right: Counter[str] = Counter()
+    right = 0
     for code, family in zip(codes, families, strict=True):
         others = [other for other, its in zip(codes, families, strict=True) if its != family]
         nearest = space.fit(others).rank(code.words)[0]
         if nearest.field == code.field:
-            right[code.field] += 1
+            right += 1
         else:
             print(f"wrong: {code.name} ({code.field}) is nearest {nearest.application} ({nearest.field})")
-    fields = Counter(code.field for code in codes)
-    for field, count in fields.items():
-        print(f"{right[field]} of {count}  {field}")
-    print(f"{right.total()} of {len(codes)} codes in {len(fields)} fields: {right.total() / len(codes):.1%}")
+    return right
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--write", action="store_true", help="replace the shipped weights and their sources")
-    arguments = parser.parse_args()
-    listing = arguments.folder / "codes.csv"
+
+
+def run(given: argparse.Namespace) -> None:
+    listing = given.folder / "codes.csv"
     with listing.open(encoding="utf-8-sig", newline="") as stream:
         rows = list(csv.DictReader(stream))
-    codes = [read_code(arguments.folder / row["name"], row["field"]) for row in rows]
-    validate(codes, [row.get("family") or row["name"] for row in rows])
-    if arguments.write:
+    codes = [read_code(given.folder / row["name"], row["field"]) for row in rows]
+    right = validate(codes, [row.get("family") or row["name"] for row in rows])
+    cells = {
+        "codes": str(len(codes)),
+        "fields": str(len({code.field for code in codes})),
+        "right": str(right),
+    }
+    ResultFile(given.results / "topics.json", TABLE).add(cells)
+    if given.write:
         space.save(SHIPPED, space.fit(codes))
         shutil.copyfile(listing, SHIPPED.with_name("sources.csv"))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,248 +1,232 @@
-"""Tunes any folders that hold a hotloop.yaml, re-measures each result, and compares with other tuners.
+"""Tunes programs with hotloop or with another tuner, and times each result by plain runs.
 
-    python benchmarks/tune.py --out results FOLDER...
-    python benchmarks/tune.py --out results --existing FOLDER...
-    python benchmarks/tune.py --out results --budgets 30s,5m --tools hotloop,opentuner,random \\
-        --opentuner /path/to/venv/bin/python FOLDER...
-    python benchmarks/tune.py --out passes --budgets 3m --seeds 8 \\
-        --tune-options='--space passes --search genetic' examples/subset-sum
+    python -m benchmarks tune --work DIR --budget 5m FOLDER:NAME:INPUT...
+    python -m benchmarks tune --work DIR --budget 5m --options='--rtol 1e-9' FOLDER:NAME:INPUT...
+    python -m benchmarks tune --work DIR --budget 5m --python OTHER/bin/python FOLDER:NAME:INPUT...
+    python -m benchmarks tune --work DIR --budget 5m --opentuner VENV/bin/python FOLDER:NAME:INPUT...
+    python -m benchmarks tune --work DIR --rival 'Polly:make CC="clang -mllvm -polly"' FOLDER:NAME:INPUT...
 
-Each finished step is a file under --out, so the same command goes on where it stopped. With no folder it
-only prints the tables.
+The folders are only read. A row that the result file has is not measured again, and each finished step of a row is
+kept under --work. So the same command goes on where it stopped.
 """
 
 import argparse
 import json
 import shlex
-import statistics
+import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-import peers
-from remeasure import Measured, recipe_handed_over, remeasure, summarise
-
-from hotloop.errors import HotloopError, InputError
+from benchmarks import peers, plain_runs
+from benchmarks.subjects import Subject, add_subjects, for_each
+from benchmarks.tables import Cells, Origin, Ratio, ResultFile, Table, commit_of, here_and_now
+from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import open_bench
 from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.results.storage import documents
-from hotloop.results.tuning.result import Tuning, load_tuning, stored_tunings
+from hotloop.results.tuning.result import load_tuning, stored_tunings
 
-TOOLS = ("hotloop", "opentuner", "random")
+Step = TypeVar("Step")
+TABLE = Table(
+    "Tuning",
+    "Real programs",
+    """Each row is one search on a fresh copy, against the program's own optimised build. The budget covers the
+whole command, the first build included. Without `--rtol`, every result keeps every bit of the output.
 
+"Confirmed" is the speed-up that `tune` reported. The last three columns are from further plain runs in
+alternating order, timed by the benchmark itself. "Plain runs" is the whole result, and "patch alone" only its
+source changes. For "after apply", the result was applied, `.hotloop` deleted and the folder moved, and the
+program was then built and run without hotloop. Where nothing was handed over, a speed-up counts as 1.
 
-@dataclass(frozen=True)
-class Entry:
-    program: str
-    tool: str
-    budget: float
-    seed: int
-    trials: int
-    changes: tuple[str, ...]
-    tuning: Tuning | None = None
-    measured: Measured | None = None
-
-    @property
-    def is_confirmed(self) -> bool:
-        return self.tuning is not None and self.tuning.verdict == "faster"
-
-    @property
-    def is_contradicted(self) -> bool:
-        """The plain runs' interval lies wholly below that of a confirmed gain."""
-        return self.is_confirmed and self.measured.high < self.tuning.speedup.low
+OpenTuner's default search gets hotloop's compiler flags, run-time settings, builds and output check. It times
+each variant once, keeps the fastest, and spends none of its budget on confirming.""",
+    "python -m benchmarks tune",
+    key=("program", "input", "tuner", "budget", "options"),
+    means_by=("tuner", "budget", "options"),
+)
+NO_CHANGE = Ratio(1.0)
 
 
 @dataclass(frozen=True)
-class PeerSearch:
-    steps: list[peers.Step]
+class Measured:
+    cells: Cells
+    details: dict[str, object] = field(default_factory=dict)
 
 
-def _path(out: Path, program: str, tool: str, budget: float, seed: int) -> Path:
-    return out / f"{program}.{tool}.{budget:g}s.{seed}.entry.json"
+@dataclass(frozen=True)
+class Attempt:
+    """The work on one row, in a folder of its own."""
+
+    subject: Subject
+    place: Path
+    given: argparse.Namespace
+
+    def once(self, name: str, kind: type[Step], work: Callable[[], Step]) -> Step:
+        path = self.place / f"{name}.json"
+        if not path.exists():
+            documents.save(path, "benchmark-step", 1, work())
+        return documents.load(path, "benchmark-step", 1, kind)
+
+    def fresh_copy(self, name: str) -> Path:
+        return self.subject.copy_to(self.place / name)
+
+    def hotloop(self, *arguments: str) -> dict:
+        """What it says on the way goes to a log beside the copies."""
+        with (self.place / "hotloop.log").open("a") as log:
+            command = [self.given.python or sys.executable, "-m", "hotloop", *arguments, "--json"]
+            folder = self.subject.folder_in(self.place / "tuned")
+            done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=log)
+        if done.returncode:
+            said = json.loads(done.stdout or "{}").get("error", {}).get("message", f"see {log.name}")
+            raise ProgramError(f"hotloop {arguments[0]} failed: {said}")
+        return json.loads(done.stdout)
+
+    def against_the_original(self, other: plain_runs.Timed) -> Ratio:
+        project = load_project(self.subject.folder)
+        original = plain_runs.built_by_shell(project, self.fresh_copy("original"), project.whole_build, {})
+        return plain_runs.speedups(original, [other], self.given.pairs)[0]
 
 
-def _load(path: Path) -> Entry:
-    return documents.load(path, "benchmark-entry", 1, Entry)
+def _search(attempt: Attempt) -> Measured:
+    folder, given = attempt.fresh_copy("tuned"), attempt.given
+    attempt.hotloop("tune", "--no-evidence", "--budget", given.budget, *shlex.split(given.options))
+    tuning = load_tuning(stored_tunings(folder)[-1])
+    is_faster, speedup = tuning.verdict == "faster", tuning.speedup
+    confirmed = Ratio(*(round(it, 4) for it in (speedup.estimate, speedup.low, speedup.high)))
+    changes = [change.title for change in tuning.changes] if is_faster else []
+    return Measured(
+        {
+            "verdict": tuning.verdict,
+            "confirmed": confirmed if is_faster else NO_CHANGE,
+            "changes": str(len(changes)),
+        },
+        {"changes": changes, "trials": tuning.trials.new, "seconds": round(tuning.seconds.total)},
+    )
 
 
-def _save(path: Path, entry: Entry) -> None:
-    documents.save(path, "benchmark-entry", 1, entry)
-
-
-def _tune(folder: Path, budget: float, seed: int, options: str, python: str) -> Tuning:
-    command = [python, "-m", "hotloop", "tune", str(folder), "--json", "--fresh", "--no-evidence"]
-    command += ["--budget", f"{budget:g}s", "--seed", str(seed), *shlex.split(options)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    if done.returncode:
-        raise InputError(
-            json.loads(done.stdout)["error"]["message"] if done.stdout else "hotloop tune failed"
-        )
-    return _latest(folder)
-
-
-def _latest(folder: Path) -> Tuning:
-    if not (stored := stored_tunings(folder)):
-        raise InputError("there is no result to re-measure: run `hotloop tune` there first")
-    return load_tuning(stored[-1])
-
-
-def with_hotloop(folder: Path, budget: float, seed: int, given: argparse.Namespace) -> None:
-    existing = _latest(folder) if given.existing else None
-    budget = round(existing.seconds.budget or existing.seconds.total) if existing else budget
-    path = _path(given.out, folder.name, "hotloop", budget, seed)
-    if not path.exists() or (existing and _load(path).tuning != existing):
-        tuning = existing or _tune(folder, budget, seed, given.tune_options, given.python)
-        changes = tuple(change.title for change in tuning.changes)
-        _save(path, Entry(folder.name, "hotloop", budget, seed, tuning.trials.new, changes, tuning))
-    entry = _load(path)
-    if entry.measured or given.no_remeasure:
-        return
-    measured = Measured()
-    if entry.is_confirmed:
-        with open_bench(load_project(folder)) as bench:
-            measured = remeasure(bench, recipe_handed_over(bench, entry.tuning), given.precision, given.limit)
-    _save(path, replace(entry, measured=measured))
-
-
-def with_peer(folder: Path, tool: str, seed: int, given: argparse.Namespace) -> None:
-    """One search for the longest budget. Its best so far stands for each shorter one."""
-    paths = {budget: _path(given.out, folder.name, tool, budget, seed) for budget in given.budgets}
-    if all(path.exists() for path in paths.values()):
-        return
-    longest = max(given.budgets)
-    log = given.out / f"{folder.name}.{tool}.{longest:g}s.{seed}.steps.json"
+def _rebuilt(attempt: Attempt) -> Measured:
+    folder = attempt.subject.folder_in(attempt.place / "tuned")
+    tuning = load_tuning(stored_tunings(folder)[-1])
     with open_bench(load_project(folder)) as bench:
-        union = peers.peer_space(bench)
-        if not log.exists():
-            steps = peers.search(bench, union, tool, longest, seed, given.opentuner)
-            documents.save(log, "benchmark-steps", 1, PeerSearch(steps))
-        steps = documents.load(log, "benchmark-steps", 1, PeerSearch).steps
-        known: dict[peers.Point, Measured] = {}
-        for budget, path in paths.items():
-            if not path.exists():
-                best = peers.best_after(steps, budget)
-                if best not in known:
-                    known[best] = remeasure(bench, union.realise(best), given.precision, given.limit)
-                trials = sum(0 < step.at <= budget for step in steps)
-                changes = tuple(choice.option for choice in best)
-                _save(path, Entry(folder.name, tool, budget, seed, trials, changes, None, known[best]))
+        original = plain_runs.built_by_hotloop(bench, bench.original.recipe)
+        _, bench.run_seconds = original()
+        whole, patch = plain_runs.whole_result(bench, tuning), plain_runs.patch_alone(bench, tuning)
+        recipes = [whole, patch] if tuning.patch and patch != whole else [whole]
+        builds = [plain_runs.built_by_hotloop(bench, recipe) for recipe in recipes]
+        found = plain_runs.speedups(original, builds, attempt.given.pairs)
+    return Measured({"plain runs": found[0], "patch alone": found[-1] if tuning.patch else NO_CHANGE})
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (head, ["---"] * len(head), *rows)
-    return "\n".join(
-        f"| {' | '.join(str(cell).replace('|', chr(92) + '|') for cell in line)} |" for line in lines
+def _applied(attempt: Attempt) -> Measured:
+    applied = attempt.hotloop("apply")
+    return Measured({}, {"knobs": applied["knobs"], **(applied["delivery"] or {})})
+
+
+def _kept(attempt: Attempt) -> Measured:
+    applied = attempt.once("applied", Measured, partial(_applied, attempt)).details
+    tuned, moved = attempt.place / "tuned", attempt.place / "moved-elsewhere"
+    if tuned.exists():
+        tuned.rename(moved)
+    folder, project = attempt.subject.folder_in(moved), load_project(attempt.subject.folder)
+    if (folder / ".hotloop").exists():
+        shutil.rmtree(attempt.place / "results", ignore_errors=True)
+        shutil.copytree(folder / ".hotloop" / "results", attempt.place / "results")
+        shutil.rmtree(folder / ".hotloop")
+    build = applied.get("build") or project.whole_build
+    kept = plain_runs.built_by_shell(project, folder, build, applied["knobs"], applied.get("env_file"))
+    return Measured({"after apply": attempt.against_the_original(kept)})
+
+
+def _by_hotloop(attempt: Attempt) -> Measured:
+    """Another hotloop's `apply` is not tried."""
+    found = attempt.once("search", Measured, partial(_search, attempt))
+    timed: Cells = dict.fromkeys(("plain runs", "patch alone", "after apply"), NO_CHANGE)
+    if found.cells["verdict"] == "faster":
+        timed |= attempt.once("rebuilt", Measured, partial(_rebuilt, attempt)).cells
+        if not attempt.given.python:
+            timed |= attempt.once("kept", Measured, partial(_kept, attempt)).cells
+    if attempt.given.python:
+        del timed["after apply"]
+    return Measured(found.cells | timed, found.details)
+
+
+def _by_opentuner(attempt: Attempt) -> Measured:
+    given = attempt.given
+    with open_bench(load_project(attempt.fresh_copy("tuned"))) as bench:
+        space = peers.peer_space(bench)
+        search = partial(peers.search, bench, space, parse_duration(given.budget), given.opentuner)
+        found, speedup = attempt.once("search", peers.PeerResult, search), NO_CHANGE
+        if found.best:
+            original = plain_runs.built_by_hotloop(bench, bench.original.recipe)
+            _, bench.run_seconds = original()
+            best = plain_runs.built_by_hotloop(bench, space.realise(found.best))
+            (speedup,) = plain_runs.speedups(original, [best], given.pairs)
+    changes = [choice.option for choice in found.best]
+    return Measured(
+        {"changes": str(len(changes)), "plain runs": speedup}, {"changes": changes, "trials": found.trials}
     )
 
 
-def _interval(speedup: Measured) -> str:
-    return f"{speedup.estimate:.3f} ({speedup.low:.3f} to {speedup.high:.3f})"
+def _by_rival(attempt: Attempt) -> Measured:
+    project, build = load_project(attempt.subject.folder), attempt.given.rival.partition(":")[2]
+    rival = plain_runs.built_by_shell(project, attempt.fresh_copy("rival"), build, {})
+    return Measured({"plain runs": attempt.against_the_original(rival)})
 
 
-def _remark(entry: Entry, precision: float) -> str:
-    if not entry.measured or not entry.measured.pairs:
-        return "" if entry.measured else "not yet"
-    wide = "" if entry.measured.is_within(precision) else f", not within {precision:.0%}"
-    contradicted = ", CONTRADICTS the verdict" if entry.is_contradicted else ""
-    return f"{_interval(entry.measured)}, {entry.measured.pairs} pairs{wide}{contradicted}"
+def _tuner(given: argparse.Namespace) -> tuple[Cells, Callable[[Attempt], Measured]]:
+    if given.rival:
+        return {"tuner": given.rival.partition(":")[0], "budget": "", "options": ""}, _by_rival
+    if given.opentuner:
+        return {"tuner": "OpenTuner", "budget": given.budget, "options": ""}, _by_opentuner
+    name = f"hotloop at {commit_of(given.python)}" if given.python else "hotloop"
+    return {"tuner": name, "budget": given.budget, "options": given.options}, _by_hotloop
 
 
-def tables(entries: Sequence[Entry], precision: float) -> str:
-    own = [entry for entry in entries if entry.tuning]
-    head = ("program", "budget", "seed", "trials", "verdict", "by tune", "by plain runs", "changes")
-    rows = [
-        (
-            *(entry.program, f"{entry.budget:g} s", entry.seed, entry.trials, entry.tuning.verdict),
-            *(_interval(entry.tuning.speedup), _remark(entry, precision), "; ".join(entry.changes)),
-        )
-        for entry in own
-    ]
-    parts = ["## hotloop's verdicts", _table(head, rows)]
-    for budget in sorted({entry.budget for entry in own}):
-        runs = [entry for entry in own if entry.budget == budget]
-        mean = statistics.geometric_mean(e.tuning.speedup.estimate if e.is_confirmed else 1.0 for e in runs)
-        parts.append(
-            f"In {budget:g} s: {sum(e.is_confirmed for e in runs)} of {len(runs)} confirmed, "
-            f"{sum(e.is_contradicted for e in runs if e.measured)} contradicted; "
-            f"geometric mean by tune {mean:.3f}; median of {statistics.median(len(e.changes) for e in runs):g} changes."
-        )
-    return "\n\n".join((*parts, "## Gain against time spent, by plain runs", _gain_against_time(entries)))
+def _measure(given: argparse.Namespace, subject: Subject) -> None:
+    results, (tuner, work) = ResultFile(given.results / f"{given.name}.json", TABLE), _tuner(given)
+    if results.has(subject.cells | tuner) and not given.again:
+        return
+    attempt = Attempt(subject, subject.work_folder(given.work, tuner), given)
+    if given.again:
+        shutil.rmtree(attempt.place, ignore_errors=True)
+    print(f"{subject.name}, {tuner['tuner']}: working in {attempt.place}", file=sys.stderr, flush=True)
+    origin = attempt.once("origin", Origin, here_and_now)
+    found = work(attempt)
+    results.add(subject.cells | tuner | found.cells, origin, pairs=given.pairs, **found.details)
 
 
-def _gain_against_time(entries: Sequence[Entry]) -> str:
-    """Over several seeds, the interval is that of their mean. No confirmed gain counts as 1."""
-    cells: dict[tuple[str, float], dict[str, list[float]]] = {}
-    for entry in entries:
-        if entry.measured:
-            column = cells.setdefault((entry.tool, entry.budget), {})
-            column.setdefault(entry.program, []).append(entry.measured.estimate)
-    columns = sorted(cells)
-    programs = sorted({program for column in cells.values() for program in column})
-
-    def cell(gains: list[float]) -> str:
-        return _interval(summarise(gains)) if gains[1:] else f"{gains[0]:.3f}" if gains else ""
-
-    def mean(column: dict[str, list[float]]) -> str:
-        part = f" (of {len(column)})" if len(column) < len(programs) else ""
-        return f"{statistics.geometric_mean(map(statistics.geometric_mean, column.values())):.3f}{part}"
-
-    rows = [(program, *(cell(cells[key].get(program, [])) for key in columns)) for program in programs]
-    rows.append(("geometric mean", *(mean(cells[key]) for key in columns)))
-    return _table(("program", *(f"{tool}, {budget:g} s" for tool, budget in columns)), rows)
+def _python(text: str) -> str:
+    """Not resolved, since a virtual environment is known by the path of its link."""
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"there is no program {text}")
+    return str(Path(found).absolute())
 
 
-def _arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_subjects(parser)
     add = parser.add_argument
-    add("folders", nargs="*", type=lambda text: Path(text).resolve())
-    add("--out", type=Path, required=True, help="a folder for one experiment's results")
-    add("--budgets", default="5m", help="one or more, with commas (default: 5m)")
-    add("--tools", default="hotloop", type=lambda text: text.split(","), help=f"of {', '.join(TOOLS)}")
-    add("--seeds", type=int, default=1, help="how many searches of each program")
-    add("--tune-options", default="", help="passed to hotloop tune")
-    add("--python", default=sys.executable, help="a Python with another version of hotloop, to tune with")
-    add("--existing", action="store_true", help="take each folder's latest result instead of tuning")
-    add("--no-remeasure", action="store_true", help="leave re-measuring hotloop's results to a later call")
-    add("--opentuner", default=sys.executable, help="the absolute path of a Python that has OpenTuner")
-    add("--precision", type=float, default=0.05, help="the half-width that the interval must reach")
-    add("--limit", default="5m", help="the longest that one re-measurement may take (default: 5m)")
-    given = parser.parse_args()
-    if not set(given.tools) <= set(TOOLS):
-        parser.error(f"--tools takes {', '.join(TOOLS)}")
-    if len({folder.name for folder in given.folders}) < len(given.folders):
-        parser.error("results are stored by folder name, so no two folders may share one")
-    try:
-        given.budgets = sorted(map(parse_duration, given.budgets.split(",")))
-        given.limit = parse_duration(given.limit)
-    except HotloopError as error:
-        parser.error(str(error))
-    return given
+    add("--work", type=Path, required=True, metavar="DIR", help="for the copies and the finished steps")
+    add("--budget", default="5m", help="of each search (default: 5m)")
+    add("--options", default="", help="further options of hotloop tune")
+    add("--pairs", type=int, default=5, help="plain runs of each build (default: 5)")
+    add("--again", action="store_true", help="start afresh, and replace the rows that are there")
+    add("--name", default="tune", help="of the result file (default: tune)")
+    other = parser.add_mutually_exclusive_group().add_argument
+    other("--python", type=_python, help="tune with the hotloop of this Python")
+    other("--opentuner", type=_python, metavar="PYTHON", help="tune with the OpenTuner of this Python")
+    other("--rival", metavar="NAME:COMMAND", help="tune nothing, and time the build that this command makes")
 
 
-def main() -> int:
-    given = _arguments()
-    failures = 0
-    for folder in given.folders:
-        try:
-            for seed in range(given.seeds):
-                for tool in given.tools:
-                    print(f"{folder.name}: {tool}, seed {seed}", file=sys.stderr, flush=True)
-                    if tool != "hotloop":
-                        with_peer(folder, tool, seed, given)
-                        continue
-                    for budget in given.budgets:
-                        with_hotloop(folder, budget, seed, given)
-        except HotloopError as error:
-            print(f"{folder}: {error}", file=sys.stderr)
-            failures += 1
-    print(tables([_load(path) for path in sorted(given.out.glob("*.entry.json"))], given.precision))
-    return 1 if failures else 0
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def run(given: argparse.Namespace) -> None:
+    parse_duration(given.budget)
+    if given.pairs < 2:
+        raise InputError("An interval needs --pairs 2 or more.")
+    if given.options and (given.opentuner or given.rival):
+        raise InputError("--options are hotloop's. To give OpenTuner a tolerance, put it in hotloop.yaml.")
+    for_each(given.subjects, partial(_measure, given))

@@ -10,10 +10,13 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from hotloop.cli import COMMANDS, application
+from docs import command_reference
+from hotloop.cli import application
+from hotloop.project.editors import json_schema
+from hotloop.results.profiling.findings import Cause
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 GIT = {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -34,17 +37,23 @@ def test_the_tutorial(tmp_path):
     script = "".join(shell_blocks(ROOT / "docs/tutorial.md")).replace(
         "~/heat", shlex.quote(f"{tmp_path}/mon été")
     )
-    script = script.replace("hotloop init", "hotloop init --run './heat 512 8'")
+    script = script.replace("./heat 768 20", "./heat 512 8")
     function = f'hotloop() {{ {shlex.quote(sys.executable)} -m hotloop "$@"; }}\n'
     done = subprocess.run(
         ["bash", "-ec", function + script], cwd=ROOT, env=os.environ | GIT, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    for promised in ("to every bit", "\nfaster: ", "Patched heat.f90", "The bottleneck there"):
+    for promised in (
+        "to every bit",
+        "with a stride",
+        "\nfaster: ",
+        "Patched heat.f90",
+        "The bottleneck there",
+    ):
         assert promised in done.stdout
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         file = page.parent / target if target else page
@@ -74,7 +83,28 @@ def test_commands_in_the_manual_have_the_options_that_it_gives_them():
                 assert set(given) <= {*known, "--help"}, f"{page.name}: hotloop {name}{rest}"
 
 
-def test_the_readme_names_every_command_and_page():
-    readme = PAGES[0].read_text()
-    assert [name for name in COMMANDS if f"`{name}`" not in readme] == []
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+def test_the_command_reference_is_current():
+    assert command_reference.PAGE.read_text() == command_reference.text(), "Run `make docs`."
+
+
+def test_every_page_is_listed_in_its_index():
+    for page in PAGES[2:]:
+        folder = page.parent.parent if page.name == "README.md" else page.parent
+        index = ROOT / "README.md" if folder == ROOT / "docs" else folder / "README.md"
+        assert f"]({page.relative_to(index.parent)})" in index.read_text(), page
+
+
+def test_every_key_and_cause_is_described():
+    schema = json_schema()
+    keys = {key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())}
+    page = (ROOT / "docs/reference/project-file.md").read_text()
+    assert [key for key in keys if not re.search(rf"[`{{ ]{key}[`: ]", page)] == []
+    assert [it for it in Cause if f"| `{it}` |" not in (ROOT / "docs/profiling.md").read_text()] == []
+
+
+def test_the_modules_that_the_architecture_page_names_are_there():
+    page = (ROOT / "docs/architecture.md").read_text()
+    paths = set(re.findall(r"`(\w+/[\w/.]*)`", page))
+    examples = {"source/transforms/peel.py", "findings/causes/mixed_precision.py"}
+    places = ROOT, ROOT / "src/hotloop", ROOT / "src/hotloop/lab"
+    assert [path for path in paths - examples if not any((it / path).exists() for it in places)] == []

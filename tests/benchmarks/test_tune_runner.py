@@ -1,42 +1,47 @@
-"""The runner re-measures what the user is handed, and sees through a gain that is not there."""
-
-import subprocess
-import sys
-from pathlib import Path
+"""The runner times what the user is handed, on a program that prints a made-up time."""
 
 import pytest
 
-from hotloop.lab.timing.comparison import TimingVerdict
-from hotloop.lab.timing.statistics import Speedup
-from hotloop.results.tuning.result import Tuning, new_result_folder, save_tuning
+from benchmarks.__main__ import main
+from benchmarks.tables import load
+from tests.projects import write_project
 
-RUNNER = Path(__file__).parents[2] / "benchmarks/tune.py"
-# It prints a made-up time, so that the test does not depend on the machine.
-PROGRAM = """#include <stdio.h>
+# Its knob makes it three times as fast, and swapping its loops twice, which the build notices.
+PROGRAM = r"""#include <stdio.h>
 #include <stdlib.h>
-int main(void) { printf("took %d s\\n", 60 / PARTS / (getenv("HALF") ? 2 : 1) / 1); }
+static float a[64][64];
+int main(int count, char **words) {
+    int time = 600;
+    for (int j = 0; j < 64; j++)
+        for (int i = 0; i < 64; i++)
+            a[i][j] = i + j;
+    printf("took %d s\nanswer %g\n", time / atoi(words[1]) / (PATCHED ? 2 : 1), a[3][5]);
+}
 """
+BUILD = "gcc -O1 -DPATCHED=$(grep -A1 'int time' a.c | grep -vc 'int time\\|for (int j = 0') a.c -o app"
 
 
-@pytest.mark.parametrize(("claimed", "contradicted"), [(29.0, False), (40.0, True)])
-def test_an_existing_result_is_rebuilt_and_measured_again(tmp_path, claimed, contradicted):
-    folder = tmp_path / "project"
-    folder.mkdir()
-    (folder / "a.c").write_text(PROGRAM)
-    (folder / "hotloop.yaml").write_text("build: gcc -DPARTS=1 a.c -o a\nrun: ./a\ntime: 'took (.*) s'\n")
-    results = new_result_folder(folder)
-    old = PROGRAM.splitlines()[2]
-    (results / "p").write_text(f"--- a/a.c\n+++ b/a.c\n@@ -3 +3 @@\n-{old}\n+{old.replace('/ 1)', '/ 5)')}\n")
-    handed = {
-        "patch": str(results / "p"),
-        "patched": {"a.c": ""},
-        "flags": ("-UPARTS", "-DPARTS=3"),
-        "env": {"HALF": "1"},
-    }
-    save_tuning(
-        results, Tuning(TimingVerdict.FASTER, "", Speedup(claimed + 1, claimed, claimed + 2), **handed)
-    )
-    command = [sys.executable, RUNNER, "--out", tmp_path / "out", "--existing", folder]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "30.000 (30.000 to 30.000), 10 pairs" in printed
-    assert ("CONTRADICTS" in printed) == contradicted
+@pytest.fixture
+def measure(tmp_path):
+    project = {"build": BUILD, "run": "./app {K}", "time": r"took (\S+) s", "knobs": {"K": [1, 3]}}
+    folder = write_project(tmp_path / "p", {"a.c": PROGRAM}, **project)
+    places = f"--results={tmp_path}", f"--work={tmp_path}/work"
+    return lambda *options: main(["tune", f"{folder}:Sums:64 × 64", "--pairs=2", *places, *options])
+
+
+def test_the_result_its_patch_and_the_applied_project_are_each_timed(measure, tmp_path):
+    assert measure("--options=--space knobs,loops --trials 6 --repetitions 1") == 0
+    (row,) = load(tmp_path / "tune.json").rows
+    gains = [row.cells[name].estimate for name in ("confirmed", "plain runs", "patch alone", "after apply")]
+    assert gains == pytest.approx([6, 6, 2, 6])
+    assert (row.cells["program"], row.cells["input"], row.cells["changes"]) == ("Sums", "64 × 64", "2")
+    assert str(tmp_path) not in (tmp_path / "tune.json").read_text()
+    assert not (tmp_path / "p" / ".hotloop").exists()
+
+
+def test_a_row_is_measured_once_unless_it_is_asked_for_again(measure, tmp_path):
+    assert measure("--rival=Other:gcc -DPATCHED=1 a.c -o app") == 0
+    assert measure("--rival=Other:false") == 0
+    assert measure("--rival=Other:false", "--again") == 1
+    (row,) = load(tmp_path / "tune.json").rows
+    assert row.cells["plain runs"].estimate == pytest.approx(2)

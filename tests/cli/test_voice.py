@@ -39,9 +39,10 @@ def test_an_option_takes_the_same_kind_of_value_in_every_command():
     assert {name: kind for name, kind in kinds.items() if len(kind) > 1} == {}
 
 
-def test_the_overview_groups_every_command_by_its_question(hotloop_command):
+def test_the_overview_leads_with_five_commands_and_groups_the_rest(hotloop_command):
     overview = hotloop_command("--help").stdout
-    assert re.search(r"What should I change\?\n  tune ", overview)
+    first = overview.split("\n\n")[2]
+    assert re.findall(r"^  (\w+) ", first, re.MULTILINE) == ["init", "profile", "tune", "apply", "judge"]
     assert all(re.search(rf"^  {name} ", overview, re.MULTILINE) for name in COMMANDS)
 
 

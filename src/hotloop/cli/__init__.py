@@ -14,39 +14,11 @@ from hotloop.cli.failures import run_explained
 from hotloop.cli.grouping import Grouped
 
 GROUPS: dict[str, list[str]] = {
-    "Getting started": [
-        "init",
-        "check",
-        "doctor",
-        "schema",
-    ],
-    "What should I change?": [
-        "tune",
-        "apply",
-        "mutations",
-        "judge",
-        "compare",
-        "evidence",
-    ],
-    "Where are the kernels, and what are they like?": [
-        "profile",
-        "survey",
-        "view",
-        "query",
-        "train",
-    ],
-    "How does run time grow with my parameters?": [
-        "model",
-        "taint",
-        "screen",
-        "plan",
-        "fit",
-    ],
-    "Past runs": [
-        "status",
-        "report",
-        "clean",
-    ],
+    "Start here": ["init", "profile", "tune", "apply", "judge"],
+    "Predict a big run": ["model", "plan", "taint", "screen", "fit"],
+    "Explore a code": ["survey", "view", "query", "mutations", "evidence", "train"],
+    "Check and compare": ["check", "compare", "doctor", "schema"],
+    "Past runs": ["status", "report", "clean"],
 }
 COMMANDS = [name for names in GROUPS.values() for name in names]
 

@@ -19,7 +19,7 @@ def command(
     ] = False,
     json: options.Json = False,
 ) -> None:
-    """Put what tune confirmed into the sources and build files, unless they have changed."""
+    """Put what tune confirmed into your sources and build files."""
     from hotloop.api.apply import apply
     from hotloop.reporting.terminal import live_progress
     from hotloop.reporting.tuning_text import print_applied

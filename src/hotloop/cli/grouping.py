@@ -1,4 +1,4 @@
-"""The overview that `hotloop --help` prints: commands under the question that they answer."""
+"""The overview that `hotloop --help` prints: the commands in groups, before the options."""
 
 from typing import Any
 
@@ -6,6 +6,12 @@ from typer.core import TyperGroup
 
 
 class Grouped(TyperGroup):
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        self.format_commands(ctx, formatter)
+        records = (parameter.get_help_record(ctx) for parameter in self.get_params(ctx))
+        with formatter.section("Options"):
+            formatter.write_dl([record for record in records if record])
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         groups: dict[str, list[tuple[str, str]]] = {}

@@ -22,7 +22,7 @@ def command(
     force: Annotated[bool, Option("--force", help="Replace an existing hotloop.yaml.")] = False,
     json: options.Json = False,
 ) -> None:
-    """Write hotloop.yaml. At a terminal it asks which build and run you use."""
+    """Find how to build and run your project, and write hotloop.yaml. At a terminal it asks."""
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.init import init

@@ -18,7 +18,9 @@ Budget = Annotated[
 TrustTests = Annotated[
     bool, typer.Option("--trust-tests", help="Also offer changes that only the output check vouches for.")
 ]
-ProvenOnly = Annotated[bool, typer.Option("--proven-only", help="Leave out changes that assume a fact.")]
+ProvenOnly = Annotated[
+    bool, typer.Option("--proven-only", help="Leave out changes whose patch tests a condition.")
+]
 Executor = Annotated[
     str, typer.Option(metavar="local|slurm", help="Work here, or in jobs as `slurm` in hotloop.yaml says.")
 ]

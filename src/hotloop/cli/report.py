@@ -19,7 +19,7 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Make the HTML report of a stored tuning or model again."""
+    """Make the HTML report of a stored tuning, judgement or model again."""
     from hotloop.api.report import report
     from hotloop.reporting.runs_text import print_remade
 

@@ -50,7 +50,9 @@ def command(
     evidence: Annotated[
         bool, Option(help="Start from this project's earlier results, and keep what this one shows.")
     ] = True,
-    regions: Annotated[bool, Option(help="auto: time many source changes in one build.")] = True,
+    regions: Annotated[
+        bool, Option(help="With --search auto: time many source changes in one build.")
+    ] = True,
     repetitions: Annotated[
         int | None,
         Option(metavar="N", help="Runs for each trial. By default 1, or up to 3 if they are short."),
@@ -58,13 +60,23 @@ def command(
     statistic: Annotated[str, Option(metavar="mean|min", help="What counts of a trial's runs.")] = "mean",
     fitness: Annotated[str, Option(metavar="wall|cpu", help="The time that guides the search.")] = "wall",
     threshold: Annotated[float, Option(metavar="X", help="The smallest gain that counts.")] = 0.01,
-    shuffle: Annotated[bool, Option("--shuffle", help="delta: shuffle the changes first.")] = False,
-    population: Annotated[int, Option(metavar="N", help="genetic: individuals.")] = 20,
-    generations: Annotated[int, Option(metavar="N", help="genetic: generations.")] = 10,
-    crossover: Annotated[float, Option(metavar="X", help="genetic: chance of a crossover.")] = 0.75,
-    mutation: Annotated[float, Option(metavar="X", help="genetic: chance of a mutation.")] = 0.2,
-    elite: Annotated[float, Option(metavar="X", help="genetic: share that survives unchanged.")] = 0.2,
-    tournament: Annotated[int, Option(metavar="N", help="genetic: individuals in a tournament.")] = 2,
+    shuffle: Annotated[
+        bool, Option("--shuffle", help="With --search delta: shuffle the changes first.")
+    ] = False,
+    population: Annotated[int, Option(metavar="N", help="With --search genetic: individuals.")] = 20,
+    generations: Annotated[int, Option(metavar="N", help="With --search genetic: generations.")] = 10,
+    crossover: Annotated[
+        float, Option(metavar="X", help="With --search genetic: chance of a crossover.")
+    ] = 0.75,
+    mutation: Annotated[
+        float, Option(metavar="X", help="With --search genetic: chance of a mutation.")
+    ] = 0.2,
+    elite: Annotated[
+        float, Option(metavar="X", help="With --search genetic: share that survives unchanged.")
+    ] = 0.2,
+    tournament: Annotated[
+        int, Option(metavar="N", help="With --search genetic: individuals in a tournament.")
+    ] = 2,
     executor: options.Executor = "local",
     jobs: options.Jobs = None,
     workdir: options.Workdir = None,

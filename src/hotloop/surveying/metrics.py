@@ -1,4 +1,4 @@
-"""The metrics of a loop, from the tally of all that is in it. docs/survey.md defines them."""
+"""The metrics of a loop, from the tally of all that is in it. docs/reference/survey.md defines them."""
 
 from __future__ import annotations
 

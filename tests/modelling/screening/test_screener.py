@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from benchmarks.screening import EXAMPLE, RELEVANT, Simulator, simulated_time
 from hotloop.errors import ProgramError
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.screening.decart import grow_tree
@@ -10,6 +9,7 @@ from hotloop.modelling.screening.encoding import Timed, encode
 from hotloop.modelling.screening.screener import Screener, small_levels
 from hotloop.project.loading import load_project
 from hotloop.results.modelling.run_journal import RunRecord
+from tests.modelling.screening.simulator import EXAMPLE, RELEVANT, Simulator, simulated_time
 from tests.projects import write_project
 
 

@@ -64,5 +64,5 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end
 
 
 def test_the_manual_lists_every_term_and_query(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "factbase.md").read_text()
+    manual = (pytestconfig.rootpath / "docs" / "reference" / "queries.md").read_text()
     assert [name for name in (*ontology.terms(), *ready_made()) if f"`{name}`" not in manual] == []

@@ -12,7 +12,7 @@ TRAPS = ROOT / "tests" / "source" / "rewrites"
 
 
 def reprint(*arguments):
-    command = [sys.executable, ROOT / "benchmarks" / "reprint.py", *arguments]
+    command = [sys.executable, Path(__file__).with_name("reprint.py"), *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 

@@ -1,21 +1,15 @@
-"""The example in the page on extending is a whole source change."""
-
-import re
-from pathlib import Path
+"""The example on the architecture page is a whole source change."""
 
 import pytest
 
 from hotloop.source.strategies.registry import AT_LOOPS
+from tests.manual import example
 from tests.source.rewrites.kernels import c_kernel, differing, kernel_in
-
-PAGE = Path(__file__).parents[3] / "docs" / "extending.md"
 
 
 @pytest.fixture(autouse=True)
 def peeling(monkeypatch):
-    names = {"__name__": __name__}
-    exec(re.search(r"```python\n(.*?)```", PAGE.read_text(), re.DOTALL)[1], names)
-    monkeypatch.setitem(AT_LOOPS, "peel", names["peel"])
+    monkeypatch.setitem(AT_LOOPS, "peel", example("peel"))
 
 
 def test_it_keeps_every_bit_in_c(tmp_path):
