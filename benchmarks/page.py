@@ -40,9 +40,9 @@ def _by(rows: Iterable[Row], columns: Sequence[str]) -> list[list[Row]]:
 
 
 def _markdown(rows: Sequence[Cells]) -> str:
-    columns = [
-        name for name in dict.fromkeys(n for row in rows for n in row) if any(r.get(name) for r in rows)
-    ]
+    widest_first = sorted(rows, key=len, reverse=True)
+    names = dict.fromkeys(name for row in widest_first for name in row)
+    columns = [name for name in names if any(row.get(name) for row in rows)]
     lines = [
         columns,
         ["---"] * len(columns),
