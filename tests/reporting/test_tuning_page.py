@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from hotloop.reporting.tuning_page import write_tuning_page
 from hotloop.results.tuning.changes import Change
-from hotloop.results.tuning.result import Rounding, Speedup, Tuning, Verdict
+from hotloop.results.tuning.result import Rounding, Speedup, TimingVerdict, Tuning
 from tests.results.profiling.test_findings import POW
 
 REASON = "The inner loop then walks along memory, so each cache line is used whole, and it can be vectorised."
@@ -18,7 +18,7 @@ def test_the_first_screen_has_the_gain_the_rewrite_and_how_to_keep_it(page, tmp_
     rewrite = Change("interchange", "interchange to <i>, k", REASON, "a.c", 7, "id", "proven", speedup=1.1)
     (patch := tmp_path / "hotloop.patch").write_text("--- a/a.c\n+++ b/a.c\n" + "+line\n" * 80)
     tuning = Tuning(
-        Verdict.FASTER,
+        TimingVerdict.FASTER,
         "Confirmed by 12 pairs of fresh runs, on a clean build.",
         Speedup(2.0, 1.9, 2.1),
         str(patch),

@@ -12,7 +12,7 @@ SLOW_COMPILER = "touch $TMPDIR/part.o; sleep 300 & sleep 301"
 DRIVER = f"""
 import signal
 from pathlib import Path
-from hotloop.lab.native import make_cached
+from hotloop.lab.system.native import make_cached
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 make_cached(Path.cwd() / "helper", ["sh", "-c", {SLOW_COMPILER!r}])
 """

@@ -15,7 +15,7 @@ from hotloop.results.profiling.findings import CostlyPlace, save_findings
 from hotloop.results.profiling.profile import save_profile
 from hotloop.results.survey.classifications import classifications_path
 from hotloop.results.tuning.changes import Change
-from hotloop.results.tuning.result import Speedup, Tuning, Verdict, new_result_folder, save_tuning
+from hotloop.results.tuning.result import Speedup, TimingVerdict, Tuning, new_result_folder, save_tuning
 from tests.learning.made_up import case
 from tests.projects import write_project
 from tests.reporting.viewer.browsing import pressed, selected
@@ -96,7 +96,7 @@ def test_profiles_and_tunings_appear_on_their_loops(page, serve, basin):
     save_profile(project, Profile(100, 1.0, (), stacks), lambda name: (basin / name).read_bytes())
     relax = next(loop for loop in survey(basin, jobs=1).loops if loop.function == "relax")
     change = Change("simd", "omp simd", "Faster.", relax.file, relax.line, relax.id, "proven", (), 1.3, 2)
-    tuning = Tuning(Verdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))
+    tuning = Tuning(TimingVerdict.FASTER, "", Speedup(1.3, 1.2, 1.4), changes=(change,))
     save_tuning(new_result_folder(basin), tuning)
     file = next(file for file in survey(basin, jobs=1).projects[0].files if file.file == relax.file)
     alike = [case(number, "simd", 9.0, loop_traits(relax, file)) for number in range(3)]

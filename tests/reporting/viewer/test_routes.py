@@ -8,7 +8,7 @@ import pytest
 
 import hotloop
 from hotloop.results.tuning.changes import Change
-from hotloop.results.tuning.result import Tuning, Verdict, new_result_folder, save_tuning
+from hotloop.results.tuning.result import TimingVerdict, Tuning, new_result_folder, save_tuning
 from tests.projects import write_project
 
 CLIENT = httpx.Client(trust_env=False, timeout=None, headers={"Connection": "close"})
@@ -182,7 +182,9 @@ def test_a_change_finds_its_loop_by_line_only_in_an_unchanged_file(serve, basin)
     path = basin / "src" / "waves.f90"
     change = Change("tile", "tile 16×16", "Reuse.", "src/waves.f90", 11, loop="another id")
     patched = {"src/waves.f90": hashlib.sha256(path.read_bytes()).hexdigest()}
-    save_tuning(new_result_folder(basin), Tuning(Verdict.FASTER, "", changes=(change,), patched=patched))
+    save_tuning(
+        new_result_folder(basin), Tuning(TimingVerdict.FASTER, "", changes=(change,), patched=patched)
+    )
     (new_result_folder(basin) / "tuning.json").write_text("damaged")
     assert [loop["routine"] for loop in ask(serve(basin), "summary").json()["tuned"]] == ["advance"]
     path.write_text(path.read_text().replace("! Shallow", "\n! Shallow").replace("\n\n  sub", "\n  sub"))
