@@ -6,10 +6,11 @@ import pytest
 
 import hotloop
 from hotloop.lab.bench import open_bench
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.race import Method
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.project.loading import load_project
 from tests.lab.executors.test_mpi import APART, SEARCH, outcomes
 from tests.lab.executors.test_mpi import PROGRAM as RANKS
@@ -73,6 +74,9 @@ def test_the_rank_count_is_a_knob(tmp_path):
         "{mpirun} true : -np 1 -x OWN {show}",
         "{mpirun} --mca mca_base_env_list OWN {show}",
         "OMPI_MCA_mca_base_env_list=OWN {mpirun} {show}",
+        "echo 'mca_base_env_list = OWN' >site; OMPI_MCA_mca_base_param_files=$PWD/site {mpirun} true : -np 1 {show}",
+        "printf 'mca_base_env_list = PATH,OWN\\nmca_base_env_list_delimiter = ,\\n' >site; "
+        "OMPI_MCA_mca_base_param_files=$PWD/site {mpirun} {show}",
     ],
 )
 def test_a_rank_on_another_node_gets_the_variants_settings_and_the_users(tmp_path, other_node, command):
