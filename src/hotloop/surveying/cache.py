@@ -1,8 +1,8 @@
 """Keeps what was read from each file, so that only changed files, and those that depend on them, are read again.
 
-It lies in the user's own cache folder: a project may be read-only, and a pickle that came with a downloaded
-project must never be loaded. Since that is outside the project, what was read from a file is encrypted, with the
-file's own digest as the key: only someone who has the file can read its names and text here.
+It lies in the user's own cache folder: a survey writes nothing into a project, and a pickle that came with a
+downloaded one must never be loaded. Since that is outside the project, what was read from a file is encrypted, with
+the file's own digest as the key: only someone who has the file can read its names and text here.
 """
 
 from __future__ import annotations
@@ -16,14 +16,16 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
 from hotloop.errors import HotloopError
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.system.native import cache_folder
-from hotloop.results.storage.documents import write_whole
 from hotloop.source.frontends.fortran.structure.module_index import Catalogue
 from hotloop.surveying.discovery import SourceTree
 from hotloop.surveying.file_reader import FileReading, Task
 
-_NONCE = 16
+_NONCE = 12
 _KEPT = 200
 """Projects; those surveyed longest ago are dropped."""
 
@@ -33,22 +35,16 @@ def fingerprint(digest: bytes) -> bytes:
     return hashlib.sha256(digest).digest()[:16]
 
 
-def _ciphered(text: bytes, key: bytes) -> bytes:
-    """Encrypts and decrypts, with SHAKE-256 as a stream cipher."""
-    stream = hashlib.shake_256(b"hotloop-survey-key " + key).digest(len(text))
-    return (int.from_bytes(text) ^ int.from_bytes(stream)).to_bytes(len(text))
-
-
 def sealed(reading: FileReading) -> FileReading:
     """As the cache holds it."""
     nonce = os.urandom(_NONCE)
-    facts = nonce + _ciphered(reading.facts, reading.digest + nonce)
+    facts = nonce + AESGCM(reading.digest).encrypt(nonce, reading.facts, None)
     return FileReading(fingerprint(reading.digest), reading.lookups, facts)
 
 
 def opened(reading: FileReading, digest: bytes) -> bytes:
     """The facts of a sealed reading, given the digest of its file."""
-    return _ciphered(reading.facts[_NONCE:], digest + reading.facts[:_NONCE])
+    return AESGCM(digest).decrypt(reading.facts[:_NONCE], reading.facts[_NONCE:], None)
 
 
 @dataclass
