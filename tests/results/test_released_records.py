@@ -3,23 +3,26 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
 import hotloop
 from hotloop.project.loading import load_project
+from hotloop.reporting.models_page import _Page
 from hotloop.results.evidence.store import data_folder, read_cases
 from hotloop.results.modelling.forecast import load_forecast
 from hotloop.results.modelling.run_journal import read_readings
 from hotloop.results.modelling.screening import current_screening
 from hotloop.results.modelling.taint import current_taint
 from hotloop.results.profiling.profile import load_profile
-from hotloop.results.storage.documents import as_json
+from hotloop.results.storage.documents import as_json, load
 from hotloop.results.survey.classifications import classified
 from hotloop.results.tuning.journal import read_trials
 from hotloop.results.tuning.result import load_tuning
 from hotloop.results.tuning.search_space import load_search_space
+from hotloop.results.verdicts.ab_comparison import ComparisonResult
 from hotloop.surveying.prediction.model import load_model
 from tests.results.releases import copy_released, lost, stored
 
@@ -51,6 +54,8 @@ def entries(path):
         ("results/0001/tuning.json", None, lambda _, path: load_tuning(path)),
         ("results/0001/offered.json", None, lambda _, path: load_search_space(path.parent)),
         ("results/0002/forecast.json", None, lambda folder, _: load_forecast(folder)),
+        ("results/0002/page.json", None, lambda _, path: load(path, "models-page", 1, _Page)),
+        ("results/0003/comparison.json", None, lambda _, path: load(path, "comparison", 1, ComparisonResult)),
     ],
 )
 def test_a_record_is_read_whole_and_is_still_current(folder, name, key, read):
@@ -88,6 +93,14 @@ def test_status_reads_every_record(folder):
 @pytest.mark.parametrize(("result", "words"), [(1, "interchange"), (2, "rows")])
 def test_a_report_is_made_again(folder, result, words):
     assert words in Path(hotloop.report(folder, result=result).report).read_text()
+
+
+def test_a_result_with_a_wrapper_still_applies_and_its_wrapper_builds(folder):
+    applied = hotloop.apply(folder)
+    assert applied.files == ("smooth.c",) and "compiler-wrapper" in applied.instructions[0]
+    wrapper = folder / ".hotloop/results/0001/compiler-wrapper"
+    subprocess.run(["bash", wrapper, "gcc", "-O2", "smooth.c", "-o", "smooth"], cwd=folder, check=True)
+    assert subprocess.check_output([folder / "smooth", "3", "1"]) == b"corner = 2\n"
 
 
 def test_the_evidence_store_is_read_and_exported_whole(folder, tmp_path):
