@@ -14,10 +14,11 @@ from pathlib import Path
 
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.lab.bench import Bench
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.progress import SILENT
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.race import Method
-from hotloop.lab.workload import Outcome, Workload, first_run
+from hotloop.lab.workload import Outcome, Workload
 from hotloop.tuning.domain import Choice, Point, point
 from hotloop.tuning.options import TuneOptions
 from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces

@@ -19,6 +19,18 @@ def test_it_shows_the_run_and_the_timer_and_the_second_time_compiles_nothing(tmp
         assert shown in second
 
 
+def test_a_new_source_that_the_build_passes_over_is_not_said_to_be_built(tmp_path, hotloop_command):
+    solver_project(tmp_path)
+    hotloop.check(tmp_path)
+    (tmp_path / "faster.c").write_text("int faster;")
+    assert "not compiled: faster.c" in (shown := hotloop_command("check", tmp_path).stdout)
+    assert "has changed since" not in shown
+    for name in ("faster.c", "solver.c"):
+        (tmp_path / name).write_text((tmp_path / name).read_text() + "\n")
+    build = hotloop.check(tmp_path).build
+    assert (build.changed, build.uncompiled) == ("solver.c", ("faster.c",))
+
+
 ENDINGS = r"""
 #include <stdio.h>
 int main(int count, char **words) {

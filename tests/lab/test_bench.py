@@ -7,9 +7,9 @@ import pytest
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import open_bench
 from hotloop.lab.builds import provenance
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.recipe import Recipe
-from hotloop.lab.workload import first_run
 from hotloop.project.loading import load_project
 from tests.projects import contents, write_project
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.progress import SILENT, Progress
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.project.editors import json_schema
 from hotloop.project.loading import load_project, project_file
 from hotloop.project_init.draft import SCHEMA, ProjectDraft, as_yaml
 from hotloop.project_init.questions import Questions
 from hotloop.project_init.steps import InitOptions, draft_for
-from hotloop.results.storage.documents import write_whole
 
 
 def init(

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
-from hotloop.lab.check.checker import FirstRun
+from hotloop.lab.check.first_run import FirstRun, first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.race import Method
-from hotloop.lab.workload import RunResult, Workload, first_run
+from hotloop.lab.workload import RunResult, Workload
 from hotloop.results.verdicts.judgement import Difference
 
 
@@ -65,9 +65,8 @@ def kept_state(bench: Bench, run: ReferenceRun, variant: Variant) -> Difference 
 
     Each run gets a fresh copy of the project, so such a file lies elsewhere, or is a result of the user's own run.
     """
-    limit = bench.project.timeout or 10 * run.workload.seconds + 30
     try:
-        done = bench.run(variant, run.first.command, Extras(trace=True), limit)
+        done = bench.run(variant, run.first.command, Extras(trace=True), run.first.limit)
     except InputError as error:
         return run.difference(bench, str(error))
     if stale := bench.in_tree(done.activity.read, done.sandbox) & (run.first.rewrites - run.first.reads):

@@ -68,14 +68,7 @@ class ProgramRun:
 
     @property
     def failure(self) -> str | None:
-        """How it ended, if not by an exit with status 0."""
-        if self.usage.state is State.ENDED:
-            return f"exited with status {self.usage.status}" if self.usage.status else None
-        if self.usage.state is State.FLOODED:
-            return "printed without end"
-        if self.usage.state is State.BLOATED:
-            return "took nearly all free memory"
-        return f"had not ended after {self.usage.seconds:.1f} s"
+        return self.usage.failure
 
     def error(self, place: str) -> ProgramError:
         """A crash loses what was still buffered, which is often its cause. So a short run is repeated to get that."""

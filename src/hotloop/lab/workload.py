@@ -8,24 +8,23 @@ from functools import partial
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
-from hotloop.lab.builds import provenance
 from hotloop.lab.check.calibration.experiments import recorded_output, recording
 from hotloop.lab.check.capture.output import Output
 from hotloop.lab.check.capture.timer import read_timer
-from hotloop.lab.check.checker import Checker, FirstRun
+from hotloop.lab.check.checker import Checker
 from hotloop.lab.check.expectation import Expectation
+from hotloop.lab.check.first_run import FirstRun
 from hotloop.lab.check.other_inputs import risk_on_other_inputs
 from hotloop.lab.check.report.summary import CheckSummary
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.shims import libraries
-from hotloop.lab.supervisor.process import FOREVER, State, Usage
+from hotloop.lab.supervisor.process import State, Usage
 from hotloop.lab.system.logs import last_words
 from hotloop.lab.system.transient_failures import free_memory, is_transient
 from hotloop.lab.timing import method
 from hotloop.lab.timing.race import SEARCH_SLICE, Method, RoundSettings, ending, was_disturbed
 
-IF_STATUS_IS_NORMAL = "If that status is normal, add what a right run prints: check: {expect: 'TEXT'}"
 _SHORT_RUN = 5
 _PATIENCE = 3
 _SPARE_OUTPUT = 32 << 20
@@ -42,23 +41,6 @@ class RunResult:
     """It failed for what may be the fault of the machine, or of its neighbours in a race."""
     rtol: float | None = None
     """For a run that is wrong only in last digits, and has been timed all the same: the tolerance that admits it."""
-
-
-def first_run(bench: Bench, command: str, place: str) -> FirstRun:
-    project = bench.project
-    provenance.require_guardable(bench, command, place)
-    extras = recording(bench.workspace.sandbox(1), Extras(trace=True))
-    done = bench.run(bench.original, command, extras, project.timeout or FOREVER)
-    check = project.check
-    says_what_is_right = bool(check.expect or check.values or check.files or check.command)
-    if done.crashed or (done.failure and not says_what_is_right):
-        done.activity.require_no_escape("the run", failed=True)
-        raise (
-            done.error(place) if done.crashed else ProgramError(f"{done.error(place)}\n{IF_STATUS_IS_NORMAL}")
-        )
-    provenance.require_own_binaries(bench, done, place)
-    rewrites = frozenset(done.sandbox.copy.written()) & bench.original.build.tree.keys()
-    return FirstRun(command, place, done, bench.in_tree(done.activity.read, done.sandbox), rewrites)
 
 
 def _met_transient_failure(done: ProgramRun) -> bool:
@@ -82,7 +64,6 @@ class Workload:
         self._plain: list[RunResult] = []
         self._differences: dict[str, float] = {}
         self._checker = Checker(bench, first, self._note_plain, accept_spread=accept_spread)
-        self._limit = self._checker.limit
         self.seconds = statistics.median(result.usage.seconds for result in self._plain if result.usage)
         """The wall time of the original."""
         self.noise = math.sqrt(2) * method.noise([result.seconds for result in self._plain])
@@ -121,14 +102,14 @@ class Workload:
         watched = self._first.done
         if watched.usage.waits and watched.usage.seconds < _SHORT_RUN:  # the disk may just have been busy
             watched = self._bench.run(
-                self._bench.original, self._first.command, Extras(trace=True), self._limit
+                self._bench.original, self._first.command, Extras(trace=True), self._first.limit
             )
         if reason := method.obstacle(watched.usage, watched.activity):
             return method.plain_because(reason)
         if method.is_quiet([result.seconds for result in self._plain]):
             return method.plain_because("this machine is quiet")
         original = self._bench.original
-        limit = min(self._limit, _PATIENCE * self.seconds + 2)  # copies that crawl would eat the budget
+        limit = min(self._first.limit, _PATIENCE * self.seconds + 2)  # copies that crawl would eat the budget
         runs = self._hold([original, original], RoundSettings(Method.RACE, SEARCH_SLICE, limit=limit))
         try:
             raced = [self._judge(done, original) for done in runs]
@@ -198,7 +179,7 @@ class Workload:
             slice,
             expected,
             self._rounds % len(variants),
-            self._limit,
+            self._first.limit,
             # By its own timer, a good variant may be slow overall.
             None if patient or (project.timeout and project.timer) else _PATIENCE,
             self.seconds,

@@ -1,6 +1,5 @@
 """Reads YAML as text, lists and mappings that remember their lines. No scalar is reinterpreted."""
 
-import codecs
 import re
 import warnings
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 from ruamel.yaml.reader import ReaderError
 
 from hotloop.errors import InputError
+from hotloop.project.text_files import as_text
 
 Tree: TypeAlias = "str | list[Tree] | dict[str, Tree] | None"
 Key: TypeAlias = tuple[str | int, ...]
@@ -20,12 +20,6 @@ Key: TypeAlias = tuple[str | int, ...]
 _MOST_BYTES = 1 << 20
 _MOST_NODES = 100_000
 _DEEPEST = 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ADVICE = {
     "escape": "Write regular expressions in 'single quotes', where a backslash is itself.",
     "mapping values": "Put quotes around a value that holds ': ', and check the indentation.",
@@ -54,16 +48,9 @@ def _text(path: Path, name: str) -> str:
         raise InputError(f"{path}: {error.strerror}") from None
     if len(raw) > _MOST_BYTES:
         raise InputError(f"{name}: larger than 1 MiB, which is too large for a project file")
-    encoding = next((encoding for mark, encoding in _MARKS if raw.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in raw[:2]:
-        encoding = "utf-16-le" if raw[0] else "utf-16-be"
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError:
-        if encoding != "utf-8-sig":
-            raise InputError(f"{name}: not a text file; save it as UTF-8") from None
-        text = raw.decode("cp1252", errors="replace")
-    text = re.sub(r"\r\n?", "\n", text).removesuffix("\x1a")
+    text = as_text(raw).removesuffix("\x1a")
+    if "\0" in text:
+        raise InputError(f"{name}: not a text file; save it as UTF-8")
     # Text pasted from a web page brings no-break spaces and code fences.
     return re.sub(r"(?m)^```\w*$", "", text.replace("\xa0", " "))
 

@@ -58,6 +58,11 @@ class Check:
     """For every floating-point number of the output."""
 
     @property
+    def says_what_is_right(self) -> bool:
+        """Some programs end with STOP 1 when all is well, and only such a check can show it."""
+        return bool(self.expect or self.values or self.files or self.command)
+
+    @property
     def states_tolerance(self) -> bool:
         """Whether the user has admitted changes that alter rounding."""
         return self.rtol > 0 or any(value.rtol > 0 or value.atol > 0 for value in self.values)

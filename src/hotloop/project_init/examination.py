@@ -7,8 +7,9 @@ from hotloop.lab.bench import Bench
 from hotloop.lab.check.capture.collection import output_of
 from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.check.expectation import Expectation
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.system.logs import excerpt, log_line
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.project_init.empty_runs import doubt_about, traces_of
 from hotloop.results.verdicts.check import CheckedRun, TimerReading
 

@@ -45,6 +45,13 @@ def _print_build(out: Console, build: CheckedBuild) -> None:
             f"The build took {took}."
             + (f" {build.changed} has changed since the last." if build.changed else "")
         )
+    if build.uncompiled:
+        more = f" and {len(build.uncompiled) - 1} more" if build.uncompiled[1:] else ""
+        out.print(
+            f"New or changed, but not compiled: {build.uncompiled[0]}{more}. If that is wrong, add it to the "
+            "build or configure again: CMake looks for the files of a `file(GLOB)` only then.",
+            style="yellow",
+        )
     if build.not_kept:
         out.print(f"Each command will build again, since the build {build.not_kept}.", style="yellow")
 

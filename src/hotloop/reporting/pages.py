@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.results.storage.documents import write_whole
+from hotloop.lab.system.atomic_write import write_whole
 
 
 def write_page(path: Path, template: str, /, **values: object) -> None:

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from hotloop.errors import InputError
 from hotloop.findings.attribution import percent
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.results.profiling.findings import Cause, Finding
-from hotloop.results.storage.documents import write_whole
 
 _WARNING_SHARE = 0.1
 _RULES = {

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.executors.worker_pool import WorkerPool
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.timing.method import out_of_reach
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.project.durations import format_duration
 from hotloop.results.tuning.result import Rounding
 from hotloop.tuning.engine import policy

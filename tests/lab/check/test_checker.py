@@ -8,9 +8,10 @@ import pytest
 import hotloop
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import open_bench
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import Recipe
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.project.loading import load_project
 from tests.projects import write_project
 

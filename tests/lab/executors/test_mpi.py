@@ -9,8 +9,9 @@ import pytest
 import hotloop
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import open_bench
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.progress import Progress
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.project.loading import load_project
 from hotloop.results.tuning.journal import read_trials
 from tests.projects import processes_in, wait_until, write_project

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.supervisor.process import Launch, State
+from hotloop.lab.supervisor.process import Launch
 from hotloop.lab.system.logs import failure_text
 from hotloop.lab.system.native import cache_folder
 from hotloop.lab.timing.budget import Budget
@@ -28,13 +28,7 @@ class CommandComparison:
         for place, usage in ending(
             self._launches, RoundSettings(Method.PLAIN, first=number % 2), self._budget
         ):
-            if usage.state is not State.ENDED or usage.status:
-                launch = self._launches[place]
-                how = (
-                    f"exited with status {usage.status}"
-                    if usage.state is State.ENDED
-                    else "printed without end"
-                )
-                raise ProgramError(failure_text(launch, how, cache_folder() / LOGS))
+            if usage.failure:
+                raise ProgramError(failure_text(self._launches[place], usage.failure, cache_folder() / LOGS))
             seconds[place] = usage.seconds
         return Pair(*seconds)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.lab.bench import Bench, ProgramRun, Variant
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
 from hotloop.lab.system.git import Repository
@@ -15,7 +16,7 @@ from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.confirmation import VariantFailed, time_pair
 from hotloop.lab.timing.race import Method
 from hotloop.lab.timing.statistics import Pair
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.lab.workspace.ownership import remove
 from hotloop.lab.workspace.places import LOGS
 from hotloop.lab.workspace.pristine import read_pristine

@@ -91,6 +91,7 @@ def identity(bench: Bench, variant: Variant, run_reads: frozenset[str]) -> str:
 
 
 def _processor() -> str:
+    """Stored contexts hold a digest of exactly this text."""
     lines = Path("/proc/cpuinfo").read_text(errors="replace").splitlines()
     names = [line for line in lines if line.startswith(("model name", "cpu\t", "CPU part"))]
     return f"{platform.machine()} {names[:1]} {usable_processors()}"

@@ -3,13 +3,14 @@
 import os
 import shlex
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, ProgramRun, Variant
 from hotloop.lab.check.calibration.conditions import PLAIN, Conditions
 from hotloop.lab.check.calibration.experiments import recorded_output, run_under
 from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.first_run import FirstRun
 from hotloop.lab.check.output_check import CheckVerdict, OutputCheck
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.rounding.difference import rounding_difference
@@ -18,19 +19,6 @@ from hotloop.lab.system.logs import log_line
 
 _SPARE_SANDBOX = 99
 """For runs of the original while a variant's files still stand in another."""
-
-
-@dataclass(frozen=True)
-class FirstRun:
-    """The original's first run of a command, watched closely."""
-
-    command: str
-    place: str
-    done: ProgramRun
-    reads: frozenset[str]
-    """The files of the tree that it read."""
-    rewrites: frozenset[str]
-    """The files that it wrote over."""
 
 
 class Checker:
@@ -48,8 +36,6 @@ class Checker:
         self._first = first
         self._on_plain = on_plain
         self._unused: ProgramRun | None = first.done
-        self.limit = bench.project.timeout or 10 * first.done.usage.seconds + 30
-        """How long one run may take."""
         self._sandbox = 1
         self._latest: ProgramRun | None = None
         """The last run of the original, unless it was cut short, which `ProgramRun.error` explains."""
@@ -63,7 +49,7 @@ class Checker:
     def _run(self, variant: Variant, conditions: Conditions) -> ProgramRun:
         first = self._first
         return run_under(
-            conditions, self._bench, self._sandbox, variant, first.done, first.command, self.limit
+            conditions, self._bench, self._sandbox, variant, first.done, first.command, first.limit
         )
 
     def _run_original(self, conditions: Conditions) -> Output:
@@ -130,7 +116,7 @@ class Checker:
             streams=done.launch.streams / "check",
         )
         with self._bench.budget.charging("running"):
-            usage = run(launch, min(self.limit, self._bench.budget.left))
+            usage = run(launch, min(self._first.limit, self._bench.budget.left))
         if usage.state is State.PAUSED:
             self._bench.budget.check()
         checked = replace(done, launch=launch, usage=usage, activity=done.sandbox.activity())

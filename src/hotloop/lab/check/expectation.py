@@ -12,7 +12,7 @@ from hotloop.lab.check.calibration.conditions import Suspect
 from hotloop.lab.check.calibration.history import History, trusted
 from hotloop.lab.check.capture.file_names import as_glob, pair_names
 from hotloop.lab.check.capture.pattern_sources import STDERR, STDOUT, last_lines
-from hotloop.lab.check.capture.snapshot import ArrayFile, Digest, OutputText, RunRecord, Snapshot
+from hotloop.lab.check.capture.snapshot import ArrayFile, Digest, OutputText, RunMetadata, Snapshot
 from hotloop.lab.check.capture.tokens import layout, number, shown
 from hotloop.lab.check.compare import bits
 from hotloop.lab.check.compare.arrays import UnreadableArrays, compare_arrays
@@ -166,7 +166,7 @@ def _spread_tolerances(history: History) -> dict[_Column, tuple[Study, DoubtfulT
     return columns
 
 
-def _is_computed(history: History, rounded: RunRecord) -> bool:
+def _is_computed(history: History, rounded: RunMetadata) -> bool:
     """Whether a printed value moved a little in this run, and by more than the reading of an input moves one."""
     moved = bits.distances(history.first.printed, [history.shortfalls[rounded]])
     sizes = abs(history.first.printed)

@@ -42,9 +42,7 @@ class CheckVerdict:
 
 def _insist_on_own_check(project: Project, output: Output, first: Snapshot) -> None:
     check = project.check
-    # Some programs end with STOP 1 when all is well, but only the user's check can say so.
-    is_stated = check.expect or check.values or check.files or check.command
-    if output.status and not (is_stated and 0 < output.status < 126):
+    if output.status and not (check.says_what_is_right and 0 < output.status < 126):
         raise ProgramError(
             f"{project.where('run')}: the original exited with status {output.status}. "
             + last_lines([output.stdout, output.stderr])

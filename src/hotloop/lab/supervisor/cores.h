@@ -7,14 +7,9 @@
 
 /* The core that a process last ran on, or -1 if it has several threads, or is gone. */
 static int core_of(pid_t pid) {
-    char text[1024];
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int fd = open(text, O_RDONLY);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
-    if (fd >= 0)
-        close(fd);
-    text[size > 0 ? size : 0] = 0;
-    const char *field = strrchr(text, ')');
+    char path[40], text[1024];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    const char *field = stat_fields(path, text, sizeof text);
     int threads = 0;
     for (int number = 3; field && (field = strchr(field + 1, ' ')); number++) {
         if (number == 20)

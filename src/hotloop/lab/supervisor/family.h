@@ -18,15 +18,20 @@ static void add_member(pid_t pid) {
     family[members++] = pid;
 }
 
-/* The state letter in a /proc stat file, or 0. The name before it may hold any character. */
-static char read_stat(const char *path, int *parent) {
-    char text[512], state = 0;
+/* Reads a /proc stat file into `text`, and gives the `)` that ends the name, which may hold any character. */
+static const char *stat_fields(const char *path, char *text, size_t capacity) {
     int fd = open(path, O_RDONLY);
-    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, capacity - 1);
     if (fd >= 0)
         close(fd);
     text[size > 0 ? size : 0] = 0;
-    char *end = strrchr(text, ')');
+    return strrchr(text, ')');
+}
+
+/* The state letter in such a file, or 0. */
+static char read_stat(const char *path, int *parent) {
+    char text[512], state = 0;
+    const char *end = stat_fields(path, text, sizeof text);
     return end && sscanf(end + 1, " %c %d", &state, parent) == 2 ? state : 0;
 }
 

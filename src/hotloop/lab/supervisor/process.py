@@ -80,6 +80,17 @@ class Usage:
     largest_process_bytes: int = 0
 
     @property
+    def failure(self) -> str | None:
+        """How it ended, if not by an exit with status 0."""
+        if self.state is State.ENDED:
+            return f"exited with status {self.status}" if self.status else None
+        if self.state is State.FLOODED:
+            return "printed without end"
+        if self.state is State.BLOATED:
+            return "took nearly all free memory"
+        return f"had not ended after {self.seconds:.1f} s"
+
+    @property
     def waits(self) -> bool:
         """It spends a real part of its time asleep or on a device, which would go on for free in a race."""
         return self.idle_looks >= 2 and self.idle_looks > 0.08 * self.looks

@@ -2,7 +2,10 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+
+_TELLING = ("cpu family", "model", "model name", "flags", "Features", "CPU part", "cpu", "isa")
 
 
 def processor_facts() -> dict[str, str]:
@@ -18,6 +21,13 @@ def this_processor() -> str:
     """Its architecture and model, as evidence names them."""
     names = (value for key, value in processor_facts().items() if key in ("model name", "cpu", "CPU part"))
     return " ".join([os.uname().machine, *next(names, "").split()])
+
+
+@cache
+def processor_features() -> str:
+    """Its model and instruction sets, a line each. Code for `-march=native` suits all that have the same."""
+    facts = processor_facts()
+    return "\n".join(f"{key}: {facts[key]}" for key in _TELLING if key in facts) or os.uname().machine
 
 
 def cache_sizes() -> list[int]:

@@ -5,11 +5,14 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from hotloop.lab.compiler_calls.pgo import Profiler
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.system.native import cache_folder
+from hotloop.lab.system.processor import processor_features
 from hotloop.lab.toolchain.identity import Compiler
 from hotloop.lab.toolchain.tools import ask
 
@@ -157,20 +160,9 @@ def _usual_remark(compiler: Compiler) -> str:
         return ask([compiler.path, "-O2", name, "-o", "probe"], Path(scratch)).err
 
 
-@cache
-def processor() -> str:
-    """This processor's model and features, as Linux lists them."""
-    try:
-        first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
-    except OSError:
-        return os.uname().machine
-    telling = ("model", "cpu family", "flags", "Features", "CPU part", "cpu\t", "isa")
-    return "\n".join(line for line in first.splitlines() if line.startswith(telling))
-
-
 def _record(compiler: Compiler) -> Path:
     status = os.stat(compiler.path)
-    identity = (_VERSION, compiler, status.st_mtime_ns, status.st_size, processor())
+    identity = (_VERSION, compiler, status.st_mtime_ns, status.st_size, processor_features())
     return cache_folder() / f"probes-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}.json"
 
 
@@ -182,10 +174,6 @@ def _recall(compiler: Compiler) -> dict[str, bool]:
 
 
 def _remember(compiler: Compiler, answers: dict[str, bool]) -> None:
-    record = _record(compiler)
-    draft = record.with_suffix(f".{os.urandom(4).hex()}")
-    try:
-        draft.write_text(json.dumps({"format": "hotloop-probes", "version": _VERSION, "answers": answers}))
-        draft.replace(record)
-    except OSError:
-        draft.unlink(missing_ok=True)  # a full cache only costs the next run its probes
+    document = {"format": "hotloop-probes", "version": _VERSION, "answers": answers}
+    with suppress(OSError):  # a full cache only costs the next run its probes
+        write_whole(_record(compiler), json.dumps(document).encode())

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.modelling.fitting.measurements import Measurements
 from hotloop.results.modelling.models import Setting, describe
-from hotloop.results.storage.documents import write_whole
 
 
 def write_measurements(path: Path, measurements: Measurements) -> None:

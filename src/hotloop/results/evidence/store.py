@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hotloop.errors import InputError
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.results.evidence.cases import Case
 from hotloop.results.storage import documents
 
@@ -46,7 +47,7 @@ def write_cases(path: Path, cases: Iterable[Case]) -> None:
     plain = (adapter.dump_python(case, mode="json", exclude_defaults=True) for case in cases)
     lines = ",\n".join(json.dumps(case, separators=(",", ":")) for case in plain)
     text = f'{{"format": "hotloop-evidence", "version": {VERSION}, "cases": [\n{lines}\n]}}\n'
-    documents.write_whole(path, text.encode())
+    write_whole(path, text.encode())
 
 
 def data_folder() -> Path:

@@ -10,6 +10,7 @@ from pathlib import Path
 from pyoxigraph import Store
 
 from hotloop.errors import InputError
+from hotloop.project.text_files import as_text
 from hotloop.results.factbase import ontology
 from hotloop.results.factbase.scope import TERM, QueryScope, ready_made_scope, scope_of
 
@@ -73,14 +74,9 @@ def _is_file(query: str) -> bool:
 
 def _read(path: Path) -> str:
     try:
-        content = path.read_bytes()
+        return as_text(path.read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    try:
-        text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-    return re.sub(r"\r\n?", "\n", text)
 
 
 def _code(text: str) -> str:

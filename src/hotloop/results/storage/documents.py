@@ -1,15 +1,14 @@
 """Records as JSON. Every stored document names its format and version."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from hotloop.errors import InputError
+from hotloop.lab.system.atomic_write import write_whole
 
 Record = TypeVar("Record")
 
@@ -17,22 +16,6 @@ Record = TypeVar("Record")
 def as_json(record: object) -> Any:
     """A dataclass as plain dictionaries, lists, strings and numbers."""
     return TypeAdapter(type(record)).dump_python(record, mode="json")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file so that a reader, or a crash, finds either the old content or the new."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def check_version(path: Path, header: object, name: str, version: int) -> None:

@@ -13,7 +13,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hotloop.results.storage.documents import check_version, write_whole
+from hotloop.lab.system.atomic_write import write_whole
+from hotloop.results.storage.documents import check_version
 from hotloop.results.survey.records import Topic
 
 Vector = NDArray[np.float64]

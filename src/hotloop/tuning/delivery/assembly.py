@@ -15,10 +15,10 @@ from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.compiler_calls.wrapper import NATIVE, needs_wrapper
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.toolchain.identity import source_language
 from hotloop.lab.workspace.transaction import mode_of_new
-from hotloop.results.storage.documents import write_whole
 from hotloop.results.tuning.delivery import Delivery
 from hotloop.results.tuning.result import Tuning
 from hotloop.tuning.delivery.build_scripts import edit_command, edit_scripts, edit_search_path

@@ -6,6 +6,7 @@ from functools import cache
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.compiler_calls.wrapper import needs_wrapper
 from hotloop.lab.executors.worker_pool import WorkerPool
 from hotloop.lab.outcome import Outcome
@@ -13,7 +14,7 @@ from hotloop.lab.progress import Progress
 from hotloop.lab.timing.comparison import MARGIN, Comparison
 from hotloop.lab.timing.confirmation import VariantFailed, confirm
 from hotloop.lab.timing.race import Method
-from hotloop.lab.workload import Workload, first_run
+from hotloop.lab.workload import Workload
 from hotloop.lab.workspace.workspace import state_folder
 from hotloop.tuning.delivery.deliverable import as_received, make_deliverable
 from hotloop.tuning.domain import Choice, Domain, Point

@@ -11,13 +11,14 @@ from dataclasses import dataclass, replace
 from hotloop.errors import DiskFull, ProgramError
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.builds import provenance
+from hotloop.lab.check.first_run import first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.system.transient_failures import is_transient
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.timing.race import LONG_SLICE, SEARCH_SLICE, Method
 from hotloop.lab.versions.timing import VersionTiming, time_versions
-from hotloop.lab.workload import RunResult, Workload, first_run
+from hotloop.lab.workload import RunResult, Workload
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.model import Project
 from hotloop.tuning.domain import Point

@@ -10,12 +10,12 @@ from pathlib import Path
 from hotloop.lab.bench import Bench
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.recipe import ORIGINAL
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.lab.timing.race import Method
 from hotloop.project.durations import format_duration
 from hotloop.project.model import Project
-from hotloop.results.storage.documents import write_whole
 from hotloop.results.tuning.changes import Change
 from hotloop.results.tuning.result import Attempt, Seconds, TrialCounts, Tuning
 from hotloop.tuning.delivery.deliverable import make_deliverable

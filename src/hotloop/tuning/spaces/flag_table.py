@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from hotloop.lab.system.processor import processor_features
 from hotloop.lab.toolchain.identity import Compiler
-from hotloop.lab.toolchain.probes import Flags, processor
+from hotloop.lab.toolchain.probes import Flags
 
 UNTESTED = ("intel", "intel-classic", "nvidia", "cray")
 ROUNDING = "changes rounding, within the check's tolerance"
@@ -106,7 +107,7 @@ def level_of(options: tuple[str, ...], compiler: Compiler) -> str:
 
 def candidates(situation: Situation) -> Iterator[FlagCandidate]:
     """Every row that adds something to this build, whether or not the user allows it."""
-    machine = f"{os.uname().machine} {processor()}"
+    machine = f"{os.uname().machine} {processor_features()}"
     for row in rows():
         flags = tuple(row.flags.split())
         prior_gain = row.prior_gain_from.get(situation.level, row.prior_gain)

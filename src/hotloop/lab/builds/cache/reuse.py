@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -12,9 +12,11 @@ from hotloop.lab.builds.builder import Build, Builder
 from hotloop.lab.builds.cache import storage
 from hotloop.lab.builds.cache.dependencies import Untraceable, dependencies_of, library
 from hotloop.lab.builds.cache.storage import BuildConditions
+from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.system.affinity import usable_processors
-from hotloop.lab.system.processor import processor_facts, this_processor
+from hotloop.lab.system.processor import processor_features
+from hotloop.lab.workspace.trees import File
 from hotloop.lab.workspace.workspace import Workspace
 
 _OF_THE_SESSION = re.compile(
@@ -32,6 +34,8 @@ class BuildReuse:
     """What kept the last build from being used again."""
     not_kept: str | None = None
     """Why this one cannot be used again, in words that follow "the build"."""
+    uncompiled: tuple[str, ...] = ()
+    """Sources that are new or changed since the last build, and that this one did not read."""
 
 
 @cache
@@ -47,7 +51,6 @@ def _settings(builder: Builder, workspace: Workspace, recipe: Recipe) -> dict[st
     project = workspace.project
     command, env = builder.settings_of(recipe)
     variables = {name: value for name, value in os.environ.items() if not _OF_THE_SESSION.fullmatch(name)}
-    features = [processor_facts().get(name) for name in ("flags", "Features")]
     umask = re.findall(r"Umask:.*", Path("/proc/self/status").read_text(errors="replace"))
     parts = {
         "`configure`": project.configure,
@@ -55,7 +58,7 @@ def _settings(builder: Builder, workspace: Workspace, recipe: Recipe) -> dict[st
         "`templates`": builder.filled_for(recipe),
         "`writable`": project.writable,
         "the project's place": (workspace.sandbox(0).folder, project.root),
-        "the machine": (tuple(os.uname()), this_processor(), features, usable_processors()),
+        "the machine": (tuple(os.uname()), processor_features(), usable_processors()),
         "the user": (os.getuid(), os.getgroups(), umask),
         "hotloop": _own_code(),
         # `configure` does not see a knob's other values.
@@ -71,27 +74,45 @@ def _changes(kept: BuildConditions, settings: Mapping[str, str], workspace: Work
     yield from kept.dependencies.changes(workspace.pristine.tree)
 
 
+def _uncompiled(changes: Sequence[str], build: Build, workspace: Workspace) -> tuple[str, ...]:
+    """A build that lists its sources only when it is configured, as with CMake's `file(GLOB)`, misses new ones."""
+    root = workspace.sandbox(0).root
+    read = set(map(os.path.realpath, build.read.union(*build.calls.values())))
+    return tuple(
+        name
+        for name in changes
+        if os.path.splitext(name)[1] in C_SUFFIXES | FORTRAN_SUFFIXES
+        if isinstance(workspace.pristine.tree.get(f"{workspace.top}/{name}"), File)
+        if os.path.realpath(root / name) not in read
+    )
+
+
 def original_build(builder: Builder, workspace: Workspace, recipe: Recipe) -> tuple[Build, BuildReuse]:
     """Either way the build then stands in sandbox 0. Raises ProgramError if it fails."""
     if (folder := workspace.kept_builds) is None:
         return builder.build_original(recipe).build, BuildReuse()
     project, sandbox = workspace.pristine.tree, workspace.sandbox(0)
-    settings, changed = _settings(builder, workspace, recipe), None
+    settings = _settings(builder, workspace, recipe)
+    changed: list[str] = []
     for place, kept in storage.kept_builds(folder):
         if kept.recipe != recipe.digest:
             continue
-        change = next(_changes(kept, settings, workspace), None)
-        if change is None and (original := storage.load(place, project, workspace.store)):
+        changes = list(_changes(kept, settings, workspace))
+        if not changes and (original := storage.load(place, project, workspace.store)):
             builder.adopt(original)
             return replace(original.build, is_clean=False), BuildReuse(reused=True)
-        changed = changed or change
+        changed = changed or changes
 
     began_ns = workspace.scratch().stat().st_ctime_ns  # by the clock that dates files
     with builder.watching(library()) as activities:
         original = builder.build_original(recipe)
+    uncompiled = _uncompiled(changed, original.build, workspace)
+    reuse = BuildReuse(
+        changed=next((it for it in changed if it not in uncompiled), None), uncompiled=uncompiled
+    )
     try:
         dependencies = dependencies_of(activities, project, original.trees, sandbox, began_ns)
     except Untraceable as reason:
-        return original.build, BuildReuse(False, changed, str(reason))
+        return original.build, replace(reuse, not_kept=str(reason))
     refusal = storage.save(folder, BuildConditions(recipe.digest, settings, dependencies), original, project)
-    return original.build, BuildReuse(False, changed, refusal)
+    return original.build, replace(reuse, not_kept=refusal)

@@ -7,7 +7,7 @@ from functools import cached_property
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.lab.check.calibration.conditions import PLAIN, Conditions
 from hotloop.lab.check.capture.file_names import as_glob, pair_names
-from hotloop.lab.check.capture.snapshot import ArrayFile, Digest, OutputText, RunRecord, Snapshot
+from hotloop.lab.check.capture.snapshot import ArrayFile, Digest, OutputText, RunMetadata, Snapshot
 from hotloop.lab.check.capture.tokens import tokens
 from hotloop.lab.check.compare import bits
 from hotloop.lab.check.compare.arrays import UnreadableArrays, compare_arrays
@@ -37,10 +37,10 @@ class History:
     """Of the texts, and of the notes in those array files that could be read."""
     unread: Mapping[str, MissingToolError]
     """The array files that are compared byte for byte, for want of a library."""
-    runs: tuple[RunRecord, ...]
+    runs: tuple[RunMetadata, ...]
     failed: tuple[Conditions, ...] = ()
     """Those under which the original did not end as it does in a plain run."""
-    shortfalls: Mapping[RunRecord, bits.Shortfall] = field(default_factory=dict)
+    shortfalls: Mapping[RunMetadata, bits.Shortfall] = field(default_factory=dict)
     movements: Mapping[str, Movements] = field(default_factory=dict)
     array_spreads: Mapping[tuple[str, str], float] = field(default_factory=dict)
     """By file and array: the largest change between plain runs, over its largest magnitude."""
@@ -50,7 +50,7 @@ class History:
     """Globs of the files that are written only when enough time has passed."""
     troubles: Mapping[str, str] = field(default_factory=dict)
     """The files that vary between plain runs, and how."""
-    shaken: frozenset[RunRecord] = frozenset()
+    shaken: frozenset[RunMetadata] = frozenset()
     """The runs under other conditions in which something differed that is not studied token by token."""
 
     def text_of(self, name: str, content: OutputText | Digest) -> OutputText | None:
@@ -169,7 +169,7 @@ class History:
         return [(study, doubt) for study in self.studies.values() for doubt in study.doubts]
 
     @cached_property
-    def reruns(self) -> list[RunRecord]:
+    def reruns(self) -> list[RunMetadata]:
         """The later runs that computed what the first did."""
         return [
             run

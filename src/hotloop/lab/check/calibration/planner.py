@@ -4,8 +4,18 @@ from hotloop.lab.check.calibration.conditions import PLAIN, SCALE, Conditions, F
 from hotloop.lab.check.calibration.history import History
 
 _LONG_RUN = 20.0
-_MOST_PAIRS = 6
+"""Seconds. A longer run is repeated less often."""
+_FEWEST_PLAIN = 2
+_CONFIRMING_PAIRS, _USUAL_PAIRS, _MOST_PAIRS = 2, 3, 6
+"""Of runs under the fake clock: to confirm the first pair, to follow up a lead, and where results seem to vary."""
+_MOST_PAUSED = 8
+_SPREAD_RUNS, _LONG_SPREAD_RUNS = 7, 4
+"""Repeats that measure how far last digits vary."""
 _SLOW_PATTERNS = (0, 2, 5)
+_ASSUMED_READINGS = 100
+"""How often a run is taken to read the clock, until one has been counted."""
+_FASTEST_PATTERN, _FASTEST_FACTOR = 4, 30
+"""From this pattern on, a fast pair is so many times faster still, which gives a rate more digits."""
 
 
 def _next_clock(history: History) -> Conditions | None:
@@ -22,11 +32,12 @@ def _next_clock(history: History) -> Conditions | None:
     pattern = last.pattern + 1 if last else 0
     if is_slow_possible and pattern in _SLOW_PATTERNS:
         return Conditions(FakeClock(pattern, 1), elsewhere)
-    readings = max([100 if not faked else 1, *(run.clock_readings for run in faked)])
+    readings = max([1 if faked else _ASSUMED_READINGS, *(run.clock_readings for run in faked)])
     # Rank 0's jumps are doubled in odd patterns.
     step = history.first.record.seconds / readings / SCALE / (1 + pattern % 2)
-    # The last such pair is faster still, which gives a rate more digits.
-    return Conditions(FakeClock(pattern, 1, step if pattern < 4 else step / 30), elsewhere)
+    if pattern >= _FASTEST_PATTERN:
+        step /= _FASTEST_FACTOR
+    return Conditions(FakeClock(pattern, 1, step), elsewhere)
 
 
 def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
@@ -41,24 +52,29 @@ def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
     is_unsteady = any(study.comings.unsteady for study in studies)
     is_open = bool(doubts or is_uneven)
     has_ranks = any(run.ranks > 1 for run in history.runs)  # which is the slowest shows only in two pairs
-    hopes = {doubt.best.is_by_pausing for doubt in doubts if doubt.best.chance < 1}
-    is_promising = False in hopes or any(study.comings.is_promising for study in studies)
+    leads = [doubt.best for doubt in doubts if doubt.best.chance < 1]
+    pausing_may_explain = any(lead.is_by_pausing for lead in leads)
+    clock_may_explain = any(not lead.is_by_pausing for lead in leads) or any(
+        study.comings.is_promising for study in studies
+    )
+    needs_confirming = is_open or has_ranks or Suspect.SPEED in suspects
     clock = _next_clock(history)
 
-    if clock and (pairs == 0 or (pairs < 2 and (is_open or has_ranks or Suspect.SPEED in suspects))):
+    if clock and (pairs == 0 or (pairs < _CONFIRMING_PAIRS and needs_confirming)):
         return clock
-    if plain < 2 and (is_open or history.shaken or history.array_spreads or not history.reruns):
+    if plain < _FEWEST_PLAIN and (is_open or history.shaken or history.array_spreads or not history.reruns):
         return PLAIN
-    if clock and is_promising and pairs < (_MOST_PAIRS if history.varying or is_unsteady else 3):
+    if (
+        clock
+        and clock_may_explain
+        and pairs < (_MOST_PAIRS if history.varying or is_unsteady else _USUAL_PAIRS)
+    ):
         return clock
     may_be_hidden = history.varying or (Suspect.HIDDEN_CLOCK in suspects and not is_long)
-    if (may_be_hidden and paused == 0) or (paused < 8 and True in hopes):
+    if (may_be_hidden and paused == 0) or (pausing_may_explain and paused < _MOST_PAUSED):
         return Conditions(paused=True)
-    if (
-        (history.spread or history.array_spreads)
-        and not history.varying
-        and len(history.reruns) < (4 if is_long else 7)
-    ):
+    only_digits_vary = (history.spread or history.array_spreads) and not history.varying
+    if only_digits_vary and len(history.reruns) < (_LONG_SPREAD_RUNS if is_long else _SPREAD_RUNS):
         return PLAIN
     if history.project.check.rtol or Suspect.ROUNDING in suspects:
         rounded = (Conditions(rounding="up"), Conditions(rounding="down"))

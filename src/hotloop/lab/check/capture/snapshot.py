@@ -126,7 +126,7 @@ class Found:
 
 
 @dataclass(frozen=True, eq=False)
-class RunRecord:
+class RunMetadata:
     """What is known of a run apart from its output."""
 
     conditions: Conditions
@@ -141,7 +141,7 @@ class RunRecord:
 @dataclass(frozen=True)
 class Snapshot:
     status: int
-    record: RunRecord
+    record: RunMetadata
     printed: NDArray[np.float64]
     """The full values behind its text, sorted."""
     has_printed: bool
@@ -253,7 +253,7 @@ def take_snapshot(project: Project, output: Output, conditions: Conditions = PLA
         if is_wanted:
             contents[source] = OutputText(source, raw, compared, check.ignore)
     stated = tuple(map(tuple, values[: len(check.values)]))
-    record = RunRecord(
+    record = RunMetadata(
         conditions,
         output.seconds,
         time.time(),

@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hotloop.lab.check.capture.snapshot import RunRecord
+from hotloop.lab.check.capture.snapshot import RunMetadata
 from hotloop.lab.check.capture.tokens import layout, tokens
 from hotloop.lab.check.masks.timings import TokenReadings
 
 
 @dataclass(frozen=True)
 class LineChanges:
-    run: RunRecord
+    run: RunMetadata
     changed: Mapping[int, bytes]
     """Lines that kept their shape, by their index in the first run."""
     missing: frozenset[int]
@@ -47,7 +47,7 @@ class TextDifferences:
         return [*(seen.changed.get(index, self.lines[index]) for index in shared), *extra]
 
 
-def readings_of(lines: Sequence[tuple[RunRecord, bytes]]) -> list[TokenReadings]:
+def readings_of(lines: Sequence[tuple[RunMetadata, bytes]]) -> list[TokenReadings]:
     """Of each token, given one line as several runs printed it."""
     runs = [run for run, _ in lines]
     return [TokenReadings(runs, column) for column in zip(*(tokens(line) for _, line in lines), strict=True)]

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain, islice, product
 
 from hotloop.lab.check.calibration.conditions import FAKE_HOST
-from hotloop.lab.check.capture.snapshot import TIMER, OutputText, RunRecord
+from hotloop.lab.check.capture.snapshot import TIMER, OutputText, RunMetadata
 from hotloop.lab.check.capture.tokens import has_fraction, layout, steady_parts, tokens
 from hotloop.lab.check.compare.alignment import Alignment, align
 from hotloop.lab.check.masks import dates
@@ -77,7 +77,7 @@ class Study:
                     changed[index] = stamp.undone(partner)
         return found, changed, missing, extra
 
-    def observing(self, run: RunRecord, other: OutputText) -> "Study":
+    def observing(self, run: RunMetadata, other: OutputText) -> "Study":
         study = self
         if run.conditions.elsewhere and FAKE_HOST.encode() in other.compared:
             study = replace(self, stamps={**self.stamps, **dict(self._host_stamps(other))})
@@ -141,7 +141,7 @@ class Study:
             self, stamps={**self.stamps, **stamps}, comings=replace(self.comings, occasional=occasional)
         )
 
-    def was_disturbed(self, run: RunRecord) -> bool:
+    def was_disturbed(self, run: RunMetadata) -> bool:
         """Whether a run computed something else than the first, as one does that a time limit cuts short."""
         for doubt in self.doubts:
             seen = dict(zip(doubt.readings.runs, doubt.readings.tokens, strict=True))
@@ -157,7 +157,7 @@ class Study:
         )
 
 
-def first_study(text: OutputText, run: RunRecord) -> Study:
+def first_study(text: OutputText, run: RunMetadata) -> Study:
     return Study(text, (LineChanges(run, {}, frozenset(), ()),))
 
 

@@ -14,7 +14,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from hotloop.lab.check.calibration.conditions import PLAIN, SCALE, Conditions
-from hotloop.lab.check.capture.snapshot import RunRecord
+from hotloop.lab.check.capture.snapshot import RunMetadata
 from hotloop.lab.check.capture.tokens import has_fraction, quantity, significant_digits
 from hotloop.lab.check.masks import dates
 
@@ -61,10 +61,10 @@ class Explanation:
 class TokenReadings:
     """One token in each run that printed it."""
 
-    runs: Sequence[RunRecord]
+    runs: Sequence[RunMetadata]
     tokens: Sequence[bytes]
 
-    def where(self, holds: Callable[[Conditions], object]) -> list[tuple[RunRecord, bytes]]:
+    def where(self, holds: Callable[[Conditions], object]) -> list[tuple[RunMetadata, bytes]]:
         return [pair for pair in zip(self.runs, self.tokens, strict=True) if holds(pair[0].conditions)]
 
     @cached_property

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hotloop.errors import MissingToolError
 from hotloop.lab.system import native
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.toolchain.identity import identify
 from hotloop.lab.toolchain.installed import on_path
 from hotloop.lab.toolchain.tools import ask
-from hotloop.results.storage.documents import write_whole
 
 HERE = Path(__file__).parent
 _OLDEST = 17
