@@ -45,7 +45,7 @@ def excerpt(text: bytes | None, line: int) -> tuple[ExcerptLine, ...]:
 class Remedies:
     kinds: frozenset[str]
     lines: frozenset[tuple[str | None, int | None]]
-    """Where a source change of those kinds would help: at the costly lines, or in a loop around them."""
+    """Where a source change of those kinds would help: at the costly lines, or in a loop or routine around them."""
     flags: frozenset[str]
 
     def are_among(self, changes: Iterable[Change], flags: Collection[str] = ()) -> bool:
@@ -57,6 +57,7 @@ def remedies_of(attribution: Attribution, bench: Bench, outline: SourceOutline) 
     """With files named from the project's folder."""
     places = {attribution.place, *(cost.path.lines[0] for cost in attribution.costs if cost.path.lines)}
     places |= {loop.place for place in places for loop in outline.loops_at(place)}
+    places |= set(map(outline.routine_start, places))
     lines = frozenset((bench.project.from_folder(place.file), place.line) for place in places)
     return Remedies(attribution.remedies, lines, attribution.flags)
 

@@ -85,6 +85,10 @@ class SourceOutline:
         found = self._routine_at(line)
         return found[1].name if found else line.function
 
+    def routine_start(self, line: ProjectLine) -> ProjectLine:
+        found = self._routine_at(line)
+        return line._replace(line=found[1].span.line) if found else line
+
     def has_no_body(self, line: ProjectLine) -> bool:
         """Whether the file was read, and has no statements for the function that is said to be at this line."""
         name = _bare(plain_name(line.function))

@@ -294,6 +294,13 @@ def found_by(kind: str, strategy: Strategy, start: Draft) -> list[Candidate | De
     return found
 
 
+def _reach(candidate: Candidate) -> Span:
+    """From the statement at which it starts to the last that it claims."""
+    root = candidate.draft.root.node.span
+    last = max((root, *(candidate.claims or ())), key=lambda it: it.end)
+    return replace(root, end=last.end, end_line=last.end_line)
+
+
 def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Refused]]:
     """What every reading offers as the same text, and why each other kind is not offered."""
     placed, scope, of_routine = targets[0].placed, targets[0].scope, targets[0].of_routine
@@ -306,7 +313,7 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
         if all(edits in it.offers for it in targets):
             drafts = [it.offers[edits].draft for it in targets]
             verdict = weakest(it.outcome for it in drafts)
-            own = first.draft.root.node.span if of_routine else scope
+            own = _reach(first) if of_routine else scope
             place = (own.line, "", own, own) if of_routine else (line, loop, scope, nest)
             mutations.append(
                 Mutation(

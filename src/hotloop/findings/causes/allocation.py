@@ -109,6 +109,7 @@ def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Attri
         f"Memory is allocated and freed{' again and again' * _recurs(calls)} in {listed(names)}.",
         ALLOCATING.advice,
         tuple(evidence),
+        frozenset({"small-arrays", "keep-arrays", "result-to-argument", "fuse-statements"}),
         charged=charged,
     )
 

@@ -20,14 +20,14 @@ _COPYING = LibraryWork(
     r"|_FortranAAssign\w*",
     "copying memory",
     "Avoid the copy: swap two pointers (`move_alloc` or `std::swap`), work in place, or pass a reference.",
-    frozenset({"fuse"}),
+    frozenset({"fuse", "fuse-statements", "result-to-argument"}),
 )
 _FILLING = LibraryWork(
     Cause.COPY,
     r"_*(w?memset|bzero)\w*|std::(__)?(uninitialized_)?(fill|default_n)\w*",
     "filling memory",
     "Clear only the part that is used, or drop the fill by assigning the first term in place of adding it.",
-    frozenset({"fuse"}),
+    frozenset({"fuse", "fuse-statements"}),
 )
 _PACKING = LibraryWork(
     Cause.COPY,
@@ -35,6 +35,7 @@ _PACKING = LibraryWork(
     r"|_FortranA(CopyIn|CopyOut|Pack|Unpack|Spread|Reshape|Transpose|Cshift|Eoshift)\w*",
     "making temporary arrays",
     "Write the loop out in place of the intrinsic, or give the dummy argument an assumed shape, `a(:)`.",
+    frozenset({"assumed-shape"}),
 )
 COPYING = (_COPYING, _FILLING, _PACKING)
 _MOSTLY, _SOME_COPYING = 0.9, 0.05
@@ -63,7 +64,8 @@ def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -
             message = f"A strided section is passed to {names} of `{routine}`, so every call packs a copy."
             advice = "Give the dummy argument an assumed shape, `a(:)`, or swap the array's dimensions."
         evidence = f"{percent(own)} of the run is in making such copies, most at line {call.line} of `{call.function}`."
-        yield Attribution(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,))
+        remedies = frozenset({"assumed-shape"})
+        yield Attribution(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,), remedies)
 
 
 def copied_objects(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> Iterator[Attribution]:

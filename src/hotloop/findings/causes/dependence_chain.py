@@ -101,5 +101,6 @@ def dependence_chain(_: Clues, loop: HotLoop) -> Attribution | None:
             f"In the traces each pass must wait about {chain.cycles:.0f} cycles for the one before, at usual "
             f"latencies. Its instructions could all start in {issue:.1f}.",
         ),
-        frozenset({"unroll-and-jam", "fuse", "interchange", "scalar-replacement", "simd"}),
+        frozenset({"unroll-and-jam", "fuse", "interchange", "scalar-replacement", "simd"})
+        | {"fuse-statements", "jam-statements", "count"},
     )

@@ -104,7 +104,7 @@ class ExpressionPrinter:
                 and isinstance(new, Reference)
                 and old.variable.name != new.variable.name
             ):
-                name = self._style.cased(new.variable.name)
+                name = self._style.spelled(new.variable.name)
                 yield from self._at_tokens(
                     [old.variable.name], name, own or within, only_first=bool(own and own.editable)
                 )

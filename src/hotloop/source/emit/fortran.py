@@ -3,6 +3,7 @@
 import re
 import textwrap
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
@@ -63,6 +64,18 @@ class FortranStyle(FileStyle):
 
     def cased(self, text: str) -> str:
         return text.upper() if self._upper else text
+
+    def spelled(self, name: str) -> str:
+        """A variable's name as the file writes it, or a new one as the file writes most."""
+        names = self._spellings
+        return names.get(name) or (
+            name.upper() if 2 * sum(map(str.isupper, names.values())) > len(names) else name
+        )
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        counts = Counter(it.text for it in self.between(0, len(self.text)) if it.text.isidentifier())
+        return {word.lower(): word for word, _ in reversed(counts.most_common())}
 
     def require_intrinsic(self, name: str) -> None:
         declared = re.search(rf"intrinsic\b[^\n]*\b{name}\b", self.text, re.IGNORECASE)
@@ -127,7 +140,7 @@ class FortranStyle(FileStyle):
     def control(self, bounds: Bounds, operand: Operand, gap: str) -> str:
         parts = [bounds.first, bounds.limit, *[bounds.step] * (numeral(bounds.step) != 1)]
         limits = f",{gap}".join(operand(it, Binding.CHOICE) for it in parts)
-        return f"{self.cased(bounds.index.name)}{gap}={gap}{limits}"
+        return f"{self.spelled(bounds.index.name)}{gap}={gap}{limits}"
 
     def operation(self, value: Operation, operand: Operand, gap: str) -> tuple[str, Binding]:
         operator, operands = value.operator, value.operands
@@ -174,7 +187,7 @@ class FortranStyle(FileStyle):
         return self.intrinsic(name, *texts, gap=gap)
 
     def reference(self, value: Reference, operand: Operand, gap: str) -> tuple[str, Binding]:
-        text = self.cased(value.variable.name)
+        text = self.spelled(value.variable.name)
         for subscripted, steps in groupby(value.path, lambda step: isinstance(step, Index)):
             if subscripted:
                 subscripts = [
@@ -184,7 +197,7 @@ class FortranStyle(FileStyle):
                 ]
                 text += f"({f',{gap}'.join(reversed(subscripts))})" * (set(subscripts) != {":"})
             else:
-                text += "".join(f"%{self.cased(it.name)}" for it in steps if isinstance(it, Field))
+                text += "".join(f"%{self.spelled(it.name)}" for it in steps if isinstance(it, Field))
         return text, Binding.ATOM
 
     def literal(self, value: Literal) -> str:
@@ -193,8 +206,12 @@ class FortranStyle(FileStyle):
     def type_of(self, variable: Variable, operand: Operand) -> str:
         like = variable.like
         if like is None:
-            written = re.sub("^double", "double ", variable.specifier.removeprefix("implicit "))
-            return self.cased(written or variable.type.kind.value)
+            written = re.sub(r"^double(?=\w)", "double ", variable.specifier.removeprefix("implicit "))
+            return (
+                written
+                if written and written in self.text
+                else self.cased(written or variable.type.kind.value)
+            )
         if like.type.kind not in _CONVERSIONS:
             raise RefusalError(f"{like.variable.name} is no plain number")
         if (
@@ -213,13 +230,13 @@ class FortranStyle(FileStyle):
     def declaration(self, nodes: Sequence[Declare], operand: Operand) -> list[str]:
         def declarator(node: Declare) -> str:
             length = node.variable.type.elements
-            return self.cased(node.variable.name) + (f"(0:{length - 1})" if length else "")
+            return self.spelled(node.variable.name) + (f"(0:{length - 1})" if length else "")
 
         by_type = groupby(nodes, lambda node: self.type_of(node.variable, operand))
         return [
             *(f"{kind} :: {', '.join(map(declarator, own))}" for kind, own in by_type),
             *(
-                f"{self.cased(it.variable.name)} = {operand(it.value, Binding.CHOICE)}"
+                f"{self.spelled(it.variable.name)} = {operand(it.value, Binding.CHOICE)}"
                 for it in nodes
                 if it.value
             ),

@@ -10,6 +10,7 @@ from hotloop.source.emit.edits import Edit, apply_edits
 from hotloop.source.emit.expressions import ExpressionPrinter
 from hotloop.source.emit.lexing import Lexeme, Lexical
 from hotloop.source.emit.origins import Origins, Statement, bodies
+from hotloop.source.ir.editing import substituted
 from hotloop.source.ir.expressions import Opaque
 from hotloop.source.ir.loops import (
     Assign,
@@ -146,11 +147,15 @@ class LinePrinter(ABC):
             return self._directed(
                 node.directives, style.loop(control, body, indent, self._is_single(node.body)), indent
             )
+        if isinstance(node, Loop) and node.kind == "elemental" and node.span.start == node.span.end:
+            *_, assign = walk(node.body)
+            return self._printed(substituted(assign, self._origins.as_written), indent)
         if isinstance(node, Branch) and node.kind == "if":
             self._values.gap = self._gap(node)
             tests = [operand(arm.condition) if arm.condition else None for arm in node.arms]
             arms = list(zip(tests, (self._body(arm.body, inner) for arm in node.arms), strict=True))
-            single = len(arms) == 1 and [type(it) for it in node.arms[0].body] == [Assign]
+            simple = ([Assign], [Evaluate])[: 1 + style.fortran]
+            single = len(arms) == 1 and [type(it) for it in node.arms[0].body] in simple
             return style.branch(arms, indent, single and self._is_single(node.arms[0].body))
         if isinstance(node, Block) and (node.directives or is_scope(node)):
             return self._block(node, indent)
@@ -161,9 +166,18 @@ class LinePrinter(ABC):
             return indent + style.statement(style.cased(word))
         if isinstance(node, Evaluate) and node.span.start == node.span.end:
             if isinstance(node.value, Opaque):
-                return ""
+                return indent + self._memory_statement(node.value) if node.value.operands else ""
             return indent + style.statement(style.cased("call ") * style.fortran + operand(node.value))
         raise RefusalError(f"the statement at line {node.span.line} cannot be written anew")
+
+    def _memory_statement(self, value: Opaque) -> str:
+        operands = list(map(self._values.operand, value.operands))
+        operands += (
+            [f"{self._style.cased('stat')}={self._values.operand(value.status)}"] if value.status else []
+        )
+        if value.text == "=>":
+            return " => ".join(operands)
+        return f"{self._style.cased(value.text)}({', '.join(operands)})"
 
     def _block(self, block: Block, indent: str) -> str:
         style = self._style

@@ -7,7 +7,7 @@ from functools import cached_property
 from hotloop.source.emit.lexing import Lexeme, Lexical
 from hotloop.source.emit.style import FileStyle
 from hotloop.source.ir.editing import descendants
-from hotloop.source.ir.expressions import Expression, Span, Variable
+from hotloop.source.ir.expressions import Expression, Reference, Span, Variable
 from hotloop.source.ir.loops import Block, Bounds, Branch, Directive, Loop, Node, Routine, children, walk
 from hotloop.source.refusal import RefusalError
 
@@ -67,6 +67,11 @@ class Origins:
     def expressions(self, value: Expression) -> list[Expression]:
         """The original expressions that have its span."""
         return self._expressions.get(id(value.span), []) if value.span else []
+
+    def as_written(self, part: object) -> Reference | None:
+        """Of an element that a new array statement takes: the original reference, whose text has the section."""
+        found = self.expressions(part) if isinstance(part, Reference) else ()
+        return next((it for it in found if isinstance(it, Reference)), None)
 
     @cached_property
     def _expressions(self) -> dict[int, list[Expression]]:

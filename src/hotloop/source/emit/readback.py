@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.emit.origins import Origins
 from hotloop.source.ir.editing import read_of
 from hotloop.source.ir.expressions import (
@@ -62,6 +63,8 @@ class _Item:
     what: str
     values: tuple[Expression, ...] = ()
     hidden: frozenset[str] = frozenset()
+    implied: tuple[Expression, ...] = ()
+    """The bounds of an array statement. They follow from its text and from declarations, which may change."""
 
 
 def difference(origins: Origins, meant: Routine, found: Routine, text: bytes) -> str:
@@ -69,8 +72,9 @@ def difference(origins: Origins, meant: Routine, found: Routine, text: bytes) ->
     for a, b in zip_longest(_items_of(meant), _items_of(found)):
         if a is None or b is None or (a.what, a.hidden, len(a.values)) != (b.what, b.hidden, len(b.values)):
             return f"`{a.what if a else 'the end'}` reads back as `{b.what if b else 'the end'}`" + _at(a)
-        for x, y in zip(a.values, b.values, strict=True):
-            if not _same_text(origins, x, y, text) and _normal(x) != _normal(y):
+        edited = [it for it in zip(a.values, b.values, strict=True) if not _same_text(origins, *it, text)]
+        for x, y in edited and [*edited, *zip(a.implied, b.implied, strict=False)]:
+            if _normal(x) != _normal(y):
                 return f"`{_normal(x)}` reads back as `{_normal(y)}`" + _at(a)
     return ""
 
@@ -131,6 +135,11 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
                     yield item(node, "if", scope, arm.condition)
                     yield from visit(arm.body, scope, node)
                 yield _Item(node.span.line, "end if")
+            elif isinstance(node, Loop) and node.kind in ("elemental", "array"):
+                *loops, assign = walk((replace(node, control=()),))
+                assert isinstance(assign, Assign)
+                own = item(node, f"array assignment of rank {len(loops)}", scope, assign.target, assign.value)
+                yield replace(own, implied=tuple(it for loop in loops for it in expressions_of(loop)))
             elif isinstance(node, Loop):
                 bounds = node.bounds
                 inner = scope | {bounds.index.name: bounds.index.key} if bounds and bounds.declares else scope
@@ -266,4 +275,6 @@ def _atom(value: Literal | Reference | Call | Opaque) -> str:
         return value.variable.name + "".join(steps) + precision
     if isinstance(value, Call):
         return f"{value.name}({','.join(map(_normal, value.arguments))})"
+    if isinstance(value, Opaque) and value.text in ("allocate", "deallocate"):
+        return f"{value.text}({','.join(map(_normal, filter(None, (*value.operands, value.status))))})"
     return repr(value.value) if isinstance(value, Literal) else "".join(value.text.split())[:100]

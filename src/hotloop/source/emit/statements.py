@@ -6,6 +6,7 @@ body is written again, from copies of the old text as far as there is any.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits
@@ -53,6 +54,8 @@ class StatementPrinter(LinePrinter):
             is_copy(a, b) or a.span.start == b.span.start for a, b in zip(old, new, strict=True)
         ):
             return [it for a, b in zip(old, new, strict=True) for it in self._slot_edits(a, b, old, parent)]
+        if self._style.fortran and not self._moving and (edits := self._stretch_edits(old, new, parent)):
+            return edits
         head = next(
             (n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a is not b), min(len(old), len(new))
         )
@@ -61,6 +64,58 @@ class StatementPrinter(LinePrinter):
         if head + tail == len(old):  # New statements go beside an old one.
             head, tail = (head, tail - 1) if tail else (max(head - 1, 0), tail)
         return self._replacement(old[head : len(old) - tail], new[head : len(new) - tail], old, parent)
+
+    def _stretch_edits(self, old: Nodes, new: Nodes, parent: Node | None) -> list[Edit]:
+        """Where statements come and go between others that stay. Empty unless one stays as it is."""
+        places = {(type(it), id(it.span)): n for n, it in enumerate(old)}
+        pairs = [(places[key], n) for n, it in enumerate(new) if (key := (type(it), id(it.span))) in places]
+        if not any(old[a] is new[b] for a, b in pairs) or any(a[0] >= b[0] for a, b in pairwise(pairs)):
+            return []
+        said, edits = set(self._said), list[Edit]()
+        try:
+            for (a, b), (x, y) in pairwise([(-1, -1), *pairs, (len(old), len(new))]):
+                if gone := old[a + 1 : x]:
+                    edits += self._replacement(gone, new[b + 1 : y], old, parent)
+                elif added := new[b + 1 : y]:
+                    edits.append(self._insertion(added, old, x, parent))
+                edits += self._slot_edits(old[x], new[y], old, parent) if x < len(old) else ()
+        except NotInPlaceError:
+            self._said = said
+            return []
+        return edits
+
+    def _insertion(self, new: Nodes, siblings: Nodes, at: int, parent: Node | None) -> Edit:
+        """Before the statement at this place and its comments, or after the last."""
+        style, origins = self._style, self._origins
+        beside = siblings[min(at, len(siblings) - 1)]
+        start, end = origins.extent((beside,))
+        start = min([start, *(it.start for it in origins.comments_above(beside))])
+        is_inside = parent and (parent.span is beside.span or isinstance(parent, Block))
+        is_tied = 0 < at < len(siblings) and origins.extent(siblings[:at])[1] > start
+        if is_inside or is_tied or self._shares_its_end(beside, parent) or not style.starts_line(start):
+            raise NotInPlaceError
+        edge = start if at < len(siblings) else end
+        if style.after(end).text == ";" or self._is_configured(edge, parent):
+            raise NotInPlaceError
+        self._unit = self._indentation(siblings, parent)
+        statement = next(
+            (it for it in walk((beside,)) if not (isinstance(it, Block) and it.directives)), beside
+        )
+        self._moving += 1
+        try:
+            text = self._lines(new, style.indent_at(statement.span.start))
+        finally:
+            self._moving -= 1
+        if at < len(siblings):
+            return edit(style.line_start(start), style.line_start(start), text + style.newline)
+        return edit(style.past_comments(end), style.past_comments(end), style.newline + text)
+
+    def _is_configured(self, offset: int, parent: Node | None) -> bool:
+        """A condition of the preprocessor's may hold this place, and not all of the statement around it."""
+        around = (parent or self._origins.routine).span
+        return bool(self._style.between(around.start, offset, Lexical.CONDITIONAL)) and bool(
+            self._style.between(offset, around.end, Lexical.CONDITIONAL)
+        )
 
     def _slot_edits(self, old: Node, new: Node, siblings: Nodes, parent: Node | None) -> list[Edit]:
         said = set(self._said)

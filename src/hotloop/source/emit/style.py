@@ -115,8 +115,12 @@ class FileStyle(ABC):
         return text
 
     def cased(self, text: str) -> str:
-        """A keyword or a name as this file would write it."""
+        """A keyword as this file would write it."""
         return text
+
+    def spelled(self, name: str) -> str:
+        """A variable's name as this file would write it."""
+        return name
 
     def require_editable(self, start: int, end: int) -> None:  # noqa: B027
         """Raises `RefusalError` if the lines of this text cannot be changed."""

@@ -105,6 +105,8 @@ class Variable:
     shape: tuple[tuple[Expression | None, Expression | None], ...] = field(default=(), compare=False)
     """A Fortran array's declared bounds, the contiguous dimension first, as they were when its scope began.
     An assumed shape has no upper bounds, and a deferred one has neither."""
+    definition: str = field(default="", compare=False)
+    """The value of a Fortran named constant, as text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -260,6 +262,10 @@ class Opaque:
     """1 for `k++` and `++k`, -1 for `k--` and `--k`."""
     prefix: bool = field(default=False, compare=False)
     """Its value is that after the increment."""
+    operands: tuple[Reference, ...] = field(default=(), compare=False)
+    """The arrays of a Fortran `allocate` or `deallocate` with no option but `stat=`, or the sides of a new `=>`."""
+    status: Reference | None = field(default=None, compare=False)
+    """What `stat=` names."""
 
 
 Expression = Reference | Literal | Operation | Call | Opaque

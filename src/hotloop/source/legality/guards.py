@@ -77,7 +77,9 @@ class Guards:
         return self._found[assumption]
 
     def _tests(self, assumption: Assumption) -> Iterator[Test]:
-        if isinstance(assumption, Holds):
+        if isinstance(assumption, Holds) and assumption.stage is not None:
+            yield Test(assumption.condition, assumption.stage)
+        elif isinstance(assumption, Holds):
             yield from self._after(assumption.condition, self._uses[:0])
         elif isinstance(assumption, Entered):
             own = (it for it in self._site.analysis.counters.values() if it.loop.header == assumption.header)

@@ -26,6 +26,8 @@ class Holds:
     condition: Expression = field(compare=False)
     before: Span | None = None
     """The header of a loop, if it is instead about the values with which that loop starts."""
+    stage: int | None = None
+    """Set if it is safe to evaluate once the conditions of lower stages hold."""
 
 
 Assumption = Separation | Entered | Holds

@@ -1,6 +1,6 @@
 """The strategies, each under the kind of change that is declined if it raises a refusal."""
 
-from hotloop.source.strategies import normal_forms, orders, threads, vectors
+from hotloop.source.strategies import array_memory, array_statements, normal_forms, orders, threads, vectors
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inlining import inline
@@ -17,6 +17,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "nonmonotonic": threads.nonmonotonic,
     "restrict": vectors.restrict,
     "fuse": orders.fuse,
+    "jam-statements": array_statements.jam_statements,
     "interchange": orders.interchange,
     "tile": orders.tile,
     "distribute": compositions,
@@ -28,7 +29,15 @@ AT_LOOPS: dict[str, Strategy] = {
     "skew": vectors.skew,
 }
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
-AT_ROUTINES: dict[str, Strategy] = {}
+AT_ROUTINES: dict[str, Strategy] = {
+    "fuse-statements": array_statements.fuse_statements,
+    "blend": array_statements.blend,
+    "count": array_statements.count_ones,
+    "small-arrays": array_memory.small_arrays,
+    "keep-arrays": array_memory.keep_arrays,
+    "assumed-shape": array_memory.assumed_shape,
+    "result-to-argument": array_memory.result_to_argument,
+}
 """They start at `view.whole` of a hot routine, which need have no loop."""
 RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"
 """Those that may give a directive a newer spelling."""

@@ -215,7 +215,7 @@ class Flow:
                     exposed.add(part.reference.variable.key)
             elif isinstance(part, Opaque) and part.effects is None:
                 exposed.update(map(_name, _WORD.findall(f"{self._text_of(node)} {part.text}")))
-        if self.fortran and isinstance(node, Jump) and node.kind != "label":
+        if self.fortran and isinstance(node, Jump) and node.kind not in ("label", "break", "continue"):
             # The model keeps no value for a computed GO TO, a STOP or an alternate RETURN.
             exposed.update(map(_name, _WORD.findall(self._text_of(node))))
         return FlowSummary(frozenset(exposed), changed=frozenset(changed))

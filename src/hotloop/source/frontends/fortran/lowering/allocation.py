@@ -52,10 +52,12 @@ def allocation(keyword: str, parser: Parser, span: Span) -> Opaque:
     """The parser stands after the statement's opening bracket."""
     written: list[Reference] = []
     read: list[Expression] = []
+    items: list[tuple[str, Expression]] = []
     while not parser.at or parser.take(","):
         option = parser.tokens[parser.at] if parser.tokens[parser.at + 1] == "=" else ""
         parser.at += 2 * bool(option)
         item = parser.expression()
+        items.append((option, item))
         if option in ("source", "mold"):
             read.append(item)
         elif isinstance(item, Reference) and (
@@ -68,6 +70,11 @@ def allocation(keyword: str, parser: Parser, span: Span) -> Opaque:
     found = None if parser.doubt else reads(map(without_spans, read))
     if found is None:
         return Opaque(keyword, UNKNOWN, span, None, Doubt(parser.doubt or "its bounds call a function"))
-    return Opaque(
-        keyword, UNKNOWN, span, (*found, *(Access(place_without_spans(it), True) for it in written))
+    effects = (*found, *(Access(place_without_spans(it), True) for it in written))
+    arrays, status = (
+        tuple(it for option, it in items if option == own and isinstance(it, Reference))
+        for own in ("", "stat")
     )
+    if len(arrays) + len(status) < len(items):
+        return Opaque(keyword, UNKNOWN, span, effects)
+    return Opaque(keyword, UNKNOWN, span, effects, operands=arrays, status=next(iter(status), None))

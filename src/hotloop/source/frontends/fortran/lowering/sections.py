@@ -150,12 +150,12 @@ def is_scalar(value: Expression) -> bool:
     return value.type.spelling != "constructor"
 
 
-def _element(value: Expression, sweeps: Sequence[tuple[Reference, Operation]]) -> Expression:
+def element(value: Expression, sweeps: Sequence[tuple[Reference, Operation]]) -> Expression:
     """What one iteration takes of a value. Parts that do not work element by element stay whole."""
     if isinstance(value, Operation) and value.operator not in ("address", "list"):
-        return replace(value, operands=tuple(_element(it, sweeps) for it in value.operands))
+        return replace(value, operands=tuple(element(it, sweeps) for it in value.operands))
     if isinstance(value, Call) and value.intrinsic and intrinsics.is_elemental(value.name):
-        return replace(value, arguments=tuple(_element(it, sweeps) for it in value.arguments))
+        return replace(value, arguments=tuple(element(it, sweeps) for it in value.arguments))
     if not isinstance(value, Reference) or len(ranges(value)) != len(sweeps):
         return value
     left = iter(sweeps)
@@ -164,7 +164,7 @@ def _element(value: Expression, sweeps: Sequence[tuple[Reference, Operation]]) -
         if not isinstance(step, Index) or is_scalar(step.value):
             return step
         index, swept = sweep = next(left)
-        own = counterpart(index, swept, step.value) if is_range(step.value) else _element(step.value, [sweep])
+        own = counterpart(index, swept, step.value) if is_range(step.value) else element(step.value, [sweep])
         return replace(step, value=own)
 
     return replace(value, path=tuple([picked(step) for step in reversed(value.path)][::-1]))
@@ -186,7 +186,7 @@ def in_loops(assign: Assign, control: tuple[Node, ...], masked: bool) -> Node:
     if not sections:
         return assign
     sweeps = [(Reference(index, (), INTEGER), it) for index, it in zip(SWEEPS, sections, strict=False)]
-    target, value = _element(assign.target, sweeps), _element(assign.value, sweeps)
+    target, value = element(assign.target, sweeps), element(assign.value, sweeps)
     assert isinstance(target, Reference)
     calls = any(
         isinstance(it, Opaque) or (isinstance(it, Call) and not it.intrinsic)

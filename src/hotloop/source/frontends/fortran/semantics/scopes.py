@@ -383,6 +383,8 @@ class Scope:
             data.variable = replace(
                 variable, specifier=specifier, shape=data.shape, escapes=escapes and not is_copy
             )
+            if constant:
+                data.variable = replace(data.variable, definition=entity.value)
             if entity.common is not None:
                 data.common = entity.common, self._layout(entity.common)
                 data.variable = replace(data.variable, key=f"/{entity.common}/{data.common[1]}/{name}")
