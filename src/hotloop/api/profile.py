@@ -6,13 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from hotloop.findings.explanation import explain_with_build, store_findings
-from hotloop.lab.bench import open_bench
-from hotloop.lab.builds.compiled_sources import CompiledSources
+from hotloop.lab.bench import Bench, open_bench
+from hotloop.lab.builds.compiled_sources import CompiledSources, unread_sources
 from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.profiling.profiler import WITH_LINES, sample
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.project.loading import load_project
-from hotloop.project.model import Project
 from hotloop.reporting.profile_page import write_profile_page
 from hotloop.reporting.profile_sarif import write_sarif
 from hotloop.reporting.profile_text import summary_of
@@ -39,7 +38,7 @@ def profile(
         progress.step("sampling a run")
         sampled = sample(bench, bench.original)
         shares = save_profile(project, sampled.profile, bench.source)
-        found = explain_with_build(bench, sampled, partial(_offered, project), progress)
+        found = explain_with_build(bench, sampled, partial(_offered, bench), progress)
         store_findings(bench, found.findings)
     page = project.folder / ".hotloop" / "profile.html"
     report = ProfileReport(
@@ -56,9 +55,8 @@ def profile(
     return report
 
 
-def _offered(
-    project: Project, readings: CompiledSources, lines: Collection[tuple[str, int]]
-) -> Sequence[Change]:
+def _offered(bench: Bench, readings: CompiledSources, lines: Collection[tuple[str, int]]) -> Sequence[Change]:
+    project = bench.project
     policy = SourcePolicy(frozenset(SOURCE_SPACES), reorder=project.check.states_tolerance)
     offers = offers_for(
         readings.files,
@@ -67,5 +65,6 @@ def _offered(
         lambda file, span: any(
             name == file and span.line - 1 <= line <= span.end_line for name, line in lines
         ),
+        unread_sources(bench, bench.original, readings),
     )
     return [replace(change_of(it), file=project.from_folder(it.file)) for it in offers.mutations]

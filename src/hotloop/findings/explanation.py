@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import chain
 
 from hotloop.errors import MissingToolError, ProgramError
 from hotloop.findings import assembly
@@ -26,6 +27,7 @@ from hotloop.lab.roofline import cached_roofline, measure_roofline
 from hotloop.lab.supervisor.process import FOREVER
 from hotloop.results.profiling.findings import Finding, StreamingLoop, save_findings
 from hotloop.results.tuning.changes import Change
+from hotloop.source.ir.expressions import Span
 
 Offered = Callable[[CompiledSources, Collection[tuple[str, int]]], Sequence[Change]]
 """The source changes that `tune` would try around some lines, with files named from the project's folder."""
@@ -47,6 +49,12 @@ class ExplainedRun:
     vectorised: float = 0.0
     """The share of loops that run vector code, and have no finding."""
     remedies: Mapping[Finding, assembly.Remedies] = field(default_factory=dict)
+
+    def mendable(self, named: Callable[[str], str], kind: str, file: str, spans: Sequence[Span]) -> float:
+        """The share of the findings that a change of this kind to these lines addresses."""
+        lines = {(named(file), line) for it in spans for line in range(it.line, it.end_line + 1)}
+        addressed = (it for it, own in self.remedies.items() if kind in own.kinds and lines & own.lines)
+        return sum(it.share for it in addressed)
 
     def left_by(self, changes: Sequence[Change], flags: Collection[str]) -> tuple[Finding, ...]:
         """The findings that a tuning with these changes and flags has not addressed."""
@@ -115,7 +123,9 @@ def explain(
 
     least = max(_LEAST_SHARE / max(scale, _LEAST_SHARE), _SAMPLES_PER_FINDING / run.profile.samples)
     groups = assembly.merged(found.attributions, least)
-    lines = {(group[0].place.file, group[0].place.line) for group in groups if group[0].remedies}
+    mendable = [group[0] for group in groups if group[0].remedies]
+    costliest = (max(it.costs, key=it.costs.__getitem__).path.lines[:1] for it in mendable if it.costs)
+    lines = {(it.file, it.line) for it in (*(it.place for it in mendable), *chain(*costliest))}
     changes = offered(readings, lines) if lines else ()
     findings = {
         assembly.finding_of(group, bench, outline, changes, scale): assembly.remedies_of(

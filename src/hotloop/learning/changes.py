@@ -30,6 +30,11 @@ _STEPS = {
     "expand": r"expand",
     "inline": r"inline",
     "split": r"split",
+    "reference": r"const reference",
+    "fixed": r"fixed array",
+    "scratch": r"keep scratch",
+    "reserve": r"reserve",
+    "flush": r"flush once",
     "skew": r"skew",
     "fuse": r"fuse",
     "restrict": r"restrict",
@@ -51,7 +56,7 @@ _FIGURES = {
     "schedule": r"(?<=\()(?:static|dynamic|guided)",
 }
 OTHER = "other"
-_SOURCE_DIMENSION = re.compile(r"(?P<file>.*):(?P<line>\d+) \w+'*", re.S)
+_SOURCE_DIMENSION = re.compile(r"(?P<file>.*):(?P<line>\d+) [\w-]+'*", re.S)
 _SETTING_DIMENSION = re.compile(r"(?:passes|(?:flags|runtime): .*?)(?: in (?P<file>.*))?", re.S)
 _PLACED_OPTION = re.compile(r"(?P<title>.*?)(?: at line (?P<line>\d+))?'*", re.S)
 

@@ -69,6 +69,8 @@ class Mutation:
     """Its edits in other files."""
     of_routine: bool = False
     """It was found by looking at a routine as a whole."""
+    saves: tuple[Span, ...] = ()
+    """The lines of whose time `gain` is a fraction, if they are not those of `scope`."""
 
     @cached_property
     def meant(self) -> tuple[Meant, ...]:
@@ -90,9 +92,12 @@ class Mutation:
 
     @cached_property
     def _claimed(self) -> set[tuple[str, Span]]:
-        """It claims the whole of each other routine that it changes."""
-        changed = [(it.view.source.file, it.routine.span) for it in self.meant]
-        return {(self.file, it) for it in self.claims} | {it for it in changed if it != changed[0]}
+        """It claims the whole of each other routine whose statements it changes."""
+        changed = {
+            (it.view.source.file, it.routine.span) for it in self.meant if it.routine is not it.view.routine
+        }
+        changed -= {(self.file, self.meant[0].routine.span)} if self.claims or not self.of_routine else set()
+        return {(self.file, it) for it in self.claims} | changed
 
     @property
     def title(self) -> str:
@@ -330,6 +335,7 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
                     drafts=tuple(drafts),
                     elsewhere=first.draft.elsewhere,
                     of_routine=of_routine,
+                    saves=first.saves,
                 )
             )
     kinds = {it.kind for it in mutations}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from hotloop.source.emit.additions import difference_beside
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.emit.readback import difference
 from hotloop.source.ir.loops import SourceFile
@@ -47,9 +48,13 @@ def _differences(batch: list[tuple[Mutation, Meant]]) -> dict[Mutation, str]:
         place = sum(it.name == name for it in source.routines[: meant.view.number])
         found = [it for it in again.routines if it.name == name][place:]
         text = changed.get(source.text, source.text)
-        why = error or (
-            difference(meant.view.origins, meant.routine, found[0], text) if found else f"{name} is gone"
-        )
+        edits = [edit for it, _ in batch for own in it.files if own.file == source.file for edit in own.edits]
+        if error or not found:
+            why = error or f"{name} is gone"
+        elif meant.routine == meant.view.routine:
+            why = difference_beside(edits, meant.routine, source.text, found[0], text)
+        else:
+            why = difference(meant.view.origins, meant.routine, found[0], text)
         if not why and meant is mutation.meant[0]:
             why = _error_elsewhere(mutation, changed)
         if why:

@@ -20,6 +20,17 @@ ALLOCATING = LibraryWork(
     "allocating and freeing memory",
     "Allocate these arrays once, outside the loop that calls this code, and reuse them. Small ones can have a "
     "fixed size. For a container that grows, reserve its size first, or double it when it is full.",
+    frozenset(
+        {
+            "scratch",
+            "fixed",
+            "reserve",
+            "small-arrays",
+            "keep-arrays",
+            "result-to-argument",
+            "fuse-statements",
+        }
+    ),
 )
 _RETURNED_PER_FAULTED = 0.03
 """Giving a page back takes the kernel well over this share of the time that faulting it in again takes."""
@@ -109,7 +120,7 @@ def _of_calls(clues: Clues, calls: Costs, faults: Costs, measured: str) -> Attri
         f"Memory is allocated and freed{' again and again' * _recurs(calls)} in {listed(names)}.",
         ALLOCATING.advice,
         tuple(evidence),
-        frozenset({"small-arrays", "keep-arrays", "result-to-argument", "fuse-statements"}),
+        ALLOCATING.remedies,
         charged=charged,
     )
 

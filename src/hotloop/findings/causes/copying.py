@@ -38,6 +38,7 @@ _PACKING = LibraryWork(
     frozenset({"assumed-shape"}),
 )
 COPYING = (_COPYING, _FILLING, _PACKING)
+_BY_REFERENCE = frozenset({"reference"})
 _MOSTLY, _SOME_COPYING = 0.9, 0.05
 
 
@@ -64,7 +65,7 @@ def copied_arguments(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -
             message = f"A strided section is passed to {names} of `{routine}`, so every call packs a copy."
             advice = "Give the dummy argument an assumed shape, `a(:)`, or swap the array's dimensions."
         evidence = f"{percent(own)} of the run is in making such copies, most at line {call.line} of `{call.function}`."
-        remedies = frozenset({"assumed-shape"})
+        remedies = _BY_REFERENCE if copied.by_value else frozenset({"assumed-shape"})
         yield Attribution(Cause.COPY, "arguments", copied.place, own, message, advice, (evidence,), remedies)
 
 
@@ -94,6 +95,7 @@ def copied_objects(clues: Clues, costs: Costs, table: Sequence[LibraryWork]) -> 
                 "Bind a reference to it (`const auto &`, also in a range `for`), or move it if the original is "
                 "not used again.",
                 (f"{percent(own)} of the run was sampled in constructing and destroying it there.",),
+                _BY_REFERENCE,
             )
 
 

@@ -10,6 +10,7 @@ OUTPUT = (
         r"|_FortranAioBeginFlush",
         "flushing its output",
         "Flush once, at the end: write '\\n' in place of `std::endl`, and move `fflush` or FLUSH out of the loop.",
+        frozenset({"flush"}),
         at_any_depth=True,
     ),
     LibraryWork(

@@ -12,6 +12,7 @@ from hotloop.lab.builds.builder import Build
 from hotloop.lab.builds.generated_sources import Origin
 from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall, is_source_text
 from hotloop.lab.toolchain.compilations import compilations
+from hotloop.source.analysis.effects.linking import definition_of
 from hotloop.source.analysis.project import has_loops, linked
 from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.lexical.forms import FIXED_SUFFIXES
@@ -48,18 +49,39 @@ def read_sources(
             _compiling(calls, FORTRAN_SUFFIXES, origins), root
         )  # any may define a module
 
+    # The copy for a parameter costs its caller's time, so a callee that must change may itself be cold.
+    copying = {
+        it.symbol: it.name.rpartition("::")[2]
+        for source, _ in readings
+        for routine in source.routines
+        for it in routine.objects.callees
+        if it.copies and hot(source.file, it.span)
+    }
+    defined = {symbol for source, _ in readings for it in source.routines for symbol in it.symbols}
+    for name in sorted({name for symbol, name in copying.items() if symbol not in defined}):
+        readings += c_files.compiled_with(definition_of(name), in_headers=False)
+    given_copies = {
+        (source.file, it.span)
+        for source, _ in readings
+        for it in source.routines
+        if copying.keys() & it.symbols
+    }
+
+    def is_needed(file: str, span: Span) -> bool:
+        return (file, span) in given_copies or hot(file, span)
+
     def is_wanted(source: SourceFile) -> bool:
         is_of_use = os.path.splitext(source.file)[1] in C_SUFFIXES | FORTRAN_SUFFIXES or any(
-            has_loops(it) or hot(source.file, it.span) for it in source.routines
+            has_loops(it) or is_needed(source.file, it.span) for it in source.routines
         )
         return (
-            (wanted is None or source.file in wanted)
+            (wanted is None or source.file in wanted or any(file == source.file for file, _ in given_copies))
             and is_of_use
             and bench.source(source.file) == source.text
         )
 
     readings = list({id(it[0]): it for it in readings}.values())
-    sources = linked([source for source, _ in readings], is_wanted, c_files.holding, hot)
+    sources = linked([source for source, _ in readings], is_wanted, c_files.holding, is_needed)
     files: list[SourceFile] = []
     by_file: dict[str, list[Compilation]] = defaultdict(list)
     for source, (_, compilation) in zip(sources, readings, strict=True):
@@ -104,6 +126,11 @@ class _CFiles:
         ]
 
     def holding(self, pattern: re.Pattern[bytes], in_headers: bool) -> Iterator[SourceFile]:
+        return (source for source, _ in self.compiled_with(pattern, in_headers))
+
+    def compiled_with(
+        self, pattern: re.Pattern[bytes], in_headers: bool
+    ) -> Iterator[tuple[SourceFile, Compilation]]:
         for call in self._calls:
             for compilation in _compiling([call], C_SUFFIXES, self._build.origins):
                 read = map(Path, self._build.calls[call] if in_headers else ())
@@ -111,7 +138,7 @@ class _CFiles:
                     it for it in read if it not in call.sources and it.is_relative_to(self._bench.root)
                 )
                 if any(pattern.search(self._text(it)) for it in (compilation.source, *headers)):
-                    yield from self._read(compilation)
+                    yield from ((it, compilation) for it in self._read(compilation))
 
     def _text(self, path: Path) -> bytes:
         if path not in self._texts:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from hotloop.source.ir.expressions import Expression, Reference, Span, Variable
+from hotloop.source.ir.objects import Objects
 
 
 class Language(Enum):
@@ -181,6 +182,7 @@ class Routine:
     """What a function's value is held in. In C it has the function's name, and no statement uses it."""
     meaning: Callable[[str], str] | None = field(default=None, compare=False, repr=False)
     """Of a name in a Fortran routine: a variable's key or a procedure's symbols. Empty if it is not declared."""
+    objects: Objects = field(default=Objects(), repr=False)
 
 
 @dataclass(frozen=True, slots=True)

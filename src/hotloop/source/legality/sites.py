@@ -66,7 +66,7 @@ class RoutineView:
     changed: frozenset[tuple[int, int]] = frozenset()
     """The reading and the number of each routine that transforms have changed."""
     outside: tuple[tuple[str, Edit], ...] = ()
-    """The edits outside the bodies of routines, each with its file."""
+    """The edits that no change to a statement stands for, each with its file."""
     _origins: dict[tuple[int, int], Origins] = field(default_factory=dict)
 
     @property
@@ -88,7 +88,10 @@ class RoutineView:
 
     def with_edit(self, edit: Edit, file: str = "") -> RoutineView:
         """For what the IR has no node for: a heading, a prototype, a declaration in a file or a module."""
-        return replace(self, outside=(*self.outside, (file or self.source.file, edit)))
+        file, span = file or self.source.file, self.routine.span
+        is_own = file == self.source.file and span.start <= edit.start < span.end
+        changed = self.changed | {(self.reading, self.number)} if is_own else self.changed
+        return replace(self, outside=(*self.outside, (file, edit)), changed=changed)
 
     def of(self, reading: int, number: int) -> RoutineView:
         """Another routine of the same program, with all the changes that were made so far."""

@@ -24,6 +24,8 @@ class Candidate:
     """The code that no other change may alter with it, if that is not all of the draft's root."""
     flags: tuple[str, ...] = ()
     """What the build must add for it."""
+    saves: tuple[Span, ...] = ()
+    """The lines of whose time `gain` is a fraction, if they are not those of the draft's root."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,14 @@
 """The strategies, each under the kind of change that is declined if it raises a refusal."""
 
-from hotloop.source.strategies import array_memory, array_statements, normal_forms, orders, threads, vectors
+from hotloop.source.strategies import (
+    array_memory,
+    array_statements,
+    normal_forms,
+    objects,
+    orders,
+    threads,
+    vectors,
+)
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inlining import inline
@@ -37,6 +45,11 @@ AT_ROUTINES: dict[str, Strategy] = {
     "keep-arrays": array_memory.keep_arrays,
     "assumed-shape": array_memory.assumed_shape,
     "result-to-argument": array_memory.result_to_argument,
+    "reference": objects.references,
+    "fixed": objects.fixed_arrays,
+    "scratch": objects.scratch,
+    "reserve": objects.reserve,
+    "flush": objects.flush,
 }
 """They start at `view.whole` of a hot routine, which need have no loop."""
 RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"

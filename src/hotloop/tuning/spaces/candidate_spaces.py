@@ -1,6 +1,7 @@
 """Gathers the changes that each space offers: at once those that cost little to find, the others when asked."""
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import ProgramError
@@ -105,6 +106,10 @@ class CandidateSpaces:
         self.notes.remove(unread)
         if self._sampled and self.with_lines:
             self.explained = explain_in_passing(bench, self._sampled, self._progress)
+            if self.source:
+                mendable = partial(self.explained.mendable, bench.project.from_folder)
+                self.spaces["source"] = self.source.space = self.source.space.informed_by(mendable)
+                self.union = Union(list(self.spaces.values()))
 
     def extend(self, choice: Choice) -> None:
         """Adds source changes that go on from this one."""

@@ -25,11 +25,15 @@ from hotloop.tuning.spaces.source_candidates import SourceCandidates, SourcePoli
 __all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "is_hot", "source_space"]
 
 Share = Callable[[str, int, int], float]
+Mendable = Callable[[str, str, Sequence[Span]], float]
+"""The share of the run in the findings that a change of this kind, to these lines of this file, addresses."""
 
 HOT_SHARE = 0.005
 """Places with less of the time are not analysed."""
 _LEAST_GAIN, _CLEAR_GAIN = 0.002, 0.2
 _COST_OF_A_LINE = 0.001
+_MENDED = 0.8
+"""How much of a finding's cost its remedy is expected to save at most."""
 _FAMILIES = {
     **dict.fromkeys(
         ("collapse", "schedule", "parallelize", "nowait", "merge", "atomic", "reduction"), "threads"
@@ -51,6 +55,7 @@ class SourceSpace:
     _build_costs: Mapping[str, float]
     _faults: dict[Choice, str] = field(default_factory=dict)
     _parents: Mapping[Mutation, Choice] = field(default_factory=dict)
+    _mendable: Mendable = lambda _kind, _file, _spans: 0.0
 
     @cached_property
     def _groups(self) -> dict[str, dict[str, Mutation]]:
@@ -73,9 +78,7 @@ class SourceSpace:
     def dimensions(self) -> Sequence[Dimension]:
         dimensions = []
         for name, options in self._groups.items():
-            prior_gains = {
-                option: self._share(it.file, it.scope) * _prior_gain(it) for option, it in options.items()
-            }
+            prior_gains = {option: self._expected(it) for option, it in options.items()}
             ranked = tuple(sorted(options))
             first = next(iter(options.values()))
             shape = DimensionShape.CATEGORY if len(options) > 1 else DimensionShape.SWITCH
@@ -84,6 +87,24 @@ class SourceSpace:
                 Dimension(name, shape, ranked, prior_gain, self._build_costs[first.file], self._region(first))
             )
         return tuple(dimensions)
+
+    def _expected(self, mutation: Mutation) -> float:
+        """The share of the run that it may save. A finding whose cause it mends speaks for it."""
+        spans = {(it.line, it.end_line): it for it in mutation.saves or (mutation.scope,)}.values()
+        share = min(1.0, sum(self._share(mutation.file, it) for it in spans))
+        own, found = share * _prior_gain(mutation), self._mendable(mutation.kind, mutation.file, list(spans))
+        if mutation.of_routine:  # Its cause's cost can lie in other lines, as page faults do.
+            return max(
+                own,
+                _MENDED
+                * found
+                * min(1.0, mutation.gain / _CLEAR_GAIN)
+                * (1 - _COST_OF_A_LINE) ** mutation.size,
+            )
+        return min(own * (1 + min(1.0, found / share)), max(own, _MENDED * share)) if share else own
+
+    def informed_by(self, mendable: Mendable) -> SourceSpace:
+        return replace(self, _mendable=mendable)
 
     def _region(self, mutation: Mutation) -> str:
         """The outermost nest around it that may change too."""

@@ -30,6 +30,11 @@ class Definition:
     routine: Routine
 
 
+def definition_of(name: str) -> re.Pattern[bytes]:
+    """Finds the text that may define a C or C++ function."""
+    return re.compile(re.escape(name.encode(errors="replace")) + _PARAMETERS_AND_BODY)
+
+
 class CallGraph:
     """A routine is read, resolved and summarised only when something asks for it, and then once."""
 
@@ -69,8 +74,7 @@ class CallGraph:
             own = [it for it in self._definitions[symbol] if it.source is caller]
             if not (own or caller.language.is_fortran or symbol in self._sought):
                 self._sought.add(symbol)
-                name = re.escape(call.name.rpartition("::")[2].encode(errors="replace"))
-                self._add(self._search(re.compile(name + _PARAMETERS_AND_BODY), False))
+                self._add(self._search(definition_of(call.name.rpartition("::")[2]), False))
             found.append(
                 own
                 or list({(it.source.file, it.routine.span): it for it in self._definitions[symbol]}.values())

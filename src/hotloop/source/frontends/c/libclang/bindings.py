@@ -87,7 +87,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
         "Cursor_isAnonymousRecordDecl Cursor_isMacroFunctionLike Cursor_isVariadic isCursorDefinition "
         "CXXMethod_isStatic CXXMethod_isVirtual CXXMethod_isDefaulted CXXMethod_isCopyAssignmentOperator "
         "CXXMethod_isMoveAssignmentOperator CXXConstructor_isCopyConstructor "
-        "CXXConstructor_isMoveConstructor",
+        "CXXConstructor_isMoveConstructor CXXMethod_isConst CXXField_isMutable",
     ),
     (RawCursor, (RawCursor, c_uint), "Cursor_getArgument"),
     (RawString, (RawCursor,), "getCursorSpelling getCursorUSR"),
@@ -108,6 +108,7 @@ _SIGNATURES: tuple[tuple[Any, tuple[Any, ...], str], ...] = (
     (c_double, (c_void_p,), "EvalResult_getAsDouble"),
     (RawType, (RawType,), "getCanonicalType getPointeeType getArrayElementType Type_getValueType"),
     (RawType, (RawType, c_uint), "getArgType Type_getTemplateArgumentAsType"),
+    (c_int, (RawType,), "Type_getNumTemplateArguments"),
     (c_int, (RawType,), "isConstQualifiedType isVolatileQualifiedType isRestrictQualifiedType isPODType"),
     (c_longlong, (RawType,), "Type_getSizeOf getArraySize"),
     (RawString, (RawType,), "getTypeSpelling"),

@@ -24,9 +24,11 @@ from hotloop.source.frontends.c.lowering.instantiations import ExplicitInstantia
 from hotloop.source.frontends.c.lowering.library import MATHEMATICS
 from hotloop.source.frontends.c.lowering.statements import Statements
 from hotloop.source.frontends.c.lowering.variables import Variables, this_variable
+from hotloop.source.frontends.c.objects.finder import ObjectFinder
 from hotloop.source.frontends.configuration import Configuration
 from hotloop.source.ir.expressions import Variable
 from hotloop.source.ir.loops import Directive, Evaluate, Node, Routine
+from hotloop.source.ir.objects import Objects
 
 _CONSTEXPR = re.compile(rb"(?i)const(?:expr|eval)")
 _LOOP_KEYWORD = re.compile(rb"\b(?:for|while)\b")
@@ -54,6 +56,7 @@ class Functions:
         self._written: list[Cursor] = []
         self._inactive = InactiveBranches(unit, self._written)
         self._variables = Variables(unit, self._types, exact, self._inactive)
+        self._objects = ObjectFinder(unit, self._types, self._variables)
         self._data_uses: list[tuple[Cursor, Cursor]] = []
         self._found: dict[int, Function] = {}
         self._lambdas: list[Function] = []
@@ -181,12 +184,14 @@ class Functions:
             cursor.kind == kinds.FUNCTION and clang.getCursorLinkage(cursor.raw) != kinds.EXTERNAL_LINKAGE
         )
         is_seen = file == self._unit.main and not self.doubts.errors and b"__attribute__" not in heading
+        this = next((one for one in parameters if one.name == "this"), None)
         return replace(
             routine,
+            objects=Objects() if reason or function.enclosing else self._objects.of(cursor, text, this),
             symbols=() if function.enclosing else self._symbols(cursor),
             constexpr=bool(_CONSTEXPR.search(heading)),
             instantiated=(function.enclosing or function).cursor.template is not None,
-            this=next((one for one in parameters if one.name == "this"), None),
+            this=this,
             internal=is_static and is_seen and cursor.identity not in self._named,
             result=self._result(cursor),
             doubt=f"is {reason}" if reason else "is variadic" if clang.Cursor_isVariadic(cursor.raw) else "",

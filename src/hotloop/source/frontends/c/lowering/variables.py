@@ -50,6 +50,9 @@ class Variables:
         """Every use of a variable must be noted before the variable is asked for."""
         self._uses.setdefault(declaration.identity, []).append(name)
 
+    def uses(self, declaration: Cursor) -> list[Cursor]:
+        return self._uses.get(declaration.identity, [])
+
     def of(self, declaration: Cursor, file: int) -> Variable:
         """As seen from a routine in `file`."""
         key = (declaration.identity, file)
@@ -109,7 +112,7 @@ class Variables:
         if declaration.kind == kinds.PARAMETER and type_.kind is Kind.ARRAY:
             type_, constant = decayed(type_), False
         storage = self._storage(declaration)
-        uses = self._uses.get(declaration.identity, [])
+        uses = self.uses(declaration)
         all_uses_seen = storage in (Storage.LOCAL, Storage.ARGUMENT) or (
             declaration.place[0] == self._unit.main
             and not self.some_code_lost

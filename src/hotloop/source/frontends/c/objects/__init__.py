@@ -1,0 +1,1 @@
+"""What functions do with whole objects: copies, allocations and streams."""

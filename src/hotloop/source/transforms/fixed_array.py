@@ -1,0 +1,146 @@
+"""Makes a fixed array of a short `std::vector` or allocation."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from math import prod
+
+from hotloop.source.emit.additions import inclusion, removal
+from hotloop.source.emit.edits import Edit, edit
+from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.loops import Jump, walk
+from hotloop.source.ir.objects import LocalPointer, LocalVector
+from hotloop.source.legality.heap import around, block_of, has_cxx11, whole_declaration
+from hotloop.source.legality.reach import reach_of
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.verdicts import PROVEN, listed
+from hotloop.source.refusal import RefusalError
+from hotloop.source.scripts import Rewritten, Transform
+
+_LARGEST, _LARGEST_IN_ALL = 512, 2048
+"""Bytes."""
+_OF_ARRAYS = frozenset({"operator[]", "at", "front", "back", "size", "empty", "data", "begin", "end"})
+
+
+@dataclass(frozen=True)
+class FixedArray(Transform):
+    """At a routine as a whole, for the pointers and vectors with these keys."""
+
+    verb = "fixed array"
+    keys: tuple[str, ...]
+
+    def apply(self, site: Site) -> Rewritten:
+        view, objects = site.view, site.view.routine.objects
+        pointers = [it for it in objects.pointers if it.variable.key in self.keys]
+        vectors = [it for it in objects.vectors if it.variable.key in self.keys]
+        made = [_of_pointer(site, it) for it in pointers]
+        made += (_of_vectors(site, list(own)) for _, own in groupby(vectors, lambda it: it.statement))
+        if sum(size for size, _ in made) > _LARGEST_IN_ALL or reach_of(view, view.routine.span).holds(view):
+            raise RefusalError(f"the stack may have no room for more in {view.routine.name}")
+        for it in (it for _, edits in made for it in edits):
+            view = view.with_edit(it)
+        names = [it.variable.name for it in pointers] + [it.variable.name for it in vectors]
+        return Rewritten(view, PROVEN, f" for {listed(names)}", (view.whole,))
+
+
+def _count(name: str, factors: Sequence[str], element: int) -> int:
+    """Only numerals will do, since another build may give a named constant any value."""
+    if (
+        not all(re.fullmatch(r"[1-9]\d*", it) for it in factors)
+        or prod(map(int, factors)) * element > _LARGEST
+    ):
+        raise RefusalError(f"the length of {name} is no small number")
+    return prod(map(int, factors))
+
+
+def _factors(site: Site, spans: Sequence[Span]) -> list[str]:
+    texts = (
+        re.sub(
+            r"sizeof\s*(\([^()]*\)|\*\s*\w+)", lambda it: it[0].replace("*", "@"), site.style.text_of(span)
+        )
+        for span in spans
+    )
+    return ["".join(it.split()).replace("@", "*") for text in texts for it in text.split("*")]
+
+
+def _of_pointer(site: Site, pointer: LocalPointer) -> tuple[int, list[Edit]]:
+    block, name, style = block_of(site, pointer), pointer.variable.name, site.style
+    statement, (release, *more) = pointer.allocation.statement, block.releases
+    factors = _factors(site, pointer.allocation.arguments)
+    if block.allocator.unit == 1 and block.allocator.family == "malloc":
+        sizes = {f"sizeof({it})" for it in ("".join(block.element.split()), f"*{name}", f"{name}[0]")} | {
+            f"sizeof*{name}"
+        }
+        if sum(it in sizes for it in factors) != 1:
+            raise RefusalError(f"the length of {name} is no small number")
+        factors = [it for it in factors if it not in sizes]
+    count = _count(name, factors, pointer.element)
+    written = re.match(rf"[\w:\s]+\*\s*{name}\s*=", style.text_of(statement))
+    is_alone = (
+        style.after(pointer.allocation.span.end).text in ";)"
+        and not any(
+            it is not pointer and it.allocation.statement == statement
+            for it in site.view.routine.objects.pointers
+        )
+        and re.fullmatch(r"[\s);]*", style.text[pointer.allocation.span.end : statement.end])
+    )
+    if (
+        not (written and is_alone and block.element and pointer.only_lent)
+        or block.nulls
+        or "const" in written[0].split()
+    ):
+        raise RefusalError(f"{name} is used as a pointer")
+    holders = [
+        [id(it) for it in around(site.view, span) if it.span != span]
+        for span in (statement, release.statement)
+    ]
+    leaves = any(
+        isinstance(it, Jump) and statement.end <= it.span.start < release.span.start
+        for it in walk(site.view.routine.body)
+    )
+    is_lent = not pointer.only_indexed or len(block.releases) < len(pointer.releases)
+    if is_lent and (more or leaves or holders[0] != holders[1]):
+        raise RefusalError(f"a callee may keep {name} where it is not freed")
+    if not all(style.before(it.statement.start).text in "{};" for it in block.releases):
+        raise RefusalError(f"{name} is freed under a condition")
+    text = f"{block.element} {name}[{count}]{' = {0}' * block.allocator.zeroes};"
+    edits = [
+        edit(statement.start, statement.end, text),
+        *(removal(style, it.statement) for it in block.releases),
+    ]
+    return count * pointer.element, edits
+
+
+def _of_vectors(site: Site, vectors: Sequence[LocalVector]) -> tuple[int, list[Edit]]:
+    style, statement = site.style, vectors[0].statement
+    written = re.fullmatch(
+        r"(const\s+)?(?:std::)?vector\s*<\s*([\w:\s]+?)\s*>", whole_declaration(site, vectors)
+    )
+    if not (written and has_cxx11(site)):
+        raise RefusalError(f"the type at line {statement.line} is not written as a vector of a named type")
+    size, lines = 0, []
+    for vector in vectors:
+        name, given = vector.variable.name, list(map(style.text_of, vector.arguments))
+        names_iterator = "iterator" in style.text_of(vector.scope) and "begin" in vector.methods
+        if (
+            vector.passed
+            or names_iterator
+            or vector.form not in ("sized", "filled", "listed")
+            or vector.methods - _OF_ARRAYS
+        ):
+            raise RefusalError(f"{name} is used as a vector")
+        listed_items = vector.form == "listed"
+        count = _count(
+            name, [str(len(given))] if listed_items else _factors(site, vector.arguments[:1]), vector.element
+        )
+        size += count * vector.element
+        value = f" = {{{{{', '.join(given)}}}}}" if listed_items else "{}"
+        lines.append(f"{written[1] or ''}std::array<{written[2]}, {count}> {name}{value};")
+        lines += (
+            [f"{name}.fill({given[1]});"]
+            if vector.form == "filled" and given[1] not in ("0", "0.0", "0.")
+            else []
+        )
+    text = (style.newline + style.indent_at(statement.start)).join(lines)
+    return size, [*inclusion(style, "array"), edit(statement.start, statement.end, text)]

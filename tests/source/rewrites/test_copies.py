@@ -1,0 +1,144 @@
+"""Constant references in the place of copies that are only read."""
+
+import pytest
+
+from tests.source.rewrites.programs import is_golden, offered
+
+HEADER = """\
+#pragma once
+#include <vector>
+struct Point { double x, y; };
+using Points = std::vector<Point>;
+using Row = std::vector<double>;
+struct Table {
+    Row cells;
+    double &operator()(int i) { return cells[i]; }
+    const double &operator()(int i) const { return cells[i]; }
+};
+struct Filter {
+    Row state;
+    void feed(Row in);
+};
+double length(Points p);
+void smooth(Points in, Points &out);
+void shift(Points a, double by, Points &out);
+void mirror(Row in, double *out);
+double corner(Table);
+"""
+ROUTINES = """\
+#include "shapes.h"
+
+double length(Points p) {
+    double s = 0;
+    for (auto &it : p) s += it.x + it.y;
+    return s;
+}
+
+void smooth(Points in, Points &out) {
+    for (std::size_t i = 1; i < in.size(); ++i) out[i] = {in[i - 1].x, in[i].y + in[i - 1].y};
+}
+
+void shift(Points a, double by, Points &out) {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        out[i].x = a[i].x + by;
+        out[i].y = a[i].y - by;
+    }
+}
+
+void mirror(Row in, double *out) {
+    for (std::size_t i = 0; i < in.size(); ++i) out[i] = in[in.size() - 1 - i];
+}
+
+double corner(Table t) { return t(0); }
+
+void Filter::feed(Row in) {
+    for (std::size_t i = 1; i < in.size(); ++i) state[i] = in[i - 1];
+}
+"""
+MAIN = """\
+#include "shapes.h"
+#include <cstdio>
+
+static double total(const std::vector<Row> &rows) {
+    double s = 0;
+    for (auto row : rows) s += row[0];
+    Row last = rows[1];
+    return s + last[1];
+}
+
+int main() {
+    Points p{{1, 2}, {3, 5}, {7, 11}}, q(3);
+    Row r{1, 2, 3}, none;
+    Filter f{{4, 5, 6}};
+    Table t{{8}};
+    smooth(p, q);
+    smooth(p, p);
+    shift(p, 0.5, p);
+    mirror(r, r.data());
+    mirror(none, none.data());
+    f.feed(f.state);
+    std::printf("%g %g %g %g %g %g\\n", length(p), length(q), r[2], f.state[2], corner(t), total({r, r}));
+}
+"""
+
+
+def test_callees_prototypes_and_locals_change_and_aliased_calls_keep_their_results(tmp_path, monkeypatch):
+    files = {"shapes.h": HEADER, "shapes.cpp": ROUTINES, "main.cpp": MAIN}
+    found = offered(tmp_path, monkeypatch, files, ["reference"])
+    assert is_golden(found.diff(*found.mutations), "const_reference")
+    assert found.output(*found.mutations, options=("-Wall", "-Werror")) == found.output(options=())
+
+
+TRAPS = {
+    "changed": ("double changed(Row a) { a[0] = 1; return a[1]; }", None),
+    "sorted": ("double sorted(Row a) { order(a.data()); return a[0]; }", None),
+    "returned": ("Row returned(Row a) { return a; }", None),
+    "scaled": ("double scaled(Row a) { for (auto &it : a) it *= 2; return a[0]; }", None),
+    "counted": ("double counted(Counted a) { return a.row[0]; }", None),
+    "overridden": ("struct Base { virtual double overridden(Row a) { return a[0]; } };", None),
+    "unseen": ("double unseen(Row a) { elsewhere(); return a[0]; }", "not known what elsewhere changes"),
+    "pointed": ("double pointed(Row a) { return a[0]; }\nauto pointer = pointed;", "without calling it"),
+    "twice": (
+        "#ifdef OLD\ndouble twice(Row);\n#endif\ndouble twice(Row a) { return a[0]; }",
+        "declares twice",
+    ),
+    "nested": (
+        "void nested(Row a, std::vector<Row> &all) { all[0][0] = 1; all[0][1] = a[0]; }",
+        "writing to all",
+    ),
+    "kept": ("double kept(Row &a) { Row old = a; a[0] = 1; return old[0]; }", "original of old"),
+    "aliased": (
+        "double aliased(Row &a, Row &b) { Row was = a; b[0] = 1; return was[0]; }",
+        "original of was",
+    ),
+    "grown": (
+        "void grown(std::vector<Row> &all) { for (auto it : all) all[0] = Row(it.size()); }",
+        "original of it",
+    ),
+    "waiting": ("double waiting(Row a) {\n#pragma omp barrier\nreturn a[0]; }", "other threads"),
+}
+PRELUDE = """\
+#include <vector>
+using Row = std::vector<double>;
+struct Counted { Row row; Counted(const Counted &); };
+void elsewhere();
+void order(double *);
+"""
+
+
+@pytest.fixture(scope="module")
+def traps(tmp_path_factory):
+    text = PRELUDE + "".join(code + "\n" for code, _ in TRAPS.values())
+    text += "void swapped(Row a, Row &b) { for (int i = 0; i < 3; i++) { b[i] = 0; b[i] += a[i]; } }\n"
+    with pytest.MonkeyPatch.context() as patch:
+        return offered(tmp_path_factory.mktemp("traps"), patch, {"traps.cpp": text}, ["reference"])
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_a_copy_that_is_needed_stays(traps, name):
+    assert not [it for it in traps.mutations if it.title.endswith(name)]
+    assert (TRAPS[name][1] or "") in traps.reasons()
+
+
+def test_an_element_that_is_read_after_its_twin_is_written_needs_the_guard(traps):
+    assert "if (&a == &b) return swapped(Row(a), b);" in traps.diff(*traps.in_routine("swapped"))

@@ -1,0 +1,127 @@
+"""One flush after a loop, in place of one for each line."""
+
+import pytest
+
+from tests.source.rewrites.programs import is_golden, offered
+
+CXX = """\
+#include <fstream>
+#include <iomanip>
+#include <iostream>
+#include <cmath>
+
+static void own_file(int n) {
+    std::ofstream out("own.txt");
+    for (int i = 0; i < n; ++i)
+        out << std::setw(4) << i << ' ' << std::sqrt(i) << std::endl;
+}
+
+static void given(std::ostream &out, int n) {
+    for (int j = 0; j < n; ++j) {
+        for (int i = 0; i < n; ++i) {
+            out << i * j << ' ' << std::flush;
+            out.flush();
+        }
+        out << std::endl;
+    }
+}
+
+static void padded(std::ostream &out, int n) {
+    for (int i = 0; i < n; ++i) out << i << std::setw(4) << std::endl;
+}
+
+int main() {
+    own_file(3);
+    std::ofstream out("given.txt");
+    given(out, 3);
+    padded(std::cout, 2);
+    std::cout << std::ifstream("own.txt").rdbuf() << std::ifstream("given.txt").rdbuf();
+}
+"""
+C = """\
+#include <stdio.h>
+#include <stdlib.h>
+
+static void closed(int n) {
+    FILE *f = fopen("closed.txt", "w");
+    for (int i = 0; i < n; i++) {
+        fprintf(f, "%d\\n", i);
+        fflush(f);
+    }
+    fclose(f);
+}
+
+static void given(FILE *f, int n) {
+    for (int i = 0; i < n; i++) {
+        fprintf(f, "%d\\n", -i);
+        fflush(f);
+    }
+}
+
+int main(void) {
+    closed(3);
+    given(fopen("given.txt", "w"), 3);
+    given((FILE *)8, 0);
+    return system("cat closed.txt given.txt");
+}
+"""
+FORTRAN = """\
+subroutine given(u, n)
+  integer :: u, n, i
+  do i = 1, n
+    write (u, *) -i
+    call flush(u)
+  end do
+end subroutine
+
+program frames
+  character(8) :: tag
+  open (11, file='closed.txt')
+  do j = 1, 2
+    do i = 1, 2
+      write (tag, '(i3)') j
+      write (11, '(a, i3)') tag, i
+      flush (11)
+    end do
+  end do
+  close (11)
+  open (12, file='given.txt')
+  call given(12, 3)
+  call given(13, 0)
+  call execute_command_line('cat closed.txt given.txt')
+end program
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.cpp", CXX), ("a.c", C), ("a.f90", FORTRAN)], ids=["cxx", "c", "f"]
+)
+def test_a_reader_after_the_loop_finds_every_line(tmp_path, monkeypatch, name, text):
+    found = offered(tmp_path, monkeypatch, {name: text}, ["flush"])
+    assert is_golden(found.diff(*found.mutations), f"flush_{name[2:]}")
+    assert found.output(*found.mutations, options=()) == found.output(options=())
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        'system("cat out.txt");',
+        "solve();",
+        "if (i == 7) abort();",
+        "if (i == 7) return;",
+        'fprintf(other, "x");',
+        "f = other;",
+        "fgetc(other);",
+        "#pragma omp barrier",
+    ],
+)
+def test_a_flush_that_something_may_depend_on_stays(tmp_path, monkeypatch, statement):
+    text = "#include <stdio.h>\n#include <stdlib.h>\nvoid solve(void);\nvoid lines(FILE *f, FILE *other, int n) {\n"
+    text += f'for (int i = 0; i < n; i++) {{\nfputs("x", f);\nfflush(f);\n{statement}\n}}\n}}\n'
+    assert offered(tmp_path, monkeypatch, {"a.c": text}, ["flush"]).mutations == []
+
+
+@pytest.mark.parametrize("statement", ["call solve()", "read (12, *) k", "if (i == 7) stop", "u = u + 1"])
+def test_so_it_does_in_fortran(tmp_path, monkeypatch, statement):
+    text = f"subroutine lines(u, n)\ninteger u\ndo i = 1, n\nwrite (u, *) i\nflush (u)\n{statement}\nend do\nend\n"
+    assert offered(tmp_path, monkeypatch, {"a.f90": text}, ["flush"]).mutations == []
