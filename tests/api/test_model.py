@@ -6,9 +6,9 @@ import hotloop
 from hotloop.lab.progress import Progress
 from hotloop.reporting.forecast_text import print_forecast
 from hotloop.reporting.plan_text import print_plan
-from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
+from hotloop.reporting.viewer.viewed_project import ViewedProject
 from hotloop.results.modelling.forecast import load_forecast
 from hotloop.results.survey.model_annotations import modelled
 from tests.modelling.clocked import clocked_project
@@ -268,6 +268,6 @@ def test_tune_searches_on_a_stand_in_and_confirms_at_the_target(tmp_path):
 
     (project,) = hotloop.survey(folder).projects
     (loop,) = (loop for loop in project.files[0].loops if loop.function == "kernel")
-    row = loop_row(Exhibit(project, 0, modelled=modelled(project)), Key("loop"), loop)
+    row = loop_row(ViewedProject(project, 0, modelled=modelled(project)), Key("loop"), loop)
     assert row["model"]["seconds"] == pytest.approx(310, rel=0.01)
     assert any("kernel" in row and "n=100" in row for row in hotloop.query("models", folder).rows)

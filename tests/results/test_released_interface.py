@@ -13,7 +13,7 @@ from hotloop.cli import application
 from tests.results.releases import RELEASED, copy_released
 
 INTERFACE = json.loads((RELEASED / "0.1.0-interface.json").read_text())
-"""Each command's options and each function's parameters, as that release listed them."""
+"""The commands' options, the functions' parameters and the keys of hotloop.yaml, as that release listed them."""
 
 ROOT_COMMAND = get_command(application())
 
@@ -64,6 +64,18 @@ def test_a_function_still_has_its_parameters(name):
     now = list(inspect.signature(getattr(hotloop.evidence() if owner else hotloop, method)).parameters)
     then = INTERFACE["functions"][name].split()
     assert set(then) <= set(now) and now[:1] == then[:1]
+
+
+def keys_in(schema):
+    if isinstance(schema, list):
+        return {key for part in schema for key in keys_in(part)}
+    return (
+        {*schema.get("properties", ()), *keys_in([*schema.values()])} if isinstance(schema, dict) else set()
+    )
+
+
+def test_the_project_file_still_has_its_keys():
+    assert set(INTERFACE["keys"].split()) <= keys_in(hotloop.schema())
 
 
 def test_a_python_script_still_runs(tmp_path):

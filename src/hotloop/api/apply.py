@@ -1,6 +1,5 @@
 """`apply`: put a confirmed result into the project."""
 
-import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.workspace.transaction import rewrite
 from hotloop.project.loading import load_project
+from hotloop.results.storage.digests import file_digest
 from hotloop.results.storage.runs import project_folder
 from hotloop.results.tuning.delivery import Delivery
 from hotloop.results.tuning.result import Applied, Tuning, load_tuning, save_tuning, stored_tunings
@@ -68,7 +68,7 @@ def _patched(
     if not patch:
         return {}
     for name, digest in digests.items():
-        if not (base / name).is_file() or hashlib.sha256((base / name).read_bytes()).hexdigest() != digest:
+        if file_digest(base / name) != digest:
             raise InputError(
                 f"{name} has changed since it was tuned (or has the patch already), so nothing was written. "
                 f"Run `hotloop tune` again, or review {patch} and apply it yourself.{way_out}"

@@ -11,10 +11,10 @@ from hotloop.api.survey import survey
 from hotloop.errors import HotloopError
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.roofline import Roofline, cached_roofline, measure_roofline
-from hotloop.reporting.viewer.exhibit import Exhibit, confined
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
+from hotloop.reporting.viewer.viewed_project import ViewedProject, confined
 from hotloop.results.profiling.findings import load_findings
 from hotloop.results.survey.model_annotations import Modelled, modelled
 from hotloop.results.survey.records import SurveyedProject
@@ -30,8 +30,8 @@ def view(*paths: str | Path, port: int = 0, progress: Progress = SILENT) -> View
     try:
         began = time.time()
         named = frozenset(Path(path).resolve() for path in paths if Path(path).is_file())
-        exhibits = [
-            Exhibit(
+        viewed_projects = [
+            ViewedProject(
                 confined(project, named),
                 began,
                 tuning_to_show(project, progress),
@@ -44,7 +44,7 @@ def view(*paths: str | Path, port: int = 0, progress: Progress = SILENT) -> View
         ]
         # The collector would stall requests while it walks a large survey, which holds no cycles.
         gc.freeze()
-        return Viewer(listener, partial(application, exhibits, REMEDIES, _roofline(progress)))
+        return Viewer(listener, partial(application, viewed_projects, REMEDIES, _roofline(progress)))
     except BaseException:
         listener.close()
         raise

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from hotloop.errors import InputError, ProgramError
-from hotloop.judging.builds import Sides
+from hotloop.judging.builds import JudgedBuilds
 from hotloop.judging.correctness import ReferenceRun, differences
 from hotloop.judging.edits import PatchHunk
 from hotloop.judging.timing import time_change
@@ -31,7 +31,7 @@ class HunkEffect:
 class HunkAblation:
     """A hunk is left out of a result if the budget ends before its turn."""
 
-    sides: Sides
+    builds: JudgedBuilds
     runs: list[ReferenceRun]
     hunks: Sequence[PatchHunk]
     progress: Progress
@@ -40,14 +40,14 @@ class HunkAblation:
         places = ", ".join(f"{hunk.edit.path.name}:{hunk.new_lines.start + 1}" for hunk in omitted[:3])
         self.progress.step(f"trying the change without {places}{', ...' * (len(omitted) > 3)}")
         try:
-            return self.sides.runnable(
-                self.sides.rebuild([hunk for hunk in self.hunks if hunk not in omitted])
+            return self.builds.runnable(
+                self.builds.rebuild([hunk for hunk in self.hunks if hunk not in omitted])
             )
         except (ProgramError, InputError):
             return None
 
     def _is_right(self, variant: Variant) -> bool:
-        return next(differences(self.sides.bench, self.runs, variant), None) is None
+        return next(differences(self.builds.bench, self.runs, variant), None) is None
 
     def culprits(self) -> dict[PatchHunk, HunkEffect]:
         """Of a wrong change: the hunks without which it is right, or else those that are wrong alone."""
@@ -78,7 +78,7 @@ class HunkAblation:
         return found
 
     def _gain(self, omitted: Sequence[PatchHunk], whole: Variant, waiting: int) -> HunkEffect:
-        bench = self.sides.bench
+        bench = self.builds.bench
         if (rest := self._without(omitted)) is None:
             return HunkEffect(HunkVerdict.NEEDED, message="without it, the rest does not build")
         if identity(bench, rest, frozenset()) == identity(bench, whole, frozenset()):

@@ -1,7 +1,7 @@
 """Builds the original and the changed program.
 
 Only compiled code passes from a changed build into a timed run. Inputs, scripts and the check's own programs are the
-original's on both sides, whatever the change did to them.
+original's on both builds, whatever the change did to them.
 """
 
 import os
@@ -22,7 +22,7 @@ from hotloop.lab.workspace.trees import Entry, File, Folder, Link
 from hotloop.lab.workspace.workspace import Workspace
 
 
-class Sides:
+class JudgedBuilds:
     """Opening it builds the original."""
 
     def __init__(self, workspace: Workspace, proposal: Proposal, budget: Budget) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hotloop.errors import InputError
 from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
+from hotloop.lab.builds.binaries import is_elf
 from hotloop.lab.check.first_run import FirstRun, first_run
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.progress import Progress
@@ -112,7 +113,4 @@ def _is_writable_place(bench: Bench, path: Path) -> bool:
 
 
 def _is_data(path: Path) -> bool:
-    if not path.is_file() or not os.access(path, os.R_OK | os.W_OK):
-        return False
-    with path.open("rb") as stream:
-        return stream.read(4) != b"\x7fELF"
+    return path.is_file() and os.access(path, os.R_OK | os.W_OK) and not is_elf(path)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hotloop.errors import InputError, ProgramError
 from hotloop.judging.ablation import HunkAblation, HunkEffect
-from hotloop.judging.builds import Sides
+from hotloop.judging.builds import JudgedBuilds
 from hotloop.judging.correctness import ReferenceRun, complaint_about, differences, kept_state, learn_runs
 from hotloop.judging.edits import PatchHunk
 from hotloop.judging.patches import Proposal
@@ -43,10 +43,10 @@ def judge_proposal(
     try:
         with open_workspace(project) as workspace:
             progress.step("building the original")
-            sides = Sides(workspace, proposal, budget)
-            runs = learn_runs(sides.bench, accept_spread, progress)
-            sides.used.update(*(run.used for run in runs))
-            judgement = _Referee(sides, runs, progress).judge()
+            builds = JudgedBuilds(workspace, proposal, budget)
+            runs = learn_runs(builds.bench, accept_spread, progress)
+            builds.used.update(*(run.used for run in runs))
+            judgement = _Judge(builds, runs, progress).judge()
     except OutOfTime:
         judgement = Judgement(
             PatchVerdict.INCONCLUSIVE,
@@ -56,18 +56,18 @@ def judge_proposal(
     return replace(judgement, subject=proposal.name, notes=(*proposal.notes, *judgement.notes))
 
 
-class _Referee:
-    def __init__(self, sides: Sides, runs: list[ReferenceRun], progress: Progress) -> None:
-        self._sides, self._runs, self._progress = sides, runs, progress
-        self._bench, self._timed = sides.bench, runs[-1]
-        self._project, self._budget = sides.bench.project, sides.bench.budget
+class _Judge:
+    def __init__(self, builds: JudgedBuilds, runs: list[ReferenceRun], progress: Progress) -> None:
+        self._builds, self._runs, self._progress = builds, runs, progress
+        self._bench, self._timed = builds.bench, runs[-1]
+        self._project, self._budget = builds.bench.project, builds.bench.budget
         self._has_budget = math.isfinite(self._budget.seconds)
 
     def judge(self) -> Judgement:
         bench, project = self._bench, self._project
         self._progress.step("building the changed program")
         try:
-            build = self._sides.build(self._sides.hunks)
+            build = self._builds.build(self._builds.hunks)
         except (ProgramError, InputError) as error:
             message = str(error).removeprefix(f"{project.where('build')}: ")
             failure = Difference(project.fill(project.build), project.where("build"), message)
@@ -77,7 +77,7 @@ class _Referee:
             )
 
         self._progress.step("checking its output")
-        variant = self._sides.runnable(build)
+        variant = self._builds.runnable(build)
         if state := kept_state(bench, self._timed, variant):
             return self._wrong((state,), {})
         if found := tuple(differences(bench, self._runs, variant)):
@@ -92,7 +92,7 @@ class _Referee:
 
     def _differences_with_own_inputs(self, build: Build) -> tuple[Difference, ...]:
         """Whoever takes the change gets its inputs and scripts too, so they must keep the results."""
-        if not (altered := self._sides.altered_inputs(build)):
+        if not (altered := self._builds.altered_inputs(build)):
             return ()
         found = differences(self._bench, self._runs, Variant(ORIGINAL, build))
         return tuple(
@@ -100,7 +100,7 @@ class _Referee:
         )
 
     def _built_hunks(self) -> list[PatchHunk]:
-        return list(filter(self._sides.affects_build, self._sides.hunks))
+        return list(filter(self._builds.affects_build, self._builds.hunks))
 
     def _allow(self, builds: int) -> None:
         """Without a budget of the user's, each further step gets a minute or the fewest runs that can settle it."""
@@ -116,7 +116,7 @@ class _Referee:
         if len(hunks) < 2:
             return dict.fromkeys(hunks, HunkEffect(HunkVerdict.WRONG))
         self._allow(len(hunks))
-        return HunkAblation(self._sides, self._runs, hunks, self._progress).culprits()
+        return HunkAblation(self._builds, self._runs, hunks, self._progress).culprits()
 
     def _wrong(self, found: tuple[Difference, ...], effects: Mapping[PatchHunk, HunkEffect]) -> Judgement:
         summary = "The changed program does not do what the original does, so its speed does not count."
@@ -151,7 +151,7 @@ class _Referee:
         effects = dict.fromkeys(hunks, overall)
         if len(hunks) > 1:
             self._allow(len(hunks))
-            effects = HunkAblation(self._sides, self._runs, hunks, self._progress).gains(variant, overall)
+            effects = HunkAblation(self._builds, self._runs, hunks, self._progress).gains(variant, overall)
         judgement = Judgement(
             PatchVerdict(comparison.verdict),
             summary,
@@ -189,9 +189,11 @@ class _Referee:
     def _hunks(self, effects: Mapping[PatchHunk, HunkEffect], built: bool = True) -> tuple[JudgedHunk, ...]:
         """Unless the change was `built`, it is not known which files the build uses."""
         judged = []
-        for hunk in self._sides.hunks:
+        for hunk in self._builds.hunks:
             untested = HunkEffect(HunkVerdict.INCONCLUSIVE, message="its own effect is not known")
-            effect = effects.get(hunk, untested) if self._sides.affects_build(hunk) or not built else _IGNORED
+            effect = (
+                effects.get(hunk, untested) if self._builds.affects_build(hunk) or not built else _IGNORED
+            )
             place = os.path.relpath(hunk.edit.path, self._project.folder), hunk.new_lines.start + 1
             judged.append(JudgedHunk(*place, hunk.diff, effect.verdict, effect.speedup, effect.message))
         return tuple(judged)

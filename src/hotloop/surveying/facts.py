@@ -16,8 +16,8 @@ from hotloop.results.survey.records import (
 )
 from hotloop.source.ir.expressions import Field, Reference
 from hotloop.source.ir.loops import Directive, Language, PlacedLoop, Routine, SourceFile
-from hotloop.surveying.counting import CountedLoop, CountedReference, OperationCounter
 from hotloop.surveying.metrics import ArrayUse, measure
+from hotloop.surveying.operation_counts import CountedLoop, CountedReference, OperationCounter
 
 _LONGEST_HEADER = 120
 _FORTRAN = (Language.FORTRAN, Language.FIXED_FORTRAN)

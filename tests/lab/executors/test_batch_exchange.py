@@ -29,8 +29,8 @@ class Doubler:
 
 
 @contextmanager
-def opened(station, _job):
-    yield station
+def opened(runner, _job):
+    yield runner
 
 
 @pytest.mark.parametrize(

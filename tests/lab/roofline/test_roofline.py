@@ -13,10 +13,9 @@ def cache(tmp_path, monkeypatch):
     native.compiled.cache_clear()
 
 
-def test_the_roof_is_the_lower_of_bandwidth_and_peak():
+def test_the_balance_is_where_bandwidth_meets_the_peak():
     roofline = Roofline(bandwidth=10e9, peak=40e9, processor="any")
     assert roofline.balance == 0.25
-    assert [roofline.attainable(ratio) for ratio in (0, 0.1, 0.25, 4)] == [40e9, 40e9, 40e9, 2.5e9]
 
 
 def test_a_measurement_is_cached_and_a_damaged_cache_is_none(cache):

@@ -8,10 +8,10 @@ import pytest
 from hotloop import survey
 from hotloop.lab.progress import SILENT
 from hotloop.lab.roofline import Roofline
-from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.routes import application
 from hotloop.reporting.viewer.server import Viewer, listen
 from hotloop.reporting.viewer.tuned import tuning_to_show
+from hotloop.reporting.viewer.viewed_project import ViewedProject
 from hotloop.results.profiling.findings import load_findings
 from hotloop.results.profiling.profile import load_profile
 from hotloop.results.survey.model_annotations import modelled
@@ -46,8 +46,8 @@ def serve():
 
     def start(*folders, roofline=Roofline(2e10, 4e10, "a test")):  # noqa: B008
         projects = map(with_known_kernels, survey(*folders, jobs=1, cache=False).projects)
-        exhibits = [
-            Exhibit(
+        viewed_projects = [
+            ViewedProject(
                 project,
                 time.time(),
                 tuning_to_show(project, SILENT),
@@ -57,7 +57,9 @@ def serve():
             )
             for project in projects
         ]
-        return viewers.enter_context(Viewer(listen(0), partial(application, exhibits, REMEDIES, roofline)))
+        return viewers.enter_context(
+            Viewer(listen(0), partial(application, viewed_projects, REMEDIES, roofline))
+        )
 
     with ExitStack() as viewers:
         yield start

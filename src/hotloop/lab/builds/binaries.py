@@ -21,6 +21,11 @@ class Binary:
     """No library can be preloaded into it."""
 
 
+def is_elf(path: str | Path) -> bool:
+    with open(path, "rb") as stream:
+        return stream.read(4) == b"\x7fELF"
+
+
 @lru_cache(maxsize=4096)
 def read_binary(content: Path) -> Binary | None:
     """None unless the stored file is an executable or a shared library."""

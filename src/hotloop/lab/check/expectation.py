@@ -177,7 +177,7 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
     if history.varying:
         raise ProgramError(advice.result_advice(history.varying))
     for study in history.studies.values():
-        if study.comings.unsteady:
+        if study.intermittent.unsteady:
             raise ProgramError(advice.line_advice(study))
     if history.troubles:
         raise ProgramError(advice.file_advice(list(history.troubles), next(iter(history.troubles.values()))))
@@ -193,7 +193,7 @@ def _templates(history: History, accept_spread: bool) -> dict[str, Template]:
             study.text,
             study.masks,
             study.stamps,
-            study.comings.occasional,
+            study.intermittent.occasional,
             study.unordered,
             history.first.record.has_threads,
             study.steady,

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from hotloop.errors import HotloopError
-from hotloop.lab.executors.mailbox import Farewell, Mailbox, pauses
-from hotloop.lab.executors.worker_pool import Batch, Item, Opener, Station, WorkerPool
+from hotloop.lab.executors.mailbox import JobExit, Mailbox, pauses
+from hotloop.lab.executors.worker_pool import Batch, BatchRunner, Item, Opener, WorkerPool
 from hotloop.lab.progress import Progress
 
 _LONGEST_PAUSE = 2.0
@@ -31,9 +31,9 @@ class JobPool(WorkerPool):
         self._box.put(f"call-{self._term}", opener)
 
     def dismiss(self) -> None:
-        self._box.put(f"call-{self._term}", Farewell.DONE)
+        self._box.put(f"call-{self._term}", JobExit.DONE)
 
-    def size(self, own: Station[Any, Any]) -> int:
+    def size(self, own: BatchRunner[Any, Any]) -> int:
         prefix = f"ready-{self._term}-"
         names = (name for name in os.listdir(self._box.folder) if name.startswith(prefix))
         for job in sorted({int(name.removeprefix(prefix)) for name in names} - self._met):
@@ -50,10 +50,10 @@ class JobPool(WorkerPool):
         return ready if isinstance(ready, Exception) else None
 
     def _send_away(self, job: int) -> None:
-        self._box.put(f"batch-{self._term}-{job}", Farewell.DONE)
+        self._box.put(f"batch-{self._term}-{job}", JobExit.DONE)
         self._progress.note(f"A job cannot help, and ends: {self._failure(job) or _OTHER_CONTEXT}")
 
-    def share(self, own: Station[Batch, Item], batches: Sequence[Batch]) -> Iterator[Item]:
+    def share(self, own: BatchRunner[Batch, Item], batches: Sequence[Batch]) -> Iterator[Item]:
         waiting = deque(batches)
         out: dict[int, tuple[int, Batch]] = {}
         for _ in pauses(_LONGEST_PAUSE):
@@ -88,8 +88,8 @@ def assist(box: Mailbox, term: int, job: int, is_over: Callable[[], bool]) -> bo
         for _ in pauses(_LONGEST_PAUSE):
             if is_over():
                 break
-            if box.get(f"call-{term}") is Farewell.DONE:
-                return Farewell.DONE
+            if box.get(f"call-{term}") is JobExit.DONE:
+                return JobExit.DONE
             if (message := box.get(name)) and not (isinstance(message, tuple) and message[0] == seen):
                 return message
         return None
@@ -98,11 +98,11 @@ def assist(box: Mailbox, term: int, job: int, is_over: Callable[[], bool]) -> bo
     if not callable(message):
         return message is None
     try:
-        with message(job) as station:
-            box.put(f"ready-{term}-{job}", station.context)
+        with message(job) as runner:
+            box.put(f"ready-{term}-{job}", runner.context)
             while isinstance(message := news(f"batch-{term}-{job}", serial), tuple):
                 serial, batch = message
-                box.put(f"reply-{term}-{job}", (serial, list(station.run(batch))))
+                box.put(f"reply-{term}-{job}", (serial, list(runner.run(batch))))
     except (HotloopError, OSError) as failure:
         box.put(f"ready-{term}-{job}", failure)
         while isinstance(message := news(f"batch-{term}-{job}", serial), tuple):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hotloop.errors import HotloopError
 from hotloop.lab.executors.batch_exchange import JobPool, assist
-from hotloop.lab.executors.mailbox import SILENCE, Farewell, JobAnswer, Mailbox, Pulse, pauses
+from hotloop.lab.executors.mailbox import SILENCE, Heartbeat, JobAnswer, JobExit, Mailbox, pauses
 from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
@@ -24,7 +24,7 @@ _GRACE = 1.5
 
 
 class _Reporter(Progress):
-    """Keeps the job's pulse, which a thread sends."""
+    """Keeps the job's heartbeat, which a thread sends."""
 
     def __init__(self, box: Mailbox, job: int) -> None:
         self._box = box
@@ -32,36 +32,36 @@ class _Reporter(Progress):
         self._sending = threading.Lock()
         self._count = 0
         self._stood_at: float | None = None
-        self.pulse = Pulse()
+        self.heartbeat = Heartbeat()
         self.term: int | None = None
         """Set if this job drives."""
 
     def step(self, text: str) -> None:
-        self.pulse = replace(self.pulse, step=text)
+        self.heartbeat = replace(self.heartbeat, step=text)
 
     def note(self, text: str) -> None:
-        self.pulse = replace(self.pulse, notes=(*self.pulse.notes, text))
+        self.heartbeat = replace(self.heartbeat, notes=(*self.heartbeat.notes, text))
 
     def standing(self, *, seconds_left: float, trials: int, best: float | None) -> None:
         now = time.monotonic()
-        charged = self.pulse.charged + now - (self._stood_at or now)
-        self.pulse = replace(self.pulse, standing=(seconds_left, trials, best), charged=charged)
+        charged = self.heartbeat.charged + now - (self._stood_at or now)
+        self.heartbeat = replace(self.heartbeat, standing=(seconds_left, trials, best), charged=charged)
         self._stood_at = now
 
     def send(self) -> None:
         with self._sending, suppress(OSError):  # a full disk is the driver's to report
             self._count += 1
-            self._box.put(f"pulse-{self._job}", replace(self.pulse, count=self._count))
+            self._box.put(f"heartbeat-{self._job}", replace(self.heartbeat, count=self._count))
 
     @contextmanager
     def beating(self) -> Iterator[None]:
         ended = threading.Event()
 
         def beat() -> None:
-            sent, sent_at = self.pulse, time.monotonic()
+            sent, sent_at = self.heartbeat, time.monotonic()
             while not ended.wait(1.0):
-                if sent != self.pulse or time.monotonic() > sent_at + SILENCE / 8:
-                    sent, sent_at = self.pulse, time.monotonic()
+                if sent != self.heartbeat or time.monotonic() > sent_at + SILENCE / 8:
+                    sent, sent_at = self.heartbeat, time.monotonic()
                     self.send()
                     if not self._box.folder.is_dir() or (self.term and self._box.term() > self.term):
                         os.kill(os.getpid(), signal.SIGTERM)  # it was given up for lost
@@ -86,15 +86,15 @@ def serve(folder: Path, job: int, work: Callable[[Driver], object], seconds: flo
     signal.signal(signal.SIGCONT, signal.SIG_DFL)
     os.environ["SLURM_EXPORT_ENV"] = "ALL"  # where a site exports nothing, ranks would run unguarded
     box = Mailbox(folder)
-    reporter, farewell = _Reporter(box, job), Farewell.LOST
+    reporter, job_exit = _Reporter(box, job), JobExit.LOST
     try:
         with reporter.beating():
             if term := _help_until_needed(box, job):
                 _drive(box, term, reporter, work, seconds)
-        farewell = Farewell.DONE
+        job_exit = JobExit.DONE
     finally:
         with suppress(OSError):
-            box.put(f"gone-{job}", farewell)
+            box.put(f"gone-{job}", job_exit)
 
 
 def _help_until_needed(box: Mailbox, job: int) -> int | None:
@@ -120,8 +120,8 @@ def _drive(
 ) -> None:
     if box.get("answer") is not None:
         return
-    charged = max(box.driver_pulse(earlier).charged for earlier in range(term))
-    reporter.term, reporter.pulse = term, Pulse(charged=charged)
+    charged = max(box.driver_heartbeat(earlier).charged for earlier in range(term))
+    reporter.term, reporter.heartbeat = term, Heartbeat(charged=charged)
     for _ in pauses(5.0):
         if not is_locked(box.folder.parents[1]):
             break

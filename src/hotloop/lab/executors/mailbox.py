@@ -18,14 +18,14 @@ SILENCE = 120.0
 """A job that has not been heard for so long is lost, even if no submitter is there to say so."""
 
 
-class Farewell(Enum):
+class JobExit(Enum):
     DONE = "done"
     """It is not needed, and so is not replaced."""
     LOST = "lost"
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Heartbeat:
     """A job's sign of life. The driver's also holds what the user should see."""
 
     count: int = 0
@@ -49,10 +49,10 @@ class Mailbox:
     | message           | from                | holds                                                  |
     | roll              | submitter           | the jobs submitted, for itself after a restart         |
     | term-T            | whoever comes first | the driver's number                                    |
-    | pulse-N, gone-N   | job N or submitter  | a Pulse; a Farewell                                    |
-    | call-T            | driver              | an Opener, or Farewell.DONE                            |
+    | heartbeat-N, gone-N   | job N or submitter  | a Heartbeat; a JobExit                                    |
+    | call-T            | driver              | an Opener, or JobExit.DONE                            |
     | ready-T-N         | helper              | its context, or the exception that keeps it from one   |
-    | batch-T-N         | driver              | a serial number and a batch, or Farewell.DONE          |
+    | batch-T-N         | driver              | a serial number and a batch, or JobExit.DONE          |
     | reply-T-N         | helper              | that serial number and the batch's items               |
     | answer            | driver              | an Answer                                              |
     """
@@ -99,15 +99,15 @@ class Mailbox:
             self._term += 1
         return self._term
 
-    def pulse(self, job: int) -> Pulse | None:
-        pulse: Pulse | None = self.get(f"pulse-{job}")
-        return pulse
+    def heartbeat(self, job: int) -> Heartbeat | None:
+        heartbeat: Heartbeat | None = self.get(f"heartbeat-{job}")
+        return heartbeat
 
-    def driver_pulse(self, term: int) -> Pulse:
-        return (term and self.pulse(self.get(f"term-{term}"))) or Pulse()
+    def driver_heartbeat(self, term: int) -> Heartbeat:
+        return (term and self.heartbeat(self.get(f"term-{term}"))) or Heartbeat()
 
     def is_gone(self, job: int) -> bool:
-        count, now = (self.pulse(job) or Pulse()).count, time.monotonic()
+        count, now = (self.heartbeat(job) or Heartbeat()).count, time.monotonic()
         if job not in self._heard or self._heard[job][0] != count:
             self._heard[job] = count, now
         return self.get(f"gone-{job}") is not None or now - self._heard[job][1] > SILENCE

@@ -11,7 +11,7 @@ from typing import Any
 from hotloop.errors import HotloopError, InputError
 from hotloop.lab.executors import slurm
 from hotloop.lab.executors.job import serve
-from hotloop.lab.executors.mailbox import Farewell, JobAnswer, Mailbox, Pulse, pauses
+from hotloop.lab.executors.mailbox import Heartbeat, JobAnswer, JobExit, Mailbox, pauses
 from hotloop.lab.executors.slurm import JobStatus, TooMany, Unreachable
 from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
@@ -26,14 +26,14 @@ _DOUBT_PATIENCE = 3600.0
 
 
 @dataclass
-class _Roll:
+class _JobList:
     last_number: int = 0
     numbers: dict[str, int] = field(default_factory=dict)
     """By Slurm's id."""
     ended: set[str] = field(default_factory=set)
 
 
-class Watch:
+class JobMonitor:
     def __init__(
         self,
         project: Project,
@@ -48,9 +48,9 @@ class Watch:
         self._serve: Callable[[int], None] = partial(serve, box.folder, work=work, seconds=seconds)
         self._progress = progress
         self._logs: Path = box.folder / "logs"
-        self._roll: _Roll = box.get("roll") or _Roll()
+        self._job_list: _JobList = box.get("roll") or _JobList()
         self._limit = project.slurm.jobs
-        self._shown = (0, Pulse())
+        self._shown = (0, Heartbeat())
         self._setbacks, self._journalled = 0, self._journals_size()
         self._said: set[str] = set()
         self._refused_since: float | None = None
@@ -82,47 +82,50 @@ class Watch:
 
     def _relay(self) -> None:
         term = self._box.term()
-        pulse, shown = self._box.driver_pulse(term), self._shown[1] if self._shown[0] == term else Pulse()
-        if not pulse.count:
+        heartbeat, shown = (
+            self._box.driver_heartbeat(term),
+            self._shown[1] if self._shown[0] == term else Heartbeat(),
+        )
+        if not heartbeat.count:
             return
-        self._shown = term, pulse
-        for note in pulse.notes[len(shown.notes) :]:
+        self._shown = term, heartbeat
+        for note in heartbeat.notes[len(shown.notes) :]:
             self._progress.note(note)
-        if pulse.standing and pulse.standing != shown.standing:
-            seconds_left, trials, best = pulse.standing
+        if heartbeat.standing and heartbeat.standing != shown.standing:
+            seconds_left, trials, best = heartbeat.standing
             self._progress.standing(seconds_left=seconds_left, trials=trials, best=best)
-        if pulse.step != shown.step:
-            self._progress.step(pulse.step)
+        if heartbeat.step != shown.step:
+            self._progress.step(heartbeat.step)
 
     def _tend(self) -> None:
         box = self._box
         try:
-            listed = slurm.statuses(self._name) if self._roll.last_number else {}
+            listed = slurm.statuses(self._name) if self._job_list.last_number else {}
         except Unreachable as failure:
             self._say_once(f"Slurm does not answer; the jobs go on meanwhile. {failure}")
             return
-        jobs = {job: listed.get(job, slurm.UNLISTED) for job in self._roll.numbers}
+        jobs = {job: listed.get(job, slurm.UNLISTED) for job in self._job_list.numbers}
         if box.get("answer"):
             return
         for job, status in jobs.items():
-            if status.ending and job not in self._roll.ended:
-                self._roll.ended.add(job)
+            if status.ending and job not in self._job_list.ended:
+                self._job_list.ended.add(job)
                 self._mourn(job, status)
-                box.put("roll", self._roll)
+                box.put("roll", self._job_list)
         self._require_hope({job: status for job, status in jobs.items() if not status.ending})
         live = [status for status in listed.values() if not status.ending]
         if live and all(status.is_waiting for status in live):
             self._progress.step(f"waiting in the queue ({live[0].reason})")
         term = box.term()
         has_driver = bool(term) and box.get(f"gone-{box.get(f'term-{term}')}") is None
-        if box.get(f"call-{term}") is Farewell.DONE:
+        if box.get(f"call-{term}") is JobExit.DONE:
             wanted = 1
             if has_driver and any(status.is_waiting for status in live):
                 with suppress(Unreachable):
                     slurm.cancel(self._name, only_waiting=True)
-                    self._roll.ended.update(job for job, status in jobs.items() if status.is_waiting)
+                    self._job_list.ended.update(job for job, status in jobs.items() if status.is_waiting)
         else:
-            unneeded = sum(box.get(f"gone-{self._roll.numbers[job]}") is Farewell.DONE for job in jobs)
+            unneeded = sum(box.get(f"gone-{self._job_list.numbers[job]}") is JobExit.DONE for job in jobs)
             wanted = max(self._limit - unneeded, 1)
         if wanted > len(live):
             self._submit(wanted - len(live), len(live))
@@ -152,14 +155,14 @@ class Watch:
 
     def _mourn(self, job: str, status: JobStatus) -> None:
         """Tell the other jobs and the user of one that has ended, and give up if no job gets anywhere."""
-        box, number = self._box, self._roll.numbers[job]
-        box.put_first(f"gone-{number}", Farewell.LOST)
-        if box.get(f"gone-{number}") is Farewell.DONE:
+        box, number = self._box, self._job_list.numbers[job]
+        box.put_first(f"gone-{number}", JobExit.LOST)
+        if box.get(f"gone-{number}") is JobExit.DONE:
             return
         event = f"job {job} {status.ending}" + (f" on {status.node}" if status.node else "")
         log = slurm.last_lines(self._logs, job)
         has_failed = status.state in ("FAILED", "COMPLETED")
-        if has_failed and not any(map(box.pulse, self._roll.numbers.values())):
+        if has_failed and not any(map(box.heartbeat, self._job_list.numbers.values())):
             why = f"Its last lines were:\n{log}"
             unseen = f"It wrote no log: the compute nodes must see {self._project.folder} and this Python."
             raise InputError(
@@ -185,10 +188,10 @@ class Watch:
         )
 
     def _submit(self, count: int, live: int) -> None:
-        numbers = range(self._roll.last_number + 1, self._roll.last_number + count + 1)
+        numbers = range(self._job_list.last_number + 1, self._job_list.last_number + count + 1)
         # A number is never used twice, even if this command is killed before it hears the ids.
-        self._roll.last_number += count
-        self._box.put("roll", self._roll)
+        self._job_list.last_number += count
+        self._box.put("roll", self._job_list)
         try:
             ids = slurm.submit(
                 self._project, self._name, self._logs, [partial(self._serve, n) for n in numbers]
@@ -204,8 +207,8 @@ class Watch:
                 self._say_once(f"Slurm did not take the job; trying again:\n{refusal}")
             return
         self._refused_since = None
-        self._roll.numbers.update(zip(ids, numbers, strict=True))
-        self._box.put("roll", self._roll)
+        self._job_list.numbers.update(zip(ids, numbers, strict=True))
+        self._box.put("roll", self._job_list)
         self._progress.note(
             f"Submitted {f'job {ids[0]}' if count == 1 else f'jobs {ids[0]} to {ids[-1]}'}, named {self._name}."
         )

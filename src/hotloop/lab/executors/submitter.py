@@ -8,7 +8,7 @@ from typing import Any
 from hotloop.errors import HotloopError, InputError
 from hotloop.lab.executors import slurm
 from hotloop.lab.executors.mailbox import JobAnswer, Mailbox
-from hotloop.lab.executors.monitor import Watch
+from hotloop.lab.executors.monitor import JobMonitor
 from hotloop.lab.executors.request import Request, request_for
 from hotloop.lab.executors.slurm import Unreachable
 from hotloop.lab.executors.worker_pool import Driver
@@ -50,7 +50,7 @@ def run_in_jobs(
             (desk.folder / request.name).mkdir(mode=0o700)
             desk.put("request", request)
         try:
-            answer = Watch(project, Mailbox(desk.folder / request.name), work, seconds, progress).wait()
+            answer = JobMonitor(project, Mailbox(desk.folder / request.name), work, seconds, progress).wait()
             with suppress(Unreachable):
                 _cancel(request.name, _GRACE, only_waiting=True)
         finally:

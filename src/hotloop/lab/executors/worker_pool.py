@@ -15,7 +15,7 @@ _Taken = TypeVar("_Taken", contravariant=True)
 _Given = TypeVar("_Given", covariant=True)
 
 
-class Station(Protocol[_Taken, _Given]):
+class BatchRunner(Protocol[_Taken, _Given]):
     """A project that is built and ready on one job's nodes. All that a batch compares is run there."""
 
     @property
@@ -26,8 +26,8 @@ class Station(Protocol[_Taken, _Given]):
         """What became of a batch. Batches and their items are pickled between jobs."""
 
 
-Opener = Callable[[int], AbstractContextManager[Station[Any, Any]]]
-"""Makes the station of the helper with this number. It is pickled too."""
+Opener = Callable[[int], AbstractContextManager[BatchRunner[Any, Any]]]
+"""Makes the runner of the helper with this number. It is pickled too."""
 
 
 class WorkerPool:
@@ -40,11 +40,11 @@ class WorkerPool:
     def enlist(self, opener: Opener) -> None:
         """Have the helpers set up their stations, now or when they leave the queue."""
 
-    def size(self, own: Station[Any, Any]) -> int:
+    def size(self, own: BatchRunner[Any, Any]) -> int:
         """How many batches can run at once just now."""
         return 1
 
-    def share(self, own: Station[Batch, Item], batches: Sequence[Batch]) -> Iterator[Item]:
+    def share(self, own: BatchRunner[Batch, Item], batches: Sequence[Batch]) -> Iterator[Item]:
         """The items of all batches, as they come in. The batch of a job that is lost is run again."""
         for batch in batches:
             yield from own.run(batch)

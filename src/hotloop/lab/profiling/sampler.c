@@ -53,9 +53,9 @@ static int64_t nanoseconds(clockid_t clock) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-#include "sheets.h"
-#include "shield.h"
-#include "stepper.h"
+#include "sample_files.h"
+#include "signal_masking.h"
+#include "single_step.h"
 
 /* Code that the unwinder must not be started from: its own, and the loader's. */
 static struct span { uintptr_t start, end; } hazards[MAX_HAZARDS];

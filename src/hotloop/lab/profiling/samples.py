@@ -1,4 +1,4 @@
-"""Reads the files that the sampler leaves. sheets.h describes their format."""
+"""Reads the files that the sampler leaves. sample_files.h describes their format."""
 
 import os
 from collections import Counter

@@ -30,10 +30,6 @@ class Roofline:
         """The B/F above which memory, not arithmetic, sets the limit."""
         return self.bandwidth / self.peak
 
-    def attainable(self, bytes_per_flop: float) -> float:
-        """The most flops a second that a loop of this B/F can reach."""
-        return self.peak if bytes_per_flop <= self.balance else self.bandwidth / bytes_per_flop
-
 
 def _processor() -> tuple[str, str]:
     """Its name, and a key for its kind: the nodes of a cluster share a cache but not an instruction set."""

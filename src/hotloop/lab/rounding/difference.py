@@ -17,8 +17,8 @@ from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.builds.binaries import built_binaries
 from hotloop.lab.rounding.experiments import inlines_matmul, reorders
 from hotloop.lab.rounding.instructions import ADDITIONS, CALLS, FUSED, Arithmetic, ObjectCode, disassemble
-from hotloop.lab.rounding.liberties import Liberties, liberties_of, sources_where
 from hotloop.lab.rounding.lines import LineCode, Lines, aligned, by_line
+from hotloop.lab.rounding.reordering import AllowedReordering, allowed_reordering, sources_where
 
 _NUMERICAL_LIBRARY = re.compile(r"lib\w*?(blas|lapack|mkl|blis|fftw|imf|amdlibm|alm\b|sci_|essl|armpl)")
 _ORDERED = frozenset({Arithmetic.VECTOR_CALL, Arithmetic.HORIZONTAL_ADD})
@@ -53,8 +53,10 @@ def _contents(variant: Variant) -> tuple[Path, ...]:
 
 def _difference(bench: Bench, variant: Variant) -> str | None:
     original = bench.original
-    liberties = liberties_of(original.build, original.recipe.compiler, bench.workspace.sandbox(0).copy.base)
-    if not liberties.everywhere and sources_where(reorders, variant.build, variant.recipe.compiler):
+    reordering = allowed_reordering(
+        original.build, original.recipe.compiler, bench.workspace.sandbox(0).copy.base
+    )
+    if not reordering.everywhere and sources_where(reorders, variant.build, variant.recipe.compiler):
         return "it is built with options that let the compiler reorder floating-point arithmetic"
     before, after = ([_stored_code(path) for path in _contents(each)] for each in (original, variant))
     if reason := _whole_programs(before, after):
@@ -68,12 +70,12 @@ def _difference(bench: Bench, variant: Variant) -> str | None:
     if not any(
         flag.startswith(("-march", "-mcpu", "-x", "-tp")) for flag in variant.recipe.compiler.all_flags
     ):
-        liberties = replace(liberties, by_target=frozenset())
+        reordering = replace(reordering, by_target=frozenset())
     edits = {
         str(bench.root / name): (bench.source(name) or b"", text)
         for name, text in variant.recipe.files.items()
     }
-    changed = _changed_functions(before, after, liberties, bool(edits))
+    changed = _changed_functions(before, after, reordering, bool(edits))
     if not changed:
         return None
     bench.wants_line_tables = True
@@ -85,13 +87,13 @@ def _difference(bench: Bench, variant: Variant) -> str | None:
         was, now = old.get(place, LineCode()), new.get(place, LineCode())
         if changed.isdisjoint({*was.copies, *now.copies}):
             continue
-        is_free = liberties.everywhere or place in liberties.simd_sums
+        is_free = reordering.everywhere or place in reordering.simd_sums
         reason = _one_line(
             was, now, is_free=is_free, is_edited=place.file in edits, fuses=place.file in fusing
         )
-        is_chosen = place.file in liberties.by_target or (liberties.by_target and place.file not in files)
+        is_chosen = place.file in reordering.by_target or (reordering.by_target and place.file not in files)
         if is_chosen and not was.copies:
-            chooser = os.path.basename(min(liberties.by_target))
+            chooser = os.path.basename(min(reordering.by_target))
             reason = f"it has arithmetic that the original lacks: {chooser} chooses code by the processor"
         if reason:
             file = place.file.removeprefix(f"{bench.root}/")
@@ -116,14 +118,14 @@ def _whole_programs(before: list[ObjectCode], after: list[ObjectCode]) -> str | 
 
 
 def _changed_functions(
-    before: list[ObjectCode], after: list[ObjectCode], liberties: Liberties, is_edited: bool
+    before: list[ObjectCode], after: list[ObjectCode], reordering: AllowedReordering, is_edited: bool
 ) -> set[str]:
     """Those that differ in a kind of operation that can matter in this program."""
     present = {each.kind for code in (*before, *after) for each in code.operations}
     watched = {Arithmetic.EXPANDABLE_CALL}
     watched |= CALLS if Arithmetic.VECTOR_CALL in present else set()
     watched |= ADDITIONS if present & FUSED else set()
-    watched |= present if liberties.everywhere or liberties.simd_sums or liberties.by_target else set()
+    watched |= present if reordering.everywhere or reordering.simd_sums or reordering.by_target else set()
 
     def summaries(side: list[ObjectCode]) -> set[tuple[str, Hashable]]:
         found: set[tuple[str, Hashable]] = set()

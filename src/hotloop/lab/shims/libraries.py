@@ -16,8 +16,8 @@ def fake_clock() -> Path:
 
 
 def elsewhere() -> Path:
-    return native.library(_HERE / "elsewhere.c")
+    return native.library(_HERE / "fake_host.c")
 
 
 def recording_printed() -> Path:
-    return native.compiled(_HERE / "printed.c", ("-shared", "-fPIC", "-pthread", "-ldl", "-lm"))
+    return native.compiled(_HERE / "printed_values.c", ("-shared", "-fPIC", "-pthread", "-ldl", "-lm"))

@@ -3,7 +3,7 @@
 #pragma once
 #include <sched.h>
 
-#include "family.h"
+#include "descendants.h"
 
 /* The core that a process last ran on, or -1 if it has several threads, or is gone. */
 static int core_of(pid_t pid) {

@@ -29,7 +29,7 @@
 #include <unistd.h>
 
 #include "cores.h"
-#include "family.h"
+#include "descendants.h"
 #include "landlock.h"
 
 #define MILLISECOND 1000000LL

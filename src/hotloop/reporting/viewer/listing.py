@@ -10,9 +10,9 @@ from typing import Any
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
-from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject, encoding_of
 from hotloop.results.storage.documents import as_json
 from hotloop.results.survey.records import ArrayDefinition, ArrayMention, FileDetails
 from hotloop.source.ir.loops import Language
@@ -36,10 +36,10 @@ _LONGEST_COLOURED = 1_000_000
 _LONGEST_DECLARATION = 12
 
 
-def listing(exhibit: Exhibit, name: str) -> dict[str, Any]:
-    number = exhibit.file_named(name)
-    file = exhibit.project.files[number]
-    content, changed = exhibit.read(file.file)
+def listing(viewed: ViewedProject, name: str) -> dict[str, Any]:
+    number = viewed.file_named(name)
+    file = viewed.project.files[number]
+    content, changed = viewed.read(file.file)
     details = FileDetails() if changed else file.details()
     encoding = encoding_of(content)
     raw_lines = content.splitlines()
@@ -54,9 +54,9 @@ def listing(exhibit: Exhibit, name: str) -> dict[str, Any]:
         "file": name,
         "changed": changed,
         "lines": lines,
-        "definitions": _definitions(exhibit, details.definitions),
-        "loops": [loop_row(exhibit, Key("loop", number, at), loop) for at, loop in enumerate(file.loops)],
-        "findings": [as_json(each) for each in exhibit.findings if each.file == file.file and not changed],
+        "definitions": _definitions(viewed, details.definitions),
+        "loops": [loop_row(viewed, Key("loop", number, at), loop) for at, loop in enumerate(file.loops)],
+        "findings": [as_json(each) for each in viewed.findings if each.file == file.file and not changed],
         "diagnostics": [{"line": found.line, "message": found.message} for found in file.diagnostics],
     }
 
@@ -112,11 +112,11 @@ def _marked(pieces: list[Piece], raw: bytes, encoding: str, mentions: list[Array
     return [("".join(text[at] for at in run), style, definition) for (style, definition), run in runs]
 
 
-def _definitions(exhibit: Exhibit, definitions: tuple[ArrayDefinition, ...]) -> list[dict[str, Any]]:
+def _definitions(viewed: ViewedProject, definitions: tuple[ArrayDefinition, ...]) -> list[dict[str, Any]]:
     @cache
     def lines_of(file: str) -> list[str]:
         try:
-            content, changed = exhibit.read(file)
+            content, changed = viewed.read(file)
         except NotFoundError:
             return []
         encoding = encoding_of(content)
@@ -132,6 +132,6 @@ def _definitions(exhibit: Exhibit, definitions: tuple[ArrayDefinition, ...]) -> 
         return "\n".join(line.strip()[:200] for line in islice(lines, last + 1))
 
     return [
-        {**found._asdict(), "text": declaration(found), "surveyed": found.file in exhibit.file_numbers}
+        {**found._asdict(), "text": declaration(found), "surveyed": found.file in viewed.file_numbers}
         for found in definitions
     ]

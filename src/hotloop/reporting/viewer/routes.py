@@ -16,12 +16,12 @@ from starlette.types import ASGIApp
 from hotloop.errors import HotloopError
 from hotloop.lab.roofline import Roofline
 from hotloop.reporting.viewer import rows, summary
-from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
 from hotloop.reporting.viewer.guard import guarded
 from hotloop.reporting.viewer.listing import listing
 from hotloop.reporting.viewer.search import SourceSearch
 from hotloop.reporting.viewer.tree import ROOT, CallTree, FileOutline, Key, ViewerTree
 from hotloop.reporting.viewer.verdicts import Verdicts
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.storage.documents import as_json
 
 _HERE = Path(__file__).parent
@@ -29,25 +29,28 @@ _TREES: dict[str, type[ViewerTree]] = {"outline": FileOutline, "calls": CallTree
 
 
 def application(
-    exhibits: Sequence[Exhibit], remedies: Mapping[str, str], roofline: Roofline | str, token: str
+    viewed_projects: Sequence[ViewedProject],
+    remedies: Mapping[str, str],
+    roofline: Roofline | str,
+    token: str,
 ) -> ASGIApp:
     """`roofline` is this machine's, or the reason why it could not be measured."""
 
-    def exhibit(request: Request) -> Exhibit:
-        return exhibits[int(request.path_params["project"])]
+    def viewed(request: Request) -> ViewedProject:
+        return viewed_projects[int(request.path_params["project"])]
 
-    classifications = [Verdicts(shown) for shown in exhibits]
+    classifications = [Verdicts(shown) for shown in viewed_projects]
 
     def verdicts(request: Request) -> Verdicts:
         return classifications[int(request.path_params["project"])]
 
     @cache
     def search(project: int) -> SourceSearch:
-        return SourceSearch(FileOutline(exhibits[project]))
+        return SourceSearch(FileOutline(viewed_projects[project]))
 
     @cache
     def tree_named(project: int, name: str) -> ViewerTree:
-        return _TREES[name](exhibits[project])
+        return _TREES[name](viewed_projects[project])
 
     def tree(request: Request) -> ViewerTree:
         return tree_named(request.path_params["project"], request.query_params["tree"])
@@ -60,7 +63,7 @@ def application(
 
     def setting(_: Request) -> object:
         return {
-            "projects": [shown.project.name for shown in exhibits],
+            "projects": [shown.project.name for shown in viewed_projects],
             "remedies": dict(remedies),
             "roofline": {"missing": roofline} if isinstance(roofline, str) else as_json(roofline),
         }
@@ -73,10 +76,10 @@ def application(
         return await run_in_threadpool(_as_json(lambda request: verdicts(request).save(body)), request)
 
     readers: dict[str, Callable[[Request], object]] = {
-        "summary": lambda request: summary.summary(exhibit(request)),
+        "summary": lambda request: summary.summary(viewed(request)),
         "verdicts": lambda request: verdicts(request).read(),
-        "readme": lambda request: summary.readme(exhibit(request), request.query_params["file"]),
-        "source": lambda request: listing(exhibit(request), request.query_params["file"]),
+        "readme": lambda request: summary.readme(viewed(request), request.query_params["file"]),
+        "source": lambda request: listing(viewed(request), request.query_params["file"]),
         "children": children,
         "path": lambda request: list(map(str, tree(request).path(node(request)))),
         "search": lambda request: search(request.path_params["project"]).rows(request.query_params["text"]),

@@ -3,8 +3,8 @@
 from typing import Any
 
 from hotloop.reporting.phrases import precedents
-from hotloop.reporting.viewer.exhibit import Exhibit
 from hotloop.reporting.viewer.tree import FileOutline, Key, ViewerTree
+from hotloop.reporting.viewer.viewed_project import ViewedProject
 from hotloop.results.modelling.taint import spelled
 from hotloop.results.storage.documents import as_json
 from hotloop.results.survey.records import SurveyedLoop
@@ -12,7 +12,7 @@ from hotloop.results.survey.records import SurveyedLoop
 Row = dict[str, Any]
 
 
-def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
+def loop_row(viewed: ViewedProject, key: Key, loop: SurveyedLoop) -> Row:
     return {
         "key": str(key),
         "kind": "loop",
@@ -29,13 +29,13 @@ def loop_row(exhibit: Exhibit, key: Key, loop: SurveyedLoop) -> Row:
         "class": loop.kernel_class,
         "share": loop.share,
         "directives": [{"family": line.family, "text": line.text} for line in loop.directives],
-        "changes": [as_json(change) for change in exhibit.changes.get(loop.id, ())],
-        "findings": list(map(as_json, exhibit.findings_in(loop.file, loop.first_line, loop.end_line))),
-        "taint": (known := exhibit.tainted.loop(loop)) and as_json(known),
-        "model": (model := exhibit.modelled.loop(loop)) and as_json(model),
+        "changes": [as_json(change) for change in viewed.changes.get(loop.id, ())],
+        "findings": list(map(as_json, viewed.findings_in(loop.file, loop.first_line, loop.end_line))),
+        "taint": (known := viewed.tainted.loop(loop)) and as_json(known),
+        "model": (model := viewed.modelled.loop(loop)) and as_json(model),
         "suggestions": [
             {"change": each.change, "line": each.line, "grounds": precedents(each)}
-            for each in exhibit.project.suggestions.get(loop.id, ())
+            for each in viewed.project.suggestions.get(loop.id, ())
         ],
     }
 
@@ -55,10 +55,10 @@ def _particulars(tree: ViewerTree, key: Key) -> Row:
         return {"name": tree.folders[key.file].name}
     file = tree.files[key.file]
     if key.kind == "loop":
-        return loop_row(tree.exhibit, key, tree.loop(key))
+        return loop_row(tree.viewed, key, tree.loop(key))
     if key.kind == "routine":
         routine = tree.routine(key)
-        terms = tree.exhibit.tainted.routine(file.file, routine)
+        terms = tree.viewed.tainted.routine(file.file, routine)
         return {
             "name": routine.name,
             "what": routine.kind,
@@ -66,11 +66,11 @@ def _particulars(tree: ViewerTree, key: Key) -> Row:
             "line": routine.line,
             "endLine": routine.end_line,
             "findings": list(
-                map(as_json, tree.exhibit.findings_in(file.file, routine.line, routine.end_line))
+                map(as_json, tree.viewed.findings_in(file.file, routine.line, routine.end_line))
             ),
             "recursive": routine.recursive,
             "terms": None if terms is None else spelled(terms),
-            "model": (model := tree.exhibit.modelled.routine(file.file, routine)) and as_json(model),
+            "model": (model := tree.viewed.modelled.routine(file.file, routine)) and as_json(model),
         }
     if key.kind == "call":
         call = tree.call(key)

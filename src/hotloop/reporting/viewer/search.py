@@ -8,9 +8,9 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from hotloop.reporting.viewer.exhibit import NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import Row, row
 from hotloop.reporting.viewer.tree import FileOutline, Key
+from hotloop.reporting.viewer.viewed_project import NotFoundError, encoding_of
 from hotloop.results.survey.records import SurveyedFile
 from hotloop.source.frontends.fortran.structure.module_index import modules_in
 
@@ -47,7 +47,7 @@ class SourceSearch:
     def _read(self, file: SurveyedFile) -> bytes:
         """In lower case. Empty if its lines no longer fit the survey."""
         with suppress(NotFoundError):
-            content, changed = self._outline.exhibit.read(file.file)
+            content, changed = self._outline.viewed.read(file.file)
             return b"" if changed else b"\n".join(content.lower().splitlines())
         return b""
 
@@ -123,6 +123,6 @@ class SourceSearch:
             return row(self._outline, hit)
         if not hit.name:
             with suppress(NotFoundError):
-                text = b"".join(self._outline.exhibit.read(hit.file)[0].splitlines()[hit.line - 1 : hit.line])
+                text = b"".join(self._outline.viewed.read(hit.file)[0].splitlines()[hit.line - 1 : hit.line])
                 hit = hit._replace(name=text.decode(encoding_of(text)).strip()[:120])
         return hit._asdict()

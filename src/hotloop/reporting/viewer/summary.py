@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Any
 
-from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError, encoding_of
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject, encoding_of
 from hotloop.results.modelling.taint import spelled
 from hotloop.results.storage.documents import as_json
 
@@ -13,8 +13,8 @@ _MOST_DIAGNOSTICS = 200
 _LONGEST_README = 200_000
 
 
-def summary(exhibit: Exhibit) -> dict[str, Any]:
-    project = exhibit.project
+def summary(viewed: ViewedProject) -> dict[str, Any]:
+    project = viewed.project
     languages: Counter[str] = Counter()
     for file in project.files:
         languages[file.language.value] += file.lines
@@ -22,7 +22,7 @@ def summary(exhibit: Exhibit) -> dict[str, Any]:
         loop.id: (Key("loop", index, number), loop)
         for index, file in enumerate(project.files)
         for number, loop in enumerate(file.loops)
-        if loop.kernel or loop.id in exhibit.changes
+        if loop.kernel or loop.id in viewed.changes
     }
     diagnostics = list(project.diagnostics)
     return {
@@ -33,11 +33,11 @@ def summary(exhibit: Exhibit) -> dict[str, Any]:
         "routines": sum(len(file.routines) for file in project.files),
         "loops": sum(len(file.loops) for file in project.files),
         "profiled": project.profiled,
-        "kernels": [loop_row(exhibit, *keys[loop.id]) for loop in project.kernels()],
-        "findings": list(map(as_json, exhibit.findings)),
-        "tuning": _tuning(exhibit),
-        "tuned": [loop_row(exhibit, *keys[loop]) for loop in exhibit.changes],
-        "taint": _taint(exhibit),
+        "kernels": [loop_row(viewed, *keys[loop.id]) for loop in project.kernels()],
+        "findings": list(map(as_json, viewed.findings)),
+        "tuning": _tuning(viewed),
+        "tuned": [loop_row(viewed, *keys[loop]) for loop in viewed.changes],
+        "taint": _taint(viewed),
         "topics": [as_json(topic) for topic in project.topics],
         "readmes": project.readmes,
         "diagnosticCount": len(diagnostics),
@@ -48,10 +48,10 @@ def summary(exhibit: Exhibit) -> dict[str, Any]:
     }
 
 
-def _tuning(exhibit: Exhibit) -> dict[str, Any] | None:
-    if (tuning := exhibit.tuning) is None:
+def _tuning(viewed: ViewedProject) -> dict[str, Any] | None:
+    if (tuning := viewed.tuning) is None:
         return None
-    placed = [change for changes in exhibit.changes.values() for change in changes]
+    placed = [change for changes in viewed.changes.values() for change in changes]
     others = [change for change in tuning.changes if change not in placed and tuning.verdict == "faster"]
     return {
         "verdict": tuning.verdict,
@@ -61,8 +61,8 @@ def _tuning(exhibit: Exhibit) -> dict[str, Any] | None:
     }
 
 
-def _taint(exhibit: Exhibit) -> dict[str, Any] | None:
-    if (taint := exhibit.tainted.taint) is None:
+def _taint(viewed: ViewedProject) -> dict[str, Any] | None:
+    if (taint := viewed.tainted.taint) is None:
         return None
     return {
         "terms": spelled(taint.terms, is_complete=not taint.lost),
@@ -70,15 +70,15 @@ def _taint(exhibit: Exhibit) -> dict[str, Any] | None:
             {"name": name, "verdict": each.verdict, **as_json(each)}
             for name, each in taint.parameters.items()
         ],
-        "branches": [as_json(each) for each in taint.branches if each.file in exhibit.file_numbers],
+        "branches": [as_json(each) for each in taint.branches if each.file in viewed.file_numbers],
     }
 
 
-def readme(exhibit: Exhibit, name: str) -> dict[str, str]:
+def readme(viewed: ViewedProject, name: str) -> dict[str, str]:
     """Markdown as HTML in which the author's own tags are text; anything else as text."""
-    if name not in exhibit.project.readmes:
+    if name not in viewed.project.readmes:
         raise NotFoundError(f"{name} is not one of the project's READMEs")
-    content, _ = exhibit.read(name)
+    content, _ = viewed.read(name)
     if b"\0" in content or content.startswith(b"%PDF"):
         raise NotFoundError(f"{name} is not a text file")
     text = content.decode(encoding_of(content)).removeprefix("\ufeff")

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.survey.records import CallSite, RoutineKey, SurveyedLoop, SurveyedRoutine
 
 
@@ -37,9 +37,9 @@ ROOT = Key("root")
 class ViewerTree:
     """What both trees share: a routine holds its loops and calls, nested as in the text."""
 
-    def __init__(self, exhibit: Exhibit) -> None:
-        self.exhibit = exhibit
-        self.files = exhibit.project.files
+    def __init__(self, viewed: ViewedProject) -> None:
+        self.viewed = viewed
+        self.files = viewed.project.files
         self._nesting: dict[int, dict[Key, list[Key]]] = {}
 
     def loop(self, key: Key) -> SurveyedLoop:
@@ -52,7 +52,7 @@ class ViewerTree:
         return self.routine(key).calls[key.call]
 
     def key_of(self, routine: RoutineKey) -> Key:
-        return Key("routine", self.exhibit.file_numbers[routine.file], routine.routine)
+        return Key("routine", self.viewed.file_numbers[routine.file], routine.routine)
 
     def parent(self, key: Key) -> Key:
         if key.kind == "loop":
@@ -113,8 +113,8 @@ class ViewerTree:
 class FileOutline(ViewerTree):
     """Folders, their files, and the routines of each."""
 
-    def __init__(self, exhibit: Exhibit) -> None:
-        super().__init__(exhibit)
+    def __init__(self, viewed: ViewedProject) -> None:
+        super().__init__(viewed)
         places = [file.file.rpartition("/") for file in self.files]
         homes = {home: PurePosixPath(home) for home in {place[0] for place in places}}
         above = {folder for home in homes.values() for folder in (home, *home.parents)}

@@ -1,11 +1,11 @@
 """Puts a stored tuning's changes on the surveyed loops."""
 
-import hashlib
 import os
 from collections import defaultdict
 
 from hotloop.errors import InputError
 from hotloop.lab.progress import Progress
+from hotloop.results.storage.digests import file_digest
 from hotloop.results.survey.records import SurveyedProject
 from hotloop.results.tuning.changes import Change
 from hotloop.results.tuning.result import Tuning, load_tuning, stored_tunings
@@ -45,4 +45,4 @@ def changes_by_loop(project: SurveyedProject, tuning: Tuning) -> dict[str, list[
 def _is_as_tuned(project: SurveyedProject, file: str, tuning: Tuning) -> bool:
     path = project.root / file
     name_in_patch = os.path.relpath(path, project.root / tuning.patch_folder)
-    return hashlib.sha256(path.read_bytes()).hexdigest() == tuning.patched.get(name_in_patch)
+    return file_digest(path) == tuning.patched.get(name_in_patch)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from hotloop.errors import InputError
-from hotloop.reporting.viewer.exhibit import Exhibit, NotFoundError
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.survey.classifications import Label, classified, classify
 
 
@@ -24,8 +24,8 @@ class _Edit:
 
 
 class Verdicts:
-    def __init__(self, exhibit: Exhibit) -> None:
-        self._project = exhibit.project
+    def __init__(self, viewed: ViewedProject) -> None:
+        self._project = viewed.project
         self._lock = threading.Lock()
         self._newest: dict[tuple[str, str], float] = {}
 

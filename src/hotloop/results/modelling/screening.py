@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hotloop.project.model import Project
 from hotloop.results.storage import documents
+from hotloop.results.storage.digests import file_digest
 
 VERSION = 1
 
@@ -65,15 +66,10 @@ def _settings(project: Project) -> str:
     return hashlib.sha256(repr((commands, choices)).encode()).hexdigest()
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
 def _is_same(path: Path, size: int, changed: int, digest: str) -> bool:
     try:
         status = path.stat()
-        return status.st_size == size and (status.st_mtime_ns == changed or _digest(path) == digest)
+        return status.st_size == size and (status.st_mtime_ns == changed or file_digest(path) == digest)
     except OSError:
         return False
 
@@ -86,7 +82,7 @@ def fingerprints(project: Project, names: Iterable[str]) -> dict[str, tuple[int,
     own = {Path(f"/proc/self/fd/{number}").resolve() for number in (1, 2)}
     paths = {name: project.root / name for name in sorted(names)}
     return {
-        name: (path.stat().st_size, path.stat().st_mtime_ns, _digest(path))
+        name: (path.stat().st_size, path.stat().st_mtime_ns, file_digest(path))
         for name, path in paths.items()
         if path.is_file() and path.stat().st_size and path.resolve() not in own
     }

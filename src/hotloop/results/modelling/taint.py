@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hotloop.project.model import Project
 from hotloop.results.storage import documents
+from hotloop.results.storage.digests import changed_files, file_digest
 
 VERSION = 1
 
@@ -184,10 +185,6 @@ def _path(folder: Path) -> Path:
     return folder / ".hotloop" / "taint.json"
 
 
-def _digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
-
-
 def _settings(project: Project) -> str:
     choices = sorted({**project.parameters, **project.knobs}.items())
     parts = (project.whole_build, project.templates, project.run, sorted(project.env.items()), choices)
@@ -197,7 +194,7 @@ def _settings(project: Project) -> str:
 def save_taint(project: Project, taint: Taint, read: Iterable[str] = ()) -> None:
     """`read` names further files, from the project's folder, on which the result rests: headers, inputs."""
     names = {function.file for function in taint.functions.values()} | {loop.file for loop in taint.loops}
-    digests = {name: _digest(project.folder / name) for name in sorted(names.union(read))}
+    digests = {name: file_digest(project.folder / name) for name in sorted(names.union(read))}
     documents.save(_path(project.folder), "taint", VERSION, _StoredTaint(taint, _settings(project), digests))
 
 
@@ -206,7 +203,7 @@ def _stored(folder: Path) -> tuple[_StoredTaint, set[str]] | None:
     if not _path(folder).is_file():
         return None
     stored = documents.load(_path(folder), "taint", VERSION, _StoredTaint)
-    return stored, {name for name, digest in stored.digests.items() if _digest(folder / name) != digest}
+    return stored, changed_files(folder, stored.digests)
 
 
 def current_taint(project: Project) -> Taint | None:

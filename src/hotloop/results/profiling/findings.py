@@ -1,12 +1,12 @@
 """Findings: where a run's time goes, why, and what to do about it."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
 from hotloop.results.storage import documents
+from hotloop.results.storage.digests import changed_files, content_digest
 
 VERSION = 1
 
@@ -95,13 +95,10 @@ def _files(finding: Finding) -> set[str]:
     return {finding.file, *(place.file for place in finding.places)}
 
 
-def _digest(text: bytes | None) -> str:
-    return hashlib.sha256(text or b"").hexdigest()
-
-
 def save_findings(folder: Path, findings: tuple[Finding, ...], source: Callable[[str], bytes | None]) -> None:
     """`source` gives the text that was profiled, by the name that a finding has for it."""
-    digests = {name: _digest(source(name)) for finding in findings for name in sorted(_files(finding))}
+    texts = {name: source(name) for finding in findings for name in sorted(_files(finding))}
+    digests = {name: "" if text is None else content_digest(text) for name, text in texts.items()}
     documents.save(_path(folder), "findings", VERSION, _StoredFindings(findings, digests))
 
 
@@ -110,9 +107,5 @@ def load_findings(folder: Path) -> tuple[Finding, ...]:
     if not _path(folder).is_file():
         return ()
     stored = documents.load(_path(folder), "findings", VERSION, _StoredFindings)
-    same = {
-        name
-        for name, digest in stored.digests.items()
-        if _digest((folder / name).read_bytes() if (folder / name).is_file() else None) == digest
-    }
-    return tuple(finding for finding in stored.findings if _files(finding) <= same)
+    changed = changed_files(folder, stored.digests)
+    return tuple(finding for finding in stored.findings if changed.isdisjoint(_files(finding)))

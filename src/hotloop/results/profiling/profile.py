@@ -1,6 +1,5 @@
 """The latest profile of a project, as stored for other commands."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,6 +9,7 @@ from hotloop.lab.profiling.profile import Profile
 from hotloop.project.model import Project
 from hotloop.results.profiling.findings import Finding, StreamingLoop
 from hotloop.results.storage import documents
+from hotloop.results.storage.digests import changed_files, content_digest
 
 VERSION = 1
 
@@ -42,7 +42,7 @@ def save_profile(project: Project, profile: Profile, source: Callable[[str], byt
     """
     moved = cache(project.from_folder)
     names = {name for stack in profile.stacks for name, _ in stack.lines}
-    digests = {moved(name): hashlib.sha256(source(name) or b"").hexdigest() for name in sorted(names)}
+    digests = {moved(name): content_digest(source(name) or b"") for name in sorted(names)}
     profile = replace(
         profile,
         functions=tuple(replace(found, file=found.file and moved(found.file)) for found in profile.functions),
@@ -60,11 +60,7 @@ def load_profile(folder: Path) -> Profile | None:
     if not _path(folder).is_file():
         return None
     stored = documents.load(_path(folder), "profile", VERSION, _ProfileDocument)
-    same = {
-        name
-        for name, digest in stored.digests.items()
-        if (folder / name).is_file() and hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
-    }
+    same = stored.digests.keys() - changed_files(folder, stored.digests)
     stacks = tuple(
         replace(stack, lines=tuple(line for line in stack.lines if line[0] in same))
         for stack in stored.profile.stacks

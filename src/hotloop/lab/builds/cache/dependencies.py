@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hotloop.lab.builds.binaries import is_elf
 from hotloop.lab.compiler_calls.calls import is_source_text
 from hotloop.lab.guard.rules import is_temporary
 from hotloop.lab.guard.write_sandbox import Activity
@@ -107,12 +108,8 @@ def _require_traced(activities: Sequence[Activity]) -> None:
         raise Untraceable(f"uses {what}")
     traced = {path for activity in activities for path in activity.traced}
     for path in {os.path.realpath(path) for activity in activities for path in activity.started} - traced:
-        if os.path.isfile(path) and os.access(path, os.X_OK):
-            with open(path, "rb") as stream:
-                if stream.read(4) == b"\x7fELF":
-                    raise Untraceable(
-                        f"runs {path}, which is linked statically, so what it reads cannot be seen"
-                    )
+        if os.path.isfile(path) and os.access(path, os.X_OK) and is_elf(path):
+            raise Untraceable(f"runs {path}, which is linked statically, so what it reads cannot be seen")
 
 
 def _require_settled(paths: Iterable[str], used: Collection[str], sandbox: Sandbox, began_ns: int) -> None:

@@ -50,7 +50,7 @@ class History:
     """Globs of the files that are written only when enough time has passed."""
     troubles: Mapping[str, str] = field(default_factory=dict)
     """The files that vary between plain runs, and how."""
-    shaken: frozenset[RunMetadata] = frozenset()
+    disturbed: frozenset[RunMetadata] = frozenset()
     """The runs under other conditions in which something differed that is not studied token by token."""
 
     def text_of(self, name: str, content: OutputText | Digest) -> OutputText | None:
@@ -100,7 +100,9 @@ class History:
         for name in (*pairing.missing, *pairing.extra):
             if not is_plain or as_glob(name) not in optional:
                 troubles[name] = "is written by only some runs of the original"
-        is_shaken = not is_plain and bool(troubles or judge_stated(self.project.check, self.first, snapshot))
+        is_disturbed = not is_plain and bool(
+            troubles or judge_stated(self.project.check, self.first, snapshot)
+        )
         return replace(
             history,
             studies=studies,
@@ -108,7 +110,7 @@ class History:
             renamed=self.renamed | {name for name, partner in pairing.partners.items() if name != partner},
             optional=optional,
             troubles={**self.troubles, **troubles} if is_plain else self.troubles,
-            shaken=self.shaken | {record} if is_shaken else self.shaken,
+            disturbed=self.disturbed | {record} if is_disturbed else self.disturbed,
         )
 
     @property
@@ -177,7 +179,7 @@ class History:
             if run.conditions == PLAIN
             or not (
                 run.conditions.rounding
-                or run in self.shaken
+                or run in self.disturbed
                 or any(study.was_disturbed(run) for study in self.studies.values())
             )
         ]

@@ -48,21 +48,23 @@ def next_conditions(history: History, suspects: Suspect) -> Conditions | None:
     pairs = sum(conditions.clock is not None for conditions in done) / 2
     studies, is_long = history.studies.values(), history.first.record.seconds > _LONG_RUN
     doubts = [doubt for _, doubt in history.doubts]
-    is_uneven = any(study.comings.is_uneven for study in studies)
-    is_unsteady = any(study.comings.unsteady for study in studies)
+    is_uneven = any(study.intermittent.is_uneven for study in studies)
+    is_unsteady = any(study.intermittent.unsteady for study in studies)
     is_open = bool(doubts or is_uneven)
     has_ranks = any(run.ranks > 1 for run in history.runs)  # which is the slowest shows only in two pairs
     leads = [doubt.best for doubt in doubts if doubt.best.chance < 1]
     pausing_may_explain = any(lead.is_by_pausing for lead in leads)
     clock_may_explain = any(not lead.is_by_pausing for lead in leads) or any(
-        study.comings.is_promising for study in studies
+        study.intermittent.is_promising for study in studies
     )
     needs_confirming = is_open or has_ranks or Suspect.SPEED in suspects
     clock = _next_clock(history)
 
     if clock and (pairs == 0 or (pairs < _CONFIRMING_PAIRS and needs_confirming)):
         return clock
-    if plain < _FEWEST_PLAIN and (is_open or history.shaken or history.array_spreads or not history.reruns):
+    if plain < _FEWEST_PLAIN and (
+        is_open or history.disturbed or history.array_spreads or not history.reruns
+    ):
         return PLAIN
     if (
         clock

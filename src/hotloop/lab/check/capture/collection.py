@@ -1,16 +1,11 @@
 """Collects what a run printed and wrote."""
 
 import os
-from pathlib import Path
 
 from hotloop.lab.bench import ProgramRun
+from hotloop.lab.builds.binaries import is_elf
 from hotloop.lab.check.capture.output import Output
 from hotloop.lab.supervisor.process import State
-
-
-def _is_binary_code(path: Path) -> bool:
-    with path.open("rb") as stream:
-        return stream.read(4) == b"\x7fELF"
 
 
 def output_of(done: ProgramRun) -> Output:
@@ -20,7 +15,7 @@ def output_of(done: ProgramRun) -> Output:
         os.path.relpath(path, sandbox.folder): path
         for path in map(sandbox.copy.base.joinpath, sandbox.copy.written())
     }
-    results = {name: path for name, path in {**files, **done.outside}.items() if not _is_binary_code(path)}
+    results = {name: path for name, path in {**files, **done.outside}.items() if not is_elf(path)}
     streams = done.launch.stdout.read_bytes(), done.launch.stderr.read_bytes()
     status = done.usage.status if done.usage.state is State.ENDED else -1
     return Output(status, *streams, results, sandbox.root, done.activity.pids, done.usage.seconds)

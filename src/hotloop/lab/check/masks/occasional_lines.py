@@ -43,7 +43,7 @@ class Unsteady:
 
 
 @dataclass(frozen=True)
-class Comings:
+class IntermittentLines:
     occasional: Mapping[bytes, Occasional] = field(default_factory=dict)
     unsteady: tuple[Unsteady, ...] = ()
     is_uneven: bool = False
@@ -136,7 +136,9 @@ def _follows_speed(counts: Callable[[Callable[[Conditions], bool]], list[int]]) 
     return False
 
 
-def comings(observed: TextDifferences, timed: Sequence[int], before: Comings) -> Comings:
+def intermittent(
+    observed: TextDifferences, timed: Sequence[int], before: IntermittentLines
+) -> IntermittentLines:
     """`timed` has the indexes of the lines that hold a timing."""
     lines, surpluses = observed.lines, []
     runs = [seen for seen in observed.runs if not seen.run.conditions.paused]  # mpirun reports each pause
@@ -178,4 +180,4 @@ def comings(observed: TextDifferences, timed: Sequence[int], before: Comings) ->
             is_uneven = True
             if varies:
                 unsteady.append(Unsteady(absent.get(shape), added.get(shape)))
-    return Comings(occasional, tuple(unsteady), is_uneven, is_promising)
+    return IntermittentLines(occasional, tuple(unsteady), is_uneven, is_promising)

@@ -12,7 +12,7 @@ from hotloop.lab.check.capture.tokens import has_fraction, layout, steady_parts,
 from hotloop.lab.check.compare.alignment import Alignment, align
 from hotloop.lab.check.masks import dates
 from hotloop.lab.check.masks.observations import LineChanges, TextDifferences
-from hotloop.lab.check.masks.occasional_lines import Comings, Occasional, comings
+from hotloop.lab.check.masks.occasional_lines import IntermittentLines, Occasional, intermittent
 from hotloop.lab.check.masks.spread import is_last_digits
 from hotloop.lab.check.masks.stamps import Stamp, build_stamp, digest_stamp, host_stamp
 from hotloop.lab.check.masks.timings import (
@@ -50,7 +50,7 @@ class Study:
     steady: Mapping[tuple[int, int], tuple[bytes, bytes]] = field(default_factory=dict)
     """By line and position: how a masked token started and ended in every run."""
     unordered: frozenset[bytes] = frozenset()
-    comings: Comings = field(default_factory=Comings)
+    intermittent: IntermittentLines = field(default_factory=IntermittentLines)
     doubts: tuple[DoubtfulToken, ...] = ()
 
     @cached_property
@@ -87,7 +87,7 @@ class Study:
             replace(study, runs=(*self.runs, seen), unordered=self.unordered | set(found.moved))
         )
         timed = sorted(index for index, mask in study.masks.items() if _is_timed(mask))
-        return _with_comings(study, comings(study.observed, timed, study.comings))
+        return _with_intermittent(study, intermittent(study.observed, timed, study.intermittent))
 
     def _host_stamps(self, other: OutputText) -> Iterator[tuple[int, Stamp]]:
         _, _, missing, extra = self.aligned(other)
@@ -113,9 +113,9 @@ class Study:
         for other in others:
             _, changed, missing, extra = self.aligned(other)
             missing = [
-                index for index in missing if layout(lines[index]).shape not in self.comings.occasional
+                index for index in missing if layout(lines[index]).shape not in self.intermittent.occasional
             ]
-            extra = [line for line in extra if layout(line).shape not in self.comings.occasional]
+            extra = [line for line in extra if layout(line).shape not in self.intermittent.occasional]
             reworded = {index: line for index, line in changed.items() if not self.masks.get(index)}
             for index in missing[: min(len(extra), _MOST_SEARCHED)]:
                 reworded[index] = max(
@@ -136,9 +136,11 @@ class Study:
             for line in added
             if (shape := layout(line).shape) not in self.observed.indexes
         }
-        occasional = {**new, **self.comings.occasional}
+        occasional = {**new, **self.intermittent.occasional}
         return replace(
-            self, stamps={**self.stamps, **stamps}, comings=replace(self.comings, occasional=occasional)
+            self,
+            stamps={**self.stamps, **stamps},
+            intermittent=replace(self.intermittent, occasional=occasional),
         )
 
     def was_disturbed(self, run: RunMetadata) -> bool:
@@ -152,7 +154,7 @@ class Study:
         return any(
             has_fraction(token) and slot not in self.masks.get(index, ())
             for index in missing
-            if layout(self.text.lines[index]).shape not in self.comings.occasional
+            if layout(self.text.lines[index]).shape not in self.intermittent.occasional
             for slot, token in enumerate(tokens(self.text.lines[index]))
         )
 
@@ -165,10 +167,10 @@ def _is_timed(mask: Mask) -> bool:
     return any(reason.is_timing for reason in mask.values())
 
 
-def _with_comings(study: Study, found: Comings) -> Study:
+def _with_intermittent(study: Study, found: IntermittentLines) -> Study:
     lines = study.text.lines
     doubts = (doubt for doubt in study.doubts if layout(lines[doubt.index]).shape not in found.occasional)
-    return replace(study, comings=found, doubts=tuple(doubts))
+    return replace(study, intermittent=found, doubts=tuple(doubts))
 
 
 def _with_masks(study: Study) -> Study:
@@ -178,7 +180,7 @@ def _with_masks(study: Study) -> Study:
     steady = dict(study.steady)
     doubts: list[DoubtfulToken] = []
     for index in sorted({*study.runs[-1].changed, *(doubt.index for doubt in study.doubts)}):
-        if layout(lines[index]).shape in study.comings.occasional:
+        if layout(lines[index]).shape in study.intermittent.occasional:
             continue
         mask, columns = masks.setdefault(index, {}), study.observed.readings(index)
         unsettled = [

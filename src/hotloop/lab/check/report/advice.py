@@ -172,7 +172,7 @@ def rounding_advice(unstable: Sequence[tuple[OutputText, int, int]]) -> str:
 
 
 def line_advice(study: Study) -> str:
-    text, unsteady = study.text, study.comings.unsteady
+    text, unsteady = study.text, study.intermittent.unsteady
 
     def lines_of(item: Unsteady) -> list[bytes | None]:
         return [None if item.index is None else text.printed(item.index), item.other]

@@ -24,7 +24,7 @@ _COMPILERS_OWN = re.compile(r"/lib(64)?/(gcc|clang)/|/c\+\+/|/bits/")
 
 
 @dataclass(frozen=True)
-class Liberties:
+class AllowedReordering:
     everywhere: bool
     """The options allow it, as -ffast-math does."""
     simd_sums: frozenset[SourceLine]
@@ -47,7 +47,7 @@ def sources_where(
     )
 
 
-def liberties_of(build: Build, settings: CompilerSettings, base: Path) -> Liberties:
+def allowed_reordering(build: Build, settings: CompilerSettings, base: Path) -> AllowedReordering:
     """`base` is where the build's tree stood."""
     simd_sums: set[SourceLine] = set()
     by_target = set()
@@ -58,7 +58,7 @@ def liberties_of(build: Build, settings: CompilerSettings, base: Path) -> Libert
             numbers, tests_target = _scan(entry.content if isinstance(entry, File) else Path(name))
             simd_sums |= {SourceLine(name, number) for number in numbers}
             by_target |= {name} if tests_target else set()
-    return Liberties(
+    return AllowedReordering(
         bool(sources_where(reorders, build, settings)), frozenset(simd_sums), frozenset(by_target)
     )
 

@@ -25,7 +25,7 @@ class NotFoundError(InputError):
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class ViewedProject:
     project: SurveyedProject
     surveyed_at: float
     """When the survey began, in seconds since the epoch. A file changed later no longer fits its lines."""
