@@ -14,7 +14,7 @@ from scipy.stats import t as student
 from benchmarks.tables import Ratio
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.compiler_calls.pgo import GCC, profiler_of
 from hotloop.lab.compiler_calls.settings import CompilerSettings
@@ -64,7 +64,7 @@ def _run(project: Project, command: str, folder: Path, env: Mapping[str, str]) -
     seconds = time.perf_counter() - began
     wanted = project.timer and project.timer.pattern.file
     files = {os.path.relpath(path, folder): path for path in folder.glob(wanted)} if wanted else {}
-    output = Output(done.returncode, done.stdout, done.stderr, files, folder, frozenset(), seconds)
+    output = RunOutput(done.returncode, done.stdout, done.stderr, files, folder, frozenset(), seconds)
     return done.returncode, read_timer(project, output)
 
 

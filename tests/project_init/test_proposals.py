@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from hotloop.lab.check.calibration.conditions import PLAIN
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.output_check import OutputCheck
 from hotloop.project.model import Project
 from hotloop.project_init.proposals import own_timer
@@ -26,7 +26,7 @@ def test_the_timer_is_the_precise_one_that_covers_most_of_the_run(lines, found):
     def run(conditions):
         scale = 1000 * conditions.clock.scale if conditions.clock else 1
         text = "sum = 42\n" + lines.format(a=0.1 * scale, b=1.8 * scale, ms=1800.0 * scale) + "\n"
-        return Output(0, text.encode(), b"", {}, Path("/copy"), frozenset(), 2.0)
+        return RunOutput(0, text.encode(), b"", {}, Path("/copy"), frozenset(), 2.0)
 
     timer = own_timer(PROJECT, OutputCheck(PROJECT, run).expectation, run(PLAIN))
     if found is None:

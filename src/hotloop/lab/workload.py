@@ -9,7 +9,7 @@ from functools import partial
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
 from hotloop.lab.check.calibration.experiments import recorded_output, recording
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.check.checker import Checker
 from hotloop.lab.check.expectation import Expectation
@@ -89,10 +89,10 @@ class Workload:
         largest = self._differences.get(recipe.digest) if recipe and summary.rtol else None
         return replace(summary, largest_difference=largest)
 
-    def _note_plain(self, done: ProgramRun, output: Output) -> None:
+    def _note_plain(self, done: ProgramRun, output: RunOutput) -> None:
         self._plain.append(RunResult(Outcome.TIMED, "", self._seconds(output), done.usage))
 
-    def _seconds(self, output: Output) -> float:
+    def _seconds(self, output: RunOutput) -> float:
         project = self._bench.project
         return read_timer(project, output) if project.timer and self._timed else output.seconds
 

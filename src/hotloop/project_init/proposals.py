@@ -7,7 +7,7 @@ from dataclasses import replace
 from hotloop.errors import ProgramError
 from hotloop.lab.check.capture import tokens
 from hotloop.lab.check.capture.file_names import as_glob
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.check.compare.template import Template
 from hotloop.lab.check.expectation import Expectation
@@ -42,7 +42,7 @@ def _last_tokens(expectation: Expectation) -> Iterator[tuple[Template, int, int,
                 yield template, index, slot, token
 
 
-def own_timer(project: Project, expectation: Expectation, output: Output) -> tuple[Pattern, float] | None:
+def own_timer(project: Project, expectation: Expectation, output: RunOutput) -> tuple[Pattern, float] | None:
     """The printed time that covers most of a run, with its share of that run. It must be precise to 1%."""
     patterns = (
         _pattern(template, index, slot)

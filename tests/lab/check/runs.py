@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from hotloop.lab.check.calibration.conditions import FAKE_HOST, PLAIN, STRETCH, Conditions
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.output_check import OutputCheck
 from hotloop.project.loading import load_project
 
@@ -103,7 +103,7 @@ class Program:
         self.runs.append(conditions)
         files = {name: root / name for name in contents}
         printed = struct.pack(f"{len(moment.printed)}d", *moment.printed)
-        return Output(
+        return RunOutput(
             status,
             stdout,
             b"",

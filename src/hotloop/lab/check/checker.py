@@ -9,7 +9,7 @@ from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, ProgramRun, Variant
 from hotloop.lab.check.calibration.conditions import PLAIN, Conditions
 from hotloop.lab.check.calibration.experiments import recorded_output, run_under
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.first_run import FirstRun
 from hotloop.lab.check.output_check import CheckVerdict, OutputCheck
 from hotloop.lab.recipe import Recipe
@@ -26,7 +26,7 @@ class Checker:
         self,
         bench: Bench,
         first: FirstRun,
-        on_plain: Callable[[ProgramRun, Output], None],
+        on_plain: Callable[[ProgramRun, RunOutput], None],
         *,
         accept_spread: bool,
     ) -> None:
@@ -52,7 +52,7 @@ class Checker:
             conditions, self._bench, self._sandbox, variant, first.done, first.command, first.limit
         )
 
-    def _run_original(self, conditions: Conditions) -> Output:
+    def _run_original(self, conditions: Conditions) -> RunOutput:
         bench = self._bench
         done, self._unused = self._unused or self._run(bench.original, conditions), None
         output = recorded_output(done)
@@ -67,7 +67,7 @@ class Checker:
                 )
         return output
 
-    def _rebuilt(self, variant: Variant) -> Output | None:
+    def _rebuilt(self, variant: Variant) -> RunOutput | None:
         """A run of the original's code, built later, with an empty line added to the files that the variant changes."""
         bench = self._bench
         sources = (path for call in bench.original.build.calls for path in call.sources)
@@ -79,7 +79,7 @@ class Checker:
         except ProgramError:
             return None
 
-    def judge(self, done: ProgramRun, output: Output, variant: Variant) -> CheckVerdict:
+    def judge(self, done: ProgramRun, output: RunOutput, variant: Variant) -> CheckVerdict:
         """Of a run that ended as the original's do. Raises ProgramError if the original's own results vary."""
         bench, judgement = self._bench, CheckVerdict()
         if variant is bench.original:

@@ -10,7 +10,7 @@ from hotloop.errors import ProgramError
 from hotloop.lab.check.calibration.conditions import PLAIN, Conditions, Suspect
 from hotloop.lab.check.calibration.history import first_history
 from hotloop.lab.check.calibration.planner import next_conditions
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.pattern_sources import fits, last_lines, unmatched
 from hotloop.lab.check.capture.snapshot import Snapshot, take_snapshot
 from hotloop.lab.check.capture.tokens import number
@@ -40,7 +40,7 @@ class CheckVerdict:
         return rounded_up(2 * self.difference) if self.complaint and self.difference else None
 
 
-def _insist_on_own_check(project: Project, output: Output, first: Snapshot) -> None:
+def _insist_on_own_check(project: Project, output: RunOutput, first: Snapshot) -> None:
     check = project.check
     if output.status and not (check.says_what_is_right and 0 < output.status < 126):
         raise ProgramError(
@@ -68,7 +68,7 @@ class OutputCheck:
     """Raises ProgramError, now or when it judges, if a result of the original varies or nothing is left to compare."""
 
     def __init__(
-        self, project: Project, run: Callable[[Conditions], Output], *, accept_spread: bool = False
+        self, project: Project, run: Callable[[Conditions], RunOutput], *, accept_spread: bool = False
     ) -> None:
         """`run` runs the original."""
         self._project = project
@@ -97,7 +97,7 @@ class OutputCheck:
                 self._history = self._history.observing(take_snapshot(project, output, conditions))
         self.expectation = conclude(self._history, self._accept_spread)
 
-    def observe(self, output: Output) -> None:
+    def observe(self, output: RunOutput) -> None:
         """Learn from one more plain run of the original, if it shows something new."""
         snapshot, rtol = take_snapshot(self._project, output), self._project.check.rtol
         if self.expectation.difference(snapshot, [], Margin(rtol) if rtol else None):
@@ -106,9 +106,9 @@ class OutputCheck:
 
     def judge(
         self,
-        output: Output,
+        output: RunOutput,
         echoes: Mapping[str, str] = _NO_ECHOES,
-        rebuilt: Callable[[], Output | None] = lambda: None,
+        rebuilt: Callable[[], RunOutput | None] = lambda: None,
     ) -> CheckVerdict:
         """`echoes` maps knobs' defaults to this run's values. `rebuilt` runs the original's code, built from a copy
         that was touched as this variant's was. The run's files must outlast further runs of the original."""
@@ -127,7 +127,7 @@ class OutputCheck:
         )
 
     def _compare(
-        self, snapshot: Snapshot, echoes: Sequence[Echo], rtol: float, rebuilt: Callable[[], Output | None]
+        self, snapshot: Snapshot, echoes: Sequence[Echo], rtol: float, rebuilt: Callable[[], RunOutput | None]
     ) -> tuple[Mismatch | None, float]:
         """Before a difference counts, the experiments that might explain it are made. Each is made only once."""
         while True:
@@ -147,7 +147,7 @@ class OutputCheck:
             return None, 0.0
         return None, max(margin.certain, 0.0 if self.expectation.summary.full_values else margin.in_text)
 
-    def _rebuild(self, found: Mismatch, rebuilt: Callable[[], Output | None]) -> bool:
+    def _rebuild(self, found: Mismatch, rebuilt: Callable[[], RunOutput | None]) -> bool:
         """Twice, so that a rare failure of the original is not put down to the build."""
         if found.message in self._rebuilds or len(self._rebuilds) == _MOST_REBUILDS:
             return False

@@ -18,7 +18,7 @@ from hotloop.lab.workspace.trees import (
 )
 
 
-class Copy:
+class PrivateCopy:
     """All copies have paths of one length, so that one can be written over another inside a binary."""
 
     def __init__(self, base: Path, store: ContentStore) -> None:

@@ -11,7 +11,7 @@ from hotloop.errors import DiskFull, InputError, ProgramError
 from hotloop.lab.guard import write_sandbox
 from hotloop.lab.guard.rules import WriteAccess, WriteRule, rules_for
 from hotloop.lab.supervisor.process import Launch
-from hotloop.lab.workspace.copies import Copy
+from hotloop.lab.workspace.copies import PrivateCopy
 from hotloop.lab.workspace.lock import locked
 from hotloop.lab.workspace.ownership import make_own, remove
 from hotloop.lab.workspace.places import BUILDS, LOGS, SCRATCH_PREFIX, state_folder, workspace_folder
@@ -26,7 +26,7 @@ __all__ = ["Sandbox", "Workspace", "open_workspace", "state_folder"]
 class Sandbox:
     """A place to build or run in."""
 
-    copy: Copy
+    copy: PrivateCopy
     root: Path
     folder: Path
     streams: Path
@@ -88,7 +88,7 @@ class Workspace:
             root, streams = base / self.top, self._folder / f"streams{number:02}"
             own = (base, streams, self._folder / "scratch", *project.writable)
             self._sandboxes[number] = Sandbox(
-                Copy(base, self.store),
+                PrivateCopy(base, self.store),
                 root,
                 root / project.folder.relative_to(project.root),
                 streams,

@@ -9,7 +9,7 @@ from hotloop.lab.calltimes import instrumentation
 from hotloop.lab.calltimes.call_trees import read_call_times
 from hotloop.lab.calltimes.paths import CallTimes, Probes
 from hotloop.lab.check.capture.collection import output_of
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.pattern_sources import searched, unmatched
 from hotloop.lab.check.capture.timer import read_timer
 from hotloop.lab.recipe import ORIGINAL, Recipe
@@ -48,7 +48,7 @@ def _reading(bench: Bench, order: Order, recipe: Recipe, probes: Probes | None) 
     )
 
 
-def _checked(project: Project, done: ProgramRun) -> Output:
+def _checked(project: Project, done: ProgramRun) -> RunOutput:
     """Results differ from point to point, so of the user's check only `expect` can apply."""
     if done.crashed or (done.failure and not project.check.expect):
         raise done.error(project.where("run"))

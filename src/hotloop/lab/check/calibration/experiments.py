@@ -9,7 +9,7 @@ from pathlib import Path
 from hotloop.lab.bench import Bench, Extras, ProgramRun, Variant
 from hotloop.lab.check.calibration.conditions import FAKE_HOST, STRETCH, Conditions, FakeClock
 from hotloop.lab.check.capture.collection import output_of
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.shims import libraries
 from hotloop.lab.supervisor.process import Launch, Process, State, Usage, run
 from hotloop.lab.timing.budget import Budget
@@ -105,7 +105,7 @@ def _with_threads(pids: frozenset[int]) -> frozenset[int]:
     return pids
 
 
-def recorded_output(done: ProgramRun) -> Output:
+def recorded_output(done: ProgramRun) -> RunOutput:
     """Of a run that was `recording`."""
     output, log = output_of(done), done.sandbox.streams / _CLOCK_LOG
     processes = list(struct.iter_unpack("3q", log.read_bytes())) if log.exists() else []

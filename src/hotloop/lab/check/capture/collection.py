@@ -4,11 +4,11 @@ import os
 
 from hotloop.lab.bench import ProgramRun
 from hotloop.lab.builds.binaries import is_elf
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.supervisor.process import State
 
 
-def output_of(done: ProgramRun) -> Output:
+def output_of(done: ProgramRun) -> RunOutput:
     """A job script's copy of the program is no result, and differs in every variant."""
     sandbox = done.sandbox
     files = {
@@ -18,4 +18,4 @@ def output_of(done: ProgramRun) -> Output:
     results = {name: path for name, path in {**files, **done.outside}.items() if not is_elf(path)}
     streams = done.launch.stdout.read_bytes(), done.launch.stderr.read_bytes()
     status = done.usage.status if done.usage.state is State.ENDED else -1
-    return Output(status, *streams, results, sandbox.root, done.activity.pids, done.usage.seconds)
+    return RunOutput(status, *streams, results, sandbox.root, done.activity.pids, done.usage.seconds)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Output:
+class RunOutput:
     status: int
     stdout: bytes
     stderr: bytes

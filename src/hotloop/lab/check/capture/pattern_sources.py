@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.tokens import shown
 from hotloop.project.model import Pattern
 
@@ -31,11 +31,11 @@ def reads(pattern: Pattern, source: str) -> bool:
     return is_stream if pattern.file is None else not is_stream and fits(source, [pattern.file])
 
 
-def sources(output: Output) -> list[str]:
+def sources(output: RunOutput) -> list[str]:
     return [STDOUT, STDERR, *sorted(output.files)]
 
 
-def content(output: Output, source: str) -> bytes:
+def content(output: RunOutput, source: str) -> bytes:
     if source in (STDOUT, STDERR):
         return output.stdout if source == STDOUT else output.stderr
     return output.files[source].read_bytes()
@@ -49,7 +49,7 @@ def encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def searched(pattern: Pattern, output: Output) -> list[str]:
+def searched(pattern: Pattern, output: RunOutput) -> list[str]:
     return [decoded(content(output, source)) for source in sources(output) if reads(pattern, source)]
 
 
@@ -62,7 +62,7 @@ def last_lines(texts: Iterable[bytes]) -> str:
     )
 
 
-def unmatched(key: str, pattern: Pattern, output: Output) -> str:
+def unmatched(key: str, pattern: Pattern, output: RunOutput) -> str:
     """The message for a pattern that matched nothing."""
     names = [source for source in sources(output) if reads(pattern, source)]
     if not names:

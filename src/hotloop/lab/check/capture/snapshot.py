@@ -1,4 +1,4 @@
-"""A run's output in the form in which it is compared. Unlike an `Output`, it outlives the next run."""
+"""A run's output in the form in which it is compared. Unlike an `RunOutput`, it outlives the next run."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hotloop.lab.check.calibration.conditions import FAKE_HOST, PLAIN, Conditions
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.pattern_sources import content, decoded, encoded, fits, reads, sources, title
 from hotloop.lab.check.capture.tokens import NUMBER, shown
 from hotloop.lab.check.compare.arrays import Arrays, StoredArray, array_format, read_arrays
@@ -213,7 +213,7 @@ def is_compared(project: Project, source: str) -> bool:
     return check.command is None and not fits(source, map(project.fill, check.ignore_files))
 
 
-def _binary(project: Project, output: Output, source: str) -> Digest:
+def _binary(project: Project, output: RunOutput, source: str) -> Digest:
     path = output.files[source]
     digest = _digest(path, output.root)
     if digest.size <= _MOST_ARRAYS and array_format(path):
@@ -221,7 +221,7 @@ def _binary(project: Project, output: Output, source: str) -> Digest:
     return digest
 
 
-def take_snapshot(project: Project, output: Output, conditions: Conditions = PLAIN) -> Snapshot:
+def take_snapshot(project: Project, output: RunOutput, conditions: Conditions = PLAIN) -> Snapshot:
     if conditions.elsewhere:
         files = {name.replace(FAKE_HOST, platform.node()): path for name, path in output.files.items()}
         output = replace(output, files=files)

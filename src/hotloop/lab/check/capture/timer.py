@@ -5,7 +5,7 @@ import re
 
 from hotloop.errors import ProgramError
 from hotloop.lab.check.capture import tokens
-from hotloop.lab.check.capture.output import Output
+from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.capture.pattern_sources import encoded, searched, unmatched
 from hotloop.project.model import Project
 
@@ -18,7 +18,7 @@ def _reading(found: re.Match[str], is_rate: bool) -> float:
     return tokens.number(numbers[0]) if len(numbers) == 1 else math.nan
 
 
-def read_timer(project: Project, output: Output) -> float:
+def read_timer(project: Project, output: RunOutput) -> float:
     """Seconds by the program's own timer, or 1/rate. The run's wall time if the project names no timer."""
     timer = project.timer
     if timer is None:
