@@ -34,6 +34,11 @@ def _fortran_call(path: Path) -> Compilation:
 
 
 def read_unbuilt(paths: Sequence[Path], root: Path | None = None) -> list[SourceFile]:
+    """With the effects of the calls between them."""
+    return linked(parse_unbuilt(paths, root))
+
+
+def parse_unbuilt(paths: Sequence[Path], root: Path | None = None) -> list[SourceFile]:
     """Files are named from `root`, or else as they are given. Fortran files see each other's modules."""
     for path in paths:
         if not is_source(path):
@@ -44,7 +49,7 @@ def read_unbuilt(paths: Sequence[Path], root: Path | None = None) -> list[Source
     for path in paths:
         if path not in sources:
             sources[path] = read_without_build(path, path.resolve().parent, folders)
-    return linked([_named(sources[path], str(path.relative_to(root) if root else path)) for path in paths])
+    return [_named(sources[path], str(path.relative_to(root) if root else path)) for path in paths]
 
 
 def _named(source: SourceFile, name: str) -> SourceFile:

@@ -21,7 +21,7 @@ from hotloop.source.ir.editing import copied, substituted
 from hotloop.source.ir.expressions import Expression, Operation
 from hotloop.source.ir.loops import Assign, Branch, Loop, Node, Routine, SourceFile, children, walk
 from hotloop.source.refusal import RefusalError
-from hotloop.source.unbuilt import is_source, read_unbuilt
+from hotloop.source.unbuilt import is_source, parse_unbuilt, read_unbuilt
 
 _PRINTED = {"+", "-", "*", "/", "**", "neg", "<", "<=", ">", ">=", "==", "!=", "&&", "||", "!", "?:"}
 
@@ -104,7 +104,8 @@ def main() -> int:
     given = parser.parse_args()
     paths = [it for it in sorted(given.folder.rglob("*")) if is_source(it) and it.is_file()]
     counts: Counter[str] = Counter()
-    for source in read_unbuilt(paths, given.folder):
+    # Only printing a call anew needs its effects, which take as long to find as all the rest.
+    for source in (read_unbuilt if given.force else parse_unbuilt)(paths, given.folder):
         text = rewritten(source, edits_of(source, given.force, counts))
         counts["files"] += 1
         if text != source.text:

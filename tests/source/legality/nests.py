@@ -29,7 +29,6 @@ extern T A[SIDE][SIDE], B[SIDE][SIDE], V[SIDE], W[SIDE], kept[8], G;
 static inline int flat(int i, int j, int width) { return i * width + j; }
 static inline T peek(int i) { return V[i]; }
 static inline void add(T *to, T x) { *to += x; }
-void exit(int);
 static inline T stamp(T x) { G = x; return x; }
 """
 _MATRICES = ("A", "A", "A", "B", "r", "p", "q", "AT", "flat", "rows", "vla", "box")

@@ -18,7 +18,10 @@ from tests.source.legality import fortran_nests
 from tests.source.legality.nests import LARGEST, SIGNATURE, START
 from tests.source.legality.nests import nest as generated
 
-_ELEMENTS = ("typedef unsigned T;\n#define SCALE 3\n", "typedef double T;\n#define SCALE 0.3\n")
+_ELEMENTS = (
+    "#include <stdlib.h>\ntypedef unsigned T;\n#define SCALE 3\n",
+    "#include <stdlib.h>\ntypedef double T;\n#define SCALE 0.3\n",
+)
 CONFIGURATIONS = (), ("-DOTHER",)
 """Changes are found under the first, and must be right under both."""
 _VECTORISING = "-O1", "-ftree-vectorize", "-fstrict-aliasing"
@@ -61,7 +64,7 @@ class Batch:
         variants = list(self.variants())
         self.tried.update("assumed" if it.is_assumed else "proven" for it in variants)
         return [
-            f"/* seed {it.seed}, {self.start.splitlines()[0]} {it.title} */\n{self.originals[it.seed]}{it.text}"
+            f"/* seed {it.seed}, {self.start.splitlines()[1]} {it.title} */\n{self.originals[it.seed]}{it.text}"
             for it in self.differing(variants)
         ]
 

@@ -78,9 +78,9 @@ class Kernel:
     def after(self, *mutations):
         return rewritten(self.source, [edit for it in mutations for edit in it.edits]).decode()
 
-    def diff(self, *mutations):
+    def diff(self, *mutations, context=99):
         lines = self.source.text.decode().splitlines(True), self.after(*mutations).splitlines(True)
-        return "".join(list(difflib.unified_diff(*lines, n=99))[3:])
+        return "".join(list(difflib.unified_diff(*lines, n=context))[3:])
 
 
 def findings_in(source, compilation=None, wanted=lambda _: True, **allowances):

@@ -3,6 +3,7 @@
 import pytest
 
 from hotloop import mutations
+from hotloop.source.transforms.reduction import LocksToReduction
 from tests.source.rewrites.kernels import c_kernel, differing, kernel_in
 
 SHARED = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) {\n"
@@ -19,6 +20,10 @@ end
 """
 
 
+def clauses(kernel):
+    return [it for it in kernel.offers("reduction") if isinstance(it.script[0].transform, LocksToReduction)]
+
+
 def test_a_local_total_is_safe_from_other_teams(tmp_path):
     kernel = c_kernel(
         tmp_path, f"int own = 0;\n{SHARED}#pragma omp critical\nown += idx[i];\n}}\ncount = own;"
@@ -30,7 +35,7 @@ def test_a_local_total_is_safe_from_other_teams(tmp_path):
 def test_the_callers_show_whether_several_teams_share_a_total(tmp_path, caller, legality):
     text = f"int total;\nvoid add(int n) {{\n{SHARED}#pragma omp critical\ntotal += i;\n}}\n}}\n"
     kernel = kernel_in(tmp_path / "teams.c", f"{text}int main(void) {{\n{caller}\nadd(9);\n}}\n", 4)
-    assert kernel.legality("reduction") == kernel.legality("atomic") == legality
+    assert clauses(kernel)[0].legality.value == kernel.legality("atomic") == legality
 
 
 @pytest.mark.parametrize(
@@ -47,7 +52,7 @@ def test_the_callers_show_whether_several_teams_share_a_total(tmp_path, caller, 
 )
 def test_in_fortran_the_callers_must_be_in_sight(tmp_path, caller, legality):
     kernel = kernel_in(tmp_path / "tally.f90", ROUTINE + caller, 5)
-    assert kernel.legality("reduction") == kernel.legality("atomic") == legality
+    assert clauses(kernel)[0].legality.value == kernel.legality("atomic") == legality
 
 
 @pytest.mark.parametrize(
@@ -69,8 +74,8 @@ def test_a_section_needs_a_small_known_length(tmp_path, head, update, item):
     guarded = update if "atomic" in update else f"#pragma omp atomic\n{update}"
     text = f"#include <stdlib.h>\n#define BINS 16\n{head}\n{SHARED}{guarded}\n}}\n}}\n"
     kernel = kernel_in(tmp_path / "bins.c", text, 6)
-    assert [it.title for it in kernel.offers("reduction")] == [f"atomic to reduction(+:{item})"] * bool(item)
-    assert bool(kernel.reasons("reduction")) == (item is None)
+    assert [it.title for it in clauses(kernel)] == [f"atomic to reduction(+:{item})"] * bool(item)
+    assert kernel.legality("reduction") == "proven" or item
 
 
 def test_several_updates_under_one_lock(tmp_path):

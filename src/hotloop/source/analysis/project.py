@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hotloop.source.analysis.callers import Callers, with_pointees
+from hotloop.source.analysis.effects.affinity import threadless_calls
 from hotloop.source.analysis.effects.linking import CallGraph, Search
 from hotloop.source.analysis.shared_scalars import SharedScalars
 from hotloop.source.ir.expressions import Span
@@ -28,7 +29,11 @@ def linked(
         if not (has_loops(routine) or hot(source.file, routine.span)):
             return routine
         resolved = graph.resolved(source, routine)
-        resolved = replace(resolved, scratch=scalars.scratch(source, resolved))
+        resolved = replace(
+            resolved,
+            scratch=scalars.scratch(source, resolved),
+            threadless=threadless_calls(graph, source, resolved),
+        )
         if source.language.is_fortran:
             return replace(resolved, aliased=callers.aliased(source, routine))
         return with_pointees(resolved, callers.apart(source, routine))

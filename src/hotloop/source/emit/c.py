@@ -125,7 +125,11 @@ class CStyle(FileStyle):
         def declarator(node: Declare) -> str:
             length = f"[{node.variable.type.elements}]" if node.variable.type.elements else ""
             value = f" = {operand(node.value, Binding.CHOICE)}" if node.value else ""
-            return node.variable.name + length + value
+            like = node.variable.like
+            points = (
+                node.variable.type.kind is Kind.POINTER and like is not None and like.type.kind in _NUMBERS
+            )
+            return "*" * points + node.variable.name + length + value
 
         def kind(node: Declare) -> tuple[str, int]:
             variable = node.variable

@@ -230,11 +230,17 @@ class FortranStyle(FileStyle):
     def declaration(self, nodes: Sequence[Declare], operand: Operand) -> list[str]:
         def declarator(node: Declare) -> str:
             length = node.variable.type.elements
-            return self.spelled(node.variable.name) + (f"(0:{length - 1})" if length else "")
+            shape = f"0:{length - 1}" if length else ",".join(":" * _deferred_rank(node.variable))
+            return self.spelled(node.variable.name) + f"({shape})" * bool(shape)
 
-        by_type = groupby(nodes, lambda node: self.type_of(node.variable, operand))
+        def kind(node: Declare) -> str:
+            return self.type_of(node.variable, operand) + self.cased(", allocatable") * bool(
+                _deferred_rank(node.variable)
+            )
+
+        by_type = groupby(nodes, kind)
         return [
-            *(f"{kind} :: {', '.join(map(declarator, own))}" for kind, own in by_type),
+            *(f"{text} :: {', '.join(map(declarator, own))}" for text, own in by_type),
             *(
                 f"{self.spelled(it.variable.name)} = {operand(it.value, Binding.CHOICE)}"
                 for it in nodes
@@ -274,6 +280,10 @@ class FortranStyle(FileStyle):
 
     def _joined(self, *lines: str) -> str:
         return self.newline.join(filter(None, lines))
+
+
+def _deferred_rank(variable: Variable) -> int:
+    return variable.shape.count((None, None))
 
 
 def _kinds(value: object) -> set[str]:

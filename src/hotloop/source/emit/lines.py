@@ -132,11 +132,21 @@ class LinePrinter(ABC):
         moved = (replace(it, start=it.start - start, end=it.end - start) for it in edits)
         text = apply_edits(style.source.text[start:end], moved).decode("latin-1")
         at_margin = style.after(start).kind is Lexical.DIRECTIVE and start == style.line_start(start)
-        first = next((it for it in walk(old) if not (isinstance(it, Block) and it.directives)), old[0])
+        first = self._first_code(old)
         text = indent * (not at_margin) + style.reindented(text, style.indent_at(first.span.start), indent)
         return (
             self._directed(new[0].directives, text, indent) if directed and isinstance(new[0], Loop) else text
         )
+
+    def _first_code(self, nodes: Nodes) -> Node:
+        """What shows how far they are indented, since directives may stand at the margin."""
+        text = self._style.text
+        code = (
+            it
+            for it in walk(nodes)
+            if not (isinstance(it, Block) and it.directives) or text[it.span.start] == "{"
+        )
+        return next(code, nodes[0])
 
     def _printed(self, node: Node, indent: str) -> str:
         style, operand, inner = self._style, self._values.operand, indent + self._unit
@@ -164,6 +174,8 @@ class LinePrinter(ABC):
         if isinstance(node, Jump) and node.kind in ("break", "continue"):
             word = {"break": "exit", "continue": "cycle"}[node.kind] if style.fortran else node.kind
             return indent + style.statement(style.cased(word))
+        if isinstance(node, Jump) and node.kind == "stop" and node.span.start == node.span.end:
+            return indent + style.statement(style.cased("error stop") if style.fortran else "abort()")
         if isinstance(node, Evaluate) and node.span.start == node.span.end:
             if isinstance(node.value, Opaque):
                 return indent + self._memory_statement(node.value) if node.value.operands else ""
@@ -183,7 +195,12 @@ class LinePrinter(ABC):
         style = self._style
         if style.fortran and block.directives:
             ends = tuple(
-                replace(it, words=("end", *it.words), clauses=(), span=it.span.anchor)
+                Directive(
+                    it.family,
+                    ("end", *it.words),
+                    tuple(name for name in it.clauses if name.name == "critical"),
+                    it.span.anchor,
+                )
                 for it in block.directives
             )
             return self._directed(

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.emit.origins import Origins
-from hotloop.source.ir.editing import read_of
+from hotloop.source.ir.editing import read_of, substituted
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
@@ -138,7 +138,14 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
             elif isinstance(node, Loop) and node.kind in ("elemental", "array"):
                 *loops, assign = walk((replace(node, control=()),))
                 assert isinstance(assign, Assign)
-                own = item(node, f"array assignment of rank {len(loops)}", scope, assign.target, assign.value)
+                rank = len(loops)
+                for loop in loops if assign.target.variable.key in local else ():
+                    if isinstance(loop, Loop) and loop.bounds and _sweeps_whole(loop.bounds, assign):
+                        assign, loops = (
+                            _from_zero(assign, loop.bounds),
+                            [it for it in loops if it is not loop],
+                        )
+                own = item(node, f"array assignment of rank {rank}", scope, assign.target, assign.value)
                 yield replace(own, implied=tuple(it for loop in loops for it in expressions_of(loop)))
             elif isinstance(node, Loop):
                 bounds = node.bounds
@@ -153,6 +160,22 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
                 yield item(node, "evaluate", scope, getattr(node, "value", None))
 
     return visit(routine.body, {}, None)
+
+
+def _sweeps_whole(bounds: Bounds, assign: Assign) -> bool:
+    """They stand for a `:` in its target, so the text leaves them out."""
+    swept = (it.value for it in assign.target.path if isinstance(it, Index) and it.whole)
+    return any(isinstance(it, Reference) and it.variable == bounds.index for it in swept)
+
+
+def _from_zero(assign: Assign, bounds: Bounds) -> Assign:
+    """With its index counted from 0, since a front end knows the bounds of some arrays and not of others."""
+
+    def moved(part: object) -> Operation | None:
+        is_index = isinstance(part, Reference) and part.variable == bounds.index
+        return Operation("+", (read_of(bounds.index), bounds.first), bounds.index.type) if is_index else None
+
+    return substituted(assign, moved)
 
 
 def _opens(node: Node, parent: Node | None) -> bool:
@@ -220,7 +243,10 @@ def _sum(value: Expression) -> _Sum:
         return _sum(operands[0])
     if name == "cast" and ((whole and value.type.kind in _WHOLE) or isinstance(operands[0], Literal)):
         return _sum(operands[0])
-    if name == "cast" and value.type.kind is Kind.POINTER:
+    is_null_test = (
+        (value.type.kind, operands[0].type.kind) == (Kind.LOGICAL, Kind.POINTER) if operands else False
+    )
+    if name == "cast" and (value.type.kind is Kind.POINTER or is_null_test):
         return _sum(operands[0])
     if name == "+" and isinstance(start := operands[0], Operation) and start.operator == "address":
         element = start.operands[0]

@@ -253,10 +253,7 @@ class StatementPrinter(LinePrinter):
         if not self._moving:
             self._unit = self._indentation(old, parent)
         outer = style.indent_at(parent.span.start if parent else origins.routine.span.start)
-        first = min(
-            (it.span.start for it in walk(old) if not (isinstance(it, Block) and it.directives)),
-            default=start,
-        )
+        first = self._first_code(old).span.start
         indent = style.indent_at(first) if style.starts_line(first) or not parent else outer + self._unit
         if new and new[0].span.start == old[0].span.start:
             self._said.update(it.start for it in origins.comments_above(old[0]))
@@ -335,7 +332,10 @@ class StatementPrinter(LinePrinter):
         indent_at = self._style.indent_at
         for node in (*walk(nodes), parent or nodes[0]):
             for body in bodies(node):
-                outer, inner = (indent_at(it.span.start) for it in (node, body[0] if body else node))
+                outer, inner = (
+                    indent_at(it.span.start)
+                    for it in (self._first_code((node,)), self._first_code(body or (node,)))
+                )
                 if inner.startswith(outer) and inner != outer:
                     return inner[len(outer) :]
         return "\t" if "\t" in indent_at(nodes[0].span.start) else "  "

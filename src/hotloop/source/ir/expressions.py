@@ -107,6 +107,8 @@ class Variable:
     An assumed shape has no upper bounds, and a deferred one has neither."""
     definition: str = field(default="", compare=False)
     """The value of a Fortran named constant, as text."""
+    assumed_size: bool = field(default=False, compare=False)
+    """A Fortran array whose last bound is `*`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -214,6 +216,19 @@ class Doubt:
     remedy: str = ""
     certain: bool = False
     """Enough is known to say that its order matters, as that of output does."""
+    dispatches: bool = False
+    """The call may reach other routines than its `symbols`."""
+
+
+@dataclass(frozen=True, slots=True)
+class SerialEffects:
+    """What a call does where the `parallel for` loops that it reaches get one thread. The fields are a call's."""
+
+    effects: tuple[Access, ...]
+    stack: int | None
+    exits: frozenset[str]
+    rounds: bool
+    """One of those loops has a reduction whose rounding depends on the number of threads."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,6 +259,8 @@ class Call:
     doubt: Doubt | None = field(default=None, compare=False)
     written: str = field(default="", compare=False)
     """The text of its name, for where no span gives that: `std::sqrt`."""
+    serial: SerialEffects | None = field(default=None, compare=False)
+    """Set if only the threads that it starts keep its `effects` from being known."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from hotloop.source.analysis.dependence.analysis import Dependence
 from hotloop.source.analysis.dependence.mentions import mentions, read_by_name
 from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.ir.editing import descendants, read_of
-from hotloop.source.ir.expressions import Expression, Kind, Literal, Storage, Variable
+from hotloop.source.ir.expressions import Expression, Follow, Kind, Literal, Storage, Variable
 from hotloop.source.ir.loops import Assign, Clause, Declare, Directive, Jump, Language, Loop, walk
 from hotloop.source.ir.ranges import combined
 from hotloop.source.legality.ordering import OUTERMOST, Order, carried, judged, reordered_update
@@ -44,11 +44,18 @@ def reduction_clause(site: Site, operator: str, items: list[str]) -> Clause:
     return Clause("reduction", f"{spelled}:{', '.join(items)}")
 
 
-def concurrency(site: Site, order: Order = OUTERMOST, lockstep: bool = False) -> Concurrency:
-    """Of the last loop in `order`. With `lockstep`, all finish the reads of a statement before any writes."""
+def concurrency(
+    site: Site, order: Order = OUTERMOST, lockstep: bool = False, own: tuple[Variable, ...] = ()
+) -> Concurrency:
+    """Of the last loop in `order`. With `lockstep`, all finish the reads of a statement before any writes.
+
+    `own` are variables that are known to be private.
+    """
     verdicts, reductions = [], {}
     for dependence in carried(site, order):
         variable = dependence.first.place.variable
+        if _lies_in(dependence.first, own) or _lies_in(dependence.second, own):
+            continue
         uses = (use for use in site.analysis.uses if use.place.variable.key == variable.key)
         if dependence.update and all(use.update == dependence.update and not use.place.legs for use in uses):
             reductions[variable] = dependence.update
@@ -57,7 +64,9 @@ def concurrency(site: Site, order: Order = OUTERMOST, lockstep: bool = False) ->
             verdicts.append(judged(site, dependence, commutes=False))
             if verdicts[-1].refused:
                 break
-    private = dict.fromkeys(it for it in _scratch(site, order) if it.key not in site.analysis.declared)
+    private = dict.fromkeys(
+        it for it in _scratch(site, order) if it.key not in site.analysis.declared and it not in own
+    )
     for variable in (*private, *reductions):
         if variable.storage is Storage.THREAD or not variable.type.copyable:
             verdicts.append(refused(f"{variable.name} cannot be made private"))
@@ -72,7 +81,14 @@ def concurrency(site: Site, order: Order = OUTERMOST, lockstep: bool = False) ->
         it for it, operator in reductions.items() if operator in ("max", "min") and it.name not in listed
     )
     verdicts += (starts_as_a_number(site, it) for it in extremes)
-    return Concurrency(weakest(verdicts), tuple(private), reductions)
+    kept = (it for it in own if it.key not in site.analysis.declared)
+    return Concurrency(weakest(verdicts), (*private, *kept), reductions)
+
+
+def _lies_in(use: Use, variables: tuple[Variable, ...]) -> bool:
+    """A copy of the variable has a copy of this memory."""
+    is_owned = all(it.inquiry == "allocated" for it in use.place.legs if isinstance(it, Follow))
+    return is_owned and use.place.variable in variables
 
 
 def shared_out(site: Site, directive: Directive, order: Order) -> Verdict:

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.mentions import calls, mentions
+from hotloop.source.analysis.dependence.places import Shape
 from hotloop.source.analysis.dependence.updates import extreme_of, update_of
+from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.ir.expressions import Reference
-from hotloop.source.ir.loops import Assign, Block, Branch, Directive, Node, walk
+from hotloop.source.ir.loops import Assign, Block, Branch, Clause, Directive, Jump, Node, walk
 from hotloop.source.legality.company import one_team
 from hotloop.source.legality.ordering import judged
 from hotloop.source.legality.preconditions import one_configuration
-from hotloop.source.legality.sharing import parallel_region
+from hotloop.source.legality.sharing import independent_loops, parallel_region
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Verdict, refused
 
@@ -54,16 +56,25 @@ def unlocking(site: Site, found: list[Exclusion]) -> Iterator[Verdict]:
     assert region
     yield from one_configuration(site, region.span)
     updates = [update for it in found for update in it.updates]
-    yield from _separate(site, updates)
+    yield from rivals(site, [it.assign for it in updates])
     yield from (one_team(site, it.assign.target) for it in updates)
 
 
+def lock_of(node: Node) -> Directive | None:
+    """Its `critical` or plain `atomic`."""
+    match openmp.directives_of(node) if isinstance(node, Block) else ():
+        case [
+            Directive("omp", ("critical",)) | Directive("omp", ("atomic",) | ("atomic", "update"), ()) as lock
+        ]:
+            return lock
+        case [Directive("omp", ("atomic",), (Clause("update"),)) as lock]:
+            return lock
+    return None
+
+
 def _guarded(block: Node) -> Exclusion | None:
-    guard, *others = openmp.directives_of(block)
-    plain = guard.words == ("critical",) or (
-        guard.words in (("atomic",), ("atomic", "update")) and not guard.clauses
-    )
-    if not isinstance(block, Block) or others or guard.family != "omp" or not plain:
+    guard = lock_of(block)
+    if not (guard and isinstance(block, Block)):
         return None
     updates = []
     for node in block.body:
@@ -89,9 +100,30 @@ def _alone(region: tuple[Node, ...], updates: list[LockedUpdate]) -> bool:
     return len(keys) == len(operators) and not any(it.variable.key in keys for it in others)
 
 
-def _separate(site: Site, updates: list[LockedUpdate]) -> Iterator[Verdict]:
-    keys = {it.assign.target.variable.key for it in updates}
+def rivals(site: Site, updates: list[Assign]) -> Iterator[Verdict]:
+    """Whether the loop may reach the memory of these updates under another name."""
+    stores = [it for it in site.analysis.uses if it.writes and any(it.node is own for own in updates)]
+    shapes = {it.place.shape for it in stores}
     for dependence in site.analysis.dependences:
-        ends = {dependence.first.place.variable.key, dependence.second.place.variable.key}
-        if not dependence.certain and len(ends) > 1 and ends & keys:
+        others = {dependence.first.place.shape, dependence.second.place.shape} - shapes
+        is_rival = len(others) == 1 and dependence.first.place.shape != dependence.second.place.shape
+        if is_rival and not (
+            independent_loops(site, dependence) and _comes_first(site, others.pop(), stores)
+        ):
             yield judged(site, dependence, commutes=False)
+
+
+def _comes_first(site: Site, shape: Shape, stores: list[Use]) -> bool:
+    """An iteration uses it before all its updates, and with no lock. So those of any other would race with it."""
+    order = {id(node): at for at, node in enumerate(walk(site.loop.body))}
+    locks = (it for it in walk(site.loop.body) if (lock := lock_of(it)) and lock.words[0] == "critical")
+    locked = {id(node) for node in walk(tuple(locks))}
+    has_labels = any(isinstance(it, Jump) and it.kind == "label" for it in walk(site.loop.body))
+    return not has_labels and all(
+        id(use.node) not in locked
+        and order.get(id(use.node), -1) <= order[id(store.node)]
+        and not any(a is b for a, b in zip(use.counters[1:2], store.counters[1:2], strict=False))
+        for use in site.analysis.uses
+        if use.place.shape == shape
+        for store in stores
+    )

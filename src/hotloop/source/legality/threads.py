@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.summaries import exits_of
 from hotloop.source.ir.expressions import Call, Kind
-from hotloop.source.ir.loops import Declare, walk
+from hotloop.source.ir.loops import Declare, Node, walk
 from hotloop.source.legality.preconditions import preconditions
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.stack import local_fits_stack
@@ -24,23 +24,30 @@ _NEVER_SET_ERRNO = {"fabs", "abs", "min", "max", "fmin", "fmax", "floor", "ceil"
 def side_by_side(site: Site, threads: bool) -> Iterator[Verdict]:
     """What stands against running iterations at once, on new threads or in SIMD lanes."""
     yield preconditions(site)
-    body, words = site.loop.body, site.view.program.words
+    body = site.loop.body
     for place in sorted(exits_of(body)):
         yield refused(f"it may stop the program at {place}, and only the first iteration to get there should")
-    called = [it for it in calls(body) if isinstance(it, Call)]
+    yield from on_another_thread(site, body) if threads else _errno(site, body)
+
+
+def _errno(site: Site, body: tuple[Node, ...]) -> Iterator[Verdict]:
+    words, called = site.view.program.words, [it for it in calls(body) if isinstance(it, Call)]
     reads_errno = "errno" in site.style.words or {"errno", "edom"} <= words or {"errno", "erange"} <= words
     for call in called if reads_errno and not site.flow.fortran else ():
         if call.type.kind in (Kind.REAL, Kind.COMPLEX) and not _NEVER_SET_ERRNO & {call.name, call.name[:-1]}:
             yield refused(
                 f"{call.name} may set errno, which the program reads and which each thread has for itself"
             )
-    if not threads:
-        return
-    if any(use.type.kind in (Kind.REAL, Kind.COMPLEX) for use in site.analysis.uses):
-        for name in sorted(_ENVIRONMENT & words):
+
+
+def on_another_thread(site: Site, body: tuple[Node, ...]) -> Iterator[Verdict]:
+    """What stands against another thread than the caller's running these statements."""
+    yield from _errno(site, body)
+    if any(it.reference.type.kind in (Kind.REAL, Kind.COMPLEX) for it in mentions(body)):
+        for name in sorted(_ENVIRONMENT & site.view.program.words):
             yield refused(f"the program calls {name}, and each thread has its own floating-point environment")
-    for call in called:
-        if call.stack is None or call.stack > _LARGEST_FRAME:
+    for call in calls(body):
+        if isinstance(call, Call) and (call.stack is None or call.stack > _LARGEST_FRAME):
             yield unproven(f"the local arrays of {call.name} may be too large for a thread's stack")
     for node in walk(body):
         if isinstance(node, Declare) and (node.variable.type.kind is Kind.ARRAY or node.variable.shape):

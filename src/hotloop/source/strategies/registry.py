@@ -19,6 +19,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "simd": vectors.simd,
     "schedule": threads.schedule,
     "parallelize": threads.parallelize,
+    "merge": threads.one_region,
     "nowait": threads.barriers,
     "atomic": threads.locks,
     "unroll": threads.unroll,

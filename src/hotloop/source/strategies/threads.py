@@ -4,22 +4,30 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.source import openmp
+from hotloop.source.analysis.dependence.mentions import calls
 from hotloop.source.analysis.nests import band_of
-from hotloop.source.ir.loops import Loop
+from hotloop.source.analysis.teams import teams_in, threaded_calls
+from hotloop.source.ir.expressions import Call, Literal
+from hotloop.source.ir.loops import Loop, walk
 from hotloop.source.legality.exclusion import exclusions
+from hotloop.source.legality.sites import Site
+from hotloop.source.legality.totals import locks_in
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
-from hotloop.source.strategies.costs import TYPICAL_TRIPS, is_short, iterations, trips_of
+from hotloop.source.strategies.costs import TYPICAL_TRIPS, UNROLLED, is_short, iterations, trips_of
 from hotloop.source.transforms.atomic import CriticalToAtomic, fits_atomic
 from hotloop.source.transforms.collapse import Collapse
 from hotloop.source.transforms.firstprivate import Firstprivate, copyable_variables
+from hotloop.source.transforms.hoist_region import HoistRegion
 from hotloop.source.transforms.masked import MasterToMasked, is_master
 from hotloop.source.transforms.merge import Merge
+from hotloop.source.transforms.move_outward import MoveOutward
 from hotloop.source.transforms.nonmonotonic import Nonmonotonic, schedule_on_demand
 from hotloop.source.transforms.nowait import Nowait, next_shared_loop
 from hotloop.source.transforms.parallelize import Parallelize, is_serial
+from hotloop.source.transforms.partial_sums import PartialSums
 from hotloop.source.transforms.reduction import LocksToReduction, has_shared_totals
-from hotloop.source.transforms.schedule import Schedule
+from hotloop.source.transforms.schedule import Schedule, has_plain_schedule
 from hotloop.source.transforms.unroll import Unroll, vendors_factor
 
 Found = Iterator[Candidate | Declined]
@@ -52,7 +60,12 @@ def collapse(start: Draft) -> Found:
 
 def schedule(start: Draft) -> Found:
     site = start.root
-    if not site.has_openmp or not site.worksharing or openmp.has_clause(site.worksharing, "schedule"):
+    if not site.has_openmp or not site.worksharing or not has_plain_schedule(site.worksharing):
+        return
+    if _calls_routines(site):
+        for kind, gain in (("dynamic", 0.2), ("dynamic, 16", 0.1), ("guided", 0.05)):
+            reason = "calls may differ in cost, and a thread that finishes early takes more iterations"
+            yield Candidate("schedule", start.then(Schedule(kind)), reason, gain, (site.loop.header,))
         return
     uneven = [it for it in site.analysis.counters.values() if 0 in it.varies]
     triangular = any(len(it.conditions) == 2 for it in uneven)
@@ -63,9 +76,28 @@ def schedule(start: Draft) -> Found:
             yield Candidate("schedule", start.then(Schedule(kind)), reason, gain, (site.loop.header,))
 
 
+def _calls_routines(site: Site) -> bool:
+    """A callee may have loops of its own, unless it is an accessor or a formula."""
+    looping = {
+        it.name
+        for reading in site.view.program.readings
+        for it in reading.source.routines
+        if any(isinstance(node, Loop) for node in walk(it.body))
+    }
+    found = (it for it in calls(site.loop.body) if isinstance(it, Call) and not it.intrinsic)
+    return any(it.name in looping or (it.effects is None and it.symbols) for it in found)
+
+
 def parallelize(start: Draft) -> Found:
     site = start.root
-    if (site.has_openmp or site.allowances.parallel) and is_serial(site):
+    if (
+        site.has_openmp
+        and is_serial(site)
+        and (any(teams_in(site.loop.body)) or threaded_calls(site.loop.body))
+    ):
+        reason = "the threads start once for the whole loop, and not in each of its iterations"
+        yield Candidate("parallelize", start.then(MoveOutward()), reason, 0.05 if _is_brief(site) else 0.5)
+    elif (site.has_openmp or site.allowances.parallel) and is_serial(site):
         draft, work = start.then(Parallelize()), iterations(site)
         inner = any(isinstance(it, Loop) for it in site.ancestors) and site.nest.innermost
         gain = 0.4 if work >= _WORTH_THREADS else LONG_SHOT / 5 if inner or work < TYPICAL_TRIPS else 0.15
@@ -73,6 +105,19 @@ def parallelize(start: Draft) -> Found:
         yield Candidate(
             "parallelize", draft, reason, gain, (site.loop.header,), ("-fopenmp",) * (not site.has_openmp)
         )
+
+
+def _is_brief(site: Site) -> bool:
+    """The loop has too few iterations to share out."""
+    limit = site.bounds.limit
+    return isinstance(limit, Literal) and isinstance(limit.value, int) and abs(limit.value) <= UNROLLED
+
+
+def one_region(start: Draft) -> Found:
+    site = start.root
+    if site.has_openmp and is_serial(site) and any(teams_in(site.loop.body)):
+        reason = "the threads start once, and only wait for each other in each iteration"
+        yield Candidate("merge", start.then(HoistRegion()), reason, 0.1)
 
 
 def barriers(start: Draft) -> Found:
@@ -89,14 +134,18 @@ def barriers(start: Draft) -> Found:
 
 def locks(start: Draft) -> Found:
     site = start.root
-    if not (found := exclusions(site)):
+    if not (site.has_openmp and site.worksharing and locks_in(site)):
         return
-    if all(fits_atomic(site, it) for it in found):
+    found, clause = exclusions(site), None
+    if found and all(fits_atomic(site, it) for it in found):
         reason = "the processor does the update, with no lock for threads to wait at"
         yield attempt(start, "atomic", CriticalToAtomic(), reason, 0.4, tuple(it.block.span for it in found))
-    if has_shared_totals(site, found):
-        reason = "each thread keeps its own total, and they are combined once"
-        yield attempt(start, "reduction", LocksToReduction(), reason, 0.7)
+    reason = "each thread keeps its own total, and they are combined once"
+    if found and has_shared_totals(site, found):
+        clause = attempt(start, "reduction", LocksToReduction(), reason, 0.7)
+    if not (isinstance(clause, Candidate) and clause.draft.verdict.sound):
+        yield attempt(start, "reduction", PartialSums(), reason, 0.7)
+    yield from [clause] if clause else ()
 
 
 def unroll(start: Draft) -> Found:

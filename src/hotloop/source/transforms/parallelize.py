@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.mentions import calls
 from hotloop.source.analysis.nests import levels
-from hotloop.source.ir.expressions import Call, Storage
+from hotloop.source.ir.expressions import Call, Storage, Variable
 from hotloop.source.ir.loops import Clause, Directive
 from hotloop.source.legality.concurrency import concurrency
 from hotloop.source.legality.preconditions import canonical, indices_die
@@ -23,20 +23,22 @@ class Parallelize(Transform):
     verb = "parallel"
 
     def apply(self, site: Site) -> Rewritten:
-        if not is_serial(site):
-            raise RefusalError("it has a directive, or threads may be running it already")
-        verdict = required(_verdicts(site))
-        found = concurrency(site)
-        verdict = required([verdict, found.verdict])
-        triangular = any(0 in site.analysis.counter(level.loop).varies for level in levels((site.nest,)))
-        clauses = found.clauses(site) + (Clause("schedule", "static, 1"),) * (
-            triangular and site.can_take_turns
-        )
-        word = "do" if site.flow.fortran else "for"
-        directive = Directive("omp", ("parallel", word), clauses, site.loop.span.anchor)
-        return replaced(
-            site, (replace(site.loop, directives=(directive, *site.loop.directives)),), verdict, f" {word}"
-        )
+        directive, verdict = new_parallel_for(site)
+        new = replace(site.loop, directives=(directive, *site.loop.directives))
+        return replaced(site, (new,), verdict, f" {directive.words[1]}")
+
+
+def new_parallel_for(site: Site, own: tuple[Variable, ...] = ()) -> tuple[Directive, Verdict]:
+    """`own` are variables that are known to be private."""
+    if not is_serial(site):
+        raise RefusalError("it has a directive, or threads may be running it already")
+    verdict = required(_verdicts(site))
+    found = concurrency(site, own=own)
+    verdict = required([verdict, found.verdict])
+    triangular = any(0 in site.analysis.counter(level.loop).varies for level in levels((site.nest,)))
+    clauses = found.clauses(site) + (Clause("schedule", "static, 1"),) * (triangular and site.can_take_turns)
+    words = "parallel", "do" if site.flow.fortran else "for"
+    return Directive("omp", words, clauses, site.loop.span.anchor), verdict
 
 
 def is_serial(site: Site) -> bool:

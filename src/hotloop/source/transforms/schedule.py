@@ -1,11 +1,11 @@
 """Another `schedule` for a shared loop, and what relies on the one that it has."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.assumptions import SeparateRows
-from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.analysis.dependence.mentions import Mention, calls, parts
 from hotloop.source.ir.expressions import Call, Kind
 from hotloop.source.ir.loops import Clause, Directive
 from hotloop.source.legality.ordering import carried
@@ -16,11 +16,13 @@ from hotloop.source.legality.sharing import (
     thread_private,
 )
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.verdicts import Verdict, refused, required, unproven
+from hotloop.source.legality.verdicts import PROVEN, Verdict, refused, required, unproven
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 
+_THREAD_LOCAL = {"threadprivate", "thread_local", "_thread_local", "__thread", "pthread_getspecific"}
 _ENDS_THE_RUN = {"exit", "abort", "_Exit", "__assert_fail", "MPI_Abort", "std::exit", "std::abort"}
+_NUMBERS = Kind.INTEGER, Kind.REAL, Kind.COMPLEX, Kind.LOGICAL
 _REORDERS = "it would reorder the floating-point reduction of {}, and the check states no tolerance"
 
 
@@ -31,11 +33,43 @@ class Schedule(Transform):
 
     def apply(self, site: Site) -> Rewritten:
         directive = site.worksharing
-        if directive is None or openmp.has_clause(directive, "schedule"):
-            raise RefusalError("it has no `omp for` without a schedule")
+        if directive is None or not has_plain_schedule(directive):
+            raise RefusalError("it has no `omp for` whose iterations are shared out in even blocks")
         verdict = required(reschedulable(site, directive))
-        new = openmp.with_clauses(site.loop, directive, Clause("schedule", self.kind))
+        clauses = (*(it for it in directive.clauses if it.name != "schedule"), Clause("schedule", self.kind))
+        new = openmp.with_directive(site.loop, directive, replace(directive, clauses=clauses))
         return replaced(site, (new,), verdict, f"({self.kind})")
+
+
+def has_plain_schedule(directive: Directive) -> bool:
+    """On a `for` in a larger region, a written `static` promises each thread the same iterations in all loops."""
+    kinds = [it.argument.strip() for it in directive.clauses if it.name == "schedule"]
+    return not kinds or (kinds == ["static"] and "parallel" in directive.words)
+
+
+def _calls(site: Site, directive: Directive) -> Iterator[Verdict]:
+    """A callee may keep state in a variable that each thread has, or in one that it is given."""
+    has_locals = not _THREAD_LOCAL.isdisjoint(site.view.program.words)
+    fresh = site.names(directive, "private")
+    for call in (it for it in calls(site.loop.body) if it.effects is None):
+        if not isinstance(call, Call):
+            is_container = call.text.startswith("the destructor of") and not has_locals
+            yield PROVEN if is_container else unproven("its code may keep state in each thread")
+        elif call.name not in _ENDS_THE_RUN:
+            if has_locals or call.name not in site.view.routine.threadless:
+                yield unproven(f"{call.name} may keep state in each thread")
+            for given in (it for it in parts(call) if isinstance(it, Mention)):
+                variable = given.reference.variable
+                is_lent = site.flow.fortran or given.addressed or variable.type.kind not in _NUMBERS
+                is_new = (
+                    variable.key in site.analysis.declared
+                    or variable == site.bounds.index
+                    or (variable.name in fresh and variable.type.kind is not Kind.RECORD)
+                )
+                if is_lent and not is_new and thread_private(site, variable):
+                    yield unproven(
+                        f"{call.name} may keep state in {variable.name}, of which each thread has its own"
+                    )
 
 
 def reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
@@ -43,11 +77,7 @@ def reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
     yield from falls_unsigned(site, site.loop)
     yield from one_configuration(site, site.loop.span)
     yield from redistribution(site)
-    for call in calls(site.loop.body):
-        if call.effects is None and not (isinstance(call, Call) and call.name in _ENDS_THE_RUN):
-            yield unproven(
-                f"{call.name if isinstance(call, Call) else 'its code'} may keep state in each thread"
-            )
+    yield from _calls(site, directive)
     if knows_its_thread(site):
         yield unproven("the loop may depend on the number of its thread")
     if any(

@@ -5,7 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from hotloop.source.analysis.dependence.polynomials import Polynomial
-from hotloop.source.ir.expressions import Field, Follow, Kind, Pointee, Storage, Type, Variable
+from hotloop.source.ir.expressions import (
+    Field,
+    Follow,
+    Kind,
+    Pointee,
+    Reference,
+    Step,
+    Storage,
+    Type,
+    Variable,
+)
 
 Leg = Polynomial | Field | Follow
 """One step of a path. A subscript always comes after a `Follow`."""
@@ -57,7 +67,12 @@ class Place:
         return Place(self.variable, self.legs[:length], self.wanders)
 
 
-def _sketch(leg: Leg) -> str:
+def shape_of(reference: Reference) -> Shape:
+    """As it is written, without seeing through local pointers."""
+    return reference.variable.key, *map(_sketch, reference.path)
+
+
+def _sketch(leg: Leg | Step) -> str:
     if isinstance(leg, Field):
         return "." if leg.overlaid else f".{leg.name}"
     return "*" if isinstance(leg, Follow) else "[]"
@@ -102,6 +117,8 @@ def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
             )
     if x is None and y is None:
         return nested(a.shape, b.shape)
+    if _are_other_members(a, b):
+        return False
     if x is None:
         return may_overlap(b, a, reassigned)
     ours = _pointee(a, x)
@@ -126,6 +143,17 @@ def may_overlap(a: Place, b: Place, reassigned: frozenset[str]) -> bool:
                     other.shape[: (other.last_follow or 0) + 2] != one.shape[: (other.last_follow or 0) + 2]
                 )
     return True
+
+
+def _are_other_members(a: Place, b: Place) -> bool:
+    """As `p[i].x` and `p[j].y` are: two objects of one type are the same or do not overlap."""
+    at = next((n for n, (x, y) in enumerate(zip(a.shape, b.shape, strict=False)) if x != y), 0)
+    tails = a.shape[at:], b.shape[at:]
+    return (
+        bool(at)
+        and not (a.wanders or b.wanders or "." in a.shape + b.shape)
+        and all(it[0].startswith(".") and "*" not in it for it in tails)
+    )
 
 
 def _may_reach(a: Place, b: Place) -> bool:

@@ -14,8 +14,15 @@ from hotloop.source.analysis.effects.dummies import bound_call, procedure_summar
 from hotloop.source.analysis.effects.exits import ExitPlaces, always_fails, failing_call, with_error_exits
 from hotloop.source.analysis.effects.libraries import library_doubt
 from hotloop.source.analysis.effects.summaries import Summary, summarise, with_effects
-from hotloop.source.analysis.effects.trees import with_calls
-from hotloop.source.ir.expressions import Call, Doubt
+from hotloop.source.analysis.effects.trees import with_calls, with_ranges
+from hotloop.source.analysis.teams import (
+    rounds_by_team,
+    teams_in,
+    threaded_calls,
+    with_serial_calls,
+    without_teams,
+)
+from hotloop.source.ir.expressions import Call, Doubt, SerialEffects
 from hotloop.source.ir.loops import Node, Routine, SourceFile
 
 _PARAMETERS_AND_BODY = rb"\s*\((?:[^;{}()]|\([^;{}()]*\))*\)(?:[\w\s]|/\*.*?\*/|//.*)*+\{"
@@ -44,6 +51,7 @@ class CallGraph:
         self._definitions: dict[str, list[Definition]] = defaultdict(list)
         self._resolved: dict[int, Routine] = {}
         self._summaries: dict[int, Summary] = {}
+        self._serial_summaries: dict[int, Summary] = {}
         self._naming: dict[str, list[SourceFile]] = {}
         self._exits = ExitPlaces()
         self._sought: set[str] = set()
@@ -108,7 +116,8 @@ class CallGraph:
         unknown = next((it for it in answers if it.effects is None), None)
         if unknown or not answers:
             doubt = unknown.doubt if unknown else Doubt("its arguments do not fit its definition")
-            return call if call.effects is not None else replace(call, doubt=doubt)
+            serial = answers[0].serial if len(answers) == 1 else None
+            return call if call.effects is not None else replace(call, doubt=doubt, serial=serial)
         return answers[0] if len(answers) == 1 else _any_of(answers)
 
     def _answer(
@@ -119,14 +128,23 @@ class CallGraph:
             return failing_call(call, caller, self._exits) or replace(call, doubt=self._summary(callee).doubt)
         summary = self._summary(callee)
         if summary.effects is None:
-            return replace(call, doubt=summary.doubt)
-        if callee.source.language.is_fortran:
-            return bound_call(summary, call, changed)
-        return (
-            with_effects(summary, call, call.arguments)
-            if len(call.arguments) == len(summary.parameters)
-            else None
-        )
+            return replace(call, doubt=summary.doubt, serial=self._serial(call, callee, changed))
+        return _applied(summary, call, callee, changed)
+
+    def _serial(self, call: Call, callee: Definition, changed: frozenset[str]) -> SerialEffects | None:
+        routine = self._resolved.get(id(callee.routine))
+        if not routine or not (any(teams_in(routine.body)) or threaded_calls(routine.body)):
+            return None
+        if id(routine) not in self._serial_summaries:
+            body = with_serial_calls(without_teams(routine.body))
+            body = body if callee.source.language.is_fortran else with_ranges(body)
+            self._serial_summaries[id(routine)] = _summary_of(callee.source, replace(routine, body=body))
+        found = _applied(self._serial_summaries[id(routine)], call, callee, changed)
+        if not found or found.effects is None:
+            return None
+        # What is set under a `private` clause is only a copy.
+        effects = tuple(replace(it, kills=False) for it in found.effects)
+        return SerialEffects(effects, found.stack, found.exits, rounds_by_team(routine.body))
 
     def _summary(self, callee: Definition) -> Summary:
         source, routine = callee.source, callee.routine
@@ -134,13 +152,24 @@ class CallGraph:
             self._summaries[id(routine)] = Summary((), None, doubt=Doubt("it calls itself"))
             if routine.doubt:
                 summary = Summary((), None, doubt=Doubt(f"it {routine.doubt}"))
-            elif source.language.is_fortran:
-                summary = procedure_summary(source, self.resolved(source, routine))
             else:
-                parameters = (routine.this, *routine.arguments) if routine.this else routine.arguments
-                summary = summarise(parameters, self.resolved(source, routine).body)
+                summary = _summary_of(source, self.resolved(source, routine))
             self._summaries[id(routine)] = summary
         return self._summaries[id(routine)]
+
+
+def _summary_of(source: SourceFile, routine: Routine) -> Summary:
+    if source.language.is_fortran:
+        return procedure_summary(source, routine)
+    return summarise((routine.this, *routine.arguments) if routine.this else routine.arguments, routine.body)
+
+
+def _applied(summary: Summary, call: Call, callee: Definition, changed: frozenset[str]) -> Call | None:
+    """None if the arguments do not fit."""
+    if callee.source.language.is_fortran:
+        return bound_call(summary, call, changed)
+    fits = summary.effects is not None and len(call.arguments) == len(summary.parameters)
+    return with_effects(summary, call, call.arguments) if fits else None
 
 
 def _any_of(answers: Sequence[Call]) -> Call:

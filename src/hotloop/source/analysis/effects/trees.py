@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
-from hotloop.source.analysis.dependence.mentions import parts_of
+from hotloop.source.analysis.dependence.mentions import mentions, parts_of
+from hotloop.source.analysis.effects.references import substituted as with_values
 from hotloop.source.analysis.effects.references import with_subscripts
-from hotloop.source.ir.expressions import Call, Expression, Operation, Reference
+from hotloop.source.ir.editing import numeral, plus, substituted
+from hotloop.source.ir.expressions import Call, Expression, Index, Operation, Reference
 from hotloop.source.ir.loops import Arm, Assign, Block, Branch, Loop, Node
 
 
@@ -54,3 +57,24 @@ def with_calls(nodes: tuple[Node, ...], change: Callable[[Call], Call]) -> tuple
     return with_expressions(
         nodes, rebuilt, lambda node: any(isinstance(it, Call) and not it.intrinsic for it in parts_of(node))
     )
+
+
+def with_ranges(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
+    """Subscripts get the range of a loop in the place of its index, which means nothing to a caller."""
+
+    def change(part: Any) -> Any:
+        if not (isinstance(part, Loop) and (bounds := part.bounds) and bounds.comparison in ("<", "<=")):
+            return None
+        index, body = bounds.index, with_ranges(part.body)
+        is_set = any(it.writes and it.reference.variable.key == index.key for it in mentions(body))
+        if is_set or index.escapes or numeral(bounds.step) != 1:
+            return replace(part, body=body)
+        last = plus(bounds.limit, -(bounds.comparison == "<"))
+        whole = {index.key: Operation(":", (bounds.first, last, bounds.step), index.type)}
+
+        def widened(step: Any) -> Index | None:
+            return replace(step, value=with_values(step.value, whole)) if isinstance(step, Index) else None
+
+        return replace(part, body=substituted(body, widened))
+
+    return substituted(nodes, change)

@@ -141,7 +141,7 @@ class Lowering:
             elif item.keyword != "label":
                 try:
                     if node := self._action(item, span, context):
-                        nodes.append(node)
+                        _add_statement(node, nodes)
                 except FortranSyntaxError as error:
                     self.problems.append((statement.line, str(error)))
                     nodes.append(unknown("unreadable", span))
@@ -362,12 +362,33 @@ def _take_directives(before: list[Node]) -> tuple[Directive, ...]:
     return tuple(taken)
 
 
+def _add_statement(node: Node, nodes: list[Node]) -> None:
+    """ATOMIC needs no END directive, unless it captures."""
+    opener = _lone_directive(nodes[-1]) if nodes else None
+    if opener and opener.words[:1] == ("atomic",) and not any(it.name == "capture" for it in opener.clauses):
+        nodes[-1] = Block(
+            (node,), replace(opener.span, end=node.span.end, end_line=node.span.end_line), (opener,)
+        )
+    else:
+        nodes.append(node)
+
+
 def _add_directive(directive: Directive, nodes: list[Node]) -> None:
     """An END directive joins its loop, or gathers its region into a block. Any other stands alone for now."""
     if directive.words[:1] == ("end",):
         last = nodes[-1] if nodes else None
         if isinstance(last, Loop) and any(closes(directive, opener) for opener in last.directives):
             nodes[-1] = replace(last, directives=(*last.directives, directive))
+            return
+        if (
+            directive.words == ("end", "atomic")
+            and isinstance(last, Block)
+            and last.body
+            and any(it.words[:1] == ("atomic",) for it in last.directives)
+        ):
+            nodes[-1] = replace(
+                last, span=replace(last.span, end=directive.span.end, end_line=directive.span.end_line)
+            )
             return
         for at in range(len(nodes) - 1, -1, -1):
             opener = _lone_directive(nodes[at])

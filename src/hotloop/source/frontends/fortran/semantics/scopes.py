@@ -381,7 +381,11 @@ class Scope:
                 and not (self.unit and self.unit.contained)
             )
             data.variable = replace(
-                variable, specifier=specifier, shape=data.shape, escapes=escapes and not is_copy
+                variable,
+                specifier=specifier,
+                assumed_size=entity.shape.endswith("*"),
+                shape=data.shape,
+                escapes=escapes and not is_copy,
             )
             if constant:
                 data.variable = replace(data.variable, definition=entity.value)
@@ -480,7 +484,9 @@ class _Record(Scope):
                 for specific in declarations.generics.get(binding, [binding])
             ]
             doubt = Doubt(
-                "it is bound to a type, whose extensions may override it", "call it by its own name"
+                "it is bound to a type, whose extensions may override it",
+                "call it by its own name",
+                dispatches=True,
             )
             return Procedure(
                 tuple(symbol for each in bound for symbol in each.symbols), bound[0].type, False, doubt=doubt

@@ -1,0 +1,19 @@
+      SUBROUTINE SPREAD(N, M, KEY, GRID)
+      INTEGER KEY(N), GRID(M, 2)
+! reduction: proven
+C$OMP PARALLEL DO PRIVATE(L)
+C$OMP&SHARED(KEY, GRID)
+      DO 20 I = 1, N
+C$OMP CRITICAL
+         DO 10 L = 1, 2
+            GRID(KEY(I), L) = GRID(KEY(I), L) + I*L
+   10    CONTINUE
+C$OMP END CRITICAL
+   20 CONTINUE
+      END
+      PROGRAM MAIN
+      INTEGER KEY(5), GRID(3, 2)
+      DATA KEY /1, 3, 3, 2, 1/, GRID /6*0/
+      CALL SPREAD(5, 3, KEY, GRID)
+      PRINT *, GRID
+      END
