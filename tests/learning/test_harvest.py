@@ -8,14 +8,16 @@ import pytest
 
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.timing.comparison import TimingVerdict
-from hotloop.learning.changes import aim_of, steps_of
+from hotloop.learning.changes import aim_of
 from hotloop.learning.harvest import PastTuning
-from hotloop.results.tuning.changes import Change
+from hotloop.results.tuning.changes import Change, ChangeStep, StoredRewrite
 from hotloop.results.tuning.result import Tuning
 from hotloop.results.tuning.search_space import DescribedLoop, SearchSpace
-from hotloop.source.strategies.registry import AT_LOOPS
+from hotloop.results.tuning.titles_of_version_one import rewrite_in, steps_in
 from hotloop.tuning.domain import Choice
+from hotloop.tuning.spaces.source_candidates import change_of
 from tests.learning.made_up import PRODUCT, SETTING, mixed_trials, trial
+from tests.source.rewrites.kernels import c_kernel
 
 SWAP = ("src/a.c:3 loops", "interchange to k, j at line 4")
 NATIVE, UNROLL = ("flags: target", "-march=native"), ("flags: unroll", "-funroll-loops")
@@ -39,7 +41,9 @@ def test_each_choice_gets_its_own_effect_from_trials_of_many():
         "huge pages": "slower",
     }
     for choice, speedup in speedups.items():
-        assert found[aim_of(Choice(*choice)).change].speedup == pytest.approx(speedup, rel=0.025)
+        assert found[aim_of(Choice(*choice), rewrite_in(*choice)).change].speedup == pytest.approx(
+            speedup, rel=0.025
+        )
 
 
 def test_choices_that_were_never_apart_are_not_both_credited():
@@ -97,9 +101,22 @@ def test_an_unchanged_binary_shows_that_a_choice_does_nothing():
         ("knob:SECRET", "32", "knob"),
     ],
 )  # fmt: skip
-def test_a_change_keeps_no_name_from_the_source(dimension, option, change):
-    assert aim_of(Choice(dimension, option)).change == change
+def test_a_change_in_a_first_journal_keeps_no_name_from_the_source(dimension, option, change):
+    assert aim_of(Choice(dimension, option), rewrite_in(dimension, option)).change == change
 
 
-def test_every_rewrite_has_a_name_in_the_evidence():
-    assert [kind for kind in AT_LOOPS if steps_of(kind) != (kind,)] == []
+def test_a_new_transform_reaches_the_evidence_by_its_stored_steps():
+    choice, steps = ("any name", "any title"), (ChangeStep("brand new"), ChangeStep("tile", "8×8"))
+    rewrite = StoredRewrite(*choice, "secret", "src/a.c", 4, steps)
+    (found,) = findings([replace(trial([choice], 2.0), rewrites=(rewrite,))]).values()
+    assert (found.change, found.steps) == ("brand new + tile 8×8", ("brand new", "tile"))
+
+
+def test_the_steps_of_a_change_are_those_that_its_title_once_gave(tmp_path):
+    kernel = c_kernel(tmp_path, "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[i] += A[j][i];")
+    changes = [change_of(it) for it in kernel.findings.mutations]
+    old = [it for it in changes if "other" not in [step.name for step in steps_in(it.title)]]
+    assert {"tile", "interchange", "parallelize", "unroll-and-jam"} <= {
+        s.name for it in old for s in it.steps
+    }
+    assert [it.steps for it in old] == [steps_in(it.title) for it in old]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 
 from hotloop.errors import HotloopError
-from hotloop.learning.changes import steps_of
 from hotloop.learning.suggestions import Suggester
 from hotloop.results.survey.records import Suggestion, SurveyedFile, SurveyedLoop, SurveyedProject
 
@@ -25,7 +24,7 @@ def legal_suggestions(
     for file, loop, found in candidates:
         best: dict[str, Suggestion] = {}
         for each in found:
-            if (each.line, steps_of(each.change)) in rewrites_in(file.file):
+            if (each.line, each.steps) in rewrites_in(file.file):
                 best.setdefault(each.change, each)
         suggestions[loop.id] = tuple(best.values())[:most]
     return suggestions
@@ -37,7 +36,7 @@ def _rewrites(
     """The line and the first steps, few or all, of each change that `mutations` lists in these loops."""
     from hotloop.source.unbuilt import read_unbuilt
     from hotloop.tuning.options import SOURCE_SPACES
-    from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
+    from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
 
     needs = {file.file: file.needs for file in project.files}
     names = [name]
@@ -53,5 +52,5 @@ def _rewrites(
         SourcePolicy(frozenset(SOURCE_SPACES)),
         lambda _, span: any(span.line <= loop.end_line and loop.line <= span.end_line for loop in loops),
     )
-    scripts = ((change.line or 0, steps_of(change.title)) for change in map(change_of, offers.mutations))
+    scripts = ((it.line, tuple(it.steps)) for it in offers.mutations)
     return {(line, steps[: end + 1]) for line, steps in scripts for end in range(len(steps))}

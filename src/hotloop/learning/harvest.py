@@ -13,7 +13,7 @@ from hotloop.learning.changes import Aim, aim_of
 from hotloop.learning.effects import ChangeEffect, Effects, culprits, effects
 from hotloop.results.evidence.cases import Case, ChangeOutcome, ChangeResult, Source, Subject, one_line
 from hotloop.results.tuning.changes import Change
-from hotloop.results.tuning.journal import Trial
+from hotloop.results.tuning.journal import Trial, rewrites_of
 from hotloop.results.tuning.result import Tuning
 from hotloop.results.tuning.search_space import DescribedLoop, SearchSpace
 from hotloop.tuning.domain import Choice
@@ -31,7 +31,7 @@ def loop_of(aim: Aim, loops: Sequence[DescribedLoop]) -> DescribedLoop | None:
         return None
     later = (loop for loop in loops if loop.file == aim.file and loop.line >= (aim.line or 0))
     first = min(later, key=lambda loop: loop.line, default=None)
-    return first if first and (first.line == aim.line or aim.change == "firstprivate") else None
+    return first if first and (first.line == aim.line or aim.steps == ("firstprivate",)) else None
 
 
 def source_of(loop: DescribedLoop) -> Source:
@@ -58,9 +58,9 @@ class PastTuning:
 
     @cached_property
     def _aims(self) -> dict[Choice, tuple[Aim, DescribedLoop | None]]:
-        aims = (
-            (it, aim_of(it)) for it in dict.fromkeys(it for trial in self.trials for it in point_of(trial))
-        )
+        rewrites = {(it.dimension, it.option): it for trial in self.trials for it in rewrites_of(trial)}
+        choices = dict.fromkeys(it for trial in self.trials for it in point_of(trial))
+        aims = ((it, aim_of(it, rewrites.get(it))) for it in choices)
         return {choice: (aim, loop_of(aim, self.offered.loops)) for choice, aim in aims}
 
     @cached_property
@@ -133,6 +133,6 @@ def _finding(
 ) -> ChangeOutcome:
     expected = None if prior_gain is None else round(min(max(prior_gain, 0.0), 1.0), 4)
     if effect is None or abs(effect.gain) > _WIDEST or effect.error > _WIDEST:
-        return ChangeOutcome(one_line(aim.change), result, expected=expected)
+        return ChangeOutcome(one_line(aim.change), result, expected=expected, steps=aim.steps)
     figures = round(math.exp(effect.gain), 4), round(effect.error, 4)
-    return ChangeOutcome(one_line(aim.change), result, *figures, expected)
+    return ChangeOutcome(one_line(aim.change), result, *figures, expected, aim.steps)

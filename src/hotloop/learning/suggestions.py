@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hotloop.lab.system.processor import this_processor
-from hotloop.learning.changes import OTHER, steps_of
+from hotloop.learning.changes import steps_of
 from hotloop.learning.neighbours import Neighbours, Precedent, one_vote_a_case
 from hotloop.learning.traits import loop_traits
 from hotloop.results.evidence.cases import GAINS, Case, ChangeResult
@@ -31,18 +31,18 @@ class Suggester:
         is_tiled = any(
             other.features.tiled for other in file.loops if other.line <= nest.line <= other.end_line
         )
-        return [it for _, it in scored if not (is_tiled and "tile" in steps_of(it.change))]
+        return [it for _, it in scored if not (is_tiled and "tile" in it.steps)]
 
     def _scored(self, loop: SurveyedLoop, file: SurveyedFile) -> Iterator[tuple[float, Suggestion]]:
         traits = loop_traits(loop, file)
         groups: dict[tuple[str, ...], list[tuple[float, Precedent]]] = defaultdict(list)
         for likeness, each in self._neighbours.near(traits, _NEAREST):
             if likeness >= _LEAST_LIKENESS:
-                groups[steps_of(each.finding.change)].append((likeness, each))
+                groups[steps_of(each.finding)].append((likeness, each))
         for steps, near in groups.items():
             helped = {each.case for _, each in near if each.finding.result in GAINS}
             commits = {each.case for _, each in near if each.finding.result is ChangeResult.COMMITTED}
-            if not (helped or commits) or OTHER in steps:
+            if not (helped or commits):
                 continue
             votes = one_vote_a_case([(likeness * each.trust, each) for likeness, each in near])
             score = sum(weight * each.gain for weight, each in votes) / (_DOUBT + sum(w for w, _ in votes))
@@ -56,6 +56,7 @@ class Suggester:
                         helped=len(helped),
                         commits=len(commits),
                         likeness=round(max(likeness for likeness, _ in near), 2),
+                        steps=steps,
                     ),
                 )
 

@@ -109,6 +109,14 @@ class Mutation:
         return tuple(dict.fromkeys(step.transform.verb for step in self.script))
 
     @property
+    def steps(self) -> dict[str, str]:
+        """The figures of its transforms, by their names."""
+        found: dict[str, dict[tuple[str, str], None]] = defaultdict(dict)
+        for step in self.script:
+            found[step.transform.step_name][step.transform.figures, step.words] = None
+        return {name: "×".join(it for it, _ in own if it) for name, own in found.items()}
+
+    @property
     def modernizes(self) -> bool:
         """It is a newer spelling of a directive that is there already."""
         first = self.script[0].transform

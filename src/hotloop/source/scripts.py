@@ -36,6 +36,17 @@ class Transform(ABC):
 
     verb: ClassVar[str]
     """Starts its part of a title."""
+    stored_as: ClassVar[str] = ""
+    """Its name in results, journals and evidence, where that is not its verb."""
+
+    @property
+    def step_name(self) -> str:
+        return self.stored_as or self.verb or type(self).__name__.lower()
+
+    @property
+    def figures(self) -> str:
+        """Those of its arguments that evidence keeps. They must name nothing in the source."""
+        return ""
 
     @abstractmethod
     def apply(self, site: Site) -> Rewritten:

@@ -32,7 +32,8 @@ class EditedKernel:
     loop: DescribedLoop
     """As it was before."""
     language: Language
-    changes: tuple[str, ...]
+    changes: tuple[tuple[str, ...], ...]
+    """Each as its steps."""
     """The rewrites that were recognised, if any."""
 
 
@@ -122,7 +123,7 @@ def _nests(statements: Sequence[MinedStatement]) -> dict[int, tuple[object, ...]
 
 def _edited(before: SourceFile, after: SourceFile) -> Iterator[EditedKernel]:
     later = _routines(after)
-    changes: dict[int, list[str]] = {}
+    changes: dict[int, list[tuple[str, ...]]] = {}
     for key, old in _routines(before).items():
         if key in later:
             recognised, kept = rewrites(old, later[key]), set(_nests(later[key]).values())

@@ -59,7 +59,12 @@ def _reported(commit: Commit, kernels: Sequence[EditedKernel]) -> MinedCommit:
         commit.date,
         one_line(commit.subject),
         tuple(
-            MinedKernel(one_line(it.loop.file), it.loop.line, one_line(it.loop.function), it.changes)
+            MinedKernel(
+                one_line(it.loop.file),
+                it.loop.line,
+                one_line(it.loop.function),
+                tuple(map(" + ".join, it.changes)),
+            )
             for it in kernels
         ),
     )
@@ -71,7 +76,7 @@ def _case(commit: Commit, kernels: Sequence[EditedKernel]) -> Case:
         Subject(
             "loop",
             kernel.loop.traits,
-            tuple(ChangeOutcome(change, ChangeResult.COMMITTED) for change in kernel.changes),
+            tuple(ChangeOutcome(" + ".join(it), ChangeResult.COMMITTED, steps=it) for it in kernel.changes),
             source=source_of(kernel.loop),
         )
         for kernel in rewritten

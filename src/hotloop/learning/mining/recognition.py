@@ -167,7 +167,9 @@ def _regroupings(found: Sequence[_Descent], grew: int) -> Iterator[tuple[str, Lo
                 yield "merge", one.root
 
 
-def rewrites(before: Sequence[MinedStatement], after: Sequence[MinedStatement]) -> dict[int, list[str]]:
+def rewrites(
+    before: Sequence[MinedStatement], after: Sequence[MinedStatement]
+) -> dict[int, list[tuple[str, ...]]]:
     """By the line of the earlier loop. The reshapings of one nest are one change."""
     versions = _Version(before), _Version(after)
     found = [_Descent(old, new, *versions) for old, new in descents(before, after)]
@@ -180,7 +182,7 @@ def rewrites(before: Sequence[MinedStatement], after: Sequence[MinedStatement]) 
         steps[loop.span.line].add(step)
     return {
         line: list(
-            filter(None, [" + ".join(it for it in RESHAPINGS if it in its), *sorted(its - {*RESHAPINGS})])
+            filter(None, [tuple(it for it in RESHAPINGS if it in its), *zip(sorted(its - {*RESHAPINGS}))])
         )
         for line, its in sorted(steps.items())
     }

@@ -69,6 +69,8 @@ class ChangeOutcome:
     """The standard error of log(speedup)."""
     expected: _Fraction | None = None
     """The fraction of the run that it was expected to save, before any evidence."""
+    steps: Annotated[tuple[_Line, ...], Field(max_length=100)] = ()
+    """The names of a source change's steps."""
 
 
 @dataclass(frozen=True)

@@ -246,6 +246,7 @@ class Suggestion:
     commits: int
     likeness: float
     """Of the most similar loop, from 0 to 1."""
+    steps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

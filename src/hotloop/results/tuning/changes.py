@@ -7,6 +7,27 @@ from hotloop.lab.timing.statistics import Speedup
 
 
 @dataclass(frozen=True)
+class ChangeStep:
+    """One kind of transform in a source change. It names nothing in the source."""
+
+    name: str
+    figures: str = ""
+    """Its sizes or factors: `32×32`."""
+
+
+@dataclass(frozen=True)
+class StoredRewrite:
+    """The source change that one of a trial's choices stands for."""
+
+    dimension: str
+    option: str
+    title: str
+    file: str
+    line: int
+    steps: tuple[ChangeStep, ...]
+
+
+@dataclass(frozen=True)
 class Change:
     kind: str
     title: str
@@ -28,6 +49,8 @@ class Change:
     """`speedup` with the interval of its own test."""
     method: Method | None = None
     """How that test was timed."""
+    steps: tuple[ChangeStep, ...] = ()
+    """Of a source change. A result of 0.1.0 has none."""
 
     @property
     def place(self) -> str:

@@ -11,6 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from hotloop.lab.outcome import Outcome
 from hotloop.results.storage.documents import Record, check_version, require_own
+from hotloop.results.tuning.changes import StoredRewrite
+from hotloop.results.tuning.titles_of_version_one import rewrite_in
 
 VERSION = 1
 
@@ -44,6 +46,14 @@ class Trial:
     """What was then known of that variant. `speedup` has it as a factor."""
     parts: tuple[tuple[str, str, float, float], ...] | None = None
     """If changes to the base were timed in place: each one's dimension, option, log(speedup) and relative error."""
+    rewrites: tuple[StoredRewrite, ...] | None = None
+    """For each of its choices that is a source change. None in a journal of 0.1.0: see `rewrites_of`."""
+
+
+def rewrites_of(trial: Trial) -> tuple[StoredRewrite, ...]:
+    if trial.rewrites is not None:
+        return trial.rewrites
+    return tuple(filter(None, (rewrite_in(*it) for it in trial.choices)))
 
 
 def read_entries(path: Path, name: str, version: int, kind: type[Record]) -> Iterator[Record]:

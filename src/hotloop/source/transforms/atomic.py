@@ -17,6 +17,7 @@ class CriticalToAtomic(Transform):
     """At a shared loop, for all constructs in it."""
 
     verb = "critical to atomic"
+    stored_as = "atomic"
 
     def apply(self, site: Site) -> Rewritten:
         found = exclusions(site)

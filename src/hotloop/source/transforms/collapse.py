@@ -26,6 +26,10 @@ class Collapse(Transform):
     verb = "collapse"
     depth: int
 
+    @property
+    def figures(self) -> str:
+        return str(self.depth)
+
     def apply(self, site: Site) -> Rewritten:
         directive, band = site.worksharing, [it.loop for it in band_of(site.nest)[: self.depth]]
         if directive is None or openmp.has_clause(directive, "collapse"):

@@ -13,6 +13,7 @@ from hotloop.source.scripts import Rewritten, Transform, replaced
 @dataclass(frozen=True)
 class MasterToMasked(Transform):
     verb = "master to masked"
+    stored_as = "masked"
 
     def apply(self, site: Site) -> Rewritten:
         region = site.node

@@ -21,6 +21,7 @@ class Merge(Transform):
     """Makes the two loops."""
 
     verb = "one parallel region"
+    stored_as = "merge"
 
     def apply(self, site: Site) -> Rewritten:
         found, directive = next_shared_loop(site), site.worksharing

@@ -21,6 +21,7 @@ from hotloop.source.scripts import Rewritten, Transform, replaced
 @dataclass(frozen=True)
 class Parallelize(Transform):
     verb = "parallel"
+    stored_as = "parallelize"
 
     def apply(self, site: Site) -> Rewritten:
         directive, verdict = new_parallel_for(site)

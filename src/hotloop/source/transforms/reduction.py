@@ -23,6 +23,7 @@ class LocksToReduction(Transform):
     """At a shared loop, for all constructs in it."""
 
     verb = ""
+    stored_as = "reduction"
 
     def apply(self, site: Site) -> Rewritten:
         found, directive = exclusions(site), site.worksharing

@@ -37,6 +37,7 @@ class Scalarise(Transform):
     """The site's loop and all that it holds. Makes that loop."""
 
     verb = "write as loops"
+    stored_as = "scalarise"
 
     def apply(self, site: Site) -> Rewritten:
         unordered: list[Loop] = []

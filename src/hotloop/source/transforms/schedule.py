@@ -31,6 +31,10 @@ class Schedule(Transform):
     verb = "schedule"
     kind: str
 
+    @property
+    def figures(self) -> str:
+        return self.kind.partition(",")[0]
+
     def apply(self, site: Site) -> Rewritten:
         directive = site.worksharing
         if directive is None or not has_plain_schedule(directive):

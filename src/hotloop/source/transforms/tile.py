@@ -34,6 +34,10 @@ class Tile(Transform):
     sizes: tuple[int, ...]
     """For each loop, from the outermost. 0 leaves one whole, as is any that does not count up by one."""
 
+    @property
+    def figures(self) -> str:
+        return "×".join(str(it or "all") for it in self.sizes)
+
     def apply(self, site: Site) -> Rewritten:
         band = band_at(site, len(self.sizes))
         sizes = [size * counts_up(site, loop) for size, loop in zip(self.sizes, band, strict=True)]

@@ -29,6 +29,10 @@ class TriangularJam(Transform):
     verb = "unroll-and-jam"
     factor: int
 
+    @property
+    def figures(self) -> str:
+        return str(self.factor)
+
     def apply(self, site: Site) -> Rewritten:
         copies = unrolling(site, self.factor)
         before, inner, after = inner_loop(site)

@@ -17,6 +17,7 @@ _VENDORS_UNROLL = re.compile(r"#\s*pragma\s+(?:GCC\s+)?unroll[ \t(]*([1-9]\d*)[ 
 @dataclass(frozen=True)
 class Unroll(Transform):
     verb = ""
+    stored_as = "unroll"
     factor: int
     respells: bool = False
     """It takes the place of a pragma with this factor."""

@@ -20,6 +20,10 @@ class UnrollAndJam(Transform):
     verb = "unroll-and-jam"
     factor: int
 
+    @property
+    def figures(self) -> str:
+        return str(self.factor)
+
     def apply(self, site: Site) -> Rewritten:
         copies = unrolling(site, self.factor)
         for inner in levels(site.nest.body):

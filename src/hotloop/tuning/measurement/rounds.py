@@ -23,6 +23,7 @@ from hotloop.tuning.measurement.trials import (
     digest_of,
     point_of,
     readings_of,
+    stored_rewrites,
 )
 from hotloop.tuning.spaces.candidate_spaces import CandidateSpaces
 from hotloop.tuning.spaces.hot_calls import cost_of_recompiling
@@ -138,6 +139,7 @@ class RoundHolder:
             retry=timed.is_transient,
             base=held.reference,
             base_speedup=base_speedup,
+            rewrites=stored_rewrites(self._candidates.union, timed.point),
         )
 
     def _in_place_trial(self, held: Round, timed: TimedEntry, switched: Switched) -> Trial:

@@ -10,6 +10,7 @@ from pathlib import Path
 from hotloop.errors import ProgramError
 from hotloop.lab.outcome import Outcome
 from hotloop.lab.system.gc_pause import without_collecting
+from hotloop.results.tuning.changes import StoredRewrite
 from hotloop.results.tuning.journal import Trial, append_trials, read_trials
 from hotloop.tuning.domain import Choice, Point, point
 from hotloop.tuning.engine.testbed import PairTiming
@@ -43,6 +44,14 @@ def digest_of(union: Union, chosen: Point) -> str:
         return union.realise(chosen).digest
     except ProgramError:
         return ""
+
+
+def stored_rewrites(union: Union, chosen: Point) -> tuple[StoredRewrite, ...]:
+    return tuple(
+        StoredRewrite(*choice, change.title, change.file or "", change.line or 0, change.steps)
+        for choice, change in zip(chosen, union.describe(chosen), strict=True)
+        if change.steps
+    )
 
 
 class Trials:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from hotloop.lab.toolchain.constructs import honours
-from hotloop.results.tuning.changes import Change, Refusal
+from hotloop.results.tuning.changes import Change, ChangeStep, Refusal
 from hotloop.source.compilation import Compilation
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
@@ -113,6 +113,6 @@ def change_of(mutation: Mutation) -> Change:
     if mutation.reorders:
         caveats.append("reorders floating-point arithmetic")
     place = mutation.file, mutation.line, mutation.loop
-    return Change(
-        mutation.kind, mutation.title, mutation.reason, *place, mutation.legality.value, tuple(caveats)
-    )
+    steps = tuple(ChangeStep(*it) for it in mutation.steps.items())
+    about = mutation.kind, mutation.title, mutation.reason
+    return Change(*about, *place, mutation.legality.value, tuple(caveats), steps=steps)
