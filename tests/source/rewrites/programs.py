@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Legality, find_mutations
+from hotloop.source.mutations import FAULT, Allowances, Legality, find_mutations
 from hotloop.source.strategies import registry
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
@@ -53,7 +53,7 @@ class Offered:
         return chosen
 
 
-def offered(folder, monkeypatch, files, kinds, compilation=None):
+def offered(folder, monkeypatch, files, kinds, compilation=None, allowances=None):
     """The sound changes to the last file that these strategies find, all read back."""
     for table in (registry.AT_LOOPS, registry.AT_REGIONS, registry.AT_ROUTINES):
         for kind in table.keys() - set(kinds):
@@ -61,7 +61,11 @@ def offered(folder, monkeypatch, files, kinds, compilation=None):
     for name, text in files.items():
         (folder / name).write_text(text)
     sources = read_unbuilt([folder / it for it in files], folder)
-    found = find_mutations(Program(tuple(Reading(it, compilation) for it in sources)), sources[-1].file)
+    found = find_mutations(
+        Program(tuple(Reading(it, compilation) for it in sources)),
+        sources[-1].file,
+        allowances or Allowances(),
+    )
     sound = [it for it in found.mutations if it.legality is not Legality.UNPROVEN]
     assert [it.reason for it in found.refused if FAULT in it.reason] == []
     faults = faults_of(sound)

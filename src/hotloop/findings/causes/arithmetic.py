@@ -69,7 +69,7 @@ def floating_division(clues: Clues, loop: HotLoop) -> Attribution | None:
     costs = clues.held_up_by(loop.costs, lambda it: it.opcode in (Opcode.DIVIDE, Opcode.ROOT))
     if sum(costs.values()) < _MUCH * loop.share:
         return None
-    return _attribution(
+    found = _attribution(
         clues,
         "division",
         costs,
@@ -78,6 +78,7 @@ def floating_division(clues: Clues, loop: HotLoop) -> Attribution | None:
         "may change, divide once and multiply by the reciprocal.",
         f"{_sampled_at(costs, loop)} its divisions and square roots.",
     )
+    return replace(found, remedies=frozenset({"hoist", "reciprocal"}))
 
 
 def checked_products(clues: Clues, loop: HotLoop) -> Attribution | None:

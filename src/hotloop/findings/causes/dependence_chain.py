@@ -102,5 +102,5 @@ def dependence_chain(_: Clues, loop: HotLoop) -> Attribution | None:
             f"latencies. Its instructions could all start in {issue:.1f}.",
         ),
         frozenset({"unroll-and-jam", "fuse", "interchange", "scalar-replacement", "simd"})
-        | {"fuse-statements", "jam-statements", "count"},
+        | {"fuse-statements", "jam-statements", "count", "split-sum"},
     )

@@ -7,7 +7,7 @@ from hotloop.results.profiling.findings import Cause
 _FEW_PASSES, _FEW_INSTRUCTIONS = 4.5, 120
 _SOME_PASSES = 20
 _FEWEST_ENTRIES = 8
-_REMEDIES = frozenset({"interchange", "fuse", "unroll"})
+_REMEDIES = frozenset({"specialise", "interchange", "fuse", "unroll"})
 
 
 def short_loop(_: Clues, loop: HotLoop) -> Attribution | None:

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from hotloop.source.emit.style import BINDINGS, Binding, FileStyle, Operand
 from hotloop.source.ir.editing import numeral
@@ -82,7 +82,11 @@ class CStyle(FileStyle):
             a, b = (operand(it, Binding.SUM) for it in operands)
             return f"({a} {'<' if operator == 'min' else '>'} {b} ? {a} : {b})", Binding.ATOM
         if operator == "?:":
-            return "{} ? {} : {}".format(*(operand(it, Binding.OR) for it in operands)), Binding.CHOICE
+            chained = isinstance(operands[2], Operation) and operands[2].span is None
+            last = operand(operands[2], Binding.CHOICE if chained else Binding.OR)
+            return "{} ? {} : {}".format(
+                *(operand(it, Binding.OR) for it in operands[:2]), last
+            ), Binding.CHOICE
         if len(operands) != 2 or operator == "{}":
             raise RefusalError(f"`{operator}` cannot be written in C")
         if operator not in BINDINGS:
@@ -115,6 +119,8 @@ class CStyle(FileStyle):
         return str(value.value)
 
     def type_of(self, variable: Variable, operand: Operand) -> str:
+        if variable.typed_as:
+            return f"__typeof__({operand(variable.typed_as, Binding.CHOICE)})"
         if variable.like is None and variable.type.kind not in _NUMBERS:
             raise RefusalError(f"the declaration of {variable.name} cannot be written again")
         if variable.like is None:
@@ -133,11 +139,21 @@ class CStyle(FileStyle):
 
         def kind(node: Declare) -> tuple[str, int]:
             variable = node.variable
-            infers = self._has_auto and variable.like is not None and variable.like is node.value
+            has_its_type = variable.typed_as or (variable.like is not None and variable.like is node.value)
+            infers = self._has_auto and node.value and has_its_type
             text = "const " * variable.constant + ("auto" if infers else self.type_of(variable, operand))
             return text, id(node) if node.value or "*" in text else 0
 
-        return [f"{text} {', '.join(map(declarator, own))};" for (text, _), own in groupby(nodes, kind)]
+        lines = (f"{text} {', '.join(map(declarator, own))};" for (text, _), own in groupby(nodes, kind))
+        return [it for line in lines for it in self._by_choices(line)]
+
+    def _by_choices(self, line: str) -> list[str]:
+        """A long chain of `?:` has a line for each choice."""
+        starts, depth = [0], 0
+        for token in self.lexed(line) if len(line) > _WIDTH - 20 else ():
+            depth += (token.text in "([{") - (token.text in ")]}")
+            starts += [token.start] * (token.text == ":" and not depth and line[token.start - 1] == " ")
+        return ["    " * bool(a) + line[a:b].rstrip() for a, b in pairwise([*starts, len(line)])]
 
     def statement(self, text: str) -> str:
         return text + ";"

@@ -112,21 +112,24 @@ class ExpressionPrinter:
                 yield from self.edits(a, b, own or within)
         elif own and own.editable:
             self._style.require_editable(own.start, own.end)
-            yield edit(own.start, own.end, self._in_context(new, own))
+            yield edit(own.start, own.end, self._in_context(new, own, old))
         elif own:
             spelled = [it.text for it in self._style.lexed(self.operand(old))]
             yield from self._at_tokens(spelled, self.operand(new, Binding.ATOM), own, only_first=False)
         else:
             raise RefusalError(self._hidden(old, within))
 
-    def _in_context(self, value: Expression, span: Span) -> str:
+    def _in_context(self, value: Expression, span: Span, old: Expression) -> str:
         style = self._style
         before, after = style.before(span.start), style.after(span.end)
         ends = after.text in _CLOSES or (
             style.fortran and "\n" in style.text[span.end : after.start].partition("&")[0] and not style.fixed
         )
         loose = (before.text in _OPENS and ends) or (after.text.endswith("=") and after.text in _OPENS)
-        return self.operand(value, Binding.CHOICE if loose else Binding.ATOM)
+        # What binds as tightly as a quotient or a power did needs no parentheses in its place.
+        is_tight = isinstance(old, Operation) and old.operator in ("/", "**")
+        least = self._binding(style.text_of(span)) if is_tight else Binding.ATOM
+        return self.operand(value, Binding.CHOICE if loose else max(least, Binding.PRODUCT))
 
     def _at_tokens(self, old: list[str], new: str, span: Span, only_first: bool) -> list[Edit]:
         """Wherever this text spells these tokens, as the arguments of a macro do."""

@@ -205,6 +205,9 @@ class FortranStyle(FileStyle):
 
     def type_of(self, variable: Variable, operand: Operand) -> str:
         like = variable.like
+        if value := variable.typed_as:
+            kind = self.intrinsic("kind", operand(value, Binding.CHOICE))
+            return f"{self.cased(value.type.kind.value)}({kind})"
         if like is None:
             written = re.sub(r"^double(?=\w)", "double ", variable.specifier.removeprefix("implicit "))
             return (

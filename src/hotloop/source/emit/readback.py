@@ -262,6 +262,8 @@ def _sum(value: Expression) -> _Sum:
                 name, parts = extreme, parts[1:]
                 break
     numbers = [int(it) for it in parts if it.lstrip("-").isdigit()]
+    if name == "==" and parts[0] == parts[1] and all(isinstance(it, Literal) for it in operands):
+        return {(): 1}
     if name in _FOLDS and len(numbers) == len(parts) == 2:
         return _sum(Literal(int(_FOLDS[name](*numbers))))
     if name == "?:" and parts[0] in ("0", "1"):

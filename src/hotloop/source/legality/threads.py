@@ -21,6 +21,14 @@ _ENVIRONMENT = frozenset(
 _NEVER_SET_ERRNO = {"fabs", "abs", "min", "max", "fmin", "fmax", "floor", "ceil", "copysign"}
 
 
+def watches_arithmetic(site: Site) -> set[str]:
+    """By what the program or its build may notice an operation whose result is not used."""
+    words = site.view.program.words
+    errno = "errno" in site.style.words or {"errno", "edom"} <= words or {"errno", "erange"} <= words
+    traps = {it for it in site.style.options if it.startswith(("-ffpe-trap", "-fpe0", "-Ktrap", "-fp-trap"))}
+    return {*["errno"] * (errno and not site.flow.fortran), *traps, *_ENVIRONMENT & words}
+
+
 def side_by_side(site: Site, threads: bool) -> Iterator[Verdict]:
     """What stands against running iterations at once, on new threads or in SIMD lanes."""
     yield preconditions(site)
@@ -31,9 +39,8 @@ def side_by_side(site: Site, threads: bool) -> Iterator[Verdict]:
 
 
 def _errno(site: Site, body: tuple[Node, ...]) -> Iterator[Verdict]:
-    words, called = site.view.program.words, [it for it in calls(body) if isinstance(it, Call)]
-    reads_errno = "errno" in site.style.words or {"errno", "edom"} <= words or {"errno", "erange"} <= words
-    for call in called if reads_errno and not site.flow.fortran else ():
+    called = [it for it in calls(body) if isinstance(it, Call)]
+    for call in called if "errno" in watches_arithmetic(site) else ():
         if call.type.kind in (Kind.REAL, Kind.COMPLEX) and not _NEVER_SET_ERRNO & {call.name, call.name[:-1]}:
             yield refused(
                 f"{call.name} may set errno, which the program reads and which each thread has for itself"

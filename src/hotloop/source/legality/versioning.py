@@ -21,8 +21,9 @@ def versioned(
     distinct = sorted(
         {(identity(it.condition), it.loops): it for it in tests}.values(), key=lambda it: it.stage
     )
-    # A loop that is empty does nothing.
-    is_empty = all(
+    # A loop that is empty does nothing, unless it ends in a barrier that other work relies on.
+    shared = site.worksharing if isinstance(site.node, Loop) else None
+    is_empty = (not shared or "parallel" in shared.words) and all(
         isinstance(it, Entered) and it.header == getattr(site.node, "header", None) for it in assumptions
     )
     otherwise = () if is_empty else (Arm(None, copied(old)),)

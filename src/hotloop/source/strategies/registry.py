@@ -1,8 +1,10 @@
 """The strategies, each under the kind of change that is declined if it raises a refusal."""
 
 from hotloop.source.strategies import (
+    arithmetic,
     array_memory,
     array_statements,
+    invariants,
     normal_forms,
     objects,
     orders,
@@ -11,6 +13,7 @@ from hotloop.source.strategies import (
 )
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
+from hotloop.source.strategies.inline_hints import inline_hint
 from hotloop.source.strategies.inlining import inline
 from hotloop.source.strategies.sinking import sink
 
@@ -36,6 +39,11 @@ AT_LOOPS: dict[str, Strategy] = {
     "inline": inline,
     "split": vectors.split,
     "skew": vectors.skew,
+    "hoist": invariants.hoist,
+    "tabulate": invariants.tabulate,
+    "specialise": invariants.specialise,
+    "reciprocal": arithmetic.reciprocal,
+    "split-sum": arithmetic.split_sums,
 }
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
 AT_ROUTINES: dict[str, Strategy] = {
@@ -51,6 +59,8 @@ AT_ROUTINES: dict[str, Strategy] = {
     "scratch": objects.scratch,
     "reserve": objects.reserve,
     "flush": objects.flush,
+    "powers": arithmetic.powers,
+    "inline-hint": inline_hint,
 }
 """They start at `view.whole` of a hot routine, which need have no loop."""
 RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"
