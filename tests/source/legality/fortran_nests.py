@@ -11,6 +11,7 @@ _ODD_SUBSCRIPTS += ("{} + SHIFT", "next(int({}))")
 _APART = ("B => B0", "B(0:, 0:) => B0(83:0:-1, :)")
 _OVERLAPPING = ("B => A0", "B(0:, 0:) => A0(1:, 1:)", "B(0:, 0:) => A0(83:0:-1, :)", "W(0:) => A0(2, :)")
 _LIMITS = ("n", "m", "m", "n - 1", "19", "1", "planes", "size(V) - 60", "ubound(A, 2) - 50 + lbound(V, 1)")
+NEXT = "next(l) = l + 1"
 START = """\
 #ifdef OTHER
 #define PLANES 4
@@ -24,6 +25,9 @@ MODULE = """\
       module common_parts
       integer, parameter :: planes = PLANES
       integer k
+      type extent
+      integer m
+      end type
       contains
       pure integer function twice(x)
       integer, intent(in) :: x
@@ -135,6 +139,7 @@ class _Nest(Idioms):
     def loop(self, around, depth):
         lowest = self.choose((0, 1, 1, 2))
         first, last = str(lowest), self.choose(_LIMITS[:3] * 2 + _LIMITS)
+        last = "box%m" if last == "m" and self.seed % 5 == 2 else last
         if around and self.chance(0.15):
             other = self.choose(around)
             first, last, lowest = self.choose(((other.name, last, other.lowest), (first, other.name, lowest)))
@@ -173,14 +178,16 @@ class _Nest(Idioms):
         kind = "integer" if self.integers else "real(8)"
         arguments, arrays = self.arrays(kind, lines)
         body = [
-            f"use common_parts, only: planes, twice{', k' * self.global_index}",
+            f"use common_parts, only: extent, planes, twice{', k' * self.global_index}",
             "implicit none",
             "integer n, m, order(0:83), c, most, bins(0:4), l, next, stride",
             f"{self.choose(('integer', 'integer', 'integer(8)'))} i, j{', k' * (not self.global_index)}",
             f"{kind} p(0:7000), kept(0:7), s, t, u, scratch(0:1)",
             *(it for it in arrays if "=>" not in it),
-            "next(l) = l + 1",
+            "type(extent) box",
+            "include 'next.inc'" if self.seed % 4 == 3 else NEXT,
             *(it for it in arrays if "=>" in it),
+            "box%m = m",
             "stride = 1 + mod(n, 2)",
             *(f"{it} = 7" for it in ("s", "t", "u", "c", "most", "bins", "scratch", "j")),
             *lines,

@@ -7,11 +7,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
+from unittest.mock import patch
 
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten
 from hotloop.source.ir.program import Program, Reading
 from hotloop.source.mutations import FAULT, Allowances, Legality, find_mutations
+from hotloop.source.transforms.tile import Tile
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.legality import fortran_nests
@@ -25,6 +27,7 @@ _ELEMENTS = (
 CONFIGURATIONS = (), ("-DOTHER",)
 """Changes are found under the first, and must be right under both."""
 _VECTORISING = "-O1", "-ftree-vectorize", "-fstrict-aliasing"
+_TILE = Tile.apply
 _DRIVER = str(Path(__file__).with_name("driver.c"))
 
 
@@ -35,6 +38,11 @@ class Variant:
     text: str
     """A function named as its original."""
     is_assumed: bool = False
+
+
+def _with_small_tiles(tile, site):
+    """A run has at most LARGEST iterations, so every third batch shrinks the tiles that would hold them all."""
+    return _TILE(replace(tile, sizes=tuple(it // 16 if it > LARGEST else it for it in tile.sizes)), site)
 
 
 def _steps(change):
@@ -70,7 +78,8 @@ class Batch:
 
     def variants(self):
         program = Program((Reading(self.source, self.compilation),))
-        found = find_mutations(program, self.source.file, Allowances(parallel=True))
+        with patch.object(Tile, "apply", _with_small_tiles if min(self.originals) // 50 % 3 == 1 else _TILE):
+            found = find_mutations(program, self.source.file, Allowances(parallel=True))
         faults = [it for it in found.refused if FAULT in it.reason]
         assert not faults, faults
         tried = []
@@ -156,6 +165,7 @@ class FortranBatch(Batch):
         self.folder, self.compiler, self.suffix = folder, compiler, ".F" if fixed else ".F90"
         self.start = _ELEMENTS[not integers] + START
         nests = {seed: fortran_nests.nest(seed, f"nest_{seed}", integers, fixed) for seed in seeds}
+        (folder / "next.inc").write_text(f"      {fortran_nests.NEXT}\n")
         self.read(f"nests{self.suffix}", fortran_nests.START + fortran_nests.MODULE, nests)
         self.compilation = (
             None

@@ -261,6 +261,8 @@ class Call:
     doubt: Doubt | None = field(default=None, compare=False)
     written: str = field(default="", compare=False)
     """The text of its name, for where no span gives that: `std::sqrt`."""
+    label: str = field(default="", compare=False)
+    """The name in C of a procedure whose Fortran interface has BIND(C)."""
     serial: SerialEffects | None = field(default=None, compare=False)
     """Set if only the threads that it starts keep its `effects` from being known."""
 

@@ -183,6 +183,8 @@ class Routine:
     meaning: Callable[[str], str] | None = field(default=None, compare=False, repr=False)
     """Of a name in a Fortran routine: a variable's key or a procedure's symbols. Empty if it is not declared."""
     objects: Objects = field(default=Objects(), repr=False)
+    label: str = ""
+    """The name by which C can call a Fortran procedure."""
     threadless: frozenset[str] = frozenset()
     """The names of the calls of unknown effects in its shared loops that do the same on any thread."""
 

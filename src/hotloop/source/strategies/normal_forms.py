@@ -36,6 +36,15 @@ def scalarised(start: Draft) -> Iterator[Candidate]:
             yield from _side_by_side(draft, "its iterations are independent, and now run side by side")
 
 
+def foralls(start: Draft) -> Iterator[Candidate]:
+    """A FORALL is a statement, so no strategy for loops starts at it."""
+    view = start.view
+    for node in walk(view.routine.body) if view.flow.fortran else ():
+        is_head = getattr(node, "kind", "") == "forall" != getattr(view.flow.parent(node), "kind", "")
+        if is_head and view.is_hot(node.span):
+            yield from scalarised(Draft.at(start.site(node)))
+
+
 def _may_be_badly_ordered(loop: Loop) -> bool:
     """An array assignment is so only if it sweeps some array across its contiguous dimension."""
     if loop.kind != "elemental":

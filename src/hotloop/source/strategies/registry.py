@@ -48,6 +48,7 @@ AT_LOOPS: dict[str, Strategy] = {
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
 AT_ROUTINES: dict[str, Strategy] = {
     "fuse-statements": array_statements.fuse_statements,
+    "scalarise": normal_forms.foralls,
     "blend": array_statements.blend,
     "count": array_statements.count_ones,
     "small-arrays": array_memory.small_arrays,

@@ -23,7 +23,8 @@ def can_be_scalarised(node: Node) -> bool:
         return False
     if node.kind == "concurrent":
         return node.bounds.index.specifier == "integer"
-    inside = [it for it in walk(node.body) if not (isinstance(it, Loop | Branch) and it.span is node.span)]
+    headers = {id(it.span) for it in walk((node,)) if it is node or getattr(it, "kind", "") == "forall"}
+    inside = [it for it in walk(node.body) if not (isinstance(it, Loop | Branch) and id(it.span) in headers)]
     is_one_statement = len(inside) == 1 and isinstance(inside[0], Assign)
     has_section = any(isinstance(it, Operation) and it.operator == ":" for it in descendants(node.body))
     is_default = node.kind == "elemental" or (

@@ -12,6 +12,7 @@ from hotloop.source.analysis.dependence.flow import Flow
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.dummies import bound_call, procedure_summary
 from hotloop.source.analysis.effects.exits import ExitPlaces, always_fails, failing_call, with_error_exits
+from hotloop.source.analysis.effects.interoperation import across_languages, c_symbol
 from hotloop.source.analysis.effects.libraries import library_doubt
 from hotloop.source.analysis.effects.summaries import Summary, summarise, with_effects
 from hotloop.source.analysis.effects.trees import with_calls, with_ranges
@@ -49,6 +50,7 @@ class CallGraph:
         self._search = search
         self._files: dict[int, SourceFile] = {}
         self._definitions: dict[str, list[Definition]] = defaultdict(list)
+        self._labelled: dict[str, list[Definition]] = defaultdict(list)
         self._resolved: dict[int, Routine] = {}
         self._summaries: dict[int, Summary] = {}
         self._serial_summaries: dict[int, Summary] = {}
@@ -64,6 +66,7 @@ class CallGraph:
             if id(source) not in self._files:
                 self._files[id(source)] = source
                 for routine in source.routines:
+                    self._labelled[routine.label].append(Definition(source, routine))
                     for symbol in routine.symbols:
                         self._definitions[symbol].append(Definition(source, routine))
 
@@ -103,10 +106,12 @@ class CallGraph:
     def _resolve(self, source: SourceFile, changed: frozenset[str], call: Call) -> Call:
         is_open = call.effects is None and (call.symbols or not call.doubt)
         if call.intrinsic or not (
-            call.by_reference and not call.doubt if source.language.is_fortran else is_open
+            call.by_reference and (call.label or not call.doubt) if source.language.is_fortran else is_open
         ):
             return call
-        found = self.definitions(call, source)
+        found = [] if call.label else self.definitions(call, source)
+        if not any(found) and call.effects is None and (other := self._foreign(call, source)):
+            return across_languages(self._summary(other), call, source.language.is_fortran)
         if not (found and all(found)):
             is_told = call.effects is not None or call.doubt
             return call if is_told else replace(call, doubt=library_doubt(call.name))
@@ -119,6 +124,20 @@ class CallGraph:
             serial = answers[0].serial if len(answers) == 1 else None
             return call if call.effects is not None else replace(call, doubt=doubt, serial=serial)
         return answers[0] if len(answers) == 1 else _any_of(answers)
+
+    def _foreign(self, call: Call, caller: SourceFile) -> Definition | None:
+        """The one definition in the other language."""
+        if not caller.language.is_fortran:
+            found = self._labelled[call.name] if call.symbols == (c_symbol(call.name),) else []
+        elif call.label or call.symbols in ((), (call.name,)):
+            label = call.label or f"{call.name}_"
+            if c_symbol(label) not in self._sought:
+                self._sought.add(c_symbol(label))
+                self._add(self._search(definition_of(label), False))
+            found = self._definitions[c_symbol(label)]
+        else:
+            return None
+        return found[0] if len({(it.source.file, it.routine.span) for it in found}) == 1 else None
 
     def _answer(
         self, call: Call, caller: SourceFile, callee: Definition, changed: frozenset[str]

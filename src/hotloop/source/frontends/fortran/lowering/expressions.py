@@ -374,6 +374,7 @@ class Parser(Tokens):
         call = replace(call, scalar=procedure.scalar, by_reference=True, doubt=procedure.doubt)
         if self.doubt:
             return replace(call, doubt=Doubt(self.doubt))
+        call = replace(call, label=procedure.label) if procedure.label else call
         return (procedure.summary and bound_call(procedure.summary, call)) or call
 
     def _intrinsic(self, name: str, first: int) -> Expression:
@@ -425,7 +426,7 @@ class Parser(Tokens):
             name = self._name()
             member = symbol.record.member(name) if symbol.record else None
             if type(member) is Procedure:
-                return self._call(name, member, first, new_reference(variable, path, symbol.type))
+                return self._bound_call(name, member, first, new_reference(variable, path, symbol.type))
             if type(member) is Data:
                 symbol = member
             elif symbol.type.kind is Kind.COMPLEX:
@@ -439,6 +440,14 @@ class Parser(Tokens):
                     _UNSEEN.format(name),
                 )
             path += symbol.path
+
+    def _bound_call(self, name: str, member: Procedure, first: int, holder: Reference) -> Call:
+        """No extension can override it for an object that is no CLASS, nor under NON_OVERRIDABLE."""
+        declared = next((it for it in reversed(holder.path) if isinstance(it, Field)), holder.variable)
+        is_settled = declared.specifier.startswith("type(") or "non_overridable" in member.binding
+        if not (self._exact and member.own and is_settled):
+            return self._call(name, member, first, holder)
+        return self._call(name, member.own, first, *[holder] * ("nopass" not in member.binding))
 
     def _is_dec_field(self, symbol: Data) -> bool:
         name = self.tokens[self.at + 1]

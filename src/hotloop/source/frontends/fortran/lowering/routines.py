@@ -96,6 +96,7 @@ class Lowering:
                 tuple(dummy.variable for dummy in dummies if isinstance(dummy, Data)),
                 symbols=tuple((host.prefix if host else "") + name for name in (unit.name, *unit.entries)),
                 kind="function" if unit.result else "subroutine" if is_procedure else unit.kind,
+                label=unit.label or (f"{unit.name}_" if is_procedure and not host else ""),
                 hosted=frozenset(scope.hosted),
                 pure=context.exact and is_procedure and unit.may_be_pure,
                 doubt=_doubt_about_calls(unit, scope) if context.exact else "",

@@ -71,6 +71,8 @@ class Declarations:
     types: dict[str, Declarations] = field(default_factory=dict)
     generics: dict[str, list[str]] = field(default_factory=dict)
     """The specific procedures behind each generic name or type-bound procedure."""
+    bindings: dict[str, frozenset[str]] = field(default_factory=dict)
+    """The attributes of each type-bound procedure that is neither generic nor deferred."""
     blanket: set[str] = field(default_factory=set)
     """`save` and `private` without names; `incomplete` where an included file is missing."""
     extends: str = ""

@@ -237,7 +237,7 @@ class Scope:
         if self.around.exact:
             procedure.scalar = None if "elemental" in body.prefixes else procedure.scalar
             if "bind(" in body.construct.opening.statement.text and name in unit.interfaces:
-                procedure.doubt = Doubt("it is bound to a name in C")
+                procedure.doubt, procedure.label = Doubt("it is bound to a name in C"), body.label
             is_external = name in unit.interfaces or unit.kind == "module"
             if is_external and body.kind != "procedure" and body.may_be_pure:
                 procedure.summary = contract(body, [inner.lookup(it) for it in body.arguments])
@@ -488,9 +488,12 @@ class _Record(Scope):
                 "call it by its own name",
                 dispatches=True,
             )
-            return Procedure(
-                tuple(symbol for each in bound for symbol in each.symbols), bound[0].type, False, doubt=doubt
-            )
+            symbols = tuple(symbol for each in bound for symbol in each.symbols)
+            procedure = Procedure(symbols, bound[0].type, False, doubt=doubt)
+            attributes = declarations.bindings.get(name)
+            if attributes is not None and len(bound) == 1 and not any("(" in it for it in attributes):
+                procedure.own, procedure.binding = bound[0], attributes
+            return procedure
         element, parent = self.host._type(f"type({declarations.extends})")
         if name == declarations.extends:
             return Data(new_variable(name, name), element, record=parent)

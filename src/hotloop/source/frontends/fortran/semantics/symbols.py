@@ -47,6 +47,12 @@ class Procedure:
     doubt: Doubt | None = None
     """Set if `symbols` may not be all that a call can reach."""
     is_constructor: bool = False
+    label: str = ""
+    """As for a call."""
+    own: Procedure | None = None
+    """Of a binding: what it is for an object of just the declared type."""
+    binding: frozenset[str] = frozenset()
+    """Its attributes."""
 
 
 Symbol = Data | Procedure

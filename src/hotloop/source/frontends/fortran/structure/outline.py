@@ -57,6 +57,7 @@ _JUMP = re.compile(
 _MAY_JUMP = re.compile(r"to|[rd]=|[*&)]\d")
 _MACRO_CALL = re.compile(r"[A-Z_][A-Z_\d]*\s*(?:\(.*)?|\w+\s*\(.*\)")
 _MACRO_TYPE = re.compile(r"(?!TYPE\b)\w+(?:\([\w=* ]*\))?(?= *(?:,.*)?::)|[A-Z\d]*_[A-Z_\d]*(?= +[A-Za-z])")
+_BIND = re.compile(r"""\bbind[\s&]*\(\s*c\s*(?:,\s*name\s*=\s*(["'])\s*(\w*)\s*\1\s*)?\)""", re.IGNORECASE)
 _QUOTED = re.compile(r"""["']([^"']*)["']""")
 
 
@@ -195,6 +196,8 @@ class Outline(Nesting):
         construct = Construct(heading.kind, [(action, body)], action.statement, body)
         unit = Unit(heading.kind, heading.name, Declarations(self.file), construct, heading.arguments)
         unit.result = heading.result
+        if "bind(" in action.statement.text and (bound := _BIND.search(self.text.written(action.statement))):
+            unit.label = heading.name if bound[2] is None else bound[2]
         unit.separate = heading.kind == "procedure" or "module" in heading.prefixes
         heading.declare(unit.declarations, action.statement.line)
         if not self._stack:
@@ -231,6 +234,9 @@ class Outline(Nesting):
             for binding in [names] if keyword == "generic" else names.split(","):
                 bound, _, specifics = binding.partition("=>")
                 self._add_specifics(bound, (specifics or bound).split(","))
+                if keyword == "procedure" and not text.startswith("procedure("):
+                    attributes = text.partition("::")[0].split(",")[1:] if "::" in text else []
+                    self._declarations().bindings[bound] = frozenset(attributes)
         elif text.startswith("_", len(keyword)) and (
             macro := _MACRO_TYPE.match(self.text.written(statement))
         ):

@@ -90,6 +90,8 @@ class Unit:
     """Of a submodule: its module, and its parent if it has one."""
     separate: bool = False
     """Declared in a module and defined in a submodule."""
+    label: str = ""
+    """Its name in C, under BIND(C). Empty also where an expression gives that."""
 
     @property
     def prefixes(self) -> set[str]:
