@@ -77,3 +77,9 @@ def test_work_that_follows_the_data_keeps_whole_powers(tmp_path):
     found, _, true = modelled(tmp_path, work=erratic)
     assert found.time_of("regions").formula.endswith("* z^3 * groups * sweeps")
     assert found.time_of().prediction.value == pytest.approx(true, rel=0.1)
+
+
+def test_the_noise_of_short_runs_is_not_that_of_a_long_one(tmp_path):
+    found, _, true = modelled(tmp_path, budget=90, noise=0.15)
+    total = found.time_of().prediction
+    assert total.low < true < total.high < 1.6 * total.low

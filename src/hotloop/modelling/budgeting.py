@@ -17,6 +17,7 @@ TAINT = 0.35
 COUNTING = 0.45
 PLANNED_DESIGN = 0.35
 FITTING_AND_TESTING = 0.15
+TEST_RUN = 0.5
 
 MOST_OF_TARGET = 0.2
 """No further run may be expected to take a larger share of the target's time."""

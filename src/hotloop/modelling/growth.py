@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,11 +14,12 @@ from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.fitting.sums import Part
 from hotloop.modelling.measuring.pieces import Piece, pieces_of
 from hotloop.modelling.measuring.regions import REST
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.measuring.table import Row, Table
 from hotloop.modelling.planning.dependencies import widened
 from hotloop.modelling.work.anchoring import TIMES, Anchor, Steps, anchored, value_of
 from hotloop.modelling.work.counts import WORK, fit_counts
 from hotloop.results.modelling.forecast import TIME, Switch
+from hotloop.results.modelling.models import Point
 from hotloop.results.modelling.taint import simplest
 
 _SMALL = 0.02
@@ -123,6 +124,34 @@ def _misses_work(work: Fit, anchors: Sequence[Anchor]) -> bool:
     return bool(costs.sum() > math.log(_MOST_RISE) and (costs > _STEADY_RISE * times).all())
 
 
+def _anchor(piece: Piece, row: Row) -> Anchor:
+    error = piece.error(row) + _TICK / max(piece.spent(row), 1e-9)
+    return Anchor(row.point, piece.seconds(row), error, [run.quiet_wall for run in row.readings])
+
+
+class _Duration:
+    """The length of a whole run. Each part's interval needs it, and asks only once all parts are fitted."""
+
+    def __init__(self, parts: Collection[Sequence[Part]]) -> None:
+        self._parts = parts
+        self._known: dict[object, float] = {}
+
+    def __call__(self, point: Point) -> float:
+        if (key := tuple(point.items())) not in self._known:
+            self._known[key] = sum(
+                value_of(part.fit, point) * _iterations(part, point)
+                for found in self._parts
+                for part in found
+            )
+        return self._known[key]
+
+
+def _iterations(part: Part, point: Point) -> float:
+    if isinstance(part.times, Fit):
+        return value_of(part.times, point)
+    return float(point.get(part.times, 1)) if part.times else 1.0
+
+
 class Growth:
     """Keeps the formulas of the counts, which further timed runs do not change."""
 
@@ -160,18 +189,17 @@ class Growth:
                 every.append(_Shaped(piece, table.series(region, TIME, piece.samples), shape, breaks))
         times = table.experiment.loop.parameter if table.experiment.loop else iterations
         parts: dict[str, list[Part]] = {region: [] for region in table.names}
+        duration = _Duration(parts.values())
         for shaped in every:
             piece = shaped.piece
-            anchors = [
-                Anchor(row.point, piece.seconds(row), piece.error(row) + _TICK / max(piece.spent(row), 1e-9))
-                for row in (*table.rows, *table.stopped)
-                if piece.is_shown_by(row)
-            ]
+            anchors = [_anchor(piece, row) for row in (*table.rows, *table.stopped) if piece.is_shown_by(row)]
             is_small = table.largest_share(piece.region) < _SMALL / 2
             work = self._from_counts(table, shaped)
             is_counted = bool(work and not _misses_work(work, anchors))
             basis = work if work and is_counted else _from_times(table, shaped, every)
-            fit = anchored(basis, shaped.series, anchors, table.target, TIMES, steps, is_quick=is_small)
+            fit = anchored(
+                basis, shaped.series, anchors, table.target, TIMES, steps, duration, is_quick=is_small
+            )
             if not fit:
                 fit = basis = _from_times(table, shaped, every) if is_counted else basis
             elif not is_counted:

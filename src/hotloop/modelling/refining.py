@@ -85,26 +85,30 @@ def _candidates(table: Table, composition: Composition, at: Point) -> Iterator[_
 
 
 def _gains(table: Table, composition: Composition, candidates: Sequence[_Candidate]) -> Floats:
-    """The regions err together, so their gains add up by their shares of the time."""
+    """How much each lowers the relative standard deviation at the target.
+
+    The regions err together, so their deviations add up by their shares. The number of iterations errs apart."""
     target, found = table.target, table.experiment.found_loop
     points = [table.experiment.settings(each.point) for each in candidates]
+    durations = np.array([each.seconds for each in candidates])
     is_stopped = np.array([bool(each.stop) for each in candidates])
     # A short run's first iterations stand for all of them less well than a longer one's.
-    unevenness = np.array([found.error if found and each.stop else 0.0 for each in candidates])
-    whole, gains, in_loop = value_of(composition.total, target), np.zeros(len(candidates)), 0.0
+    in_a_lap = np.where(is_stopped, found.error if found else 0.0, 0.0)
+    at_the_end = np.where(is_stopped, math.inf, 0.0)
+    whole, of_costs, in_loop = value_of(composition.total, target), np.zeros(1 + len(candidates)), 0.0
 
-    def gain(fit: Fit, errors: Floats) -> Floats:
-        return (
-            fit.account.gains(points, errors) if isinstance(fit.account, Anchored) else np.zeros(len(points))
-        )
+    def deviations(fit: Fit | None, errors: Floats) -> Floats:
+        if fit and isinstance(fit.account, Anchored):
+            return fit.account.deviations(points, durations, errors)
+        return np.zeros(1 + len(points))
 
     for part in (part for region in composition.timed for part in composition.parts[region]):
         share = part.value(target) / whole
         in_loop += share if part.times else 0
         if share > _MATTERS:
-            gains += share * gain(part.fit, unevenness) * (1 if part.times else ~is_stopped)
-    if composition.iterations:
-        gains += in_loop * gain(composition.iterations, np.zeros(len(points))) * ~is_stopped
+            of_costs += share * deviations(part.fit, in_a_lap if part.times else at_the_end)
+    total = np.hypot(of_costs, in_loop * deviations(composition.iterations, at_the_end))
+    gains: Floats = total[0] - total[1:]
     return gains
 
 

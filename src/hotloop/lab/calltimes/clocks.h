@@ -47,10 +47,16 @@ static void leave_out_wait(struct clock *clock, uint64_t now) {
     clock->queued_ns = queued;
 }
 
-/* Looking for a wait takes system calls, so it is done only after a gap that could hold one. */
+/* Looking for a wait takes system calls, so it is done only after a gap that could hold one. The scheduler often
+ * switches threads in those calls, and their time is left out too: it would go to whichever function came next. */
 static uint64_t quiet_ns(struct clock *clock) {
     uint64_t now = read_clock(CLOCK_MONOTONIC);
-    if (now - clock->last_ns > LONG_GAP_NS) leave_out_wait(clock, now);
+    if (now - clock->last_ns > LONG_GAP_NS) {
+        leave_out_wait(clock, now);
+        clock->checked_ns = read_clock(CLOCK_MONOTONIC);
+        clock->waited_ns += clock->checked_ns - now;
+        now = clock->checked_ns;
+    }
     return (clock->last_ns = now) - clock->waited_ns;
 }
 

@@ -221,6 +221,8 @@ static void write_trees(FILE *out, int is_stopped) {
     struct clock now = new_clock();
     int64_t off = (now.last_ns - whole_run.last_ns) - (now.running_ns - whole_run.running_ns);
     int64_t queued = off > 0 ? now.queued_ns : 0, asleep = off - (now.queued_ns - whole_run.queued_ns);
+    int64_t left_out = self ? whole_run.queued_ns + self->clock.waited_ns : 0;
+    if (queued && left_out > queued) queued = left_out;
     fprintf(out, "memory %ld %ld %ld\n", from_status("VmHWM: %ld", 0), early_kib, most_kib());
     fprintf(out, "process %ld %d %ld %ld %s\nprocessors", rank(), threads_alive(), asleep, queued, host);
     allowed_processors(&allowed);

@@ -63,7 +63,10 @@ class Piece:
         )
 
     def is_shown_by(self, row: Row) -> bool:
-        return self.shows_early or not row.is_stopped
+        """Work that is done only now and then may not yet have come up when a run is stopped."""
+        if not row.is_stopped:
+            return True
+        return self.shows_early and (not self.in_loop or all(map(_is_regular, row.of(self.region))))
 
     def error(self, row: Row) -> float:
         """The first iterations stand for all only as far as iterations are alike."""

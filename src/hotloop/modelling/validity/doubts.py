@@ -19,15 +19,16 @@ _VAGUE = 10
 
 
 def doubted(total: Model, held_out: HeldOut | None) -> Model:
-    """An interval at the target cannot be narrower than the error that the held-out run showed."""
+    """If the held-out run is outside its own interval, that at the target must allow for the same error."""
     if not held_out or not total.prediction or not held_out.prediction.value:
         return total
     was, tested = total.prediction, held_out.prediction
-    scaled = was.value * held_out.seconds / tested.value
-    total = replace(total, prediction=replace(was, low=min(was.low, scaled), high=max(was.high, scaled)))
-    if abs(held_out.error) > _POOR_PREDICTION and not tested.low <= held_out.seconds <= tested.high:
-        warning = "the test run lies outside the model's interval, so do not rely on the model"
-        return replace(total, warnings=(*total.warnings, warning))
+    if not tested.low <= held_out.seconds <= tested.high:
+        scaled = was.value * held_out.seconds / tested.value
+        total = replace(total, prediction=replace(was, low=min(was.low, scaled), high=max(was.high, scaled)))
+        if abs(held_out.error) > _POOR_PREDICTION:
+            warning = "the test run lies outside the model's interval, so do not rely on the model"
+            return replace(total, warnings=(*total.warnings, warning))
     if was.high > _VAGUE * was.low:
         warning = "the runs hardly settle the growth: list larger values, or measure on a quieter machine"
         return replace(total, warnings=(*total.warnings, warning))

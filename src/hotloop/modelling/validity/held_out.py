@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.modelling.budgeting import MOST_OF_TARGET
+from hotloop.modelling.budgeting import MOST_OF_TARGET, TEST_RUN
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.measuring.runner import Runner, order_for
 from hotloop.modelling.measuring.table import Table
@@ -61,7 +61,7 @@ def try_new_point(runner: Runner, table: Table, total: Fit, target: Mapping[str,
         if (prediction := total.predict(experiment.settings(point)))
     ]
     reason = "the budget left no time" if new else "every point that the constraints allow was measured"
-    left, whole = runner.bench.budget.left, total.predict(target)
+    left, whole = TEST_RUN * runner.bench.budget.left, total.predict(target)
     new = [
         each for each in new if table.stretch * each[1].value + runner.seconds_to_build(each[0], None) < left
     ]

@@ -12,12 +12,12 @@ from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.space import space_for
 from hotloop.modelling.fitting.terms import Term, written
-from hotloop.modelling.work.ratios import Places, Prior, Ratios
+from hotloop.modelling.work.ratios import Places, Prior, Ratios, weight_of
 from hotloop.results.modelling.models import Point, Prediction, Setting
 
 TIMES = Prior(
     wanders=(0.03, 0.08, 0.2, 0.5, 1.0),
-    noises={0.005: 2, 0.03: 0, 0.05: 0, 0.08: 0.5, 0.12: 1.5, 0.24: 3, 0.5: 6},
+    noises={0.005: 2, 0.03: 0, 0.05: 0, 0.08: 0.5, 0.12: 1.5, 0.16: 2, 0.2: 2.5, 0.26: 3, 0.35: 4.5, 0.5: 6},
     drift=0.04,
 )
 COUNTS = Prior(wanders=(0.002, 0.01, 0.03, 0.06, 0.12, 0.24), noises={0.002: 0, 0.01: 0, 0.03: 1}, drift=0.0)
@@ -29,6 +29,8 @@ _BETWEEN_CHOICES = 50.0
 """Doublings: one choice of an option says little of another."""
 _LEAST_RATIO = 0.2
 """Of the median. What is left of a run after its iterations is a difference, and can be nothing by chance."""
+_STRAY = 1.5
+"""A run counts as no further than this factor from the median of its repetitions."""
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,21 @@ class Anchor:
     """One for each run."""
     error: float = 0.0
     """Relative, beyond the noise of a run."""
+    durations: Sequence[float] = ()
+    """The seconds that each run took, if the values are times."""
+
+    @property
+    def weights(self) -> Floats:
+        return weight_of(np.array(self.durations or [0.0] * len(self.values)))
+
+    @property
+    def mean(self) -> float:
+        middle = median(self.values)
+        return float(np.average(np.clip(self.values, middle / _STRAY, middle * _STRAY), weights=self.weights))
 
 
+Duration = Callable[[Point], float]
+"""The seconds that a whole run takes at a point."""
 Steps = Callable[[Sequence[Point]], Floats]
 """For each point, the effects of the caches that its data have outgrown."""
 
@@ -71,17 +86,18 @@ class Anchored:
         target: Point,
         prior: Prior,
         steps: Steps | None,
+        duration: Duration | None,
         is_quick: bool,
     ) -> None:
         """The basis is above zero at every anchor, and so is some value."""
-        self.basis, self._target, self._steps = basis, target, steps
+        self.basis, self._target, self._steps, self._duration = basis, target, steps, duration
         self._levels = {name: own for name, own in basis.space.levels.items() if own[1:]}
         self._fitted = [np.array([_position(x, own) for x in own]) for own in self._levels.values()]
         self._doubt_for_a_doubling = self._doubt()
         anchors, trusted = self._most_telling(anchors)
-        ratios = np.array([median(each.values) / value_of(basis, each.point) for each in anchors])
+        ratios = np.array([each.mean / value_of(basis, each.point) for each in anchors])
         logs = np.log(np.maximum(ratios, _LEAST_RATIO * np.median(ratios[ratios > 0]) * (ratios <= 0)))
-        runs, errors = np.array([[len(each.values), each.error] for each in anchors]).T
+        runs, errors = np.array([[each.weights.sum(), each.error] for each in anchors]).T
         places = self._places([each.point for each in anchors])
         self._ratios = Ratios(places, logs, runs, errors, prior, trusted=trusted, is_quick=is_quick)
         self.scale = math.exp(self._ratios.at(self._places([target]))[0][0])
@@ -104,11 +120,14 @@ class Anchored:
         )
 
     def _unfitted(self, doublings: Floats) -> Floats:
-        """How far each parameter is from the nearest value that the basis was fitted to."""
-        found = np.zeros_like(doublings)
-        for column, fitted in enumerate(self._fitted):
-            apart = doublings[:, column, None] - fitted
-            found[:, column] = apart[np.arange(len(apart)), np.abs(apart).argmin(axis=1)]
+        """How far each parameter is from the nearest value that the basis was fitted to.
+
+        A formula's misfit casts no doubt on a parameter that it lacks, unless it lacks them all."""
+        found, used = np.zeros_like(doublings), self.basis.parameters or self._levels
+        for column, (name, fitted) in enumerate(zip(self._levels, self._fitted, strict=True)):
+            if name in used:
+                apart = doublings[:, column, None] - fitted
+                found[:, column] = apart[np.arange(len(apart)), np.abs(apart).argmin(axis=1)]
         return found
 
     def _doubt(self) -> float:
@@ -138,19 +157,19 @@ class Anchored:
 
     def predict(self, points: Sequence[Point], *, is_design_poor: bool = False) -> list[Prediction | None]:
         logs, variances = self._ratios.at(self._places(points))
-        spreads = np.exp(DEVIATES * np.sqrt(variances + self._ratios.scatter)).tolist()
+        weights = weight_of(np.array([self._duration(point) if self._duration else 0 for point in points]))
+        spreads = np.exp(DEVIATES * np.sqrt(variances + self._ratios.scatter(weights))).tolist()
         values = (np.maximum([value_of(self.basis, point) for point in points], 0) * np.exp(logs)).tolist()
         return [
             Prediction(value, value / spread, value * spread) if math.isfinite(value) else None
             for value, spread in zip(values, spreads, strict=True)
         ]
 
-    def gains(self, candidates: Sequence[Point], errors: Floats) -> Floats:
-        """By how much a run at each would lower the relative standard deviation at the target."""
+    def deviations(self, candidates: Sequence[Point], durations: Floats, errors: Floats) -> Floats:
+        """The relative standard deviation at the target: first as it is, then after a run at each candidate."""
         target = self._places([self._target])
-        after = self._ratios.variance_after(target, self._places(candidates), errors)
-        gains: Floats = np.sqrt(self._ratios.at(target)[1]) - np.sqrt(after)
-        return gains
+        after = self._ratios.variance_after(target, self._places(candidates), weight_of(durations), errors)
+        return np.sqrt(np.concatenate([self._ratios.at(target)[1], after]))
 
 
 def anchored(
@@ -160,6 +179,7 @@ def anchored(
     target: Mapping[str, Setting],
     prior: Prior,
     steps: Steps | None = None,
+    duration: Duration | None = None,
     *,
     is_quick: bool = False,
 ) -> Fit | None:
@@ -167,5 +187,5 @@ def anchored(
     usable = [each for each in anchors if value_of(basis, each.point) > 0]
     if not any(median(each.values) > 0 for each in usable):
         return None
-    account = Anchored(basis, usable, target, prior, steps, is_quick)
+    account = Anchored(basis, usable, target, prior, steps, duration, is_quick)
     return Fit(series, space_for(series, basis.space.shape), account, ())

@@ -9,6 +9,8 @@ from hotloop.modelling.work.rough import power_law
 from hotloop.results.modelling.models import TOTAL
 
 ITERATIONS = "main-loop iterations"
+_ROUNDING = 0.5
+"""Iterations. A last, shorter time step counts as a whole one."""
 
 
 def iterations_model(table: Table) -> Fit | None:
@@ -24,5 +26,5 @@ def iterations_model(table: Table) -> Fit | None:
     basis = fit_counts(series, ANY, {})
     if not basis.account or basis.misfit > CLOSE:
         basis = power_law(basis)
-    anchors = [Anchor(sample.point, sample.values) for sample in series.samples]
+    anchors = [Anchor(each.point, each.values, _ROUNDING / max(each.values[0], 1)) for each in series.samples]
     return anchored(basis, series, anchors, table.target, COUNTS)

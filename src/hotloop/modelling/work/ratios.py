@@ -27,7 +27,7 @@ class Prior:
     wanders: tuple[float, ...]
     """Over one doubling."""
     noises: Mapping[float, float]
-    """Of one run, each with minus the logarithm of its odds."""
+    """Of one short run, each with minus the logarithm of its odds."""
     drift: float
     """Of the machine, from the runs that were made to the one that is predicted."""
 
@@ -52,6 +52,14 @@ class _Belief:
     score: float = 0.0
 
 
+def weight_of(seconds: Floats) -> Floats:
+    """How many short runs a run of this length is worth.
+
+    A long run averages the machine's disturbances out, but slowly, since they come at all time scales: the load
+    of a host is self-similar, and its mean over a time T has a variance that falls about as the root of T."""
+    return np.sqrt(1 + np.maximum(np.nan_to_num(seconds), 0))
+
+
 class Ratios:
     def __init__(
         self,
@@ -64,7 +72,7 @@ class Ratios:
         trusted: int,
         is_quick: bool,
     ) -> None:
-        """At each place: the ratio's logarithm, its number of runs, and a further error.
+        """At each place: the ratio's logarithm, the weight of its runs, and a further error.
 
         The first `trusted` places are no outliers. `is_quick` looks for none, nor for parameters that do not matter."""
         self._places, self._runs, self._prior = places, runs, prior
@@ -128,10 +136,9 @@ class Ratios:
             belief = other
         return belief
 
-    @property
-    def scatter(self) -> float:
-        """The variance of a later run around the ratio."""
-        return self._belief.noise**2 + self._prior.drift**2
+    def scatter(self, weights: Floats) -> Floats:
+        """The variance of later runs around the ratio."""
+        return self._belief.noise**2 / weights + self._prior.drift**2
 
     def at(self, places: Places) -> tuple[Floats, Floats]:
         """The mean and the variance of the ratio's logarithm."""
@@ -140,12 +147,12 @@ class Ratios:
         weights = across @ self._inverse
         return self._level + weights @ self._logs, np.maximum(before - (weights * across).sum(axis=1), 0)
 
-    def variance_after(self, target: Places, candidates: Places, errors: Floats) -> Floats:
+    def variance_after(self, target: Places, candidates: Places, weights: Floats, errors: Floats) -> Floats:
         """At the target, after one more run at each of the candidates in turn."""
         belief = self._belief
         known = self._covariance(target, self._places, belief) @ self._inverse
         shared = self._covariance(target, candidates, belief)
         shared -= known @ self._covariance(self._places, candidates, belief)
-        gained = shared[0] ** 2 / (self.at(candidates)[1] + belief.noise**2 + errors**2)
+        gained = shared[0] ** 2 / (self.at(candidates)[1] + belief.noise**2 / weights + errors**2)
         after: Floats = np.maximum(self.at(target)[1] - gained, 0)
         return after
