@@ -22,16 +22,18 @@ class SimulatedBudget(Budget):
 
 
 class SimulatedRunner(Runner):
-    """`work` gives each function's basic blocks. One takes a nanosecond, or `slowdown` times that out of the cache."""
+    """`work` gives each function's basic blocks. One takes a nanosecond, or `slowdown` times that out of the cache.
+
+    `data` gives its bytes, and `late` those that it adds after its first iterations."""
 
     _context = "simulated"
 
-    def __init__(self, project, budget, work, data, *, slowdown=1.0, noise=0.0, seed=0):
+    def __init__(self, project, budget, work, data, *, slowdown=1.0, noise=0.0, seed=0, late=lambda **_: 0):
         bench = SimpleNamespace(project=project, budget=SimulatedBudget(budget))
         super().__init__(
             bench, execute=lambda batch: (self._run(each, batch.probes) for each in batch.orders)
         )
-        self._work, self._data, self._slowdown = work, data, slowdown
+        self._work, self._data, self._slowdown, self._late = work, data, slowdown, late
         self._noise, self._chance = noise, random.Random(seed)
 
     def seconds(self, **point):
@@ -50,9 +52,9 @@ class SimulatedRunner(Runner):
             raise OutOfTime
         budget.spent += wall
         paths = tuple(CallPath((name,), 0, 0, 1, seconds) for name, seconds in own.items() if probes)
-        return RunRecord(
-            order, wall, wall, None, CallTimes(paths), wall, BASE_BYTES + int(self._data(**point))
-        )
+        early = BASE_BYTES + self._data(**point)
+        peak = int(early + self._late(**point))
+        return RunRecord(order, wall, wall, None, CallTimes(paths, early_share=early / peak), wall, peak)
 
 
 def simulated_campaign(folder, parameters, at, budget, work, data, **machine):

@@ -83,3 +83,18 @@ def test_the_noise_of_short_runs_is_not_that_of_a_long_one(tmp_path):
     found, _, true = modelled(tmp_path, budget=90, noise=0.15)
     total = found.time_of().prediction
     assert total.low < true < total.high < 1.6 * total.low
+
+
+def rare_output(z, groups, sweeps):
+    return data(z, groups, sweeps) / 4 if sweeps >= 50 and z >= 24 and groups >= 10 else 0
+
+
+def leak(z, groups, sweeps):
+    return data(z, groups, sweeps) * sweeps / 10
+
+
+@pytest.mark.parametrize("late", [rare_output, leak])
+def test_memory_that_is_taken_late_in_a_run_is_predicted(tmp_path, late):
+    found, _, _ = modelled(tmp_path, may_add_runs=False, late=late)
+    true = BASE_BYTES + data(**TARGET) + late(**TARGET)
+    assert found.memory.prediction.value == pytest.approx(true, rel=0.03)

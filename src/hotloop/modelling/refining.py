@@ -21,7 +21,7 @@ from hotloop.modelling.planning.unlisted import towards
 from hotloop.modelling.work.anchoring import Anchored, value_of
 from hotloop.results.modelling.run_journal import Order
 
-_WORTH_A_RUN = 0.004
+_WORTH_A_RUN = 0.002
 """Of the prediction: the least fall of its standard deviation."""
 _MATTERS, _NEGLIGIBLE = 0.01, 0.0005
 _MOST_CANDIDATES = 400

@@ -186,3 +186,18 @@ def test_threads_bound_to_a_core_each_do_not_crowd_the_machine(tmp_path):
     write_project(tmp_path, {"a.c": source}, build="gcc -O2 -fopenmp a.c", run="./a.out", env=env)
     _, reading = run_with(tmp_path, Probes())
     assert reading.calls.crowding == 1
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_the_words_that_a_function_copies_or_fills_count_as_its_work(tmp_path, compiler):
+    source = """
+    #include <string.h>
+    double from[9000], to[9000];
+    void copy(int n) { memcpy(to, from, n * sizeof *to); }
+    void clear(int n) { memset(from, 0, n * sizeof *from); }
+    int main(int argc, char **argv) { copy(8000 * argc); clear(3000 * argc); return to[argc]; }
+    """
+    write_project(tmp_path, {"a.c": source}, build=f"{compiler} -O2 -U_FORTIFY_SOURCE a.c", run="./a.out")
+    _, reading = run_with(tmp_path, Probes(("clear", "copy", "main"), counts_work=True))
+    work = {path.symbols[-1]: 1e9 * path.seconds for path in reading.calls.paths}
+    assert (work["copy"], work["clear"]) == pytest.approx((8000, 3000), abs=10)

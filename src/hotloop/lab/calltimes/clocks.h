@@ -1,7 +1,7 @@
 /* The two clocks by which calls are measured: time without the waits for a processor, and work.
  *
  * Work is the number of basic blocks that a thread has run in code built with -fsanitize-coverage=trace-pc, and of
- * the words that it has sent. It is the same on any machine under any load. */
+ * the words that it has sent, copied or filled. It is the same on any machine under any load. */
 enum { LONG_GAP_NS = 250000, LEAST_WAIT_NS = 50000 };
 
 struct clock {
@@ -13,6 +13,16 @@ static int counts_work;
 static __thread uint64_t work __attribute__((tls_model("initial-exec")));
 
 void __sanitizer_cov_trace_pc(void) { work++; }
+
+/* A counting build is linked with --wrap for these, so only the program's own calls come here. */
+#define COUNTED(name, From)                                   \
+    void *__wrap_##name(void *to, From from, size_t bytes) { \
+        work += bytes / sizeof(double);                       \
+        return name(to, from, bytes);                         \
+    }
+COUNTED(memcpy, const void *)
+COUNTED(memmove, const void *)
+COUNTED(memset, int)
 
 static uint64_t read_clock(clockid_t clock) {
     struct timespec time;

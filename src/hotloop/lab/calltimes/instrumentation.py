@@ -25,6 +25,8 @@ _COUNTING = {
         *("-fno-unroll-loops", "-fno-vectorize"),
     ),
 }
+_COUNTED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"
+"""Compilers turn array assignments into these, and a function may do nothing else."""
 
 
 def _timer() -> Path:
@@ -73,7 +75,7 @@ def instrumenting(bench: Bench, probes: Probes) -> Recipe:
             by_ending[ending] = _clang_flags(probes if is_optimised else Probes(), compiler)
         if probes.counts_work and ending in by_ending:
             by_ending[ending] += _COUNTING[compiler.family]
-    linked = (f"-Wl,{_timer()}",) if probes.counts_work else ()
+    linked = (f"-Wl,{_timer()}", _COUNTED_CALLS) if probes.counts_work else ()
     return Recipe(files | exempting, CompilerSettings(linked, tuple(by_ending.items())))
 
 

@@ -17,6 +17,7 @@ from hotloop.results.modelling.models import TOTAL, Point, Prediction
 
 PEAK = "peak memory in bytes"
 _ALL_OF_IT = 0.97
+_RUNS_FOR_A_TERM = 3
 _PAGES_BY_CHANCE = 200_000
 """Bytes. The kernel maps a library's pages in batches, and counts pages only now and then."""
 _STEP, _LAST_STEP = 0.1, 0.2
@@ -65,19 +66,52 @@ def _peak(row: Row) -> float:
     return float(max(reading.peak_bytes for reading in row.readings))
 
 
+def _early_peak(row: Row) -> float:
+    """After the main loop's first iterations, if they were noted."""
+    return _peak(row) * (row.readings[0].calls.early_share or 1)
+
+
+def _peaks_late(row: Row) -> bool:
+    return _early_peak(row) < min(_ALL_OF_IT * _peak(row), _peak(row) - 2 * _PAGES_BY_CHANCE)
+
+
+def _peaks(whole: Sequence[Row], stopped: Sequence[Row]) -> list[float]:
+    """For each of them in turn, its peak had it gone on for long. Stopped runs may be left out.
+
+    Memory that grows in the main loop of many runs gets terms of its own. If only the longest runs show it, as with
+    the buffers of a rare output, no term can be fitted: it is taken to be the same share of the data at any size."""
+    late = list(filter(_peaks_late, whole))
+    if len(late) >= _RUNS_FOR_A_TERM:
+        return list(map(_peak, whole))
+    if not late:
+        return list(map(_peak, (*whole, *stopped)))
+    least, shown = min(map(_early_peak, whole)), max(late, key=_peak)
+    growth, data = _peak(shown) - _early_peak(shown), _early_peak(shown) - least
+    share = growth / max(data, growth)
+    return [
+        early + growth + share * (early - _early_peak(shown))
+        for early in map(_early_peak, (*whole, *stopped))
+    ]
+
+
 def footprint(table: Table) -> Footprint | None:
-    """A stopped run shows the peak only if the largest whole run had reached its own within a few iterations."""
-    whole = {tuple(row.point.items()): row for row in (*table.counted, *table.rows) if _peak(row)}
+    whole = list(
+        {tuple(row.point.items()): row for row in (*table.counted, *table.rows) if _peak(row)}.values()
+    )
     if not whole:
         return None
-    series = Series(TOTAL, PEAK, tuple(Sample(row.point, (_peak(row),)) for row in whole.values()))
+    stopped = list(filter(_peak, table.stopped))
+    anchors = [
+        Anchor(row.point, (peak,), _PAGES_BY_CHANCE / peak)
+        for row, peak in zip((*whole, *stopped), _peaks(whole, stopped), strict=False)
+    ]
+    series = Series(
+        TOTAL, PEAK, tuple(Sample(each.point, tuple(each.values)) for each in anchors[: len(whole)])
+    )
     basis = fit_counts(series, Shape.of([list(table.experiment.grid.levels)]), {})
-    peaks_early = max(whole.values(), key=_peak).readings[0].calls.early_share > _ALL_OF_IT
-    rows = [*whole.values(), *(table.stopped if peaks_early else ())]
-    anchors = [Anchor(row.point, [_peak(row)], _PAGES_BY_CHANCE / _peak(row)) for row in rows]
     if not basis.account or not (fit := anchored(basis, series, anchors, table.target, COUNTS)):
         return None
     constant = sum(term.coefficient for term in basis.account.terms_at(None) if not term.factors)
-    fixed = min(max(constant, 0), min(map(_peak, whole.values())))
+    fixed = min(max(constant, 0), min(map(_peak, whole)))
     at_target = [row for row in table.stopped if row.point == table.target]
     return Footprint(fit, basis, fixed, max(map(_peak, at_target), default=0), cache_sizes())
