@@ -29,6 +29,8 @@ _BETWEEN_CHOICES = 50.0
 """Doublings: one choice of an option says little of another."""
 _LEAST_RATIO = 0.2
 """Of the median. What is left of a run after its iterations is a difference, and can be nothing by chance."""
+_PRECISE = 0.05
+"""With a larger error of its own, a point's repetitions say little of the noise of a run."""
 _STRAY = 1.5
 """A run counts as no further than this factor from the median of its repetitions."""
 
@@ -48,9 +50,23 @@ class Anchor:
         return weight_of(np.array(self.durations or [0.0] * len(self.values)))
 
     @property
-    def mean(self) -> float:
+    def _clipped(self) -> Floats:
         middle = median(self.values)
-        return float(np.average(np.clip(self.values, middle / _STRAY, middle * _STRAY), weights=self.weights))
+        return np.array(self.values).clip(middle / _STRAY, middle * _STRAY)
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self._clipped, weights=self.weights))
+
+    @property
+    def residuals(self) -> Floats:
+        """Each repetition against the mean of those before it, scaled to the noise of one short run."""
+        if self.error > _PRECISE or self._clipped.min() <= 0:
+            return np.zeros(0)
+        logs, weights = np.log(self._clipped), self.weights
+        before = weights.cumsum()[:-1]
+        differences: Floats = logs[1:] - (weights * logs).cumsum()[:-1] / before
+        return differences / (1 / weights[1:] + 1 / before) ** 0.5
 
 
 Duration = Callable[[Point], float]
@@ -99,7 +115,10 @@ class Anchored:
         logs = np.log(np.maximum(ratios, _LEAST_RATIO * np.median(ratios[ratios > 0]) * (ratios <= 0)))
         runs, errors = np.array([[each.weights.sum(), each.error] for each in anchors]).T
         places = self._places([each.point for each in anchors])
-        self._ratios = Ratios(places, logs, runs, errors, prior, trusted=trusted, is_quick=is_quick)
+        residuals = np.concatenate([each.residuals for each in anchors])
+        self._ratios = Ratios(
+            places, logs, runs, errors, prior, residuals=residuals, trusted=trusted, is_quick=is_quick
+        )
         self.scale = math.exp(self._ratios.at(self._places([target]))[0][0])
         self.misfit = float(
             np.sqrt(np.average((logs - math.log(self.scale)) ** 2, weights=1 / (0.01 + errors**2)))
@@ -169,7 +188,8 @@ class Anchored:
         """The relative standard deviation at the target: first as it is, then after a run at each candidate."""
         target = self._places([self._target])
         after = self._ratios.variance_after(target, self._places(candidates), weight_of(durations), errors)
-        return np.sqrt(np.concatenate([self._ratios.at(target)[1], after]))
+        variances: Floats = np.concatenate([self._ratios.at(target)[1], after])
+        return variances**0.5
 
 
 def anchored(

@@ -57,7 +57,8 @@ def weight_of(seconds: Floats) -> Floats:
 
     A long run averages the machine's disturbances out, but slowly, since they come at all time scales: the load
     of a host is self-similar, and its mean over a time T has a variance that falls about as the root of T."""
-    return np.sqrt(1 + np.maximum(np.nan_to_num(seconds), 0))
+    weights: Floats = np.sqrt(1 + np.maximum(np.nan_to_num(seconds), 0))
+    return weights
 
 
 class Ratios:
@@ -69,13 +70,15 @@ class Ratios:
         errors: Floats,
         prior: Prior,
         *,
+        residuals: Floats,
         trusted: int,
         is_quick: bool,
     ) -> None:
         """At each place: the ratio's logarithm, the weight of its runs, and a further error.
 
+        `residuals` are independent samples of a short run's noise, from the repetitions at one place.
         The first `trusted` places are no outliers. `is_quick` looks for none, nor for parameters that do not matter."""
-        self._places, self._runs, self._prior = places, runs, prior
+        self._places, self._runs, self._prior, self._residuals = places, runs, prior, residuals
         self._level = float(np.median(logs))
         self._logs = logs - self._level
         belief = self._likeliest(_Belief(np.ones(places.doublings.shape[1]), errors))
@@ -110,6 +113,8 @@ class Ratios:
         logs = np.broadcast_to(self._logs[:, None], (len(pairs), len(self._logs), 1))
         scores = -(np.linalg.solve(matrices, logs)[:, :, 0] @ self._logs + np.linalg.slogdet(matrices)[1]) / 2
         scores -= [prior.noises[noise] for _, noise in pairs]
+        noises, squares = np.array(pairs)[:, 1], (self._residuals**2).sum()
+        scores -= len(self._residuals) * np.log(noises) + squares / (2 * noises**2)
         wander, noise = pairs[int(scores.argmax())]
         return replace(belief, wander=wander, noise=noise, score=float(scores.max()))
 
