@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.tables import ResultFile, Table
 from hotloop.modelling.fitting.fitter import fit_series
 from hotloop.modelling.fitting.measurements import Sample, Series
-from hotloop.modelling.formats.reading import read_measurements
+from hotloop.modelling.formats.reader import read_measurements
 
 TABLE = Table(
     "Fitting",

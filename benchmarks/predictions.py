@@ -19,7 +19,7 @@ from pathlib import Path
 
 import hotloop
 from hotloop.lab.bench import open_bench
-from hotloop.modelling.measuring.runner import Runner, order_for
+from hotloop.modelling.measurement.runner import Runner, order_for
 from hotloop.modelling.planning.grid import grid_of, number
 from hotloop.modelling.target import target_of
 from hotloop.project.loading import load_project

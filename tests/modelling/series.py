@@ -3,7 +3,7 @@
 import random
 from itertools import product
 
-from hotloop.modelling.fitting.measurements import Reading, gather
+from hotloop.modelling.fitting.measurements import MeasuredValue, gather
 
 DOUBLING = (4, 8, 16, 32, 64)
 
@@ -18,6 +18,6 @@ def measured(function, points, *, noise=0.01, repetitions=5, shared=0.0, seed=0,
     for point in points:
         mean = function(**point) * chance.gauss(1, shared)
         readings += [
-            Reading(point, region, "time", mean * chance.gauss(1, noise)) for _ in range(repetitions)
+            MeasuredValue(point, region, "time", mean * chance.gauss(1, noise)) for _ in range(repetitions)
         ]
     return gather(readings).series[0]

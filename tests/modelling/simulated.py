@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from hotloop.lab.calltimes.paths import CallPath, CallTimes, Probes
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.campaign import Campaign
-from hotloop.modelling.measuring.runner import Runner
+from hotloop.modelling.measurement.runner import Runner
 from hotloop.modelling.planning.grid import grid_of
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.project.loading import load_project

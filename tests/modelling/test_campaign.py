@@ -21,7 +21,7 @@ def data(z, groups, sweeps):
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
     monkeypatch.setattr("hotloop.modelling.work.memory.cache_sizes", lambda: [CACHE])
-    for module in ("refining", "resources"):
+    for module in ("next_run", "resources"):
         monkeypatch.setattr(f"hotloop.modelling.{module}.free_memory", lambda: 8 << 30)
 
 

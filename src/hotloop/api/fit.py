@@ -11,9 +11,9 @@ from hotloop.modelling.fitting.measurements import Measurements, Series
 from hotloop.modelling.fitting.shapes import shape_of
 from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.fitting.summary import parse_target, summarise
-from hotloop.modelling.formats.columns import Wanted
-from hotloop.modelling.formats.reading import read_measurements
-from hotloop.modelling.formats.writing import write_measurements
+from hotloop.modelling.formats.columns import ColumnChoice
+from hotloop.modelling.formats.reader import read_measurements
+from hotloop.modelling.formats.writer import write_measurements
 from hotloop.project.loading import load_project
 from hotloop.reporting.models_page import write_models_page
 from hotloop.results.modelling.models import Models, Point
@@ -42,7 +42,7 @@ def fit(
         if Path(output).exists() and path.exists() and path.samefile(output):
             raise InputError(f"{output}: this is the file being read; give another name")
     target = parse_target(at) if isinstance(at, str) else at
-    measured = _of_metric(read_measurements(path, Wanted(tuple(parameters), tuple(values))), metric)
+    measured = _of_metric(read_measurements(path, ColumnChoice(tuple(parameters), tuple(values))), metric)
     shapes, warnings = _shapes(taint, measured) if taint else ({}, [])
     fits = []
     for number, series in enumerate(measured.series):

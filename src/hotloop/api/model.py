@@ -9,12 +9,12 @@ from hotloop.lab.executors.registry import execute, placed
 from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.modelling.budgeting import derive_budget
+from hotloop.modelling.budget_shares import derive_budget
 from hotloop.modelling.campaign import Campaign
 from hotloop.modelling.fitting.fitter import Fit
-from hotloop.modelling.formats.writing import write_measurements
-from hotloop.modelling.measuring.exporting import measurements_of
-from hotloop.modelling.measuring.sharing import open_runner
+from hotloop.modelling.formats.writer import write_measurements
+from hotloop.modelling.measurement.distributed import open_runner
+from hotloop.modelling.measurement.export import measurements_of
 from hotloop.modelling.modeller import forecast
 from hotloop.modelling.planning.planner import PlanOptions
 from hotloop.modelling.preparation import planned

@@ -12,12 +12,12 @@ from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.lab.workspace.trees import File
-from hotloop.modelling.formats.columns import Wanted
-from hotloop.modelling.formats.reading import read_measurements
-from hotloop.modelling.measuring.runner import Runner
+from hotloop.modelling.formats.columns import ColumnChoice
+from hotloop.modelling.formats.reader import read_measurements
+from hotloop.modelling.measurement.runner import Runner
 from hotloop.modelling.planning.designs import Point
-from hotloop.modelling.screening.judging import LEAST_RUNS
-from hotloop.modelling.screening.past import screen_past
+from hotloop.modelling.screening.past_runs import screen_past
+from hotloop.modelling.screening.relevance import LEAST_RUNS
 from hotloop.modelling.screening.screener import Screener, small_levels
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
@@ -50,7 +50,7 @@ def screen(
     """
     path = Path(source)
     if not path.is_dir() and path.suffix.lower() not in (".yaml", ".yml"):
-        return screen_past(str(path), read_measurements(path, Wanted(tuple(parameters), tuple(values))))
+        return screen_past(str(path), read_measurements(path, ColumnChoice(tuple(parameters), tuple(values))))
     if parameters or values:
         raise InputError(f"{path}: --parameters and --values name columns of a table, and this is a project")
     if runs is not None and runs < LEAST_RUNS:

@@ -8,14 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from hotloop.errors import ProgramError
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.modelling import budgeting
+from hotloop.modelling import budget_shares
 from hotloop.modelling.composition import Composition, compose
-from hotloop.modelling.growth import Growth
-from hotloop.modelling.measuring.runner import Runner, order_for
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.measurement.runner import Runner, order_for
+from hotloop.modelling.measurement.table import Table
+from hotloop.modelling.next_run import next_run
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.planner import Experiment
-from hotloop.modelling.refining import next_run
+from hotloop.modelling.region_models import RegionFitter
 from hotloop.modelling.validity.contention import find_influences
 from hotloop.modelling.validity.switches import find_switches, points_to_add
 from hotloop.modelling.work.counts import covers, points_to_count
@@ -26,26 +26,26 @@ _MOST_FURTHER_RUNS = 30
 
 
 @dataclass(frozen=True)
-class Analysis:
+class CampaignModels:
     table: Table
     composition: Composition
     contention: tuple[Contention, ...]
     switches: tuple[Switch, ...]
 
 
-def analyse(table: Table, growth: Growth) -> Analysis:
+def analyse(table: Table, fitter: RegionFitter) -> CampaignModels:
     """Runs nothing. Its matrices are small, and more threads would only spin."""
     influences = find_influences(table)
     with threadpool_limits(1):
-        composition = compose(table, growth, influences.felt)
+        composition = compose(table, fitter, influences.felt)
         fits = {region: parts[0].basis or parts[0].fit for region, parts in composition.parts.items()}
         if switches := find_switches(table, fits):
-            composition = compose(table, growth, influences.felt, switches)
+            composition = compose(table, fitter, influences.felt, switches)
     switched = {(region, switch.parameter) for switch in switches for region in switch.regions}
     contention = tuple(
         each for each in influences.contention if (each.region, each.parameter) not in switched
     )
-    return Analysis(table, composition, contention, tuple(switches))
+    return CampaignModels(table, composition, contention, tuple(switches))
 
 
 class Campaign:
@@ -56,8 +56,8 @@ class Campaign:
         self.notes: list[str] = []
         self._budget = runner.bench.budget
         self._counting = experiment.probes and replace(experiment.probes, counts_work=True)
-        self._growth = Growth()
-        self._analysed: tuple[object, Analysis] | None = None
+        self._fitter = RegionFitter()
+        self._analysed: tuple[object, CampaignModels] | None = None
         self._designed = list(experiment.points)
 
     def _fitting(self, readings: Sequence[RunRecord]) -> list[RunRecord]:
@@ -94,12 +94,12 @@ class Campaign:
         return any(not (reading.failure or reading.calls.is_stopped) for reading in self.readings)
 
     @property
-    def analysis(self) -> Analysis:
+    def analysis(self) -> CampaignModels:
         readings, counted = [reading for reading in self.readings if not reading.failure], self.counted
         if not self._analysed or self._analysed[0] != (len(readings), len(counted)):
             self.runner.progress.step("fitting")
             table = Table(self.experiment, readings, counted, self.at)
-            self._analysed = (len(readings), len(counted)), analyse(table, self._growth)
+            self._analysed = (len(readings), len(counted)), analyse(table, self._fitter)
         return self._analysed[1]
 
     def _orders(self, points: Sequence[Point]) -> list[Order]:
@@ -109,7 +109,7 @@ class Campaign:
         if not self._counting:
             return
         try:
-            with self._budget.at_most(budgeting.COUNTING * self._budget.left):
+            with self._budget.at_most(budget_shares.COUNTING * self._budget.left):
                 for done, point in enumerate(points):
                     doing = f"counting work at point {done + 1} of {len(points)}"
                     (reading,) = self.runner.measure([point], probes=self._counting, doing=doing)
@@ -122,8 +122,8 @@ class Campaign:
     def _time(self, points: Sequence[Point], share: float) -> None:
         """Raises ProgramError if most of them fail."""
         probes, wanted = self.experiment.probes, self._orders(points)
-        prices = budgeting.Prices(self.runner, probes)
-        orders = budgeting.affordable(prices, self.experiment.grid, wanted, share * self._budget.left)
+        prices = budget_shares.RunCosts(self.runner, probes)
+        orders = budget_shares.affordable(prices, self.experiment.grid, wanted, share * self._budget.left)
         with suppress(OutOfTime):
             self.runner.fulfil(orders, probes, "measuring")
         known = self.runner.known(probes)
@@ -148,16 +148,16 @@ class Campaign:
     def measure(self, *, is_prescribed: bool, may_add_runs: bool) -> None:
         """A design that the user prescribed may take all the time there is. Raises OutOfTime if no run ended."""
         budget, experiment = self._budget, self.experiment
-        with budget.at_most((1 - budgeting.FITTING_AND_TESTING) * budget.left), suppress(OutOfTime):
+        with budget.at_most((1 - budget_shares.FITTING_AND_TESTING) * budget.left), suppress(OutOfTime):
             self._count(points_to_count(experiment.grid))
-            self._time(experiment.points, 1.0 if is_prescribed else budgeting.PLANNED_DESIGN)
+            self._time(experiment.points, 1.0 if is_prescribed else budget_shares.PLANNED_DESIGN)
             if not self.has_runs:
                 raise OutOfTime
             table, switches = self.analysis.table, self.analysis.switches
             if added := [point for each in switches for point in points_to_add(table, each, table.target)]:
                 self._designed += added
                 self._count(added)
-                self._time(added, budgeting.PLANNED_DESIGN)
+                self._time(added, budget_shares.PLANNED_DESIGN)
             if may_add_runs:
                 self._refine()
         if not self.has_runs:

@@ -11,10 +11,10 @@ import numpy as np
 from hotloop.modelling.fitting.fitter import Fit, fit_series
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.space import Shape
-from hotloop.modelling.fitting.sums import Part, add_up
-from hotloop.modelling.growth import Growth, measured, shape_of
-from hotloop.modelling.measuring.regions import REST
-from hotloop.modelling.measuring.table import Row, Table
+from hotloop.modelling.fitting.sums import Summand, add_up
+from hotloop.modelling.measurement.regions import REST
+from hotloop.modelling.measurement.table import PointRuns, Table
+from hotloop.modelling.region_models import RegionFitter, measured, shape_of
 from hotloop.modelling.work.iterations import iterations_model
 from hotloop.modelling.work.memory import Footprint, footprint
 from hotloop.results.modelling.forecast import TIME, Switch
@@ -28,7 +28,7 @@ _MOST_TIMER_MISFIT = 0.15
 class Composition:
     total: Fit
     regions: dict[str, Fit]
-    parts: dict[str, list[Part]]
+    parts: dict[str, list[Summand]]
     """Of each region: what it takes once, and what it takes in each iteration of a main loop that was not varied."""
     timed: Collection[str]
     """The regions that count towards the total."""
@@ -40,15 +40,15 @@ class Composition:
 
 
 def _under_timer(
-    table: Table, parts: Mapping[str, list[Part]], whole: Series
-) -> list[tuple[str, Part]] | None:
+    table: Table, parts: Mapping[str, list[Summand]], whole: Series
+) -> list[tuple[str, Summand]] | None:
     """The parts that add up to what the user's timer read, or None if none do."""
     every = [(region, part) for region, found in parts.items() for part in found]
     timer = table.experiment.grid.project.timer
     if not timer or timer.is_rate:
         return every
 
-    def seconds(row: Row, region: str, part: Part) -> float:
+    def seconds(row: PointRuns, region: str, part: Summand) -> float:
         own = row.of(region)[0]
         return own.seconds if len(parts[region]) == 1 else own.seconds - own.once if part.times else own.once
 
@@ -69,11 +69,11 @@ def _under_timer(
 
 
 def compose(
-    table: Table, growth: Growth, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch] = ()
+    table: Table, fitter: RegionFitter, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch] = ()
 ) -> Composition:
     experiment, regions, memory = table.experiment, {}, footprint(table)
     iterations = iterations_model(table) if experiment.found_loop else None
-    parts = growth.fit_regions(table, felt, switches, iterations, memory.steps if memory else None)
+    parts = fitter.fit_regions(table, felt, switches, iterations, memory.steps if memory else None)
     for region, found in parts.items():
         matters = table.largest_share(region) > _WORTH_A_WARNING
         warnings = [

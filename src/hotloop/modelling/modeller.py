@@ -6,15 +6,15 @@ from dataclasses import fields, replace
 from hotloop.errors import ProgramError
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling import resources
-from hotloop.modelling.campaign import Analysis, Campaign
+from hotloop.modelling.campaign import Campaign, CampaignModels
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.summary import summarise
 from hotloop.modelling.fitting.terms import collected, written
-from hotloop.modelling.measuring.exporting import paths_of_longest_run
-from hotloop.modelling.measuring.regions import REST
-from hotloop.modelling.measuring.volumes import CountTrips, byte_models, trip_models
+from hotloop.modelling.measurement.export import paths_of_longest_run
+from hotloop.modelling.measurement.regions import REST
+from hotloop.modelling.measurement.volumes import CountTrips, byte_models, trip_models
 from hotloop.modelling.stand_in import stand_in
-from hotloop.modelling.validity.doubts import doubted, failures, ignored, measuring_doubts, outgrowing
+from hotloop.modelling.validity.caveats import doubted, failures, ignored, measuring_doubts, outgrowing
 from hotloop.modelling.validity.held_out import try_new_point
 from hotloop.modelling.validity.switches import untaken_branches
 from hotloop.modelling.work.counts import WORK
@@ -39,7 +39,7 @@ def _trips(campaign: Campaign, count: CountTrips, warnings: list[str]) -> list[F
 
 def _tested(campaign: Campaign, warnings: list[str]) -> HeldOut | None:
     table, total = campaign.analysis.table, campaign.analysis.composition.total
-    held_out = try_new_point(campaign.runner, table, total, table.target) if total.account else None
+    held_out = try_new_point(campaign.runner, table, total, table.target) if total.predictor else None
     if isinstance(held_out, str):
         warnings.append(f"The model was not tested on a new point: {held_out}")
         return None
@@ -110,7 +110,7 @@ def forecast(
     ), fits
 
 
-def _with_basis(model: Model, analysis: Analysis) -> Model:
+def _with_basis(model: Model, analysis: CampaignModels) -> Model:
     parts = analysis.composition.parts.get(model.region) if model.metric == TIME else None
     if (
         parts
@@ -124,7 +124,7 @@ def _with_basis(model: Model, analysis: Analysis) -> Model:
 
 def _abridged(model: Model, total: Fit, points: Sequence[Settings]) -> Model:
     """A long formula is written with the terms that hold at the first point, and matter at any."""
-    terms = collected(total.account.terms_at(points[0])) if total.account and model.prediction else []
+    terms = collected(total.predictor.terms_at(points[0])) if total.predictor and model.prediction else []
     model = replace(model, formula=written(terms)) if terms and model.is_whole else model
     if len(terms) <= _MOST_TERMS:
         return model
@@ -136,7 +136,7 @@ def _abridged(model: Model, total: Fit, points: Sequence[Settings]) -> Model:
     return replace(model, formula=written(kept), notes=(*model.notes, note))
 
 
-def _with_findings(analysis: Analysis) -> Iterator[Fit]:
+def _with_findings(analysis: CampaignModels) -> Iterator[Fit]:
     for region, fit in analysis.composition.regions.items():
         found = [str(each) for each in analysis.contention if each.region == region]
         yield replace(fit, warnings=(*found, *fit.warnings))

@@ -11,9 +11,9 @@ from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.executors.worker_pool import Driver
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget, OutOfTime
-from hotloop.modelling import budgeting
-from hotloop.modelling.measuring.runner import Runner
-from hotloop.modelling.measuring.sharing import SharingRunner
+from hotloop.modelling import budget_shares
+from hotloop.modelling.measurement.distributed import DistributedRunner
+from hotloop.modelling.measurement.runner import Runner
 from hotloop.modelling.planning.grid import grid_of
 from hotloop.modelling.planning.planner import Experiment, Planner, PlanOptions
 from hotloop.modelling.taint.analysis import analyse, is_complete
@@ -32,7 +32,7 @@ def _taint(
         return stored, list(stored.notes)
     try:
         with budget.within(
-            budgeting.TAINT * budget.left if budget.left < math.inf else budgeting.LONGEST_TAINT
+            budget_shares.TAINT * budget.left if budget.left < math.inf else budget_shares.LONGEST_TAINT
         ):
             found = analyse(project, method=method, progress=progress, budget=budget)
     except OutOfTime:
@@ -55,7 +55,7 @@ def planned(
     progress.step("building the original")
     with open_bench(project, driver.budget) as bench:
         require_guardable(bench, project.run, project.where("run"))
-        runner = SharingRunner(bench, driver.workers, progress, fresh=fresh)
+        runner = DistributedRunner(bench, driver.workers, progress, fresh=fresh)
         planner = Planner(runner, taint, options)
         found = planner.plan(screened_out(project))
         yield runner, planner.experiment, replace(found, notes=(*notes, *found.notes))

@@ -4,7 +4,7 @@ import math
 
 from hotloop.lab.system.transient_failures import free_memory
 from hotloop.modelling.composition import Composition
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.measurement.table import Table
 from hotloop.results.modelling.forecast import PeakMemory
 from hotloop.results.modelling.models import Model, Prediction
 

@@ -22,8 +22,8 @@ def _seconds(composition: Composition, point: Mapping[str, Setting]) -> dict[str
     found = {}
     for name, fit in composition.regions.items():
         try:
-            if name in composition.timed and fit.account:
-                found[name] = max(sum(term.value(point) for term in fit.account.terms_at(point)), 0.0)
+            if name in composition.timed and fit.predictor:
+                found[name] = max(sum(term.value(point) for term in fit.predictor.terms_at(point)), 0.0)
         except (ArithmeticError, ValueError):
             continue
     return found

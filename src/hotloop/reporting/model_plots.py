@@ -125,7 +125,7 @@ def _measured(fit: Fit, name: str, held: Point) -> list[tuple[Sample, float]]:
     """Each sample, with the factor by which the formula moves it to the held values of the other parameters."""
     samples = fit.series.samples
     alike = [sample for sample in samples if all(sample.point[key] == value for key, value in held.items())]
-    if len(alike) > 2 or not fit.account:
+    if len(alike) > 2 or not fit.predictor:
         return [(sample, 1.0) for sample in alike[:_MOST_DOTS]]
     samples = samples[:: math.ceil(len(samples) / _MOST_DOTS)]
     here = fit.predict_all([sample.point for sample in samples])

@@ -13,7 +13,7 @@ import hotloop
 from hotloop.errors import InputError, MissingToolError, ProgramError
 from hotloop.lab.executors.mailbox import Mailbox
 from hotloop.lab.progress import Progress
-from hotloop.modelling.screening.judging import LEAST_RUNS
+from hotloop.modelling.screening.relevance import LEAST_RUNS
 from hotloop.results.tuning.journal import read_trials
 from tests.projects import contents, processes_in, wait_until, write_project
 

@@ -11,7 +11,7 @@ from hotloop.modelling.fitting.fitter import fit_series
 from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.fitting.summary import summarise
-from hotloop.modelling.fitting.sums import Part, add_up
+from hotloop.modelling.fitting.sums import Summand, add_up
 from tests.modelling.series import DOUBLING, grid, measured
 
 TOGETHER = [{"a": 10 * i, "b": 2**i, "steps": 5} for i in range(1, 6)]
@@ -177,12 +177,12 @@ def test_a_shape_decides_what_five_single_runs_cannot(function, shape, expected)
 
 def test_a_sum_shape_never_yields_a_product():
     fit = fit_series(measured(lambda a, b: a * b, grid(a=DOUBLING, b=DOUBLING)), Shape.of([["a"], ["b"]]))
-    assert all(len(term.factors) < 2 for term in fit.account.terms_at(None))
+    assert all(len(term.factors) < 2 for term in fit.predictor.terms_at(None))
 
 
 def test_a_multiplied_part_keeps_the_formulas_of_both_its_ranges():
     series = measured(lambda n, steps: n * n if n < 6 else 100 * n, grid(n=range(1, 11), steps=[1]))
-    total = add_up(series, [Part(fit_series(series, breaks={"n": 6}), "steps")])
+    total = add_up(series, [Summand(fit_series(series, breaks={"n": 6}), "steps")])
     assert " * n^2 * steps for n <= 5; " in total.formula
     assert total.formula.endswith(" * n * steps for n >= 6")
 
@@ -191,7 +191,7 @@ def test_parts_add_up_and_multiply():
     step = fit_series(measured(lambda a, b, steps: a**2, TOGETHER), Shape.of([["a"]]))
     start = fit_series(measured(lambda a, b, steps: 90 * b, TOGETHER), Shape.of([["b"]]))
     whole = measured(lambda a, b, steps: a**2 * steps + 90 * b, TOGETHER, region="total")
-    total = add_up(whole, [Part(step, "steps"), Part(start)])
+    total = add_up(whole, [Summand(step, "steps"), Summand(start)])
     assert form(total) == "c * b + c * a^2 * steps"
     assert total.predict({"a": 100, "b": 1000, "steps": 9}).value == pytest.approx(180_000, rel=0.02)
     assert total.misfit < 0.02

@@ -5,7 +5,7 @@ import pytest
 from hotloop.errors import ProgramError
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.screening.decart import grow_tree
-from hotloop.modelling.screening.encoding import Timed, encode
+from hotloop.modelling.screening.features import Timed, encode
 from hotloop.modelling.screening.screener import Screener, small_levels
 from hotloop.project.loading import load_project
 from hotloop.results.modelling.run_journal import RunRecord

@@ -1,10 +1,21 @@
 from hotloop.modelling.taint.deduction import deduce
-from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine
+from hotloop.modelling.taint.observation import (
+    LoopSite,
+    MessageSite,
+    Node,
+    ObservedBranch,
+    ObservedRoutine,
+    TaintObservation,
+)
 from hotloop.project.model import Choices, Project
 from hotloop.results.modelling.taint import current_taint, load_taint, save_taint
 
-MAIN, WORK, IDLE = Routine("main", "a.c", 20), Routine("work", "a.c", 1), Routine("idle", "a.c", 10)
-REGION = Routine("work._omp_fn.0", "a.c", 2)
+MAIN, WORK, IDLE = (
+    ObservedRoutine("main", "a.c", 20),
+    ObservedRoutine("work", "a.c", 1),
+    ObservedRoutine("idle", "a.c", 10),
+)
+REGION = ObservedRoutine("work._omp_fn.0", "a.c", 2)
 
 
 def loop(routine, line, names, trips, *children):
@@ -24,12 +35,12 @@ def example(folder, run="./a"):
         call(WORK, call(REGION, loop(REGION, 3, "c", 10))),
         send,
     )
-    seen = Observation(
+    seen = TaintObservation(
         "llvm",
         dict.fromkeys("abcpmuz", "1"),
         [root],
         loops=[LoopSite(IDLE, "a.c", 11)],
-        forks=[Fork(WORK, "a.c", 2, frozenset("m"), [[IDLE], []])],
+        forks=[ObservedBranch(WORK, "a.c", 2, frozenset("m"), [[IDLE], []])],
         lost=frozenset("z"),
         ranks_parameter="p",
     )

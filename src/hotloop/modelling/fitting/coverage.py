@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hotloop.modelling.fitting.space import Space
+from hotloop.modelling.fitting.space import FormulaSpace
 from hotloop.results.modelling.models import Setting, describe
 
 NEEDED = 5
@@ -24,7 +24,7 @@ class Gap:
 
 
 @lru_cache(maxsize=32)
-def gaps(space: Space) -> tuple[Gap, ...]:
+def gaps(space: FormulaSpace) -> tuple[Gap, ...]:
     free = {
         axis.name: settings
         for axis, settings in zip(space.axes, space.settings, strict=True)
@@ -75,7 +75,7 @@ def _is_cross(a: tuple[Setting, ...], b: tuple[Setting, ...]) -> bool:
     return all(x == u or y == v for x, y in pairs)
 
 
-def _corner(space: Space, a: str, b: str, settings: dict[str, tuple[Setting, ...]]) -> str:
+def _corner(space: FormulaSpace, a: str, b: str, settings: dict[str, tuple[Setting, ...]]) -> str:
     """A corner of the two parameters' ranges that lies on no measured line."""
     pairs = set(zip(settings[a], settings[b], strict=True))
     corners = [(space.levels[a][i], space.levels[b][j]) for i, j in ((-1, -1), (-1, 0), (0, -1), (0, 0))]

@@ -9,9 +9,9 @@ from hotloop.modelling.fitting import coverage
 from hotloop.modelling.fitting.formula import Formula
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.modelling.fitting.observations import Observations, observe
-from hotloop.modelling.fitting.regimes import Change, Stray, better_account, known_change
-from hotloop.modelling.fitting.space import Shape, Space, space_for
-from hotloop.modelling.fitting.terms import Term
+from hotloop.modelling.fitting.regimes import OutlierPoint, PiecewiseFormula, better_predictor, known_change
+from hotloop.modelling.fitting.space import FormulaSpace, Shape, space_for
+from hotloop.modelling.fitting.terms import FormulaTerm
 from hotloop.results.modelling.models import Point, Prediction, describe
 
 ANY = Shape()
@@ -22,7 +22,7 @@ _STEEPEST = 6
 _MOST_NAMED = 3
 
 
-class Account(Protocol):
+class Predictor(Protocol):
     """One formula, one for each of two ranges, or a sum of others. `str` writes it out."""
 
     @property
@@ -31,7 +31,7 @@ class Account(Protocol):
     @property
     def misfit(self) -> float: ...
 
-    def terms_at(self, point: Point | None) -> list[Term]:
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
         """The terms that hold at a point, or with None at the upper end of each range."""
 
     def predict(
@@ -42,37 +42,39 @@ class Account(Protocol):
 @dataclass(frozen=True)
 class Fit:
     series: Series
-    space: Space
-    account: Account | None
+    space: FormulaSpace
+    predictor: Predictor | None
     """None if there are too few points for any formula."""
     warnings: tuple[str, ...]
     is_design_poor: bool = False
 
     @property
     def formula(self) -> str:
-        return str(self.account or "unknown")
+        return str(self.predictor or "unknown")
 
     @property
     def parameters(self) -> tuple[str, ...]:
         """Those that the value depends on."""
-        return tuple(name for name in self.space.names if self.account and name in self.account.parameters)
+        return tuple(
+            name for name in self.space.names if self.predictor and name in self.predictor.parameters
+        )
 
     @property
     def constant(self) -> bool:
-        return self.account is not None and not self.parameters
+        return self.predictor is not None and not self.parameters
 
     @property
     def misfit(self) -> float:
-        return self.account.misfit if self.account else 0.0
+        return self.predictor.misfit if self.predictor else 0.0
 
     def predict(self, point: Point) -> Prediction | None:
         """None if the formula is unknown or has no value there. `point` names every parameter."""
         return self.predict_all([point])[0]
 
     def predict_all(self, points: Sequence[Point]) -> list[Prediction | None]:
-        if not self.account:
+        if not self.predictor:
             return [None] * len(points)
-        found = self.account.predict(points, is_design_poor=self.is_design_poor)
+        found = self.predictor.predict(points, is_design_poor=self.is_design_poor)
         return [
             each if self._knows_choices(point) else None for point, each in zip(points, found, strict=True)
         ]
@@ -98,14 +100,14 @@ def fit_series(
             (*warnings, f"too few points for a formula: {len(space.rows)} measured, {needed}"),
         )
     whole = Formula(space, observed)
-    found = known_change(whole, breaks) or (None if is_whole else better_account(whole)) or whole
-    account = found.rest if isinstance(found, Stray) else found
-    if isinstance(found, Stray):
+    found = known_change(whole, breaks) or (None if is_whole else better_predictor(whole)) or whole
+    predictor = found.rest if isinstance(found, OutlierPoint) else found
+    if isinstance(found, OutlierPoint):
         point = describe(series.samples[found.index].point)
         warnings.append(
             f"outlier: the point {point} is far off the others' formula and was left out; measure it again"
         )
-    used = account.parameters
+    used = predictor.parameters
     gaps = [
         gap.warning
         for gap in coverage.gaps(space)
@@ -115,11 +117,11 @@ def fit_series(
             else gap.parameters & used or len(space.rows) < coverage.NEEDED
         )
     ]
-    warnings += [*gaps, *_doubts(account, observed)]
-    return Fit(series, space, account, tuple(warnings), bool(gaps))
+    warnings += [*gaps, *_doubts(predictor, observed)]
+    return Fit(series, space, predictor, tuple(warnings), bool(gaps))
 
 
-def _needs_growth(space: Space) -> bool:
+def _needs_growth(space: FormulaSpace) -> bool:
     """Whether some parameter's factor has to be learnt from the points."""
     names = [name for name in space.names if space.shape.admits(name) and name not in space.shape.linear]
     return any(not isinstance(space.levels[name][0], str) for name in names)
@@ -137,11 +139,11 @@ def _outliers(series: Series, observed: Observations) -> Iterator[str]:
         yield f"{len(observed.outliers) - _MOST_NAMED} more outliers were left out"
 
 
-def _doubts(account: Formula | Change, observed: Observations) -> Iterator[str]:
+def _doubts(predictor: Formula | PiecewiseFormula, observed: Observations) -> Iterator[str]:
     if observed.noise > _NOISY:
         yield f"noisy: repetitions differ by {observed.noise:.0%}; longer runs or a quieter machine would help"
-    last = account
-    if isinstance(last, Change):
+    last = predictor
+    if isinstance(last, PiecewiseFormula):
         name, count = last.parameter, len(last.above.space.levels[last.parameter])
         few = f"; the upper range has only {count} of the {coverage.NEEDED} values needed"
         yield (

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from hotloop.modelling.fitting.factors import ONE, Floats
+from hotloop.modelling.fitting.least_squares import Problem
 from hotloop.modelling.fitting.observations import Observations
-from hotloop.modelling.fitting.scoring import Problem
 from hotloop.modelling.fitting.search import search
-from hotloop.modelling.fitting.space import Forms, Space, present
-from hotloop.modelling.fitting.terms import Term, written
+from hotloop.modelling.fitting.space import Forms, FormulaSpace, present
+from hotloop.modelling.fitting.terms import FormulaTerm, written
 from hotloop.results.modelling.models import Point, Prediction
 
 _LEVELS = (np.arange(100) + 0.5) / 100
@@ -26,7 +26,7 @@ _DOUBT_OF_POOR_DESIGN = 5.0
 
 
 class Formula:
-    def __init__(self, space: Space, observed: Observations, *, is_quick: bool = False) -> None:
+    def __init__(self, space: FormulaSpace, observed: Observations, *, is_quick: bool = False) -> None:
         self.space, self.observed = space, observed
         problem = Problem(space, observed)
         self._forms = search(problem, is_quick=is_quick)
@@ -46,7 +46,7 @@ class Formula:
         self._solution, self._unit = again.solve(self._forms), again.unit
 
     @cached_property
-    def terms(self) -> list[Term]:
+    def terms(self) -> list[FormulaTerm]:
         found = []
         coefficients = self._solution.coefficients[0].tolist()
         for numbers, coefficient in zip(self._terms.tolist(), coefficients, strict=False):
@@ -55,10 +55,10 @@ class Formula:
                 if number > ONE:
                     coefficient /= float(units[number])
                     factors.append(axis.factor(number))
-            found.append(Term(coefficient * self._unit, tuple(factors)))
+            found.append(FormulaTerm(coefficient * self._unit, tuple(factors)))
         return found
 
-    def terms_at(self, point: Point | None) -> list[Term]:
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
         return self.terms
 
     @property

@@ -40,7 +40,7 @@ class Measurements:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class MeasuredValue:
     """One measured value."""
 
     point: Point
@@ -59,7 +59,7 @@ def setting(text: Setting) -> Setting:
     return number if math.isfinite(number) else str(text)
 
 
-def gather(readings: Iterable[Reading], warnings: Iterable[str] = ()) -> Measurements:
+def gather(readings: Iterable[MeasuredValue], warnings: Iterable[str] = ()) -> Measurements:
     """Sorts readings into series, leaving out values that are not numbers.
 
     All must name the same parameters. One whose values are not all numbers becomes a choice.
@@ -69,7 +69,7 @@ def gather(readings: Iterable[Reading], warnings: Iterable[str] = ()) -> Measure
     distinct = {id(reading.point): reading.point for reading in readings}
     choices = {name for point in distinct.values() for name in names if isinstance(setting(point[name]), str)}
     keys = {identity: _key(point, names, choices) for identity, point in distinct.items()}
-    kept: dict[tuple[str, str], dict[tuple[Setting, ...], list[Reading]]] = {}
+    kept: dict[tuple[str, str], dict[tuple[Setting, ...], list[MeasuredValue]]] = {}
     dropped: dict[tuple[str, str], list[str]] = {}
     spelling: dict[str, str] = {}
     for reading in readings:
@@ -99,7 +99,7 @@ def choice_name(value: Setting) -> str:
 
 
 def _samples(
-    names: tuple[str, ...], points: Mapping[tuple[Setting, ...], list[Reading]]
+    names: tuple[str, ...], points: Mapping[tuple[Setting, ...], list[MeasuredValue]]
 ) -> tuple[Sample, ...]:
     return tuple(
         Sample(

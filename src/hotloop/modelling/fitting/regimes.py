@@ -8,7 +8,7 @@ import numpy as np
 
 from hotloop.modelling.fitting.formula import Formula
 from hotloop.modelling.fitting.space import Flags
-from hotloop.modelling.fitting.terms import Term
+from hotloop.modelling.fitting.terms import FormulaTerm
 from hotloop.results.modelling.models import Point, Prediction
 
 _LEAST_MISFIT = 0.02
@@ -25,7 +25,7 @@ def in_two_ranges(name: str, below: tuple[str, float], above: tuple[str, float])
 
 
 @dataclass(frozen=True)
-class Change:
+class PiecewiseFormula:
     """Behaviour changes between two measured values of a parameter."""
 
     parameter: str
@@ -46,7 +46,7 @@ class Change:
     def parameters(self) -> frozenset[str]:
         return self.below.parameters | self.above.parameters | {self.parameter}
 
-    def terms_at(self, point: Point | None) -> list[Term]:
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
         return self.below.terms if point and float(point[self.parameter]) <= self.last else self.above.terms
 
     def __str__(self) -> str:
@@ -66,7 +66,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Stray:
+class OutlierPoint:
     """One point that the formula of all the others misses."""
 
     index: int
@@ -77,7 +77,7 @@ class Stray:
         return self.rest.score - _SURPRISE_OF_STRAY
 
 
-def known_change(whole: Formula, breaks: Mapping[str, float]) -> Change | None:
+def known_change(whole: Formula, breaks: Mapping[str, float]) -> PiecewiseFormula | None:
     """The first of `breaks` that has measured points on both sides."""
     for name, start in breaks.items():
         for last, first in _gaps(whole, name):
@@ -86,7 +86,7 @@ def known_change(whole: Formula, breaks: Mapping[str, float]) -> Change | None:
     return None
 
 
-def better_account(whole: Formula) -> Change | Stray | None:
+def better_predictor(whole: Formula) -> PiecewiseFormula | OutlierPoint | None:
     """An explanation that the data clearly prefer to the one formula."""
     noise = whole.observed.variance**0.5
     strained = whole.misfit > max(_LEAST_MISFIT, 2 * noise)
@@ -94,15 +94,15 @@ def better_account(whole: Formula) -> Change | Stray | None:
     bent = len(whole.terms) > 2 and whole.freedom < 8
     if not (strained or bent):
         return None
-    accounts: list[Change | Stray] = list(_strays(whole))
+    predictors: list[PiecewiseFormula | OutlierPoint] = list(_strays(whole))
     if bent or not whole.leaves_noise:
-        accounts[:0] = _changes(whole)
-    best = max((account.score for account in accounts), default=-np.inf)
+        predictors[:0] = _changes(whole)
+    best = max((predictor.score for predictor in predictors), default=-np.inf)
     if best <= whole.score:
         return None
     # Of equally good cuts the lowest leaves most points to the range that is extrapolated.
-    found = next(account for account in accounts if account.score > max(best - _AS_GOOD, whole.score))
-    if isinstance(found, Stray):
+    found = next(predictor for predictor in predictors if predictor.score > max(best - _AS_GOOD, whole.score))
+    if isinstance(found, OutlierPoint):
         return found
     return _cut(whole, found.parameter, found.last, found.first)
 
@@ -111,7 +111,7 @@ def _gaps(whole: Formula, name: str) -> list[tuple[float, float]]:
     return list(pairwise(level for level in whole.space.levels.get(name, ()) if not isinstance(level, str)))
 
 
-def _changes(whole: Formula) -> Iterator[Change]:
+def _changes(whole: Formula) -> Iterator[PiecewiseFormula]:
     axes = whole.space.axes
     for axis in (
         axes if len(axes) <= _FEW_PARAMETERS else [each for each in axes if each.name in whole.parameters]
@@ -136,7 +136,7 @@ def _sharpest(whole: Formula, name: str, gaps: list[tuple[float, float]]) -> lis
     return [gaps[at] for at in sorted(np.argsort(-(turns[:-1] + turns[1:]))[:_MOST_CUTS])]
 
 
-def _strays(whole: Formula) -> Iterator[Stray]:
+def _strays(whole: Formula) -> Iterator[OutlierPoint]:
     count = len(whole.space.rows)
     if count < 6:
         return
@@ -145,7 +145,7 @@ def _strays(whole: Formula) -> Iterator[Stray]:
             return
         rest = _refit(whole, np.arange(count) != index)
         if rest.misfit < whole.misfit / 2:
-            yield Stray(index, rest)
+            yield OutlierPoint(index, rest)
 
 
 def _settings(whole: Formula, name: str) -> list[float]:
@@ -153,9 +153,11 @@ def _settings(whole: Formula, name: str) -> list[float]:
     return [float(row[column]) for row in whole.space.rows]
 
 
-def _cut(whole: Formula, name: str, last: float, first: float, *, is_quick: bool = False) -> Change:
+def _cut(whole: Formula, name: str, last: float, first: float, *, is_quick: bool = False) -> PiecewiseFormula:
     below = np.array(_settings(whole, name)) <= last
-    return Change(name, last, first, _refit(whole, below, is_quick), _refit(whole, ~below, is_quick))
+    return PiecewiseFormula(
+        name, last, first, _refit(whole, below, is_quick), _refit(whole, ~below, is_quick)
+    )
 
 
 def _refit(whole: Formula, kept: Flags, is_quick: bool = False) -> Formula:

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from hotloop.modelling.fitting import moves
+from hotloop.modelling.fitting import neighbours
 from hotloop.modelling.fitting.factors import LINEAR, ONE, Floats
-from hotloop.modelling.fitting.scoring import Problem
+from hotloop.modelling.fitting.least_squares import Problem
 from hotloop.modelling.fitting.space import Forms, present, stacked
 
 _SHORTLIST = 7
@@ -70,17 +70,19 @@ def search(problem: Problem, *, is_quick: bool = False) -> Forms:
     tried = _Tried(problem)
     alone = len(space.axes) == 1 and not space.axes[0].choices
     if alone:
-        tried.add([space.layouts, *moves.exchanged(space, space.layouts[-1, :1], space.offered)])
+        tried.add([space.layouts, *neighbours.exchanged(space, space.layouts[-1, :1], space.offered)])
     else:
         shortlists = [_shortlist(problem, number) for number in range(len(space.axes))]
-        tried.add([moves.laid_out(space, [factors[0] for factors in shortlists])])
+        tried.add([neighbours.laid_out(space, [factors[0] for factors in shortlists])])
         for _ in range(_MOST_STEPS):
             if not (fresh := tried.visit(1)):
                 break
-            tried.add([*moves.exchanged(space, fresh[0], shortlists), *moves.by_choice(space, fresh[0])])
+            tried.add(
+                [*neighbours.exchanged(space, fresh[0], shortlists), *neighbours.by_choice(space, fresh[0])]
+            )
     if not is_quick and not _is_settled(problem, tried.best(1)):
         if alone:
-            tried.add([moves.pairs(space)])
+            tried.add([neighbours.pairs(space)])
         else:
             _widen(problem, tried)
     return tried.best(_RIVALS)
@@ -107,11 +109,11 @@ def _widen(problem: Problem, tried: _Tried) -> None:
         if not fresh and (_is_settled(problem, tried.best(1)) or not (fresh := tried.visit(_BEAM))):
             break
         for form in fresh:
-            tried.add(moves.exchanged(space, form, space.offered))
+            tried.add(neighbours.exchanged(space, form, space.offered))
             if len(form) <= _MOST_TERMS_TO_RESHAPE:
-                tried.add(moves.reshaped(space, form, common))
-            tried.add([moves.laid_out(space, _leading(form, space.offered))])
-            tried.add(moves.by_choice(space, form))
+                tried.add(neighbours.reshaped(space, form, common))
+            tried.add([neighbours.laid_out(space, _leading(form, space.offered))])
+            tried.add(neighbours.by_choice(space, form))
 
 
 def _joined_choices(problem: Problem, number: int) -> Forms:

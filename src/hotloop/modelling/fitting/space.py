@@ -48,7 +48,7 @@ class Shape:
         return self.terms is None or any(name in term for term in self.terms)
 
 
-class Space:
+class FormulaSpace:
     def __init__(self, names: tuple[str, ...], rows: Rows, shape: Shape) -> None:
         self.names, self.rows, self.shape = names, rows, shape
         settings = dict(zip(names, zip(*rows, strict=True), strict=True))
@@ -179,17 +179,17 @@ class Space:
         pairs = [pair for groups in self._lines for group in groups for pair in pairwise(group)]
         return np.array(pairs, dtype=np.intp).reshape(-1, 2).T
 
-    def only(self, kept: Flags) -> "Space":
+    def only(self, kept: Flags) -> "FormulaSpace":
         return space_of(self.names, tuple(compress(self.rows, kept)), self.shape)
 
 
 @lru_cache(maxsize=64)
-def space_of(names: tuple[str, ...], rows: Rows, shape: Shape) -> Space:
+def space_of(names: tuple[str, ...], rows: Rows, shape: Shape) -> FormulaSpace:
     """Cached, since the regions of a program are measured at the same points."""
-    return Space(names, rows, shape)
+    return FormulaSpace(names, rows, shape)
 
 
-def space_for(series: Series, shape: Shape) -> Space:
+def space_for(series: Series, shape: Shape) -> FormulaSpace:
     names = tuple(series.samples[0].point)
     rows = tuple([tuple([sample.point[name] for name in names]) for sample in series.samples])
     return space_of(names, rows, shape)

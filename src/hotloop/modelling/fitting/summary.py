@@ -8,7 +8,7 @@ import numpy as np
 from hotloop.errors import InputError
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import choice_name, setting
-from hotloop.modelling.fitting.wholes import whole_regions
+from hotloop.modelling.fitting.total_region import whole_regions
 from hotloop.results.modelling.models import TOTAL, Model, Models, Point, Prediction, Setting, describe
 
 
@@ -141,7 +141,7 @@ def _at_target(fit: Fit, target: Point, prediction: Prediction | None) -> Iterat
     for name, levels in fit.space.levels.items():
         if levels != [target[name]] and len(levels) == 1 and shape.admits(name) and name not in shape.linear:
             yield f"only {describe({name: levels[0]})} was measured, so the prediction ignores {name}"
-    if fit.account and not prediction:
+    if fit.predictor and not prediction:
         yield f"the formula has no value at {describe(target)}"
     elif prediction and prediction.value == 0 and min(min(s.values) for s in fit.series.samples) > 0:
         yield f"the formula falls below zero before {describe(target)}, so it cannot hold that far"
@@ -149,7 +149,7 @@ def _at_target(fit: Fit, target: Point, prediction: Prediction | None) -> Iterat
 
 def _optima(fit: Fit, target: Point, prediction: Prediction | None) -> Iterator[str]:
     """Where a falling and a rising term balance."""
-    terms = fit.account.terms_at(target) if fit.account else []
+    terms = fit.predictor.terms_at(target) if fit.predictor else []
     for name in fit.parameters:
         levels = fit.space.levels[name]
         powers = [factor for term in terms for factor in term.factors if factor.parameter == name]

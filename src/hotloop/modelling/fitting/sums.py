@@ -8,14 +8,14 @@ from functools import cached_property
 
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Series
-from hotloop.modelling.fitting.regimes import Change, in_two_ranges
+from hotloop.modelling.fitting.regimes import PiecewiseFormula, in_two_ranges
 from hotloop.modelling.fitting.space import Shape, space_for
-from hotloop.modelling.fitting.terms import Factor, Term, written
+from hotloop.modelling.fitting.terms import Factor, FormulaTerm, written
 from hotloop.results.modelling.models import Point, Prediction
 
 
 @dataclass(frozen=True)
-class Part:
+class Summand:
     fit: Fit
     times: str | Fit | None = None
     """What it is multiplied by: a parameter that the fit does not use, or a model of a number of iterations."""
@@ -28,12 +28,12 @@ class Part:
             return (*self.fit.parameters, *self.times.parameters)
         return (*self.fit.parameters, *filter(None, [self.times]))
 
-    def terms_at(self, point: Point | None) -> list[Term]:
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
         if isinstance(self.times, Fit):
-            times = self.times.account.terms_at(point) if self.times.account else []
+            times = self.times.predictor.terms_at(point) if self.times.predictor else []
         else:
-            times = [Term(1.0, (Factor(self.times, Fraction(1)),) if self.times else ())]
-        own = self.fit.account.terms_at(point) if self.fit.account else []
+            times = [FormulaTerm(1.0, (Factor(self.times, Fraction(1)),) if self.times else ())]
+        own = self.fit.predictor.terms_at(point) if self.fit.predictor else []
         return [term * factor for term in own for factor in times]
 
     def value(self, point: Point) -> float:
@@ -61,7 +61,7 @@ def _multiplied(own: Prediction, times: Prediction) -> Prediction:
 
 @dataclass(frozen=True)
 class _Sum:
-    parts: tuple[Part, ...]
+    parts: tuple[Summand, ...]
     series: Series
 
     @cached_property
@@ -78,12 +78,16 @@ class _Sum:
     def parameters(self) -> frozenset[str]:
         return frozenset(name for part in self.parts for name in part.parameters)
 
-    def terms_at(self, point: Point | None) -> list[Term]:
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
         return [term for part in self.parts for term in part.terms_at(point)]
 
     def __str__(self) -> str:
-        accounts = ((part.basis or part.fit).account for part in self.parts)
-        changes = {(each.parameter, each.last, each.first) for each in accounts if isinstance(each, Change)}
+        predictors = ((part.basis or part.fit).predictor for part in self.parts)
+        changes = {
+            (each.parameter, each.last, each.first)
+            for each in predictors
+            if isinstance(each, PiecewiseFormula)
+        }
         above = written(self.terms_at(None))
         if len(changes) != 1:
             return above
@@ -101,7 +105,7 @@ def _added(found: Sequence[Prediction | None]) -> Prediction | None:
     return Prediction(*map(sum, zip(*known, strict=True))) if len(known) == len(found) else None
 
 
-def add_up(series: Series, parts: Sequence[Part]) -> Fit:
+def add_up(series: Series, parts: Sequence[Summand]) -> Fit:
     """The sum of the parts as the model of `series`, which supplies its name, its warnings and its plots' points.
 
     Where parts change their formulas at different places, the sum is written with those of the upper ranges.
@@ -117,6 +121,6 @@ def add_up(series: Series, parts: Sequence[Part]) -> Fit:
         or any(part.fit.space.shape.admits(name) or name in part.parameters for part in parts)
     ]
     space = space_for(series, Shape.of(None if None in known else [names], linear))
-    if not parts or not all(part.fit.account for part in parts):
+    if not parts or not all(part.fit.predictor for part in parts):
         return Fit(series, space, None, (*series.warnings, "too few points for a formula of each part"))
     return Fit(series, space, _Sum(tuple(parts), series), series.warnings)

@@ -30,20 +30,20 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Term:
+class FormulaTerm:
     coefficient: float
     factors: tuple[Factor, ...] = ()
 
     def value(self, point: Point) -> float:
         return self.coefficient * math.prod(factor.value(point) for factor in self.factors)
 
-    def __mul__(self, other: "Term") -> "Term":
+    def __mul__(self, other: "FormulaTerm") -> "FormulaTerm":
         factors = {(factor.parameter, factor.choice): factor for factor in self.factors}
         for factor in other.factors:
             own = factors.get(key := (factor.parameter, factor.choice), Factor(factor.parameter))
             factors[key] = replace(factor, power=own.power + factor.power, logs=own.logs + factor.logs)
         kept = (each for each in factors.values() if each.power or each.logs or each.choice is not None)
-        return Term(self.coefficient * other.coefficient, tuple(kept))
+        return FormulaTerm(self.coefficient * other.coefficient, tuple(kept))
 
     def __str__(self) -> str:
         above = [f"{self.coefficient + 0:.4g}"]
@@ -65,14 +65,14 @@ def _raised(base: str, power: Fraction) -> str:
     return f"{base}^{power}" if power.denominator == 1 else f"{base}^({power})"
 
 
-def collected(terms: Iterable[Term]) -> list[Term]:
+def collected(terms: Iterable[FormulaTerm]) -> list[FormulaTerm]:
     """Like terms added up; the constant first, and the fastest growth last."""
     sums: dict[tuple[Factor, ...], float] = {}
     spelling: dict[frozenset[Factor], tuple[Factor, ...]] = {}
     for term in terms:
         factors = spelling.setdefault(frozenset(term.factors), term.factors)
         sums[factors] = sums.get(factors, 0.0) + term.coefficient
-    return [Term(sums[factors], factors) for factors in sorted(sums, key=_growth)]
+    return [FormulaTerm(sums[factors], factors) for factors in sorted(sums, key=_growth)]
 
 
 def _growth(factors: tuple[Factor, ...]) -> tuple[bool, list[str], Fraction | int, int]:
@@ -80,6 +80,6 @@ def _growth(factors: tuple[Factor, ...]) -> tuple[bool, list[str], Fraction | in
     return bool(factors), choices, sum(f.power for f in factors), sum(f.logs for f in factors)
 
 
-def written(terms: Iterable[Term]) -> str:
+def written(terms: Iterable[FormulaTerm]) -> str:
     first, *rest = map(str, collected(terms))
     return first + "".join(f" - {text[1:]}" if text.startswith("-") else f" + {text}" for text in rest)

@@ -21,24 +21,24 @@ _UNIT = re.compile(r"[(\[].*[)\]]|[mµun]?s|sec|seconds|-|")
 
 
 @dataclass(frozen=True)
-class Row:
+class CellRow:
     line: int
     cells: list[str]
 
 
 @dataclass(frozen=True)
-class Grid:
+class CellGrid:
     """Every row is as long as the header."""
 
-    header: Row
-    rows: list[Row]
+    header: CellRow
+    rows: list[CellRow]
     separator: str
 
 
-def find_grid(name: str, text: str) -> Grid:
+def find_grid(name: str, text: str) -> CellGrid:
     stated = re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE)
     separator = stated[1] if stated else max(_SEPARATORS, key=lambda each: _regularity(text[:200_000], each))
-    rows: list[Row] = []
+    rows: list[CellRow] = []
     cells = 0
     try:
         for row in _rows(text, separator):
@@ -53,7 +53,7 @@ def find_grid(name: str, text: str) -> Grid:
             f"{name}:{rows[-1].line + 1 if rows else 1}: cannot be read as CSV: {error}"
         ) from None
     start = _header(name, rows)
-    header = Row(rows[start].line, _uncommented(rows[start].cells, separator))
+    header = CellRow(rows[start].line, _uncommented(rows[start].cells, separator))
     width = len(header.cells)
     body = [row for row in rows[start + 1 :] if not _is_aside(row) and row.cells != header.cells]
     if long := next((row for row in body if len(row.cells) > width), None):
@@ -61,12 +61,12 @@ def find_grid(name: str, text: str) -> Grid:
         raise InputError(f"{name}:{long.line}: {len(long.cells)} cells, but the header has {width}{hint}")
     if len(body) * width > MOST_CELLS:
         raise InputError(f"{name}: more than the limit of {MOST_CELLS:,} cells")
-    return Grid(
-        header, [Row(row.line, row.cells + [""] * (width - len(row.cells))) for row in body], separator
+    return CellGrid(
+        header, [CellRow(row.line, row.cells + [""] * (width - len(row.cells))) for row in body], separator
     )
 
 
-def _rows(text: str, separator: str) -> Iterator[Row]:
+def _rows(text: str, separator: str) -> Iterator[CellRow]:
     """Those with anything in them, without the empty cells at their ends."""
     if separator == " ":
         text = text.replace("\t", " ")
@@ -77,7 +77,7 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
         while cells and not cells[-1]:
             cells.pop()
         if cells and not _RULE.fullmatch("".join(cells)):
-            yield Row(line, cells)
+            yield CellRow(line, cells)
         line = reader.line_num + 1
 
 
@@ -94,16 +94,16 @@ def _regularity(text: str, separator: str) -> int:
     return widths.total() + count + (2 * _ROWS_TO_JUDGE if count and is_headed and separator != " " else 0)
 
 
-def _has_number(row: Row) -> bool:
+def _has_number(row: CellRow) -> bool:
     return any(map(looks_numeric, row.cells))
 
 
-def _is_full(row: Row) -> bool:
+def _is_full(row: CellRow) -> bool:
     """More than a title, or a label with its value."""
     return sum(map(bool, row.cells)) > 1 and not row.cells[0].endswith(":")
 
 
-def _is_aside(row: Row) -> bool:
+def _is_aside(row: CellRow) -> bool:
     """A comment, or a row of units."""
     return row.cells[0].startswith(("#", "//")) or all(map(_UNIT.fullmatch, row.cells))
 
@@ -115,7 +115,7 @@ def _uncommented(cells: list[str], separator: str) -> list[str]:
     return [cells[0].removeprefix("#").strip(), *cells[1:]]
 
 
-def _header(name: str, rows: list[Row]) -> int:
+def _header(name: str, rows: list[CellRow]) -> int:
     """The position of the last row of names before the numbers begin."""
     data = [row for row in rows[:_ROWS_TO_JUDGE] if _has_number(row) and _is_full(row) and not _is_aside(row)]
     width = Counter(len(row.cells) for row in data).most_common(1)[0][0] if data else 0

@@ -35,7 +35,7 @@ class Role(Enum):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnChoice:
     """The user's word on the columns. What is left empty is guessed."""
 
     parameters: tuple[str, ...] = ()
@@ -99,7 +99,7 @@ class Column:
         return not self.repeats and 2 * odd > len(known)
 
 
-def assign_roles(place: str, columns: Sequence[Column], wanted: Wanted) -> list[Role]:
+def assign_roles(place: str, columns: Sequence[Column], wanted: ColumnChoice) -> list[Role]:
     roles: list[Role | None] = [_by_name(column) for column in columns]
     for names, role in ((wanted.parameters, Role.PARAMETER), (wanted.values, Role.VALUE)):
         for name in names:

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.modelling.fitting.measurements import Reading
+from hotloop.modelling.fitting.measurements import MeasuredValue
 from hotloop.modelling.formats.run_names import NAMING, points_of
 
 
-def read_cubes(folder: Path, doubts: list[str]) -> Iterator[Reading]:
+def read_cubes(folder: Path, doubts: list[str]) -> Iterator[MeasuredValue]:
     """Each call path's own values, without its callees', as the mean over ranks and threads."""
     files = sorted(folder.glob("[!.]*/[!.]*.cubex"))
     if not files:
@@ -23,7 +23,7 @@ def read_cubes(folder: Path, doubts: list[str]) -> Iterator[Reading]:
                 f"{file}: not a readable Cube profile ({type(error).__name__}: {error})"
             ) from None
         for region, metric, value in values:
-            yield Reading(points[file.parent], region, metric, value, str(file))
+            yield MeasuredValue(points[file.parent], region, metric, value, str(file))
 
 
 def _values(file: Path) -> Iterator[tuple[str, str, float]]:

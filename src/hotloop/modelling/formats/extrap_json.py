@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from hotloop.errors import InputError
-from hotloop.modelling.fitting.measurements import TIME, Reading, choice_name, setting
+from hotloop.modelling.fitting.measurements import TIME, MeasuredValue, choice_name, setting
 from hotloop.results.modelling.models import TOTAL, Point, Setting
 
 Kind = TypeVar("Kind")
@@ -18,7 +18,7 @@ _BETWEEN = re.compile(r"(?:[\s,]|(?:#|//).*)*+")
 _DECODER = json.JSONDecoder(parse_int=float)
 
 
-def read_json(name: str, text: str) -> Iterator[Reading]:
+def read_json(name: str, text: str) -> Iterator[MeasuredValue]:
     for line, document in _documents(name, text):
         place = f"{name}:{line}"
         if isinstance(document, list):
@@ -88,17 +88,17 @@ def _values(place: str, value: object) -> Iterator[float]:
         yield math.nan if isinstance(number, str) else number
 
 
-def _entry(place: str, entry: object) -> Iterator[Reading]:
+def _entry(place: str, entry: object) -> Iterator[MeasuredValue]:
     fields = _fields(place, entry)
     given = _member(dict, place, fields, "params", "parameters")
     point = {_name(place, "a name", name): _setting(place, name, value) for name, value in given.items()}
     region, metric = fields.get("callpath", fields.get("region")), fields.get("metric")
     names = _name(place, "'callpath'", region or TOTAL), _name(place, "'metric'", metric or TIME)
     for value in _values(place, _member(object, place, fields, "value", "values")):
-        yield Reading(point, *names, value, place)
+        yield MeasuredValue(point, *names, value, place)
 
 
-def _nested(name: str, fields: dict[str, Any]) -> Iterator[Reading]:
+def _nested(name: str, fields: dict[str, Any]) -> Iterator[MeasuredValue]:
     names = [_name(name, "each of 'parameters'", each) for each in _member(list, name, fields, "parameters")]
     if len(set(names)) < len(names):
         raise InputError(f"{name}: 'parameters' names one twice")
@@ -115,7 +115,7 @@ def _nested(name: str, fields: dict[str, Any]) -> Iterator[Reading]:
                     raise InputError(f"{place}: 'point' needs one value for each of {', '.join(names)}")
                 point = {key: _setting(place, key, each) for key, each in zip(names, settings, strict=True)}
                 for value in _values(place, _member(object, place, members, "values", "value")):
-                    yield Reading(point, *labels, value, place)
+                    yield MeasuredValue(point, *labels, value, place)
 
 
 def _listed(name: str, fields: dict[str, Any], key: str) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -134,7 +134,7 @@ def _look_up(known: dict[Setting, Kind], place: str, fields: dict[str, Any], key
     return known[wanted]
 
 
-def _with_ids(name: str, fields: dict[str, Any]) -> Iterator[Reading]:
+def _with_ids(name: str, fields: dict[str, Any]) -> Iterator[MeasuredValue]:
     parameters, regions, metrics = (
         {
             _id(place, entry, "id"): _name(place, "'name'", entry.get("name"))
@@ -153,4 +153,4 @@ def _with_ids(name: str, fields: dict[str, Any]) -> Iterator[Reading]:
         point = _look_up(points, place, entry, "coordinate_id")
         labels = _look_up(regions, place, entry, "callpath_id"), _look_up(metrics, place, entry, "metric_id")
         for value in _values(place, _member(object, place, entry, "value")):
-            yield Reading(point, *labels, value, place)
+            yield MeasuredValue(point, *labels, value, place)

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterator
 
 from hotloop.errors import InputError
-from hotloop.modelling.fitting.measurements import TIME, Reading, setting
+from hotloop.modelling.fitting.measurements import TIME, MeasuredValue, setting
 from hotloop.results.modelling.models import TOTAL, Point
 
 _KEYWORDS = ("PARAMETER", "POINTS", "REGION", "METRIC", "DATA")
 _NO_NUMBER = frozenset(["na", "n/a", "-", "null", "none"])
 
 
-def read_text(name: str, text: str) -> Iterator[Reading]:
+def read_text(name: str, text: str) -> Iterator[MeasuredValue]:
     parameters: list[str] = []
     points: list[Point] = []
     region, metric, block = TOTAL, TIME, list[str]()
@@ -36,7 +36,7 @@ def read_text(name: str, text: str) -> Iterator[Reading]:
             if len(block) >= len(points):
                 raise InputError(f"{place}: more DATA lines than the {len(points)} POINTS given before it")
             for value in rest.partition("#")[0].split() or ["nan"]:
-                yield Reading(points[len(block)], region, metric, _value(place, value), place)
+                yield MeasuredValue(points[len(block)], region, metric, _value(place, value), place)
             block.append(place)
         else:
             raise InputError(f"{place}: {word[:40]!r} is not one of {', '.join(_KEYWORDS)}")

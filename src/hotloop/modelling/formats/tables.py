@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hotloop.errors import InputError
-from hotloop.modelling.fitting.measurements import TIME, Reading
-from hotloop.modelling.formats.cells import Grid, Row, find_grid
-from hotloop.modelling.formats.columns import NO_VALUE, Column, Role, Wanted, assign_roles
+from hotloop.modelling.fitting.measurements import TIME, MeasuredValue
+from hotloop.modelling.formats.cells import CellGrid, CellRow, find_grid
+from hotloop.modelling.formats.columns import NO_VALUE, Column, ColumnChoice, Role, assign_roles
 from hotloop.modelling.formats.numbers import decimal_marks, is_ambiguous, looks_numeric, number
 from hotloop.results.modelling.models import TOTAL, Setting
 
@@ -19,8 +19,8 @@ _MOST_NAMED = 5
 
 
 def read_table(
-    name: str, text: str, wanted: Wanted, warnings: list[str], notes: list[str]
-) -> Iterator[Reading]:
+    name: str, text: str, wanted: ColumnChoice, warnings: list[str], notes: list[str]
+) -> Iterator[MeasuredValue]:
     """Adds to `warnings` the rows that it leaves out, and to `notes` how it took the columns."""
     grid = _lengthened(find_grid(name, text))
     place = f"{name}:{grid.header.line}"
@@ -54,13 +54,13 @@ def read_table(
         for column, (its_region, its_metric) in zip(having[Role.VALUE], labels, strict=True):
             value = column.numbers[at]
             if column.cells[at] or len(labels) == 1:
-                yield Reading(point, region or its_region, metric or its_metric, _or_nan(value), here)
+                yield MeasuredValue(point, region or its_region, metric or its_metric, _or_nan(value), here)
     warnings += skipped[:_MOST_NAMED]
     if len(skipped) > _MOST_NAMED:
         warnings.append(f"{name}: so were {len(skipped) - _MOST_NAMED} more rows")
 
 
-def _is_summary(rows: Sequence[Row]) -> bool:
+def _is_summary(rows: Sequence[CellRow]) -> bool:
     """Whether the last row is one of totals, and not of a region that is called so throughout."""
     label = rows[-1].cells[0]
     return len(rows) > 2 and label.lower() in _SUMMARIES and all(row.cells[0] != label for row in rows[:-1])
@@ -70,7 +70,7 @@ def _or_nan(value: float | None) -> float:
     return math.nan if value is None else value
 
 
-def _lengthened(grid: Grid) -> Grid:
+def _lengthened(grid: CellGrid) -> CellGrid:
     """A table with a column for each point, as a row for each. Its header is `p,2,4,8` or `function,p=2,p=4`."""
     names = grid.header.cells
     if all(map(looks_numeric, names[1:])):
@@ -90,14 +90,14 @@ def _lengthened(grid: Grid) -> Grid:
     for row in grid.rows:
         rest = [cell for at, cell in enumerate(row.cells) if at not in headings]
         rows += [
-            Row(row.line, [*rest, value, row.cells[at]])
+            CellRow(row.line, [*rest, value, row.cells[at]])
             for at, (_, value) in headings.items()
             if row.cells[at]
         ]
-    return Grid(Row(grid.header.line, [*kept, *parameters, TIME]), rows, grid.separator)
+    return CellGrid(CellRow(grid.header.line, [*kept, *parameters, TIME]), rows, grid.separator)
 
 
-def _columns(name: str, grid: Grid) -> list[Column]:
+def _columns(name: str, grid: CellGrid) -> list[Column]:
     cells = [list(column) for column in zip(*(row.cells for row in grid.rows), strict=True)]
     marks = [decimal_marks(set(column)) for column in cells]
     anywhere = set().union(*marks)

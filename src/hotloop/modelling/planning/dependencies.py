@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from hotloop.modelling.measuring.regions import REST
+from hotloop.modelling.measurement.regions import REST
 from hotloop.results.modelling.taint import Taint, Terms, product, simplest
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hotloop.lab.calltimes.loop_markers import mark_in_loop
 from hotloop.lab.calltimes.paths import MARK, CallPath, Laps, Probes
-from hotloop.modelling.measuring.runner import Runner
+from hotloop.modelling.measurement.runner import Runner
 from hotloop.results.modelling.run_journal import RunRecord
 from hotloop.results.modelling.taint import TaintedLoop
 

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from hotloop.lab.calltimes.paths import MARK, Laps, Probes
-from hotloop.modelling.measuring.runner import Runner, order_for
+from hotloop.modelling.measurement.runner import Runner, order_for
 from hotloop.modelling.planning.designs import Point
 from hotloop.modelling.planning.grid import Grid, number
 from hotloop.modelling.planning.laps import (

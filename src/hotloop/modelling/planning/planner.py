@@ -7,21 +7,21 @@ from hotloop.errors import InputError, ProgramError
 from hotloop.lab.calltimes.paths import Probes
 from hotloop.lab.timing.budget import OutOfTime
 from hotloop.modelling.fitting.measurements import setting
-from hotloop.modelling.measuring.regions import Regions
-from hotloop.modelling.measuring.runner import Runner
-from hotloop.modelling.measuring.selection import choose_probes
+from hotloop.modelling.measurement.regions import Regions
+from hotloop.modelling.measurement.runner import Runner
+from hotloop.modelling.measurement.selection import choose_probes
 from hotloop.modelling.planning import designs
 from hotloop.modelling.planning.dependencies import region_terms, widened
 from hotloop.modelling.planning.designs import Point
-from hotloop.modelling.planning.found_loop import FoundLoop, find_main_loop
 from hotloop.modelling.planning.grid import Grid, grid_of, number
-from hotloop.modelling.planning.main_loop import MainLoop, study_main_loop
-from hotloop.modelling.planning.repeating import (
+from hotloop.modelling.planning.groups import groups_of, regions_that_feel
+from hotloop.modelling.planning.iteration_parameter import (
     likeliest_to_repeat,
     repeating_parameter,
     without_labels_of_state,
 )
-from hotloop.modelling.planning.together import groups_of, regions_that_feel
+from hotloop.modelling.planning.loop_detection import FoundLoop, find_main_loop
+from hotloop.modelling.planning.main_loop import MainLoop, study_main_loop
 from hotloop.results.modelling.models import Setting
 from hotloop.results.modelling.plan import Deduction, Plan
 from hotloop.results.modelling.run_journal import RunRecord

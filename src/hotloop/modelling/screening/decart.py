@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hotloop.modelling.fitting.factors import Floats
-from hotloop.modelling.screening.encoding import Encoded
+from hotloop.modelling.screening.features import FeatureMatrix
 
 _FOLDS = 5
 _LEAF_SIZES = (1, 3)
@@ -24,7 +24,7 @@ class Tree:
     """The root mean square of its errors in log time, on runs held out."""
 
 
-def grow_tree(sample: Encoded) -> Tree:
+def grow_tree(sample: FeatureMatrix) -> Tree:
     """The best tree, without the options that it predicts as well without.
 
     The last splits of a tree fit noise with whichever option comes to hand, so being used proves too little.

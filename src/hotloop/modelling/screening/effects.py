@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hotloop.modelling.fitting.factors import Floats
-from hotloop.modelling.screening.encoding import Encoded
+from hotloop.modelling.screening.features import FeatureMatrix
 
 Product = tuple[int, ...]
 
@@ -37,7 +37,7 @@ class Regression:
     """The standard deviation of what is left."""
 
 
-def regress(sample: Encoded) -> Regression:
+def regress(sample: FeatureMatrix) -> Regression:
     centred = 2 * (sample.features - sample.features.mean(axis=0))
     first = _Steps(centred, sample.logs)
     first.run()

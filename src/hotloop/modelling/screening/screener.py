@@ -11,9 +11,9 @@ from hotloop.errors import InputError, ProgramError
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.fitting.measurements import setting
 from hotloop.modelling.planning.designs import Levels, Point, random_points
-from hotloop.modelling.screening.encoding import Timed
-from hotloop.modelling.screening.judging import LEAST_RUNS, judge
-from hotloop.modelling.screening.verifying import pairs_to_try, verify
+from hotloop.modelling.screening.features import Timed
+from hotloop.modelling.screening.relevance import LEAST_RUNS, judge
+from hotloop.modelling.screening.verification import pairs_to_try, verify
 from hotloop.project.model import Project
 from hotloop.results.modelling.run_journal import Order, RunRecord
 from hotloop.results.modelling.screening import Screening, Verification

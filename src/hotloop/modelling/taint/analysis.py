@@ -10,7 +10,7 @@ from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.taint.counts import method as counts
 from hotloop.modelling.taint.deduction import deduce
 from hotloop.modelling.taint.llvm import method as llvm
-from hotloop.modelling.taint.observation import Observation
+from hotloop.modelling.taint.observation import TaintObservation
 from hotloop.project.model import Project
 from hotloop.results.modelling.taint import Taint, save_taint
 
@@ -33,7 +33,7 @@ def _against_labels(project: Project, budget: Budget) -> str | None:
 
 def _observe(
     project: Project, method: str, values: Mapping[str, str], progress: Progress, budget: Budget
-) -> Observation:
+) -> TaintObservation:
     if method == "counts":
         return counts.observe(project, values, progress, budget)
     if method == "llvm":

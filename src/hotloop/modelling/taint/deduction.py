@@ -6,8 +6,16 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 
 from hotloop.lab.profiling.names import is_outlined
-from hotloop.modelling.taint.naming import function_names
-from hotloop.modelling.taint.observation import Fork, LoopSite, MessageSite, Node, Observation, Routine, walk
+from hotloop.modelling.taint.function_names import function_names
+from hotloop.modelling.taint.observation import (
+    LoopSite,
+    MessageSite,
+    Node,
+    ObservedBranch,
+    ObservedRoutine,
+    TaintObservation,
+    walk,
+)
 from hotloop.project.model import Project
 from hotloop.results.modelling.taint import (
     Message,
@@ -61,12 +69,12 @@ class _Work:
     trips: int
 
 
-def _routine(site: Routine | LoopSite | MessageSite) -> Routine:
-    return site if isinstance(site, Routine) else site.routine
+def _routine(site: ObservedRoutine | LoopSite | MessageSite) -> ObservedRoutine:
+    return site if isinstance(site, ObservedRoutine) else site.routine
 
 
 class _Deduction:
-    def __init__(self, project: Project, seen: Observation) -> None:
+    def __init__(self, project: Project, seen: TaintObservation) -> None:
         self._seen = seen
         self._shown = cache(project.from_folder)
         sites = {node.site for node in walk(seen.roots)}
@@ -172,10 +180,14 @@ class _Deduction:
         return tuple(Message(*key, tuple(sorted(names))) for key, names in sorted(self._messages.items()))
 
     def branches(self) -> tuple[TaintedBranch, ...]:
-        def label(site: Routine | LoopSite) -> str:
-            return self._names[site] if isinstance(site, Routine) else f"{self._shown(site.file)}:{site.line}"
+        def label(site: ObservedRoutine | LoopSite) -> str:
+            return (
+                self._names[site]
+                if isinstance(site, ObservedRoutine)
+                else f"{self._shown(site.file)}:{site.line}"
+            )
 
-        def branch(fork: Fork) -> TaintedBranch:
+        def branch(fork: ObservedBranch) -> TaintedBranch:
             sides = tuple(tuple(dict.fromkeys(map(label, side))) for side in fork.sides)
             place = self._shown(fork.file), fork.line, self._names[fork.routine]
             return TaintedBranch(*place, tuple(sorted(fork.parameters)), sides, fork.between)
@@ -198,7 +210,7 @@ class _Deduction:
                 switches[name] |= parameters
                 waiting += [(caller, parameters) for caller in callers[name]]
         unknown = {loop.function for loop in loops if loop.parameters is None}
-        routines: dict[str, list[Routine]] = defaultdict(list)
+        routines: dict[str, list[ObservedRoutine]] = defaultdict(list)
         for routine in sorted(self._names, key=lambda each: (is_outlined(each.symbol), each.symbol)):
             routines[self._names[routine]].append(routine)
 
@@ -253,5 +265,5 @@ class _Deduction:
         )
 
 
-def deduce(project: Project, seen: Observation) -> Taint:
+def deduce(project: Project, seen: TaintObservation) -> Taint:
     return _Deduction(project, seen).result()

@@ -7,7 +7,7 @@ from hotloop.results.modelling.taint import Terms
 
 
 @dataclass(frozen=True)
-class Routine:
+class ObservedRoutine:
     symbol: str
     """As the linker spells it. An outlined OpenMP region is counted as part of the function that it came from."""
     file: str
@@ -18,7 +18,7 @@ class Routine:
 class LoopSite:
     """Copies of one loop, with the same routine, line and column, are merged."""
 
-    routine: Routine
+    routine: ObservedRoutine
     file: str
     line: int
     """Of the `for`, `while` or `do`. For recursion, the routine's."""
@@ -31,7 +31,7 @@ class LoopSite:
 
 @dataclass(frozen=True)
 class MessageSite:
-    routine: Routine
+    routine: ObservedRoutine
     file: str
     line: int
     name: str
@@ -45,7 +45,7 @@ class Node:
     Recursion is a loop node directly under the routine's outermost call, and holds all that the routine does.
     Routines outside the project, such as a library's templates, are left out and their children moved up."""
 
-    site: Routine | LoopSite | MessageSite
+    site: ObservedRoutine | LoopSite | MessageSite
     terms: Terms = ()
     """What decides a loop's trips for each entry, or an MPI call's cost. A set of labels is one term."""
     entries: int = 0
@@ -61,29 +61,29 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
 
 
 @dataclass(frozen=True)
-class Fork:
+class ObservedBranch:
     """A branch on parameters, with different loops on its sides."""
 
-    routine: Routine
+    routine: ObservedRoutine
     file: str
     line: int
     parameters: frozenset[str]
-    sides: Sequence[Sequence[Routine | LoopSite]] = ()
+    sides: Sequence[Sequence[ObservedRoutine | LoopSite]] = ()
     between: tuple[str, str] | None = None
 
 
 @dataclass(frozen=True)
-class Observation:
+class TaintObservation:
     method: str
     values: Mapping[str, str]
     """Of every parameter, in the run."""
     roots: Sequence[Node]
     """The outermost calls of every rank and thread. They need not be merged."""
-    routines: Sequence[Routine] = ()
+    routines: Sequence[ObservedRoutine] = ()
     """All in the project's files, run or not."""
     loops: Sequence[LoopSite] = ()
     """All in those routines. One that is neither in a tree nor static never ran."""
-    forks: Sequence[Fork] = ()
+    forks: Sequence[ObservedBranch] = ()
     lost: frozenset[str] = frozenset()
     ranks: int = 1
     ranks_parameter: str | None = None

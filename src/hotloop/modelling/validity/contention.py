@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hotloop.modelling.measuring.table import Row, Table
+from hotloop.modelling.measurement.table import PointRuns, Table
 from hotloop.modelling.planning.dependencies import regions_with_loops
 from hotloop.results.modelling.forecast import Contention
 from hotloop.results.modelling.taint import names_in
@@ -22,13 +22,13 @@ class Influences:
     contention: tuple[Contention, ...]
 
 
-def _lines(table: Table, group: Sequence[str], own: Sequence[str]) -> list[list[Row]]:
+def _lines(table: Table, group: Sequence[str], own: Sequence[str]) -> list[list[PointRuns]]:
     """Rows that differ only in the group, or failing that, agree in all that the region depends on."""
     others = [name for name in table.experiment.grid.levels if name not in group and name not in own]
     return list(table.lines(group)) or list(table.lines([*group, *others]))
 
 
-def _factor(region: str, lines: Sequence[Sequence[Row]], name: str) -> float | None:
+def _factor(region: str, lines: Sequence[Sequence[PointRuns]], name: str) -> float | None:
     """By how much the time differs from the first value to the last, if the runs agree that it does."""
     ends = [(line[0], line[-1]) for line in lines if line[0].point[name] != line[-1].point[name]]
     ratios = [

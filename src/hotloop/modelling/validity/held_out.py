@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from hotloop.lab.timing.budget import OutOfTime
-from hotloop.modelling.budgeting import MOST_OF_TARGET, TEST_RUN
+from hotloop.modelling.budget_shares import MOST_OF_TARGET, TEST_RUN
 from hotloop.modelling.fitting.fitter import Fit
-from hotloop.modelling.measuring.runner import Runner, order_for
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.measurement.runner import Runner, order_for
+from hotloop.modelling.measurement.table import Table
 from hotloop.modelling.planning.designs import Point, random_points
 from hotloop.modelling.planning.grid import number
 from hotloop.modelling.planning.unlisted import between, beyond

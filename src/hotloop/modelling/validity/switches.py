@@ -7,8 +7,8 @@ from hotloop.modelling.fitting.coverage import NEEDED
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.formula import Formula
 from hotloop.modelling.fitting.observations import observe
-from hotloop.modelling.fitting.regimes import Change, known_change
-from hotloop.modelling.measuring.table import Table
+from hotloop.modelling.fitting.regimes import PiecewiseFormula, known_change
+from hotloop.modelling.measurement.table import Table
 from hotloop.modelling.planning.designs import Point, distinct
 from hotloop.modelling.planning.grid import are_numbers, number
 from hotloop.modelling.planning.unlisted import between, beyond
@@ -31,21 +31,21 @@ def _gap_of_calls(table: Table, region: str, name: str) -> tuple[float, float] |
 
 def _gap_of_times(branch: TaintedBranch, fit: Fit) -> tuple[str, float, float] | None:
     """Within one function a switch shows only in its work or time. Taint analysis may have seen its range."""
-    account = fit.account
-    if isinstance(account, Change):
+    predictor = fit.predictor
+    if isinstance(predictor, PiecewiseFormula):
         return (
-            (account.parameter, account.last, account.first)
-            if account.parameter in branch.parameters
+            (predictor.parameter, predictor.last, predictor.first)
+            if predictor.parameter in branch.parameters
             else None
         )
     name = branch.parameters[0]
-    if not (account and branch.between and are_numbers(branch.between)):
+    if not (predictor and branch.between and are_numbers(branch.between)):
         return None
-    if not isinstance(account, Formula):
-        account = Formula(fit.space, observe(fit.series.samples))
+    if not isinstance(predictor, Formula):
+        predictor = Formula(fit.space, observe(fit.series.samples))
     low, high = sorted(map(number, branch.between))
-    starts = [x for x in account.space.levels.get(name, ()) if not isinstance(x, str) and low < x <= high]
-    cuts = filter(None, (known_change(account, {name: start}) for start in starts))
+    starts = [x for x in predictor.space.levels.get(name, ()) if not isinstance(x, str) and low < x <= high]
+    cuts = filter(None, (known_change(predictor, {name: start}) for start in starts))
     best = max(cuts, key=lambda cut: cut.score, default=None)
     return (name, best.last, best.first) if best else None
 

@@ -12,7 +12,7 @@ from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.planning.designs import Point, distinct
 from hotloop.modelling.planning.grid import Grid, number
 from hotloop.modelling.planning.unlisted import between
-from hotloop.modelling.work.rough import whole_powers
+from hotloop.modelling.work.power_laws import whole_powers
 
 WORK = "work"
 CLOSE = 0.02
@@ -60,7 +60,7 @@ def points_to_count(grid: Grid) -> list[Point]:
 
 def _is_confirmed(fit: Fit) -> bool:
     """Five powers of a parameter go through any counts at five values of it, and so show nothing."""
-    terms = fit.account.terms_at(None) if fit.account else []
+    terms = fit.predictor.terms_at(None) if fit.predictor else []
 
     def powers(name: str) -> int:
         return len({next((each for each in term.factors if each.parameter == name), None) for term in terms})
@@ -70,7 +70,7 @@ def _is_confirmed(fit: Fit) -> bool:
 
 
 def _is_close(fit: Fit) -> bool:
-    terms = fit.account.terms_at(None) if fit.account else []
+    terms = fit.predictor.terms_at(None) if fit.predictor else []
     return (
         fit.misfit < CLOSE
         and all(term.coefficient > 0 for term in terms if term.factors)

@@ -2,10 +2,10 @@
 
 from hotloop.modelling.fitting.fitter import ANY, Fit
 from hotloop.modelling.fitting.measurements import Sample, Series
-from hotloop.modelling.measuring.table import Table
-from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored
+from hotloop.modelling.measurement.table import Table
+from hotloop.modelling.work.calibration import COUNTS, CalibrationPoint, calibrated
 from hotloop.modelling.work.counts import CLOSE, fit_counts
-from hotloop.modelling.work.rough import power_law
+from hotloop.modelling.work.power_laws import power_law
 from hotloop.results.modelling.models import TOTAL
 
 ITERATIONS = "main-loop iterations"
@@ -24,7 +24,10 @@ def iterations_model(table: Table) -> Fit | None:
         return None
     series = Series(TOTAL, ITERATIONS, tuple(made.values()))
     basis = fit_counts(series, ANY, {})
-    if not basis.account or basis.misfit > CLOSE:
+    if not basis.predictor or basis.misfit > CLOSE:
         basis = power_law(basis)
-    anchors = [Anchor(each.point, each.values, _ROUNDING / max(each.values[0], 1)) for each in series.samples]
-    return anchored(basis, series, anchors, table.target, COUNTS)
+    measured = [
+        CalibrationPoint(each.point, each.values, _ROUNDING / max(each.values[0], 1))
+        for each in series.samples
+    ]
+    return calibrated(basis, series, measured, table.target, COUNTS)

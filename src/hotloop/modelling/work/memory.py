@@ -10,8 +10,8 @@ from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.fitting.space import Shape
-from hotloop.modelling.measuring.table import Row, Table
-from hotloop.modelling.work.anchoring import COUNTS, Anchor, anchored, value_of
+from hotloop.modelling.measurement.table import PointRuns, Table
+from hotloop.modelling.work.calibration import COUNTS, CalibrationPoint, calibrated, value_of
 from hotloop.modelling.work.counts import fit_counts
 from hotloop.results.modelling.models import TOTAL, Point, Prediction
 
@@ -62,20 +62,20 @@ class Footprint:
         )
 
 
-def _peak(row: Row) -> float:
+def _peak(row: PointRuns) -> float:
     return float(max(reading.peak_bytes for reading in row.readings))
 
 
-def _early_peak(row: Row) -> float:
+def _early_peak(row: PointRuns) -> float:
     """After the main loop's first iterations, if they were noted."""
     return _peak(row) * (row.readings[0].calls.early_share or 1)
 
 
-def _peaks_late(row: Row) -> bool:
+def _peaks_late(row: PointRuns) -> bool:
     return _early_peak(row) < min(_ALL_OF_IT * _peak(row), _peak(row) - 2 * _PAGES_BY_CHANCE)
 
 
-def _peaks(whole: Sequence[Row], stopped: Sequence[Row]) -> list[float]:
+def _peaks(whole: Sequence[PointRuns], stopped: Sequence[PointRuns]) -> list[float]:
     """For each of them in turn, its peak had it gone on for long. Stopped runs may be left out.
 
     Memory that grows in the main loop of many runs gets terms of its own. If only the longest runs show it, as with
@@ -101,17 +101,17 @@ def footprint(table: Table) -> Footprint | None:
     if not whole:
         return None
     stopped = list(filter(_peak, table.stopped))
-    anchors = [
-        Anchor(row.point, (peak,), _PAGES_BY_CHANCE / peak)
+    measured = [
+        CalibrationPoint(row.point, (peak,), _PAGES_BY_CHANCE / peak)
         for row, peak in zip((*whole, *stopped), _peaks(whole, stopped), strict=False)
     ]
     series = Series(
-        TOTAL, PEAK, tuple(Sample(each.point, tuple(each.values)) for each in anchors[: len(whole)])
+        TOTAL, PEAK, tuple(Sample(each.point, tuple(each.values)) for each in measured[: len(whole)])
     )
     basis = fit_counts(series, Shape.of([list(table.experiment.grid.levels)]), {})
-    if not basis.account or not (fit := anchored(basis, series, anchors, table.target, COUNTS)):
+    if not basis.predictor or not (fit := calibrated(basis, series, measured, table.target, COUNTS)):
         return None
-    constant = sum(term.coefficient for term in basis.account.terms_at(None) if not term.factors)
+    constant = sum(term.coefficient for term in basis.predictor.terms_at(None) if not term.factors)
     fixed = min(max(constant, 0), min(map(_peak, whole)))
     at_target = [row for row in table.stopped if row.point == table.target]
     return Footprint(fit, basis, fixed, max(map(_peak, at_target), default=0), cache_sizes())

@@ -33,7 +33,7 @@ class Prior:
 
 
 @dataclass(frozen=True)
-class Places:
+class ProcessInputs:
     """A row for each point."""
 
     doublings: Floats
@@ -43,7 +43,7 @@ class Places:
 
 
 @dataclass(frozen=True)
-class _Belief:
+class _Hyperparameters:
     relevant: Floats
     """Along the other parameters, the ratio wanders as little as the prior allows."""
     errors: Floats
@@ -61,10 +61,10 @@ def weight_of(seconds: Floats) -> Floats:
     return weights
 
 
-class Ratios:
+class RatioProcess:
     def __init__(
         self,
-        places: Places,
+        places: ProcessInputs,
         logs: Floats,
         runs: Floats,
         errors: Floats,
@@ -81,33 +81,31 @@ class Ratios:
         self._places, self._runs, self._prior, self._residuals = places, runs, prior, residuals
         self._level = float(np.median(logs))
         self._logs = logs - self._level
-        belief = self._likeliest(_Belief(np.ones(places.doublings.shape[1]), errors))
-        self._belief = (
-            belief if is_quick else self._without_outliers(self._without_irrelevant(belief), trusted)
-        )
-        self._inverse = np.linalg.inv(self._own(self._belief))
+        hyper = self._likeliest(_Hyperparameters(np.ones(places.doublings.shape[1]), errors))
+        self._hyper = hyper if is_quick else self._without_outliers(self._without_irrelevant(hyper), trusted)
+        self._inverse = np.linalg.inv(self._own(self._hyper))
 
-    def _wandering(self, one: Places, other: Places, relevant: Floats, wander: float) -> Floats:
+    def _wandering(self, one: ProcessInputs, other: ProcessInputs, relevant: Floats, wander: float) -> Floats:
         scales = np.where(relevant, 1, (min(self._prior.wanders) / wander) ** 2)
         apart = (one.doublings[:, None] - other.doublings[None]) * scales
         shared: Floats = wander**2 * _REACH / 2 * np.exp(-np.sqrt((apart**2).sum(axis=2)) / _REACH)
         return shared
 
-    def _covariance(self, one: Places, other: Places, belief: _Belief) -> Floats:
+    def _covariance(self, one: ProcessInputs, other: ProcessInputs, hyper: _Hyperparameters) -> Floats:
         return (
             _ANY_LEVEL
             + one.effects @ other.effects.T
-            + self._wandering(one, other, belief.relevant, belief.wander)
+            + self._wandering(one, other, hyper.relevant, hyper.wander)
         )
 
-    def _own(self, belief: _Belief) -> Floats:
-        apart = np.diag(belief.noise**2 / self._runs + belief.errors**2)
-        return self._covariance(self._places, self._places, belief) + apart
+    def _own(self, hyper: _Hyperparameters) -> Floats:
+        apart = np.diag(hyper.noise**2 / self._runs + hyper.errors**2)
+        return self._covariance(self._places, self._places, hyper) + apart
 
-    def _likeliest(self, belief: _Belief) -> _Belief:
+    def _likeliest(self, hyper: _Hyperparameters) -> _Hyperparameters:
         """With the wander and the noise of the best marginal likelihood."""
         prior, each = self._prior, np.diag(1 / self._runs)
-        noiseless = {wander: self._own(replace(belief, wander=wander, noise=0.0)) for wander in prior.wanders}
+        noiseless = {wander: self._own(replace(hyper, wander=wander, noise=0.0)) for wander in prior.wanders}
         pairs = list(product(prior.wanders, prior.noises))
         matrices = np.array([noiseless[wander] + noise**2 * each for wander, noise in pairs])
         logs = np.broadcast_to(self._logs[:, None], (len(pairs), len(self._logs), 1))
@@ -116,48 +114,50 @@ class Ratios:
         noises, squares = np.array(pairs)[:, 1], (self._residuals**2).sum()
         scores -= len(self._residuals) * np.log(noises) + squares / (2 * noises**2)
         wander, noise = pairs[int(scores.argmax())]
-        return replace(belief, wander=wander, noise=noise, score=float(scores.max()))
+        return replace(hyper, wander=wander, noise=noise, score=float(scores.max()))
 
-    def _without_irrelevant(self, belief: _Belief) -> _Belief:
+    def _without_irrelevant(self, hyper: _Hyperparameters) -> _Hyperparameters:
         for column in np.flatnonzero(np.ptp(self._places.doublings, axis=0)):
-            relevant = belief.relevant * (np.arange(len(belief.relevant)) != column)
-            other = self._likeliest(replace(belief, relevant=relevant))
-            belief = other if other.score > belief.score + _SURPRISE_OF_IRRELEVANCE else belief
-        return belief
+            relevant = hyper.relevant * (np.arange(len(hyper.relevant)) != column)
+            other = self._likeliest(replace(hyper, relevant=relevant))
+            hyper = other if other.score > hyper.score + _SURPRISE_OF_IRRELEVANCE else hyper
+        return hyper
 
-    def _without_outliers(self, belief: _Belief, trusted: int) -> _Belief:
+    def _without_outliers(self, hyper: _Hyperparameters, trusted: int) -> _Hyperparameters:
         """A neighbour on the machine slows a whole run now and then. Such a run gets an error of its own."""
         for _ in range(min(_MOST_OUTLIERS, (len(self._logs) - trusted) // 3)):
-            inverse = np.linalg.inv(self._own(belief))
+            inverse = np.linalg.inv(self._own(hyper))
             missed = (
                 np.abs(inverse @ self._logs) / inverse.diagonal()
             )  # by the prediction from all the others
             worst = trusted + int((missed * np.sqrt(inverse.diagonal()))[trusted:].argmax())
-            errors = np.where(np.arange(len(missed)) == worst, np.hypot(missed, belief.errors), belief.errors)
+            errors = np.where(np.arange(len(missed)) == worst, np.hypot(missed, hyper.errors), hyper.errors)
             if (
-                other := self._likeliest(replace(belief, errors=errors))
-            ).score < belief.score + _SURPRISE_OF_OUTLIER:
+                other := self._likeliest(replace(hyper, errors=errors))
+            ).score < hyper.score + _SURPRISE_OF_OUTLIER:
                 break
-            belief = other
-        return belief
+            hyper = other
+        return hyper
 
     def scatter(self, weights: Floats) -> Floats:
         """The variance of later runs around the ratio."""
-        return self._belief.noise**2 / weights + self._prior.drift**2
+        return self._hyper.noise**2 / weights + self._prior.drift**2
 
-    def at(self, places: Places) -> tuple[Floats, Floats]:
+    def at(self, places: ProcessInputs) -> tuple[Floats, Floats]:
         """The mean and the variance of the ratio's logarithm."""
-        across = self._covariance(places, self._places, self._belief)
-        before = _ANY_LEVEL + (places.effects**2).sum(axis=1) + self._belief.wander**2 * _REACH / 2
+        across = self._covariance(places, self._places, self._hyper)
+        before = _ANY_LEVEL + (places.effects**2).sum(axis=1) + self._hyper.wander**2 * _REACH / 2
         weights = across @ self._inverse
         return self._level + weights @ self._logs, np.maximum(before - (weights * across).sum(axis=1), 0)
 
-    def variance_after(self, target: Places, candidates: Places, weights: Floats, errors: Floats) -> Floats:
+    def variance_after(
+        self, target: ProcessInputs, candidates: ProcessInputs, weights: Floats, errors: Floats
+    ) -> Floats:
         """At the target, after one more run at each of the candidates in turn."""
-        belief = self._belief
-        known = self._covariance(target, self._places, belief) @ self._inverse
-        shared = self._covariance(target, candidates, belief)
-        shared -= known @ self._covariance(self._places, candidates, belief)
-        gained = shared[0] ** 2 / (self.at(candidates)[1] + belief.noise**2 / weights + errors**2)
+        hyper = self._hyper
+        known = self._covariance(target, self._places, hyper) @ self._inverse
+        shared = self._covariance(target, candidates, hyper)
+        shared -= known @ self._covariance(self._places, candidates, hyper)
+        gained = shared[0] ** 2 / (self.at(candidates)[1] + hyper.noise**2 / weights + errors**2)
         after: Floats = np.maximum(self.at(target)[1] - gained, 0)
         return after

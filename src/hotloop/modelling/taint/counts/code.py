@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from hotloop.lab.compiler_calls.calls import FORTRAN_SUFFIXES
-from hotloop.lab.counting.contexts import Call, Context
+from hotloop.lab.loopcounts.contexts import Call, Context
 from hotloop.lab.profiling.samples import Address
 from hotloop.lab.profiling.symbols import SourcePosition, function_offsets, symbolise
-from hotloop.modelling.taint.counts.flow import Cycle, Edge, Flow
-from hotloop.modelling.taint.counts.written import Written, WrittenLoop
-from hotloop.modelling.taint.observation import LoopSite, Routine
+from hotloop.modelling.taint.counts.flow import Cycle, Edge, ObservedFlow
+from hotloop.modelling.taint.counts.source_loops import SourceLoops, SourceLoopSpan
+from hotloop.modelling.taint.observation import LoopSite, ObservedRoutine
 
 _CALL = 5
 """The most bytes that the call at the start of a block takes."""
@@ -20,7 +20,7 @@ _GENERATED = ("_GLOBAL__", "_Z41__static_initialization", "__cxx_global_", "_sub
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedCycle:
     cycle: Cycle
     outer: Address | None
     """The header of the loop around it."""
@@ -30,7 +30,7 @@ class Placed:
 
 
 class Code:
-    def __init__(self, roots: Sequence[Path], written: Written) -> None:
+    def __init__(self, roots: Sequence[Path], written: SourceLoops) -> None:
         """`roots` are the paths by which debugging information may name the project's root."""
         self._roots = [f"{os.path.realpath(root)}/" for root in roots]
         self._written = written
@@ -38,8 +38,8 @@ class Code:
         self._files: dict[str | None, str | None] = {None: None}
         self._edges: dict[Address, set[Edge]] = defaultdict(set)
         self._returns: dict[tuple[Address | str, int], set[Address]] = defaultdict(set)
-        self._flows: dict[Address, Flow] = {}
-        self._loops: dict[Address, list[Placed]] = {}
+        self._flows: dict[Address, ObservedFlow] = {}
+        self._loops: dict[Address, list[PlacedCycle]] = {}
         self._functions: dict[str, list[Address]] = {}
         self.jumps_known = 0
 
@@ -96,7 +96,7 @@ class Code:
     def symbol(self, function: Address | str) -> str:
         return function if isinstance(function, str) else self._sites[function].symbol or ""
 
-    def routine(self, function: Address | str) -> Routine | None:
+    def routine(self, function: Address | str) -> ObservedRoutine | None:
         """None for a function that is not written in the project."""
         site = self._sites[function] if isinstance(function, Address) else SourcePosition()
         if not (site.symbol and site.frames and (file := self._file(site.frames[-1].path))):
@@ -104,9 +104,9 @@ class Code:
         is_startup = site.symbol == "main" and PurePath(file).suffix in FORTRAN_SUFFIXES
         if is_startup or site.symbol.startswith(_GENERATED):
             return None
-        return Routine(site.symbol, file, site.frames[-1].line)
+        return ObservedRoutine(site.symbol, file, site.frames[-1].line)
 
-    def routines(self) -> list[Routine]:
+    def routines(self) -> list[ObservedRoutine]:
         return [found for each in self._functions.values() for found in map(self.routine, each) if found]
 
     def call_key(self, call: Call) -> tuple[str, int, int]:
@@ -115,22 +115,22 @@ class Code:
         line = self._line(site)
         return self.symbol(callee), line, sum(other < site for other in self._returns[callee, line])
 
-    def flow(self, function: Address) -> Flow:
+    def flow(self, function: Address) -> ObservedFlow:
         if function not in self._flows:
-            self._flows[function] = Flow(function, self._edges[function])
+            self._flows[function] = ObservedFlow(function, self._edges[function])
         return self._flows[function]
 
-    def loops(self, function: Address) -> list[Placed]:
+    def loops(self, function: Address) -> list[PlacedCycle]:
         """Outer loops before their inner ones."""
         if function not in self._loops:
             self._loops[function] = self._placed(function) if self._edges[function] else []
         return self._loops[function]
 
-    def _placed(self, function: Address) -> list[Placed]:
+    def _placed(self, function: Address) -> list[PlacedCycle]:
         flow, routine = self.flow(function), self.routine(function)
-        matches: dict[Address | None, WrittenLoop | None] = {None: None}
+        matches: dict[Address | None, SourceLoopSpan | None] = {None: None}
         bodies: dict[Address | None, set[int]] = {}
-        sharing: dict[tuple[str, int], list[WrittenLoop | Address]] = defaultdict(list)
+        sharing: dict[tuple[str, int], list[SourceLoopSpan | Address]] = defaultdict(list)
         placed = []
         for cycle in flow.cycles:
             outer = next((each.header for each in flow.around(cycle.header)[-2:-1]), None)
@@ -153,7 +153,7 @@ class Code:
                 if (identity := match or cycle.header) not in sharing[file, line]:
                     sharing[file, line].append(identity)
                 site = LoopSite(routine, file, line, sharing[file, line].index(identity))
-            placed.append(Placed(cycle, outer, site, not match or match.steady))
+            placed.append(PlacedCycle(cycle, outer, site, not match or match.steady))
         return placed
 
     def _lines(self, header: Address, blocks: Collection[Address]) -> tuple[str, set[int]]:

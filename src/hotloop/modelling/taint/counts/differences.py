@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from hotloop.lab.counting.contexts import EXACT_LENGTHS
-from hotloop.modelling.taint.counts.tallies import Tally
+from hotloop.lab.loopcounts.contexts import EXACT_LENGTHS
+from hotloop.modelling.taint.counts.count_trees import Tally
 from hotloop.results.modelling.taint import Terms, simplest
 
 _DRIFT = 0.05

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 
 from hotloop.errors import ProgramError
-from hotloop.lab.counting.contexts import Context
+from hotloop.lab.loopcounts.contexts import Context
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.modelling.taint.counts import differences
-from hotloop.modelling.taint.counts.forks import forks, gates
-from hotloop.modelling.taint.counts.runs import Counted, Runs
+from hotloop.modelling.taint.counts.branches import forks, gates
+from hotloop.modelling.taint.counts.count_trees import Tally, joined, overlaid, place_workers, tally
+from hotloop.modelling.taint.counts.runs import CountedRun, CountedRuns
 from hotloop.modelling.taint.counts.settings import Setting, contrast, largest, other_values, tied
-from hotloop.modelling.taint.counts.tallies import Tally, joined, overlaid, place_workers, tally
-from hotloop.modelling.taint.observation import Fork
+from hotloop.modelling.taint.observation import ObservedBranch
 from hotloop.project.durations import format_duration
 from hotloop.project.model import Project
 
@@ -40,20 +40,20 @@ def _key(setting: Setting) -> _Key:
     return tuple(sorted(setting.items()))
 
 
-class Experiment:
+class CountExperiment:
     """Making it does all the runs."""
 
     def __init__(
-        self, project: Project, runs: Runs, base: Setting, progress: Progress, budget: Budget
+        self, project: Project, runs: CountedRuns, base: Setting, progress: Progress, budget: Budget
     ) -> None:
         self._budget = budget
         self._project = project
         self._runs = runs
         self._base = base
         self._progress = progress
-        self._made: dict[_Key, Counted | None] = {}
-        self._roots: dict[Counted, Context] = {}
-        self._trees: dict[Counted, tuple[int, Tally]] = {}
+        self._made: dict[_Key, CountedRun | None] = {}
+        self._roots: dict[CountedRun, Context] = {}
+        self._trees: dict[CountedRun, tuple[int, Tally]] = {}
         self._changes: list[_Change] = []
         self.notes: list[str] = []
         progress.step("counting loops")
@@ -93,7 +93,7 @@ class Experiment:
                 return change.name
         return None
 
-    def _run(self, setting: Setting) -> Counted | None:
+    def _run(self, setting: Setting) -> CountedRun | None:
         if _key(setting) not in self._made:
             shown = ", ".join(
                 f"{name}={value}" for name, value in setting.items() if value != self._base[name]
@@ -114,18 +114,18 @@ class Experiment:
         """For a run that only confirms, beside those that each parameter needs."""
         return _SPARE * len(self._base) * runs_of_first * self.first.seconds < self._budget.left
 
-    def _done(self, setting: Setting) -> Counted:
+    def _done(self, setting: Setting) -> CountedRun:
         run = self._made[_key(setting)]
         assert run
         return run
 
-    def _root(self, run: Counted) -> Context:
+    def _root(self, run: CountedRun) -> Context:
         if run not in self._roots:
             self._roots[run] = joined(run.ranks)
             place_workers(self._roots[run], run.code)
         return self._roots[run]
 
-    def _tree(self, run: Counted) -> Tally:
+    def _tree(self, run: CountedRun) -> Tally:
         if run not in self._trees or self._trees[run][0] != run.code.jumps_known:
             self._trees[run] = run.code.jumps_known, tally(self._root(run), run.code)
         return self._trees[run][1]
@@ -153,7 +153,7 @@ class Experiment:
                 f"{name}={reach[0]} would take too long to count, so a branch near it would not show."
             )
 
-    def _jumps(self, run: Counted) -> int:
+    def _jumps(self, run: CountedRun) -> int:
         return sum(jump.count for context in self._root(run).walk() for jump in context.jumps.values())
 
     def _vary(self, name: str) -> None:
@@ -188,14 +188,14 @@ class Experiment:
             if differences.differs(before, after, noise.get(loop)):
                 yield loop
 
-    def _forks(self, change: _Change) -> Iterator[Fork]:
+    def _forks(self, change: _Change) -> Iterator[ObservedBranch]:
         before, after = self._done(change.before), self._done(change.after)
         if before.code is after.code:
             values = change.before[change.name], change.after[change.name]
             for fork in forks(self._root(before), self._root(after), before.code):
                 yield replace(fork, parameters=frozenset([change.name]), between=values)
 
-    def _gates(self, change: _Change) -> Iterator[Fork]:
+    def _gates(self, change: _Change) -> Iterator[ObservedBranch]:
         before, after = self._done(change.before), self._done(change.after)
         if before.code is after.code:
             noisy = gates(self._root(self.first), self._root(self._again), self.first.code)

@@ -28,7 +28,7 @@ class Cycle:
         return self.repeats + tuple(edge for edge in self.exits if edge[0] in latches)
 
 
-class Flow:
+class ObservedFlow:
     def __init__(self, start: Address, edges: Collection[Edge]) -> None:
         self.successors: dict[Address, list[Address]] = defaultdict(list)
         self._predecessors: dict[Address, list[Address]] = defaultdict(list)

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Mapping
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.counting.counter import counting_recipe
-from hotloop.modelling.taint.counts.runs import Runs
-from hotloop.modelling.taint.counts.tallies import tally
-from hotloop.modelling.taint.counts.written import Written
-from hotloop.modelling.taint.naming import function_names
+from hotloop.lab.loopcounts.counter import counting_recipe
+from hotloop.modelling.taint.counts.count_trees import tally
+from hotloop.modelling.taint.counts.runs import CountedRuns
+from hotloop.modelling.taint.counts.source_loops import SourceLoops
+from hotloop.modelling.taint.function_names import function_names
 from hotloop.modelling.taint.observation import LoopSite
 
 
@@ -16,7 +16,7 @@ class LoopCounter:
     def __init__(self, bench: Bench) -> None:
         """Any bench serves: the counting build is made as one of its variants."""
         self._project = bench.project
-        self._runs = Runs(bench, counting_recipe({}), Written())
+        self._runs = CountedRuns(bench, counting_recipe({}), SourceLoops())
 
     def iterations(self, values: Mapping[str, str]) -> list[dict[str, int]]:
         """For each rank, the trips of each function's own loops over all threads, by its name in a taint result."""

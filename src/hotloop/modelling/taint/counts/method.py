@@ -7,19 +7,21 @@ from dataclasses import replace
 from hotloop.lab.bench import Bench
 from hotloop.lab.builds.compiled_sources import read_sources
 from hotloop.lab.builds.provenance import require_guardable
-from hotloop.lab.counting.counter import open_counting_bench
+from hotloop.lab.loopcounts.counter import open_counting_bench
 from hotloop.lab.progress import Progress
 from hotloop.lab.timing.budget import Budget
+from hotloop.modelling.taint.counts.count_trees import Tally
 from hotloop.modelling.taint.counts.differences import grouped
-from hotloop.modelling.taint.counts.experiment import Experiment
-from hotloop.modelling.taint.counts.runs import Runs
-from hotloop.modelling.taint.counts.tallies import Tally
-from hotloop.modelling.taint.counts.written import Written
-from hotloop.modelling.taint.observation import LoopSite, MessageSite, Node, Observation
+from hotloop.modelling.taint.counts.experiment import CountExperiment
+from hotloop.modelling.taint.counts.runs import CountedRuns
+from hotloop.modelling.taint.counts.source_loops import SourceLoops
+from hotloop.modelling.taint.observation import LoopSite, MessageSite, Node, TaintObservation
 from hotloop.project.model import Project
 
 
-def _nodes(tallies: Mapping[Hashable, Tally], experiment: Experiment, ranks: str | None) -> Iterator[Node]:
+def _nodes(
+    tallies: Mapping[Hashable, Tally], experiment: CountExperiment, ranks: str | None
+) -> Iterator[Node]:
     for each in tallies.values():
         children = list(_nodes(each.children, experiment, ranks))
         names = experiment.parameters.get(each, set())
@@ -47,14 +49,14 @@ def _is_passed(bench: Bench, name: str, read: frozenset[str]) -> bool:
 
 def observe(
     project: Project, values: Mapping[str, str], progress: Progress, budget: Budget | None = None
-) -> Observation:
+) -> TaintObservation:
     progress.step("building with counters")
     with open_counting_bench(project, values, budget) as bench:
         require_guardable(bench, project.run, project.where("run"))
         progress.step("reading the sources")
-        written = Written(read_sources(bench, bench.original).files)
-        experiment = Experiment(
-            project, Runs(bench, bench.original.recipe, written), values, progress, bench.budget
+        written = SourceLoops(read_sources(bench, bench.original).files)
+        experiment = CountExperiment(
+            project, CountedRuns(bench, bench.original.recipe, written), values, progress, bench.budget
         )
         first, build = experiment.first, bench.original.build
         read = first.read | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
@@ -72,7 +74,7 @@ def observe(
     routines, ranks = first.code.routines(), experiment.ranks_parameter
     loops = (each.site for each in experiment.tree.walk() if isinstance(each.site, LoopSite))
     ran = {(loop.file, loop.line) for loop in loops if not (loop.library or loop.recursion)}
-    return Observation(
+    return TaintObservation(
         "counts",
         values,
         list(_nodes(experiment.tree.children, experiment, ranks)),

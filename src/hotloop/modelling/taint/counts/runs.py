@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hotloop.lab.bench import Bench
-from hotloop.lab.counting.contexts import Context
-from hotloop.lab.counting.counter import count
+from hotloop.lab.loopcounts.contexts import Context
+from hotloop.lab.loopcounts.counter import count
 from hotloop.lab.recipe import Recipe
 from hotloop.modelling.taint.counts.code import Code
-from hotloop.modelling.taint.counts.tallies import joined
-from hotloop.modelling.taint.counts.written import Written
+from hotloop.modelling.taint.counts.count_trees import joined
+from hotloop.modelling.taint.counts.source_loops import SourceLoops
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
+class CountedRun:
     ranks: tuple[Context, ...]
     """The root of each, with all its threads."""
     code: Code
@@ -21,15 +21,15 @@ class Counted:
     seconds: float
 
 
-class Runs:
-    def __init__(self, bench: Bench, recipe: Recipe, written: Written) -> None:
+class CountedRuns:
+    def __init__(self, bench: Bench, recipe: Recipe, written: SourceLoops) -> None:
         """`recipe` is a counting one."""
         self._bench = bench
         self._recipe = recipe
         self._written = written
         self._codes: dict[tuple[str, ...], Code] = {}
 
-    def run(self, values: Mapping[str, str]) -> Counted:
+    def run(self, values: Mapping[str, str]) -> CountedRun:
         """Raises ProgramError if the build or the run fails."""
         counts = count(self._bench, self._recipe, values)
         code = self._codes.setdefault(counts.code, Code([counts.root, self._bench.root], self._written))
@@ -39,4 +39,4 @@ class Runs:
             for number in numbers
         )
         code.learn(joined(ranks))
-        return Counted(ranks, code, counts.read, counts.seconds)
+        return CountedRun(ranks, code, counts.read, counts.seconds)

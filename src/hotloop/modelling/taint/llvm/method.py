@@ -13,14 +13,14 @@ from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.timing.budget import Budget, OutOfTime
 from hotloop.lab.workspace.trees import File
-from hotloop.modelling.taint.llvm.instrumenting import include_folders, instrumenting
-from hotloop.modelling.taint.llvm.program import Program
+from hotloop.modelling.taint.llvm.instrumenter import include_folders, instrumenting
+from hotloop.modelling.taint.llvm.program import CompiledProgram
 from hotloop.modelling.taint.llvm.reports import Report, read_reports
-from hotloop.modelling.taint.llvm.settings import Labelling, label_bytes, labelling
+from hotloop.modelling.taint.llvm.settings import ParameterLabels, label_bytes, labelling
 from hotloop.modelling.taint.llvm.toolchain import Llvm, find_llvm, packages
 from hotloop.modelling.taint.llvm.trees import Trees
 from hotloop.modelling.taint.llvm.unfollowed import with_unfollowed
-from hotloop.modelling.taint.observation import Observation
+from hotloop.modelling.taint.observation import TaintObservation
 from hotloop.project.model import Project
 
 # A task that runs at once stays under the loop that made it. Threads that spin would slow the one that works.
@@ -68,7 +68,7 @@ def _require_success(project: Project, done: ProgramRun) -> None:
         raise done.error(project.where("run"))
 
 
-def _run(bench: Bench, llvm: Llvm, labels: Labelling, folder: Path) -> frozenset[str]:
+def _run(bench: Bench, llvm: Llvm, labels: ParameterLabels, folder: Path) -> frozenset[str]:
     """Leaves the reports in `folder`, and returns the user's files that the build and the run read."""
     variant = bench.build(replace(bench.original.recipe, knobs=labels.values))
     project, build = bench.project, variant.build
@@ -84,7 +84,7 @@ def _run(bench: Bench, llvm: Llvm, labels: Labelling, folder: Path) -> frozenset
     return frozenset(name.partition("/")[2] for name in own)
 
 
-def _reports(folder: Path, labels: Labelling) -> tuple[list[Report], Labelling]:
+def _reports(folder: Path, labels: ParameterLabels) -> tuple[list[Report], ParameterLabels]:
     """A script may hide its launcher. The rank count is then the one parameter that only it can account for."""
     if not (reports := list(read_reports(folder, {}))):
         place = labels.project.where("run")
@@ -125,10 +125,10 @@ def _notes(project: Project, reports: Sequence[Report], lost: Sequence[str]) -> 
 
 
 def _observation(
-    reports: Sequence[Report], root: Path, labels: Labelling, read: frozenset[str]
-) -> Observation:
+    reports: Sequence[Report], root: Path, labels: ParameterLabels, read: frozenset[str]
+) -> TaintObservation:
     modules = {id(module): module for report in reports for module in report.modules.values()}
-    program = Program((function for module in modules.values() for function in module), root)
+    program = CompiledProgram((function for module in modules.values() for function in module), root)
     trees = Trees(program)
     roots = [node for report in reports for node in trees.roots(report)]
     idle = frozenset().union(*trees.branches.values()) - trees.deciding
@@ -143,7 +143,7 @@ def _observation(
             name: value for name, value in report.registered.items() if name in report.reached - values.keys()
         }
     lost = sorted(values.keys() - _reached(reports))
-    return Observation(
+    return TaintObservation(
         "llvm",
         values,
         roots,
@@ -158,7 +158,9 @@ def _observation(
     )
 
 
-def _seen(bench: Bench, llvm: Llvm, values: Mapping[str, str], progress: Progress = SILENT) -> Observation:
+def _seen(
+    bench: Bench, llvm: Llvm, values: Mapping[str, str], progress: Progress = SILENT
+) -> TaintObservation:
     labels = labelling(bench.project, values)
     read = _run(bench, llvm, labels, folder := bench.workspace.scratch())
     progress.step("reading the labels")
@@ -167,7 +169,7 @@ def _seen(bench: Bench, llvm: Llvm, values: Mapping[str, str], progress: Progres
     return _observation(reports, bench.workspace.sandbox(1).root, labels, read)
 
 
-def _seen_if_it_runs(bench: Bench, llvm: Llvm, values: Mapping[str, str]) -> Observation | None:
+def _seen_if_it_runs(bench: Bench, llvm: Llvm, values: Mapping[str, str]) -> TaintObservation | None:
     try:
         return _seen(bench, llvm, values)
     except (ProgramError, OutOfTime):
@@ -187,7 +189,7 @@ def observe(
     budget: Budget | None = None,
     *,
     has_fallback: bool = False,
-) -> Observation:
+) -> TaintObservation:
     """Raises MissingToolError if LLVM is missing, or fails on a program that its own compiler can build.
 
     A fallback will show whether it can, so with one that is not tried here."""

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from hotloop.lab.toolchain.identity import source_language
-from hotloop.modelling.taint.llvm.reports import Compiled, Site
-from hotloop.modelling.taint.observation import Fork, LoopSite, Routine
+from hotloop.modelling.taint.llvm.reports import CompiledFunction, InstrumentedSite
+from hotloop.modelling.taint.observation import LoopSite, ObservedBranch, ObservedRoutine
 
 _MADE_UP = re.compile(r"\.omp|omp_par|^\.|^__cxx_global|^_GLOBAL__|^__clang_|hotloop_register|^_QMhotloopP")
 _DIRECTIVE = re.compile(
@@ -21,8 +21,8 @@ _DO = re.compile(r"(?:^|;)[\s\d]*(?:\w+\s*:\s*)?(?:do(?:\s*\d+|\s*while|\b)(?!\s
 _LONGEST_DIRECTIVE = 40
 
 
-class Program:
-    def __init__(self, functions: Iterable[Compiled], root: Path) -> None:
+class CompiledProgram:
+    def __init__(self, functions: Iterable[CompiledFunction], root: Path) -> None:
         """`root` is where it was built."""
         self._root = root
         self._from_root = cache(self._find_from_root)
@@ -30,18 +30,18 @@ class Program:
         self.functions = list(functions)
         self._by_symbol = {function.symbol: function for function in self.functions}
         self.routines = {
-            function: Routine(function.symbol, file, function.line)
+            function: ObservedRoutine(function.symbol, file, function.line)
             for function in self.functions
             if (file := self._from_root(function.file)) and function.line and not self._is_made_up(function)
         }
-        self._by_file: dict[str, list[Routine]] = defaultdict(list)
+        self._by_file: dict[str, list[ObservedRoutine]] = defaultdict(list)
         for routine in sorted(self.routines.values(), key=lambda each: (-each.line, each.symbol)):
             self._by_file[routine.file].append(routine)
         self.loop = cache(self._find_loop)
         self._looping = cache(self._find_looping)
 
     @staticmethod
-    def _is_made_up(function: Compiled) -> bool:
+    def _is_made_up(function: CompiledFunction) -> bool:
         is_fortran_start = function.symbol == "main" and "_QQmain" in function.neighbours
         return is_fortran_start or bool(_MADE_UP.search(function.symbol))
 
@@ -53,7 +53,7 @@ class Program:
         path = self._root / file
         return path.read_bytes().decode(errors="replace").split("\n") if path.is_file() else []
 
-    def place(self, function: Compiled, site: Site) -> tuple[Routine, str] | None:
+    def place(self, function: CompiledFunction, site: InstrumentedSite) -> tuple[ObservedRoutine, str] | None:
         """The routine and the file in which a site was written, if it is the user's."""
         if not (file := self._from_root(site.file)):
             return None
@@ -62,7 +62,7 @@ class Program:
         routine = self.routines.get(owner) or next(before, None)
         return (routine, file) if routine else None
 
-    def _statement(self, file: str, site: Site, is_fortran: bool) -> tuple[int, int] | None:
+    def _statement(self, file: str, site: InstrumentedSite, is_fortran: bool) -> tuple[int, int] | None:
         """The line and column of the loop's keyword. An OpenMP loop is compiled at its directive's."""
         if is_fortran:
             found = (self._keyword_line(file, line, _DO) for line in (site.line_before, site.line))
@@ -79,7 +79,7 @@ class Program:
             return next((line + n for n, text in enumerate(lines) if keyword.search(text)), line)
         return line if lines and keyword.search(lines[0]) else None
 
-    def _find_loop(self, function: Compiled, number: int) -> LoopSite | None:
+    def _find_loop(self, function: CompiledFunction, number: int) -> LoopSite | None:
         """None for one of a library's, and for one that the compiler made, as of an array statement."""
         site = function.sites[number]
         place = self.place(function, site) if site.kind in ("loop", "constant") else None
@@ -92,12 +92,12 @@ class Program:
         found = (self.loop(function, number) for function in self.functions for number in function.sites)
         return set(filter(None, found))
 
-    def _callee(self, function: Compiled, site: Site) -> Compiled | None:
+    def _callee(self, function: CompiledFunction, site: InstrumentedSite) -> CompiledFunction | None:
         return function.neighbours.get(site.callee) or self._by_symbol.get(site.callee)
 
-    def _find_looping(self, kinds: tuple[str, ...]) -> set[Compiled]:
+    def _find_looping(self, kinds: tuple[str, ...]) -> set[CompiledFunction]:
         """The functions that hold a loop of the user's of these kinds, or call one that does."""
-        callers: dict[Compiled | None, list[Compiled]] = defaultdict(list)
+        callers: dict[CompiledFunction | None, list[CompiledFunction]] = defaultdict(list)
         waiting = []
         for function in self.functions:
             for number, site in function.sites.items():
@@ -112,8 +112,8 @@ class Program:
         return found
 
     def _work(
-        self, function: Compiled, numbers: Iterable[int], kinds: tuple[str, ...]
-    ) -> Iterator[Routine | LoopSite]:
+        self, function: CompiledFunction, numbers: Iterable[int], kinds: tuple[str, ...]
+    ) -> Iterator[ObservedRoutine | LoopSite]:
         for number in sorted(numbers):
             site = function.sites[number]
             if site.kind in kinds and (loop := self.loop(function, number)):
@@ -124,19 +124,21 @@ class Program:
                 elif callee.symbol.startswith(f"{function.symbol}."):  # an OpenMP region
                     yield from self._work(callee, callee.sites, kinds)
 
-    def _sides(self, function: Compiled, site: Site, *kinds: str) -> list[tuple[Routine | LoopSite, ...]]:
+    def _sides(
+        self, function: CompiledFunction, site: InstrumentedSite, *kinds: str
+    ) -> list[tuple[ObservedRoutine | LoopSite, ...]]:
         sides = (tuple(dict.fromkeys(self._work(function, side, kinds))) for side in site.sides)
         return [side for side in dict.fromkeys(sides) if side]
 
     def fork(
-        self, function: Compiled, number: int, parameters: frozenset[str], idle: frozenset[str]
-    ) -> Fork | None:
+        self, function: CompiledFunction, number: int, parameters: frozenset[str], idle: frozenset[str]
+    ) -> ObservedBranch | None:
         """The branch, if it has different loops on its sides, or an `idle` parameter turns a loop on or off."""
         site = function.sites[number]
         if not (place := self.place(function, site)):
             return None
         if len(sides := self._sides(function, site, "loop")) > 1:
-            return Fork(*place, site.line, parameters, sides)
+            return ObservedBranch(*place, site.line, parameters, sides)
         if parameters & idle and (sides := self._sides(function, site, "loop", "constant")):
-            return Fork(*place, site.line, parameters & idle, sides if sides[1:] else [*sides, ()])
+            return ObservedBranch(*place, site.line, parameters & idle, sides if sides[1:] else [*sides, ()])
         return None

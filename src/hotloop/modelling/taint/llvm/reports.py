@@ -9,7 +9,7 @@ from typing import Any
 
 
 @dataclass(frozen=True)
-class Site:
+class InstrumentedSite:
     """As pass/sites.h describes it."""
 
     kind: str
@@ -26,39 +26,39 @@ class Site:
 
 
 @dataclass(frozen=True, eq=False)
-class Compiled:
+class CompiledFunction:
     """A function in one object file."""
 
     symbol: str
     file: str
     line: int
-    sites: dict[int, Site]
+    sites: dict[int, InstrumentedSite]
     """By number, from 1."""
-    neighbours: dict[str, "Compiled"]
+    neighbours: dict[str, "CompiledFunction"]
     """The functions of the same object file, by symbol."""
 
 
-class Kind(IntEnum):
+class TreeNodeKind(IntEnum):
     OWN = 0
     RECURSIVE = 1
     SHARED = 2
 
 
 @dataclass(frozen=True)
-class Callee:
-    function: Compiled
+class ReportedCallee:
+    function: CompiledFunction
     block: int
-    kind: Kind
+    kind: TreeNodeKind
 
 
 @dataclass(frozen=True)
-class Watched:
+class RuntimeNode:
     """A node of the runtime's tree. That of a function's site n is n after the function's own."""
 
     entries: int = 0
     trips: int = 0
     labels: tuple[frozenset[str], ...] = ()
-    callees: tuple[Callee, ...] = ()
+    callees: tuple[ReportedCallee, ...] = ()
 
 
 @dataclass
@@ -71,24 +71,24 @@ class Report:
     ranks: int = 0
     has_too_many_names: bool = False
     has_unmodelled_mpi: bool = False
-    modules: dict[int, list[Compiled]] = field(default_factory=dict)
-    nodes: dict[int, Watched] = field(default_factory=dict)
+    modules: dict[int, list[CompiledFunction]] = field(default_factory=dict)
+    nodes: dict[int, RuntimeNode] = field(default_factory=dict)
 
     def names_in(self, label: int) -> frozenset[str]:
         return frozenset(name for position, name in enumerate(self.names) if label >> position & 1)
 
 
-def _module(descriptions: list[dict[str, Any]]) -> list[Compiled]:
-    functions: dict[str, Compiled] = {}
+def _module(descriptions: list[dict[str, Any]]) -> list[CompiledFunction]:
+    functions: dict[str, CompiledFunction] = {}
     module = []
     for each in descriptions:
-        sites = {number: Site(**site) for number, site in enumerate(each["sites"], 1)}
-        module.append(Compiled(each["symbol"], each["file"], each["line"], sites, functions))
+        sites = {number: InstrumentedSite(**site) for number, site in enumerate(each["sites"], 1)}
+        module.append(CompiledFunction(each["symbol"], each["file"], each["line"], sites, functions))
         functions[each["symbol"]] = module[-1]
     return module
 
 
-def _read(lines: list[str], known: dict[str, list[Compiled]], renamed: Mapping[str, str]) -> Report:
+def _read(lines: list[str], known: dict[str, list[CompiledFunction]], renamed: Mapping[str, str]) -> Report:
     report, findings = Report(), json.loads(lines[0])[1]
     for line in lines[1:]:
         if line.startswith('["module"'):  # each rank describes the same ones
@@ -102,8 +102,11 @@ def _read(lines: list[str], known: dict[str, list[Compiled]], renamed: Mapping[s
                 report.names.append(renamed.get(name, name))
                 report.registered[name] = value
             case ["node", number, entries, trips, labels, callees]:
-                called = (Callee(report.modules[m][i], block, Kind(kind)) for m, i, block, kind in callees)
-                report.nodes[number] = Watched(
+                called = (
+                    ReportedCallee(report.modules[m][i], block, TreeNodeKind(kind))
+                    for m, i, block, kind in callees
+                )
+                report.nodes[number] = RuntimeNode(
                     entries, trips, tuple(filter(None, map(report.names_in, labels))), tuple(called)
                 )
     report.reached, report.confused = (
@@ -118,7 +121,7 @@ def _read(lines: list[str], known: dict[str, list[Compiled]], renamed: Mapping[s
 
 def read_reports(folder: Path, renamed: Mapping[str, str]) -> Iterator[Report]:
     """A process that was killed while it wrote is passed over."""
-    known: dict[str, list[Compiled]] = {}
+    known: dict[str, list[CompiledFunction]] = {}
     for path in sorted(folder.glob("report-*")):
         lines = path.read_text(errors="replace").rstrip("\n").split("\n")
         if lines[-1] == '["end"]':

@@ -46,7 +46,7 @@ def threads_parameter(project: Project) -> str | None:
 
 
 @dataclass(frozen=True)
-class Labelling:
+class ParameterLabels:
     """The n-th name has the label 1 << n."""
 
     project: Project
@@ -106,6 +106,6 @@ class Labelling:
         path.write_bytes(b"".join(os.fsencode(str(word)) + b"\0" for word in words))
 
 
-def labelling(project: Project, values: Mapping[str, str]) -> Labelling:
+def labelling(project: Project, values: Mapping[str, str]) -> ParameterLabels:
     unused = next(name for name in ("p", "ranks", "mpi_ranks", "MPI ranks") if name not in values)
-    return Labelling(project, values, ranks_parameter(project) or unused)
+    return ParameterLabels(project, values, ranks_parameter(project) or unused)

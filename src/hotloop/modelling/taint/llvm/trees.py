@@ -3,21 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from hotloop.modelling.taint.llvm.program import Program
-from hotloop.modelling.taint.llvm.reports import Callee, Compiled, Kind, Report, Watched
-from hotloop.modelling.taint.observation import LoopSite, MessageSite, Node, Routine
+from hotloop.modelling.taint.llvm.program import CompiledProgram
+from hotloop.modelling.taint.llvm.reports import (
+    CompiledFunction,
+    Report,
+    ReportedCallee,
+    RuntimeNode,
+    TreeNodeKind,
+)
+from hotloop.modelling.taint.observation import LoopSite, MessageSite, Node, ObservedRoutine
 from hotloop.results.modelling.taint import simplest
 
-_NOTHING = Watched()
+_NOTHING = RuntimeNode()
 
 
 class Trees:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: CompiledProgram) -> None:
         self._program = program
-        self._nodes: dict[int, Watched] = {}
+        self._nodes: dict[int, RuntimeNode] = {}
         self._open: dict[int, set[frozenset[str]]] = {}
         """The blocks on the way here, each with the labels of the mutual recursions that pass through it."""
-        self.branches: dict[tuple[Compiled, int], frozenset[str]] = defaultdict(frozenset)
+        self.branches: dict[tuple[CompiledFunction, int], frozenset[str]] = defaultdict(frozenset)
         """The parameters of each branch that ran, by function and site number."""
         self.deciding: set[str] = set()
         """The parameters of all loops and MPI calls."""
@@ -26,16 +32,16 @@ class Trees:
         self._nodes = report.nodes
         return list(self._calls(self._nodes.get(0, _NOTHING).callees, None))
 
-    def _calls(self, callees: Iterable[Callee], caller: Routine | None) -> Iterator[Node]:
+    def _calls(self, callees: Iterable[ReportedCallee], caller: ObservedRoutine | None) -> Iterator[Node]:
         for callee in callees:
             if callee.block not in self._open:
                 yield from self._call(callee, caller)
-            elif callee.kind is Kind.RECURSIVE:
+            elif callee.kind is TreeNodeKind.RECURSIVE:
                 blocks = list(self._open)
                 for block in blocks[blocks.index(callee.block) + 1 :]:
                     self._open[block].update(self._nodes.get(callee.block, _NOTHING).labels)
 
-    def _call(self, callee: Callee, caller: Routine | None) -> list[Node]:
+    def _call(self, callee: ReportedCallee, caller: ObservedRoutine | None) -> list[Node]:
         routine = self._program.routines.get(callee.function)
         inside: dict[int, list[int]] = defaultdict(list)
         for number, site in callee.function.sites.items():
@@ -52,12 +58,16 @@ class Trees:
             ]
         return [Node(routine, (), watched.entries + watched.trips, 0, body)] if routine else body
 
-    def _node(self, site: LoopSite | MessageSite, watched: Watched, children: list[Node]) -> Node:
+    def _node(self, site: LoopSite | MessageSite, watched: RuntimeNode, children: list[Node]) -> Node:
         self.deciding.update(*watched.labels)
         return Node(site, simplest(watched.labels), watched.entries, watched.trips, children)
 
     def _sites(
-        self, callee: Callee, inside: dict[int, list[int]], parent: int, routine: Routine | None
+        self,
+        callee: ReportedCallee,
+        inside: dict[int, list[int]],
+        parent: int,
+        routine: ObservedRoutine | None,
     ) -> Iterator[Node]:
         function = callee.function
         for number in inside.get(parent, ()):

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from hotloop.modelling.taint.counts.settings import other_values
-from hotloop.modelling.taint.observation import LoopSite, Node, Observation, walk
+from hotloop.modelling.taint.observation import LoopSite, Node, TaintObservation, walk
 from hotloop.project.model import Project
 
-Rerun = Callable[[Mapping[str, str]], Observation | None]
+Rerun = Callable[[Mapping[str, str]], TaintObservation | None]
 """What a run with these values saw, or None if it failed."""
 
 _MOVED = 1.1
@@ -26,7 +26,7 @@ def _unlabelled(roots: Sequence[Node]) -> dict[LoopSite, float]:
     return {site: trips[site] / count for site, count in entries.items() if count and site not in labelled}
 
 
-def _moved(before: Mapping[LoopSite, float], other: Observation | None) -> set[LoopSite]:
+def _moved(before: Mapping[LoopSite, float], other: TaintObservation | None) -> set[LoopSite]:
     """By half a trip at least: less is what a search or a rejection loop does by chance."""
     after = _unlabelled(other.roots) if other else {}
     pairs = {site: sorted((before[site], after[site])) for site in before.keys() & after.keys()}
@@ -45,8 +45,8 @@ def _changes(project: Project, values: Mapping[str, str]) -> Iterator[tuple[str,
 
 
 def with_unfollowed(
-    project: Project, values: Mapping[str, str], seen: Observation, rerun: Rerun
-) -> Observation:
+    project: Project, values: Mapping[str, str], seen: TaintObservation, rerun: Rerun
+) -> TaintObservation:
     """One run with every parameter changed shows whether such a loop moves, and then one for each shows with which."""
     before, changes = _unlabelled(seen.roots), dict(_changes(project, values))
     if not (before and changes):
