@@ -21,7 +21,7 @@ from hotloop.modelling.planning.unlisted import towards
 from hotloop.modelling.work.calibration import CalibratedFormula, value_of
 from hotloop.results.modelling.run_journal import Order
 
-_WORTH_A_RUN = 0.002
+_WORTH_A_RUN = 0.0006
 """Of the prediction: the least fall of its standard deviation."""
 _MATTERS, _NEGLIGIBLE = 0.01, 0.0005
 _MOST_CANDIDATES = 400
@@ -106,7 +106,7 @@ def _gains(table: Table, composition: Composition, candidates: Sequence[_Candida
         share = part.value(target) / whole
         in_loop += share if part.times else 0
         if share > _MATTERS:
-            of_costs += share * deviations(part.fit, in_a_lap if part.times else at_the_end)
+            of_costs += share * deviations(part.fit, in_a_lap if part.shows_early else at_the_end)
     total = np.hypot(of_costs, in_loop * deviations(composition.iterations, at_the_end))
     gains: Floats = total[0] - total[1:]
     return gains

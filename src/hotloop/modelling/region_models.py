@@ -18,6 +18,7 @@ from hotloop.modelling.measurement.table import PointRuns, Table
 from hotloop.modelling.planning.dependencies import widened
 from hotloop.modelling.work.calibration import TIMES, CalibrationPoint, Steps, calibrated, value_of
 from hotloop.modelling.work.counts import WORK, fit_counts
+from hotloop.modelling.work.ratios import Prior
 from hotloop.results.modelling.forecast import TIME, Switch
 from hotloop.results.modelling.models import Point
 from hotloop.results.modelling.taint import simplest
@@ -129,6 +130,14 @@ def _calibration_point(piece: Piece, row: PointRuns) -> CalibrationPoint:
     return CalibrationPoint(row.point, piece.seconds(row), error, [run.quiet_wall for run in row.readings])
 
 
+def _prior(piece: Piece, rows: Sequence[PointRuns]) -> Prior:
+    """Without repetitions, noise can pass for a cost that changes from point to point, and a single run near the
+    target for exact. So the noise is no less than what runs show within themselves."""
+    squares = np.array([piece.disturbance(row) for row in rows]) ** 2
+    spent = np.array([piece.spent(row) for row in rows])
+    return TIMES.with_noise_of(math.sqrt(squares @ spent / spent.sum())) if spent.any() else TIMES
+
+
 class _RunDuration:
     """The length of a whole run. Each part's interval needs it, and asks only once all parts are fitted."""
 
@@ -192,21 +201,19 @@ class RegionFitter:
         duration = _RunDuration(parts.values())
         for shaped in every:
             piece = shaped.piece
-            timings = [
-                _calibration_point(piece, row)
-                for row in (*table.rows, *table.stopped)
-                if piece.is_shown_by(row)
-            ]
+            rows = [row for row in (*table.rows, *table.stopped) if piece.is_shown_by(row)]
+            timings, prior = [_calibration_point(piece, row) for row in rows], _prior(piece, rows)
             is_small = table.largest_share(piece.region) < _SMALL / 2
             work = self._from_counts(table, shaped)
             is_counted = bool(work and not _misses_work(work, timings))
             basis = work if work and is_counted else _from_times(table, shaped, every)
             fit = calibrated(
-                basis, shaped.series, timings, table.target, TIMES, steps, duration, is_quick=is_small
+                basis, shaped.series, timings, table.target, prior, steps, duration, is_quick=is_small
             )
             if not fit:
                 fit = basis = _from_times(table, shaped, every) if is_counted else basis
             elif not is_counted:
                 fit = replace(fit, warnings=basis.warnings)
-            parts[piece.region].append(Summand(fit, times if piece.in_loop else None, basis))
+            shows_early = piece.shows_early and all(map(piece.is_shown_by, table.stopped))
+            parts[piece.region].append(Summand(fit, times if piece.in_loop else None, basis, shows_early))
         return parts

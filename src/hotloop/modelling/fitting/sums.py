@@ -21,6 +21,8 @@ class Summand:
     """What it is multiplied by: a parameter that the fit does not use, or a model of a number of iterations."""
     basis: Fit | None = None
     """The formula that gave the fit its shape, if it has one."""
+    shows_early: bool = False
+    """A run that is stopped after a few iterations measures it."""
 
     @property
     def parameters(self) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 import statistics
 from dataclasses import dataclass
 
+import numpy as np
+
 from hotloop.modelling.measurement.regions import RegionTime
 from hotloop.modelling.measurement.table import PointRuns, Table
 
@@ -11,6 +13,7 @@ _IN_EVERY_LAP = 0.3
 """Of the median lap. With less in some laps, a region takes part in only some iterations."""
 _ROUNDING = 0.01
 _MINOR = 0.1
+_STRETCHES = 4
 
 
 def _is_regular(part: RegionTime) -> bool:
@@ -67,6 +70,14 @@ class Piece:
         if not row.is_stopped:
             return True
         return self.shows_early and (not self.in_loop or all(map(_is_regular, row.of(self.region))))
+
+    def disturbance(self, row: PointRuns) -> float:
+        """The relative standard deviation of stretches of a run that do equal work: noise that cannot be mistaken."""
+        part = row.of(self.region)[0]
+        if not (self.in_loop and _is_regular(part)) or len(part.laps) < _STRETCHES:
+            return 0.0
+        stretches = [each.mean() for each in np.array_split(part.laps, _STRETCHES)]
+        return float(np.std(np.log(stretches), ddof=1))
 
     def error(self, row: PointRuns) -> float:
         """The first iterations stand for all only as far as iterations are alike."""

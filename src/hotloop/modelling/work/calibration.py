@@ -114,6 +114,7 @@ class CalibratedFormula:
         ratios = np.array([each.mean / value_of(basis, each.point) for each in measured])
         logs = np.log(np.maximum(ratios, _LEAST_RATIO * np.median(ratios[ratios > 0]) * (ratios <= 0)))
         runs, errors = np.array([[each.weights.sum(), each.error] for each in measured]).T
+        self._weight = float(np.linalg.norm(np.concatenate([each.weights for each in measured])))
         places = self._places([each.point for each in measured])
         residuals = np.concatenate([each.residuals for each in measured])
         self._ratios = RatioProcess(
@@ -174,10 +175,15 @@ class CalibratedFormula:
     def __str__(self) -> str:
         return written(self.terms_at(self._target))
 
+    def _scatter(self, points: Sequence[Point]) -> Floats:
+        """Of a later run. The runs that were made shared the disturbances of one stretch of time, which no
+        number of them averages out, so those count too."""
+        durations = np.array([self._duration(point) if self._duration else 0 for point in points])
+        return self._ratios.scatter(1 / (1 / weight_of(durations) + 1 / self._weight))
+
     def predict(self, points: Sequence[Point], *, is_design_poor: bool = False) -> list[Prediction | None]:
         logs, variances = self._ratios.at(self._places(points))
-        weights = weight_of(np.array([self._duration(point) if self._duration else 0 for point in points]))
-        spreads = np.exp(DEVIATES * np.sqrt(variances + self._ratios.scatter(weights))).tolist()
+        spreads = np.exp(DEVIATES * np.sqrt(variances + self._scatter(points))).tolist()
         values = (np.maximum([value_of(self.basis, point) for point in points], 0) * np.exp(logs)).tolist()
         return [
             Prediction(value, value / spread, value * spread) if math.isfinite(value) else None
@@ -189,7 +195,7 @@ class CalibratedFormula:
         target = self._places([self._target])
         after = self._ratios.variance_after(target, self._places(candidates), weight_of(durations), errors)
         variances: Floats = np.concatenate([self._ratios.at(target)[1], after])
-        return variances**0.5
+        return (variances + self._scatter([self._target])) ** 0.5
 
 
 def calibrated(

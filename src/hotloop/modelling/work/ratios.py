@@ -31,6 +31,11 @@ class Prior:
     drift: float
     """Of the machine, from the runs that were made to the one that is predicted."""
 
+    def with_noise_of(self, least: float) -> "Prior":
+        """From the choice that is nearest to `least` upwards."""
+        nearest = min(self.noises, key=lambda noise: abs(noise - least))
+        return replace(self, noises={noise: odds for noise, odds in self.noises.items() if noise >= nearest})
+
 
 @dataclass(frozen=True)
 class ProcessInputs:
