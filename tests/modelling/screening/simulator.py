@@ -3,7 +3,7 @@
 import random
 from pathlib import Path
 
-from hotloop.modelling.measuring.runner import order_for
+from hotloop.modelling.measurement.runner import order_for
 from hotloop.results.modelling.run_journal import RunRecord
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "options"

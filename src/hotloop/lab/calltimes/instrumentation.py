@@ -14,6 +14,7 @@ from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.profiling.symbols import functions_of
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.system import native
+from hotloop.lab.system.atomic_write import write_whole
 from hotloop.lab.toolchain.identity import Compiler, identify, source_language
 
 _FIRST_CLANG_WITH_LISTS = 19
@@ -45,9 +46,7 @@ def _clang_flags(probes: Probes, compiler: Compiler) -> tuple[str, ...]:
     )
     table = native.cache_folder() / f"probes-{hashlib.sha256(text.encode()).hexdigest()[:16]}.csv"
     if not table.exists():
-        draft = table.with_suffix(f".{os.urandom(4).hex()}")
-        draft.write_text(text)
-        draft.replace(table)
+        write_whole(table, text.encode())
     return ("-mllvm", f"-forceattrs-csv-path={table}")
 
 

@@ -77,7 +77,7 @@ def count(bench: Bench, recipe: Recipe, values: Mapping[str, str]) -> Counts:
     done = bench.run(variant, extras=extras, limit=limit)
     reports = sorted(path for path in folder.iterdir() if path.stat().st_size)
     check = project.check
-    if done.crashed or (done.failure and not (reports and (check.expect or check.values or check.command))):
+    if done.crashed or (done.failure and not (reports and check.says_what_is_right)):
         raise done.error(project.where("run"))
     if not reports:
         raise ProgramError(

@@ -22,8 +22,9 @@ _PAGES_BY_CHANCE = 200_000
 """Bytes. The kernel maps a library's pages in batches, and counts pages only now and then."""
 _STEP, _LAST_STEP = 0.1, 0.2
 """The standard deviation of what outgrowing a cache does to the cost of work."""
-_SOFTNESS = 2
-"""The share of a step that data of x times a cache's size feel is x^2 / (1 + x^2)."""
+_GRADUAL, _SHARP = 2, 16
+"""Data of x times a cache's size feel x^n / (1 + x^n) of its step. Scattered accesses miss more and more often;
+a sweep over all the data misses always as soon as they do not fit."""
 _UNSEEN = 0.4
 
 
@@ -44,15 +45,15 @@ class Footprint:
             *(max(each, self.at_least) for each in (found.value, found.low, found.high))
         )
 
-    def _outgrown(self, points: Sequence[Point]) -> Floats:
+    def _outgrown(self, points: Sequence[Point], sharpness: int = _GRADUAL) -> Floats:
         """From 0 to 1, for each point and cache."""
         data = np.nan_to_num([value_of(self.basis, point) - self.fixed for point in points])
-        fullness = (np.maximum(data, 0)[:, None] / np.array(self.caches, dtype=float)) ** _SOFTNESS
+        fullness = (np.maximum(data, 0)[:, None] / np.array(self.caches, dtype=float)) ** sharpness
         return np.asarray(fullness / (1 + fullness), dtype=float)
 
     def steps(self, points: Sequence[Point]) -> Floats:
         sizes = [_LAST_STEP if size == self.caches[-1] else _STEP for size in self.caches]
-        return np.asarray(self._outgrown(points) * sizes, dtype=float)
+        return np.hstack([self._outgrown(points, each) * sizes for each in (_GRADUAL, _SHARP)]) / 2**0.5
 
     def unseen_cache(self, measured: Sequence[Point], target: Point) -> int | None:
         """The size of the largest cache that the target's data outgrow, and those of no run did."""

@@ -64,7 +64,7 @@ def _mpi_models(bench: Bench, llvm: Llvm, size: int) -> Path | None:
 def _require_success(project: Project, done: ProgramRun) -> None:
     """A project that says how to check its results may end with a small status when all is well."""
     check = project.check
-    if done.crashed or (done.failure and not (check.expect or check.values or check.command)):
+    if done.crashed or (done.failure and not check.says_what_is_right):
         raise done.error(project.where("run"))
 
 
