@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import hotloop
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.program import Program, Reading
@@ -200,6 +201,15 @@ def test_a_caller_in_a_file_that_was_not_read_keeps_an_interface(tmp_path):
     unread = {"cold.f90": b"use m\ncall f(4, x(1, 1), y)\nend\n"}
     found = in_module(tmp_path, "call f(n, e(1, :), s)", others=ROW.format("y = x(2)"), unread=unread)
     assert "cold.f90:2" in reasons(found, "assumed-shape")
+
+
+def test_a_caller_that_the_build_leaves_out_keeps_an_interface(tmp_path):
+    (tmp_path / "columns.f90").write_text((HERE / "columns.f90").read_text())
+    (tmp_path / "extra.f90").write_text("use columns\nprint *, 2 * tendency([1d0], 1d0)\nend\n")
+    (tmp_path / "hotloop.yaml").write_text("build: gfortran columns.f90 -o app\nrun: ./app\n")
+    found = hotloop.mutations(tmp_path)
+    assert "assumed-shape" in {it.kind for it in found.mutations}
+    assert "extra.f90:2" in reasons(found, "result-to-argument")
 
 
 def test_a_pure_routine_keeps_an_array_for_the_length_of_a_loop(tmp_path):

@@ -92,14 +92,28 @@ def read_sources(
 
 
 def unread_sources(bench: Bench, variant: Variant, readings: CompiledSources) -> dict[str, bytes]:
-    """The text of the project's other source files that the build reads."""
+    """The text of the project's other source files that the build reads, or that use its Fortran modules."""
     paths = {path for read in variant.build.calls.values() for path in read if is_source_text(path)}
     names = {os.path.relpath(it, bench.root) for it in paths if Path(it).is_relative_to(bench.root)}
+    names |= set(_users_of_modules(bench, readings))
     return {
         name: text
         for name in sorted(names - {it.file for it in readings.files})
         if (text := bench.source(name))
     }
+
+
+def _users_of_modules(bench: Bench, readings: CompiledSources) -> Iterator[str]:
+    """Another build may compile them, so a change to an interface must suit them too."""
+    symbols = (it for source in readings.files for own in source.routines for it in own.symbols)
+    modules = {re.escape(it.partition("::")[0].encode()) for it in symbols if "::" in it}
+    if not (modules and any(it.language.is_fortran for it in readings.files)):
+        return
+    use = re.compile(rb"^[ \t]*use\b[ \t:]*(?:%b)\b" % b"|".join(modules), re.IGNORECASE | re.MULTILINE)
+    for path in bench.workspace.pristine.tree:
+        name = os.path.relpath(path, bench.workspace.top)
+        if os.path.splitext(name)[1] in FORTRAN_SUFFIXES and use.search(bench.source(name) or b""):
+            yield name
 
 
 class _CFiles:

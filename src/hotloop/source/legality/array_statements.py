@@ -156,7 +156,6 @@ def _is_elemental(sweep: Sweep) -> bool:
         and all(is_scalar(it) and not is_range(it) for it in values if not _is_holder(it))
         and all(it.reference.type.kind in NUMBERS and not it.reference.type.volatile for it in sweep.uses)
         and not any(it.reference.variable.optional for it in sweep.uses if _has_maximum(values))
-        and all((it.type.size or 4) <= 4 for own in sweep.ranges for it in own.operands)
     )
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from hotloop.source.analysis.effects.references import without_spans
 from hotloop.source.emit.fortran_declarations import declaration_of
 from hotloop.source.frontends.fortran.lowering.sections import ONE, SWEEPS
-from hotloop.source.frontends.fortran.semantics.datatypes import INTEGER, WHOLE_ARRAY
-from hotloop.source.ir.editing import descendants, numeral
+from hotloop.source.frontends.fortran.semantics.datatypes import INTEGER, WHOLE_ARRAY, numeric
+from hotloop.source.ir.editing import descendants, numeral, substituted
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
@@ -28,6 +28,8 @@ from hotloop.source.ir.ranges import Linear, identity
 from hotloop.source.legality.array_statements import Sweep
 from hotloop.source.legality.sites import RoutineView
 
+WIDE = numeric("integer", 8)
+
 
 @dataclass(frozen=True)
 class Dimension:
@@ -40,6 +42,28 @@ class Dimension:
     """Two that share a key have as many elements."""
     array: Variable | None = None
     """Set if it is all of this variable's."""
+    is_short: bool = False
+    """Default integers give its bounds, so one can count through it."""
+
+    def widened(self) -> Dimension:
+        """With inquiries whose results hold any extent."""
+
+        def wide(part: object) -> Call | None:
+            if isinstance(part, Call) and part.name in ("size", "ubound") and not part.span:
+                return with_wide_result(part)
+            return None
+
+        return replace(self, last=substituted(self.last, wide))
+
+
+def with_wide_result(call: Call) -> Call:
+    arguments = *call.arguments, Literal(8, INTEGER)
+    return replace(call, arguments=arguments, keywords=(*call.keywords, "kind"), type=WIDE)
+
+
+def _are_short(*bounds: Expression | None) -> bool:
+    values = [it for it in descendants(bounds) if isinstance(it, Expression)]
+    return all(bounds) and all(it.type.size == 4 and not isinstance(it, Call | Opaque) for it in values)
 
 
 def inquiry(name: str, holder: Reference, *arguments: Expression, result: Type = INTEGER) -> Call:
@@ -69,7 +93,7 @@ def whole_dimension(place: Reference, at: int) -> Dimension:
         first, last = (inquiry(it, holder, number) for it in ("lbound", "ubound"))
         return Dimension(first, last, count, frozenset(keys), variable)
     end_of_it = (Linear.of(count) + Linear.of(lower) - 1).expression()
-    return Dimension(lower, end_of_it, count, frozenset(keys), variable)
+    return Dimension(lower, end_of_it, count, frozenset(keys), variable, _are_short(lower, upper))
 
 
 def _declared(array: Variable, count: Linear) -> Hashable:
@@ -105,7 +129,7 @@ def written_range(view: RoutineView, first: Expression, last: Expression) -> Dim
 
     as_on_entry = all(map(is_settled, descendants((first, last))))
     key = _key(view.routine.symbols[0] if as_on_entry else "here", count)
-    return Dimension(first, last, count.expression(), frozenset({key}))
+    return Dimension(first, last, count.expression(), frozenset({key}), None, _are_short(first, last))
 
 
 def dimensions(view: RoutineView, sweep: Sweep, number: int) -> list[Dimension]:

@@ -12,7 +12,7 @@ from hotloop.source.ir.expressions import Call, Expression, Field, Kind, Literal
 from hotloop.source.ir.loops import Assign, Block, Branch, Node
 from hotloop.source.ir.ranges import combined, identity
 from hotloop.source.legality.array_statements import specifier_of
-from hotloop.source.legality.conformance import inquiry, kind_of
+from hotloop.source.legality.conformance import inquiry, kind_of, with_wide_result
 from hotloop.source.legality.local_arrays import is_private, unknown_callees, uses_of
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN
@@ -20,7 +20,8 @@ from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 
 _BINARY = re.compile(r"([01])(?:\.0*)?(?:[ed][-+]?0+)?(?:_\w+)?")
-_COUNT_BITS = 31
+_COUNT_BITS = 47
+"""Enough for the elements of any array."""
 
 
 def summed_arrays(node: Node) -> Iterator[tuple[Call, Reference]]:
@@ -51,7 +52,7 @@ class CountOnes(Transform):
                 return None
             array = sums[id(part)]
             ones = Call("count", (combined("!=", array, Literal(0, INTEGER)),), INTEGER, None, (), True)
-            value = Call("real", (ones, kind_of(array)), part.type, None, (), True)
+            value = Call("real", (with_wide_result(ones), kind_of(array)), part.type, None, (), True)
             if not tests:
                 return value
             return Call("merge", (value, part, combined("&&", *tests)), part.type, None, (), True)

@@ -22,7 +22,7 @@ from hotloop.source.legality.array_statements import (
     type_model,
     without_sums,
 )
-from hotloop.source.legality.conformance import Dimension, classes, dimensions, inquiry, starts_at_one
+from hotloop.source.legality.conformance import WIDE, Dimension, classes, dimensions, inquiry, starts_at_one
 from hotloop.source.legality.local_arrays import temporaries
 from hotloop.source.legality.ordering import carried, judged
 from hotloop.source.legality.preconditions import one_configuration
@@ -60,9 +60,12 @@ class FuseStatements(Transform):
         for number in range(len(sweeps[0].ranges)):
             leader, conditions = _leader(site, sweeps, number, scalars)
             name = site.fresh(*_INDICES, taken=[it.index.name for it in loops])
-            loops.append(
-                Bounds(_local(site, name, Variable("", "", INTEGER)), leader.first, "<=", leader.last, ONE)
+            model = (
+                Variable("", "", INTEGER)
+                if leader.is_short
+                else Variable("", "", WIDE, specifier=WIDE.spelling)
             )
+            loops.append(Bounds(_local(site, name, model), leader.first, "<=", leader.last, ONE))
             verdicts += map(assumed, conditions)
         passed = [Linear.of(it.index) - Linear.of(it.first) for it in loops]
         work: list[Node] = [_elementwise(it, passed, scalars) for it in sweeps]
@@ -162,7 +165,9 @@ def _leader(
             conditions += Holds(f"{name} is allocated", exists, stage=0), equal(own, best(value))
     leaders = [best(it) for it in classes(groups)]
     leader = max(leaders, key=starts_at_one)
-    return leader, conditions + [equal(it, leader) for it in leaders if it is not leader]
+    conditions += (equal(it, leader) for it in leaders if it is not leader)
+    is_short = any(it.is_short for own in classes(groups) if leader in own for it in own)
+    return replace(leader, is_short=True) if is_short else leader.widened(), conditions
 
 
 def _elementwise(sweep: Sweep, passed: Sequence[Linear], scalars: dict[str, Variable]) -> Node:

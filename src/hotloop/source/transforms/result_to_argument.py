@@ -90,9 +90,9 @@ def _result(view: RoutineView) -> Reference:
     routine, style = view.routine, view.origins.style
     words = [it.text.lower() for it in next(statements(style, routine.span.start, routine.span.end))]
     name = words[-2] if words[-4:-2] == ["result", "("] else routine.name
-    uses = (it.reference for it in mentions(routine.body) if it.writes and not it.hidden)
+    uses = (it for it in descendants(routine.body) if isinstance(it, Reference) and it.type.kind in NUMBERS)
     found = next((it for it in uses if it.variable.name == name), None)
-    if not found or found.type.kind not in NUMBERS or words[-1] != ")":
+    if not found or words[-1] != ")":
         raise RefusalError(f"{routine.name} assigns no plain array of numbers to its result")
     array = found.variable
     if any(
