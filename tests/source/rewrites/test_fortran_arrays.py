@@ -226,6 +226,12 @@ def test_an_array_that_is_read_later_stays_an_array(tmp_path):
     assert any(b"t(i) = a(i) + b(i)" in it.text for it in change.edits)
 
 
+def test_a_dropped_array_leaves_no_trace_in_a_stride(tmp_path):
+    (change,) = offered(in_module(tmp_path, "t = a(n:1:-1) * b\nb = t * t", SCRATCH), "fuse-statements")
+    assert change.verbs == ("fuse statements", "drop")
+    assert not any(b"lbound" in it.text for it in change.edits)
+
+
 def test_a_library_without_openmp_saves_nothing(tmp_path):
     serial = Compilation(tmp_path, tmp_path, "gfortran", (), (), None)
     found = in_module(tmp_path, USED, "real(8) :: t(n)", compilation=serial)

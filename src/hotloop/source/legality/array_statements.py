@@ -184,9 +184,15 @@ def moved(work: Work, own: Sequence[Operation], passed: Sequence[Linear]) -> Wor
         whole = Linear.of(value)
         total = Linear((), whole.constant)
         for term, factor in whole.terms:
-            part = values.get(term.key) or Linear.of(substituted(term.value, change))
+            part = values.get(term.key) or Linear.of(factors(term.value))
             total += Linear(tuple((it, own * factor) for it, own in part.terms), part.constant * factor)
         return total.expression()
+
+    def factors(term: Expression) -> Expression:
+        """Those that the front end has made for a stride cancel as subscripts do."""
+        if isinstance(term, Operation) and not term.span and term.operator in ("*", "/"):
+            return replace(term, operands=tuple(map(subscript, term.operands)))
+        return substituted(term, change)
 
     def change(part: object) -> Expression | None:
         if not isinstance(part, Reference):

@@ -9,7 +9,16 @@ from hotloop.source.emit.expressions import ExpressionPrinter
 from hotloop.source.frontends.fortran.lowering.sections import ONE
 from hotloop.source.frontends.fortran.semantics.datatypes import INTEGER
 from hotloop.source.ir.editing import descendants, read_of, substituted
-from hotloop.source.ir.expressions import Expression, Index, Literal, Operation, Reference, Storage, Variable
+from hotloop.source.ir.expressions import (
+    Expression,
+    Index,
+    Kind,
+    Literal,
+    Operation,
+    Reference,
+    Storage,
+    Variable,
+)
 from hotloop.source.ir.loops import Assign, Block, Bounds, Declare, Evaluate, Loop, Node
 from hotloop.source.ir.ranges import TRUTH, Linear, combined
 from hotloop.source.legality.array_statements import (
@@ -176,6 +185,8 @@ def _elementwise(sweep: Sweep, passed: Sequence[Linear], scalars: dict[str, Vari
     def anew(part: object) -> Expression | None:
         if not isinstance(part, Reference):
             return None
+        if part.variable.key in scalars and part.type.kind is Kind.ARRAY:
+            raise RefusalError(f"a subscript needs the bounds of {part.variable.name}")
         if part.variable.key in scalars:
             return read_of(scalars[part.variable.key])
         if not indices.intersection(it.variable.key for it in descendants(part) if isinstance(it, Reference)):
