@@ -26,6 +26,8 @@ __all__ = ["FAULT", "Allowances", "Findings", "Legality", "Mutation", "Refused",
 
 _NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize"), ("fuse", "firstprivate")}
 """Pairs of kinds, the outer first, beyond what their claims rule out."""
+_SHARES_CLAIMS = "reference"
+"""Changes of this kind to one routine are the same, whichever caller they start at."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ class Mutation:
             kinds = (inner.kind, *inner.verbs)
             if within and any((outer.kind, kind) in _NEVER_INSIDE for kind in kinds):
                 return True
-        if any(
+        if not self.kind == other.kind == _SHARES_CLAIMS and any(
             here == there and a.start < b.end and b.start < a.end
             for here, a in self._claimed
             for there, b in other._claimed

@@ -111,6 +111,10 @@ TRAPS = {
         "double aliased(Row &a, Row &b) { Row was = a; b[0] = 1; return was[0]; }",
         "original of was",
     ),
+    "member": (
+        "struct S { Row a, b; double member() { Row first = a; a[0] = 1; return first[0]; } };",
+        "original of first",
+    ),
     "grown": (
         "void grown(std::vector<Row> &all) { for (auto it : all) all[0] = Row(it.size()); }",
         "original of it",
@@ -130,6 +134,7 @@ void order(double *);
 def traps(tmp_path_factory):
     text = PRELUDE + "".join(code + "\n" for code, _ in TRAPS.values())
     text += "void swapped(Row a, Row &b) { for (int i = 0; i < 3; i++) { b[i] = 0; b[i] += a[i]; } }\n"
+    text += "void moved(Row a, double *__restrict to) { for (int i = 0; i < 3; i++) (&to[0])[i] = a[i]; }\n"
     with pytest.MonkeyPatch.context() as patch:
         return offered(tmp_path_factory.mktemp("traps"), patch, {"traps.cpp": text}, ["reference"])
 
@@ -142,3 +147,7 @@ def test_a_copy_that_is_needed_stays(traps, name):
 
 def test_an_element_that_is_read_after_its_twin_is_written_needs_the_guard(traps):
     assert "if (&a == &b) return swapped(Row(a), b);" in traps.diff(*traps.in_routine("swapped"))
+
+
+def test_a_pointer_may_lead_into_the_middle_of_the_original(traps):
+    assert "return moved(Row(a), to);" in traps.diff(*traps.in_routine("moved"))

@@ -58,11 +58,25 @@ static void given(FILE *f, int n) {
     }
 }
 
+static void record(FILE *to, int i) {
+    fprintf(to, "%d\\n", i);
+    fflush(to);
+}
+
+static void shared(int i) {
+    printf("%d\\n", i);
+    fflush(stdout);
+}
+
 int main(void) {
+    FILE *log = fopen("log.txt", "w");
+    for (int i = 0; i < 3; i++) record(log, i);
+    for (int i = 0; i < 3; i++) shared(i);
+    shared(9);
     closed(3);
     given(fopen("given.txt", "w"), 3);
     given((FILE *)8, 0);
-    return system("cat closed.txt given.txt");
+    return system("cat closed.txt given.txt log.txt");
 }
 """
 FORTRAN = """\
@@ -72,6 +86,12 @@ subroutine given(u, n)
     write (u, *) -i
     call flush(u)
   end do
+end subroutine
+
+subroutine record(u, i)
+  integer :: u, i
+  write (u, *) i
+  flush (u)
 end subroutine
 
 program frames
@@ -88,6 +108,9 @@ program frames
   open (12, file='given.txt')
   call given(12, 3)
   call given(13, 0)
+  do i = 1, 3
+    call record(12, i)
+  end do
   call execute_command_line('cat closed.txt given.txt')
 end program
 """

@@ -74,7 +74,8 @@ template <typename T> void drop(T **p) {
 }
 
 static double blocks(int n) {
-    double *a = grab<double>(n + 1);
+    double *a;
+    a = grab<double>(n + 1);
     auto *b = new float[n + 1]();
 #pragma omp parallel for
     for (int i = 0; i <= n; ++i) a[i] = i + b[i]++;
@@ -84,11 +85,12 @@ static double blocks(int n) {
     return s;
 }
 
+const int DIM = 3;
 static double vectors(int n) {
     std::vector<double> u(n + 1), v(n + 1, 2.0);
 #pragma omp parallel for
     for (int i = 0; i <= n; ++i) u[i] += v[i]++ * i;
-    std::vector<double> d(3), e{1.0, u[0]};
+    std::vector<double> d(DIM), e{1.0, u[0]};
     for (double &it : d) it += e[0] + e[1];
     return u[n] + d[2];
 }
@@ -145,8 +147,8 @@ NOT_FIXED = {
 
 
 def test_traps_are_left_alone(tmp_path, monkeypatch):
-    prelude = "#include <cstdlib>\n#include <vector>\n#define LENGTH 3\nusing Row = std::vector<double>;\n"
-    prelude += "void renew(int **);\nvoid keep(int *);\n"
+    prelude = "#include <cstdlib>\n#include <vector>\n#ifndef LENGTH\n#define LENGTH 3\n#endif\n"
+    prelude += "using Row = std::vector<double>;\nvoid renew(int **);\nvoid keep(int *);\n"
     text = prelude + "\n".join([*TRAPS.values(), *NOT_FIXED.values(), ""])
     found = offered(tmp_path, monkeypatch, {"traps.cpp": text}, KINDS)
     assert [it.title for it in found.mutations] == [" + ".join(f"keep scratch in {it}" for it in NOT_FIXED)]

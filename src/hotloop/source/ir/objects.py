@@ -58,6 +58,8 @@ class Copy:
     scope: Span
     origin: Variable | None = None
     """Of a local one: the variable that holds the original, or leads to it."""
+    member: str = ""
+    """The member of `this` that does so instead."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -40,6 +40,8 @@ class Overlap:
     name: str
     test: str = ""
     """A C++ condition that tells, when the routine starts. Empty if there is none."""
+    same: bool = False
+    """It is an object of the original's type, so the two are either one or apart."""
 
 
 def value_type(view: RoutineView, type_: Type) -> ValueType | None:
@@ -179,6 +181,9 @@ def _overlap(
         # A write of another type could still resize what holds the original, but a scalar's cannot.
         return None if is_other_type else unknown
     if not is_parameter:
+        field = place.path[1] if variable.name == "this" else None
+        if copy.member and isinstance(field, Field) and not field.overlaid:
+            return unknown if field.name == copy.member else None
         whole = value_type(view, origin.type) if origin else value_type(view, _this(view))
         is_scalar = place.type.kind in _SCALARS and place.type.size != 1
         if is_scalar and (place.type.kind, place.type.size) not in own.scalars:
@@ -201,7 +206,7 @@ def _tested(
     is_single = variable.name == "this" or not (is_pointer or variable.type.kind is Kind.ARRAY)
     address = variable.name if is_pointer else f"&{variable.name}"
     if root.name == own.name:
-        return Overlap(variable.name, f"&{name} == {address}" * is_single)
+        return Overlap(variable.name, f"&{name} == {address}" * is_single, same=is_single)
     if not own.flat:
         return Overlap(variable.name)
     if root.name in own.parts:

@@ -1,6 +1,6 @@
 """What some lines of a routine may come to call, through the routines that were read."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hotloop.source import openmp
@@ -28,10 +28,10 @@ class Reach:
         return (word for node in nodes for it in openmp.directives_of(node) for word in it.words)
 
 
-def reach_of(view: RoutineView, lines: Span) -> Reach:
-    """For C and C++."""
+def reach_of(view: RoutineView, lines: Span, skipped: Iterable[str] = ()) -> Reach:
+    """For C and C++. Calls of the routines with the `skipped` symbols are left out."""
     found, waiting = Reach(), [(view, lines)]
-    seen: set[str] = set()
+    seen = set(skipped)
     for own, span in waiting:
         routine = own.routine
         known = {

@@ -5,15 +5,16 @@ from dataclasses import replace
 from itertools import groupby
 
 from hotloop.source.ir.expressions import Call, Span, Storage
-from hotloop.source.ir.loops import Loop, walk
+from hotloop.source.ir.loops import Evaluate, Loop, walk
 from hotloop.source.legality.heap import around, is_scratch
+from hotloop.source.legality.output import flushes, outputs_of, writer_at
 from hotloop.source.legality.sites import RoutineView
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft, Transform
 from hotloop.source.strategies.candidates import Candidate, Declined
 from hotloop.source.transforms.const_reference import ConstReference
 from hotloop.source.transforms.fixed_array import FixedArray
-from hotloop.source.transforms.flush import FlushOnce, flushes, outputs_of
+from hotloop.source.transforms.flush import FlushOnce
 from hotloop.source.transforms.reserve import Reserve
 from hotloop.source.transforms.scratch import KeepScratch
 
@@ -163,7 +164,9 @@ def reserve(start: Draft) -> Found:
 def flush(start: Draft) -> Found:
     """At the outermost loop in which nothing can tell."""
     view, done = start.view, set[tuple[Span, str]]()
-    for output in (it for it in outputs_of(view) if flushes(it) and view.is_hot(it.statement)):
+    called = (it for it in walk(view.routine.body) if isinstance(it, Evaluate) and view.is_hot(it.span))
+    outputs = [it for it in outputs_of(view) if flushes(it) and view.is_hot(it.statement)]
+    for output in (*outputs, *(found.call for it in called if (found := writer_at(view, it)))):
         loops = [it for it in around(view, output.statement) if isinstance(it, Loop)]
         if any((it.span, output.stream) in done for it in loops):
             continue

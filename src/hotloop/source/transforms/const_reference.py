@@ -39,7 +39,7 @@ class ConstReference(Transform):
         for copy in copies:
             verdicts.append(_preconditions(site, copy))
             found = overlaps(view, copy)
-            if harmless := [it for it in found if it.test and goes_element_by_element(view, copy, it.name)]:
+            if harmless := [it for it in found if it.same and goes_element_by_element(view, copy, it.name)]:
                 # The two may now be one, which no other change to this routine allows for.
                 view = view.with_routine(replace(routine))
             found = [it for it in found if it not in harmless]

@@ -1,14 +1,15 @@
 """Makes a fixed array of a short `std::vector` or allocation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import prod
 
 from hotloop.source.emit.additions import inclusion, removal
 from hotloop.source.emit.edits import Edit, edit
-from hotloop.source.ir.expressions import Span
+from hotloop.source.ir.editing import descendants
+from hotloop.source.ir.expressions import Literal, Span
 from hotloop.source.ir.loops import Jump, walk
 from hotloop.source.ir.objects import LocalPointer, LocalVector
 from hotloop.source.legality.heap import around, block_of, has_cxx11, whole_declaration
@@ -44,14 +45,35 @@ class FixedArray(Transform):
         return Rewritten(view, PROVEN, f" for {listed(names)}", (view.whole,))
 
 
-def _count(name: str, factors: Sequence[str], element: int) -> int:
-    """Only numerals will do, since another build may give a named constant any value."""
-    if (
-        not all(re.fullmatch(r"[1-9]\d*", it) for it in factors)
-        or prod(map(int, factors)) * element > _LARGEST
-    ):
+def _count(site: Site, name: str, factors: Sequence[str], element: int) -> int:
+    values = [_value_of(site, it) for it in factors]
+    if not all(values) or prod(values) * element > _LARGEST:
         raise RefusalError(f"the length of {name} is no small number")
-    return prod(map(int, factors))
+    return prod(values)
+
+
+def _value_of(site: Site, factor: str) -> int:
+    """Of a numeral, or of a constant that the program defines once, as a numeral, in every build. Else 0."""
+    if not factor.isidentifier():
+        return int(factor) if re.fullmatch(r"[1-9]\d*", factor) else 0
+    code = "\n".join(it.decode("latin-1") for it in site.view.program.texts if factor.encode() in it)
+    numerals = re.findall(
+        rf"#[ \t]*define[ \t]+{factor}[ \t]+([1-9]\d*)\s*(?:/[/*].*)?$"
+        rf"|\bconst(?:expr)?\s[\w:\s]*\b{factor}\s*=\s*([1-9]\d*)\s*;",
+        code,
+        re.MULTILINE,
+    )
+    rivals = re.findall(rf"#.*\b(?:define|ifn?def|defined|undef)\W+{factor}\b|\b{factor}\s*[=({{](?!=)", code)
+    is_constant = any(
+        isinstance(it, Literal) and it.span and site.style.text_of(it.span) == factor for it in _values(site)
+    )
+    return int("".join(numerals[0])) if len(numerals) == len(rivals) == 1 and is_constant else 0
+
+
+def _values(site: Site) -> Iterator[object]:
+    for part in descendants(site.view.routine.body):
+        yield part
+        yield from descendants(part.form) if isinstance(part, Literal) else ()
 
 
 def _factors(site: Site, spans: Sequence[Span]) -> list[str]:
@@ -75,7 +97,7 @@ def _of_pointer(site: Site, pointer: LocalPointer) -> tuple[int, list[Edit]]:
         if sum(it in sizes for it in factors) != 1:
             raise RefusalError(f"the length of {name} is no small number")
         factors = [it for it in factors if it not in sizes]
-    count = _count(name, factors, pointer.element)
+    count = _count(site, name, factors, pointer.element)
     written = re.match(rf"[\w:\s]+\*\s*{name}\s*=", style.text_of(statement))
     is_alone = (
         style.after(pointer.allocation.span.end).text in ";)"
@@ -104,7 +126,7 @@ def _of_pointer(site: Site, pointer: LocalPointer) -> tuple[int, list[Edit]]:
         raise RefusalError(f"a callee may keep {name} where it is not freed")
     if not all(style.before(it.statement.start).text in "{};" for it in block.releases):
         raise RefusalError(f"{name} is freed under a condition")
-    text = f"{block.element} {name}[{count}]{' = {0}' * block.allocator.zeroes};"
+    text = f"{block.element} {name}[{' * '.join(factors) or 1}]{' = {0}' * block.allocator.zeroes};"
     edits = [
         edit(statement.start, statement.end, text),
         *(removal(style, it.statement) for it in block.releases),
@@ -131,12 +153,10 @@ def _of_vectors(site: Site, vectors: Sequence[LocalVector]) -> tuple[int, list[E
         ):
             raise RefusalError(f"{name} is used as a vector")
         listed_items = vector.form == "listed"
-        count = _count(
-            name, [str(len(given))] if listed_items else _factors(site, vector.arguments[:1]), vector.element
-        )
-        size += count * vector.element
+        factors = [str(len(given))] if listed_items else _factors(site, vector.arguments[:1])
+        size += _count(site, name, factors, vector.element) * vector.element
         value = f" = {{{{{', '.join(given)}}}}}" if listed_items else "{}"
-        lines.append(f"{written[1] or ''}std::array<{written[2]}, {count}> {name}{value};")
+        lines.append(f"{written[1] or ''}std::array<{written[2]}, {' * '.join(factors)}> {name}{value};")
         lines += (
             [f"{name}.fill({given[1]});"]
             if vector.form == "filled" and given[1] not in ("0", "0.0", "0.")

@@ -102,7 +102,16 @@ def _block_edits(site: Site, blocks: Sequence[Block]) -> Iterator[Edit]:
         slot = site.fresh(f"{pointer.variable.name}_kept", taken=taken)
         slots.setdefault(buffer, []).append(slot)
         yield from _helpers(site, block, buffer)
-        span = pointer.allocation.span
+        span, declared = pointer.allocation.span, pointer.variable.declared
+        if (
+            pointer.addressed
+            and declared
+            and declared.editable
+            and style.after(declared.end).text in ",;"
+            and "=" not in style.text_of(declared)
+        ):
+            # Compilers warn of a pointer that may be unset only once its address is no longer taken.
+            yield edit(declared.end, declared.end, " = NULL")
         yield edit(span.start, span.end, _allocation(site, block, buffer, slot))
         for release in block.releases:
             text = f"{buffer}_put(&{slot}, {pointer.variable.name})"

@@ -64,7 +64,7 @@ class Constness:
         """Of a method that is not `const`, or the object would have been converted first."""
         if method.in_system_header:
             if types.standard_name(method.owner) not in SEQUENCES:
-                return False
+                return method.name == "at" and self._only_read(call)
             if method.name in _ELEMENTS:
                 return self._only_read(call)
             return method.name in ("begin", "end", "data") and _read_through(call)
@@ -98,9 +98,25 @@ def _read_through(pointer: Cursor) -> bool:
             return True
     if parent is None or parent.kind != kinds.CALL:
         return False
+    if (
+        types.standard_name(parent.referenced) in ("max_element", "min_element")
+        and len(parent.arguments) == 2
+    ):
+        return _is_loaded(parent)
     count = _READERS.get(types.standard_name(parent.referenced), 0)
     takes_function = len(parent.arguments) > count + 1
     return not takes_function and any(it is pointer for it in parent.arguments[:count])
+
+
+def _is_loaded(iterator: Cursor) -> bool:
+    """As in `*iterator + 1`."""
+    while iterator.parent and iterator.parent.is_implicit:
+        iterator = iterator.parent
+    element = iterator.parent
+    if element is None or not (element.name == "operator*" or element.operator == "*"):
+        return False
+    is_scalar = element.canonical_type.kind != kinds.RECORD_TYPE
+    return is_scalar and element.parent is not None and element.parent.is_implicit
 
 
 def _is_library_copy(cursor: Cursor) -> bool:

@@ -130,7 +130,7 @@ class ObjectFinder:
         around, span = declaration.parent, text.span(declaration)
         if not (around and span.editable and self._is_large(declaration)):
             return None
-        own, origin = [declaration], None
+        own, origin, member = [declaration], None, ""
         if declaration.kind == kinds.PARAMETER:
             if function.kind not in (kinds.FUNCTION, kinds.METHOD) or clang.CXXMethod_isVirtual(function.raw):
                 return None
@@ -147,6 +147,10 @@ class ObjectFinder:
             if not (root and around and around.kind in (kinds.COMPOUND, kinds.RANGE_FOR)):
                 return None
             origin = self._variables.of(root, text.file) if root.kind != kinds.FIELD else None
+            is_object = root.canonical_type.kind in (kinds.RECORD_TYPE, *kinds.ARRAY_TYPES)
+            if not (origin or is_object):
+                return None
+            member = "" if origin else root.name
         if not self._constness.never_changed(declaration):
             return None
         declarators = (
@@ -158,7 +162,7 @@ class ObjectFinder:
             for it in own
         )
         scope = text.between(span.end, text.cover(around)[1])
-        return Copy(variable, span, tuple(dict.fromkeys(declarators)), scope, origin)
+        return Copy(variable, span, tuple(dict.fromkeys(declarators)), scope, origin, member)
 
     @cached_property
     def _prototypes(self) -> dict[int, list[Cursor]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -169,7 +170,9 @@ class Heap:
             value, tests = first[0].initialiser, before[1:]
             if not value and tests and tests[0].operator == "=" and _names(tests[0].operands[0], first[0]):
                 value, tests = tests[0].operands[1], tests[1:]
-            if not value or not all(_tests_for_null(it, first[0]) for it in tests):
+            if not value or not all(
+                _tests_for_null(it, first[0]) or self._asserts(it, first[0]) for it in tests
+            ):
                 return None
             call = _uncast(value)
         inner = self._allocator(call)
@@ -186,6 +189,12 @@ class Heap:
         if sorted(factors) != list(range(len(function.arguments))):
             return None
         return replace(inner, factors=tuple(factors), unit=unit, checks=inner.checks or bool(tests))
+
+    def _asserts(self, statement: Cursor, pointer: Cursor) -> bool:
+        test = rb"assert\s*\(\s*%b\s*(!=\s*(NULL|nullptr|0)\s*)?\)" % re.escape(pointer.name.encode())
+        return bool(
+            re.compile(test).match(self._unit.contents(statement.extent.file), statement.extent.start)
+        )
 
     def _freeing(self, function: Cursor, body: Cursor) -> Allocator | None:
         """It frees its one argument, perhaps unless that is null, and perhaps sets it to null."""
