@@ -57,6 +57,7 @@ void waves(int n, int m, double dx, double (*u)[8]) {
     }
 }
 
+// [in] low and high
 static double ramp(double r, double low, double high) {
     if (r < low) r = low;
     if (r > high) r = high;

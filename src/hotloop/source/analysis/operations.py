@@ -85,6 +85,8 @@ def fixed_value(value: Expression) -> float | None:
     numbers = [it for it in map(fixed_value, value.operands) if it is not None]
     if len(numbers) < len(value.operands):
         return None
+    if value.operator == "cast" and value.type.kind is Kind.REAL:
+        return numbers[0]
     if value.operator == "neg":
         return -numbers[0]
     return numbers[0] / numbers[1] if is_division(value) and numbers[1] else None

@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.emit.origins import Origins
+from hotloop.source.frontends.fortran.lowering.sections import in_loops, is_range
 from hotloop.source.ir.editing import read_of, substituted
 from hotloop.source.ir.expressions import (
     Call,
@@ -113,7 +114,7 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
     def visit(nodes: tuple[Node, ...], scope: _Scope, parent: Node | None) -> Iterator[_Item]:
         scope = dict(scope)
         declarations = {it.span for it in nodes if isinstance(it, Declare) and it.span.start < it.span.end}
-        for node in nodes:
+        for node in map(_as_lowered, nodes):
             if isinstance(node, Evaluate) and node.span in declarations:
                 continue  # What a type holds: an extent, or the operand of `__typeof__`.
             directives = getattr(node, "directives", ())
@@ -160,6 +161,13 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
                 yield item(node, "evaluate", scope, getattr(node, "value", None))
 
     return visit(routine.body, {}, None)
+
+
+def _as_lowered(node: Node) -> Node:
+    """A new assignment to a Fortran section, in the loops that the front end puts around one."""
+    steps = node.target.path if isinstance(node, Assign) and node.span.start == node.span.end else ()
+    is_section = any(isinstance(it, Index) and is_range(it.value) for it in steps)
+    return in_loops(node, (), False) if isinstance(node, Assign) and is_section else node
 
 
 def _sweeps_whole(bounds: Bounds, assign: Assign) -> bool:

@@ -12,7 +12,7 @@ from hotloop.source.analysis.effects.summaries import exits_of
 from hotloop.source.analysis.nests import loose_jumps
 from hotloop.source.analysis.operations import FLOATING, costly_parts, guarded_operands
 from hotloop.source.frontends.fortran.lowering.sections import is_scalar
-from hotloop.source.ir.expressions import Call, Expression, Kind, Opaque, Storage, Variable
+from hotloop.source.ir.expressions import Call, Expression, Kind, Opaque, Operation, Storage, Variable
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Loop, Node, walk
 from hotloop.source.legality.preconditions import indices_die, may_trap, preconditions
 from hotloop.source.legality.sites import Site
@@ -148,7 +148,7 @@ class Invariants:
 
     def _is_nameable(self, value: Expression) -> bool:
         written = value.span is None or value.span.editable
-        converted = value.span and any(value.span == it.span for it, _ in guarded_operands(value))
+        converted = isinstance(value, Operation) and value.operator == "cast"
         scalar = not self._site.flow.fortran or is_scalar(value)
         return written and not converted and scalar and value.type.kind in _NUMBERS
 

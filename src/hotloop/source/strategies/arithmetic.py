@@ -1,27 +1,42 @@
-"""Cheaper arithmetic that rounds differently: products for powers and divisions, and sums in parts."""
+"""Cheaper arithmetic that rounds differently: products for powers and divisions, sums in parts, and libraries."""
 
 from collections.abc import Iterator
 
 from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.analysis.likely_values import likely_values
-from hotloop.source.analysis.operations import DIVISION, POWER, cycles_of, is_power, share_of, values_in
-from hotloop.source.ir.expressions import Kind
-from hotloop.source.ir.loops import Assign, Block, Declare, Loop, Node, children
+from hotloop.source.analysis.operations import (
+    DIVISION,
+    POWER,
+    cycles_of,
+    is_power,
+    own_cycles,
+    share_of,
+    values_in,
+)
+from hotloop.source.ir.expressions import Call, Kind
+from hotloop.source.ir.loops import Assign, Block, Declare, Evaluate, Loop, Node, children
+from hotloop.source.legality.concurrency import concurrency
 from hotloop.source.legality.invariants import Invariants
 from hotloop.source.legality.sites import Site
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, attempt
-from hotloop.source.strategies.costs import is_short
+from hotloop.source.strategies.costs import is_short, trips_of
+from hotloop.source.transforms.matmul import Matmul, matrix_product
 from hotloop.source.transforms.powers import Powers, assignment_in, fixed_powers, is_small, varying_exponent
 from hotloop.source.transforms.reciprocal import Reciprocal, SharedReciprocal, divisions, repeated_divisions
+from hotloop.source.transforms.simd import Simd
 from hotloop.source.transforms.split_sums import SplitSums, real_sums
+from hotloop.source.transforms.vector_functions import VectorFunctions, vectorisable_calls
 
 Found = Iterator[Candidate | Declined]
 _USUAL_EXPONENTS = {Kind.INTEGER: (1.0, 2.0, 3.0), Kind.REAL: (0.5, 1.0, 2.0, 3.0)}
 _MOST_EXPONENTS = 4
 _CHANCE_OF_A_GUESS = 0.4
 _PARTS = 4
+_SMALL_MATRIX = 30
+"""Up to this order, gfortran writes MATMUL out as plain loops."""
+_GAIN_OF_MATMUL = 0.9
 _LATENCY_OF_A_SUM = 3.0
 
 
@@ -105,3 +120,32 @@ def split_sums(start: Draft) -> Found:
     if work < _LATENCY_OF_A_SUM and real_sums(site) and not is_short(site, site.loop):
         reason = "the additions of separate parts do not wait for each other"
         yield attempt(start, "split-sum", SplitSums(_PARTS), reason, 0.5 * (1 - work / _LATENCY_OF_A_SUM))
+
+
+def matmul(start: Draft) -> Found:
+    site = start.root
+    product = matrix_product(site) if site.flow.fortran else None
+    if product and all(trips_of(site, it) > _SMALL_MATRIX for it in product.loops):
+        reason = "the library's product is blocked, and uses the widest vectors that the processor has"
+        yield attempt(start, "matmul", Matmul(), reason, _GAIN_OF_MATMUL)
+
+
+def vector_functions(start: Draft) -> Found:
+    """At a straight innermost loop that only its mathematical functions keep from being vectorised."""
+    site, body = start.root, start.root.loop.body
+    is_gcc = site.gnu or site.compilation is None
+    if site.flow.fortran or not is_gcc or {"-Ofast", "-ffast-math"}.intersection(site.style.options):
+        return
+    if not all(isinstance(it, Assign | Declare) for it in body) or not vectorisable_calls(body):
+        return
+    others = (it for it in values_in(body) if isinstance(it, Call) and own_cycles(it) >= DIVISION)
+    if any(not vectorisable_calls((Evaluate(it, site.loop.span),)) for it in others) or is_short(
+        site, site.loop
+    ):
+        return
+    declared = start.then(VectorFunctions())
+    hinted = declared.tried(Simd(), site.loop) if site.honours_simd else None
+    if hinted or ("-O3" in site.style.options and concurrency(site).verdict.sound):
+        saved = [(it, cycles_of(value) / 2) for it in body for value in expressions_of(it)]
+        reason = "one call works out the function for several elements"
+        yield Candidate("vector-functions", hinted or declared, reason, share_of(site.loop, saved))

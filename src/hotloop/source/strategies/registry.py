@@ -44,6 +44,8 @@ AT_LOOPS: dict[str, Strategy] = {
     "specialise": invariants.specialise,
     "reciprocal": arithmetic.reciprocal,
     "split-sum": arithmetic.split_sums,
+    "matmul": arithmetic.matmul,
+    "vector-functions": arithmetic.vector_functions,
 }
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
 AT_ROUTINES: dict[str, Strategy] = {

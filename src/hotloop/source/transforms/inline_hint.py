@@ -30,13 +30,13 @@ class InlineHint(Transform):
         heading = list(
             takewhile(lambda it: it.text != "(", style.between(routine.span.start, routine.span.end))
         )
-        before = style.text[style.before(routine.span.start).start : routine.span.start]
+        before = style.before(routine.span.start).text
         words = [it.text.lower() for it in heading]
         macros = any(it.text.isupper() and "inl" in it.text.lower() for it in heading)
         if (
             macros
             or not routine.span.editable
-            or "]" in before
+            or before == "]"
             or any(a in b for a in _IN_THE_WAY for b in words)
         ):
             raise RefusalError("its heading says how it is to be inlined, or is no plain one")
