@@ -32,7 +32,7 @@ WIDE = numeric("integer", 8)
 
 
 @dataclass(frozen=True)
-class Dimension:
+class ArrayDimension:
     """The elements of an array in one direction."""
 
     first: Expression
@@ -45,7 +45,7 @@ class Dimension:
     is_short: bool = False
     """Default integers give its bounds, so one can count through it."""
 
-    def widened(self) -> Dimension:
+    def widened(self) -> ArrayDimension:
         """With inquiries whose results hold any extent."""
 
         def wide(part: object) -> Call | None:
@@ -76,7 +76,7 @@ def kind_of(array: Reference) -> Literal:
     return Literal(array.type.size or 0, INTEGER, form=inquiry("kind", replace(array, path=())))
 
 
-def whole_dimension(place: Reference, at: int) -> Dimension:
+def whole_dimension(place: Reference, at: int) -> ArrayDimension:
     """That of the subscript at this place in the path."""
     others = [n for n, it in enumerate(place.path) if not isinstance(it, Index)]
     start = max((n + 1 for n in others if n < at), default=0)
@@ -91,9 +91,9 @@ def whole_dimension(place: Reference, at: int) -> Dimension:
         keys.add(_declared(variable, Linear.of(upper) - Linear.of(lower) + 1))
     if not isinstance(lower, Literal):
         first, last = (inquiry(it, holder, number) for it in ("lbound", "ubound"))
-        return Dimension(first, last, count, frozenset(keys), variable)
+        return ArrayDimension(first, last, count, frozenset(keys), variable)
     end_of_it = (Linear.of(count) + Linear.of(lower) - 1).expression()
-    return Dimension(lower, end_of_it, count, frozenset(keys), variable, _are_short(lower, upper))
+    return ArrayDimension(lower, end_of_it, count, frozenset(keys), variable, _are_short(lower, upper))
 
 
 def _declared(array: Variable, count: Linear) -> Hashable:
@@ -118,7 +118,7 @@ def _key(scope: str, count: Linear) -> Hashable:
     return scope * bool(count.terms), frozenset(count.terms), count.constant
 
 
-def written_range(view: RoutineView, first: Expression, last: Expression) -> Dimension:
+def written_range(view: RoutineView, first: Expression, last: Expression) -> ArrayDimension:
     count = Linear.of(last) - Linear.of(first) + 1
 
     def is_settled(part: object) -> bool:
@@ -129,13 +129,13 @@ def written_range(view: RoutineView, first: Expression, last: Expression) -> Dim
 
     as_on_entry = all(map(is_settled, descendants((first, last))))
     key = _key(view.routine.symbols[0] if as_on_entry else "here", count)
-    return Dimension(first, last, count.expression(), frozenset({key}), None, _are_short(first, last))
+    return ArrayDimension(first, last, count.expression(), frozenset({key}), None, _are_short(first, last))
 
 
-def dimensions(view: RoutineView, sweep: Sweep, number: int) -> list[Dimension]:
+def dimensions(view: RoutineView, sweep: Sweep, number: int) -> list[ArrayDimension]:
     """Those that a statement goes through side by side, beginning with its first array's."""
 
-    def whole(place: Reference) -> Iterator[Dimension]:
+    def whole(place: Reference) -> Iterator[ArrayDimension]:
         for at, step in enumerate(place.path):
             indices = (it for it in descendants(step) if isinstance(it, Reference))
             if isinstance(step, Index) and step.whole and SWEEPS[number] in (it.variable for it in indices):
@@ -145,9 +145,9 @@ def dimensions(view: RoutineView, sweep: Sweep, number: int) -> list[Dimension]:
     return own + [it for use in sweep.uses if use.reference is not sweep.first for it in whole(use.reference)]
 
 
-def classes(groups: Sequence[Sequence[Dimension]]) -> list[list[Dimension]]:
+def classes(groups: Sequence[Sequence[ArrayDimension]]) -> list[list[ArrayDimension]]:
     """Joins the groups that share a key, keeping their order."""
-    found: list[list[Dimension]] = []
+    found: list[list[ArrayDimension]] = []
     for group in groups:
         keys = {key for it in group for key in it.keys}
         met = [own for own in found if any(it.keys & keys for it in own)]
@@ -157,5 +157,5 @@ def classes(groups: Sequence[Sequence[Dimension]]) -> list[list[Dimension]]:
     return found
 
 
-def starts_at_one(dimension: Dimension) -> bool:
+def starts_at_one(dimension: ArrayDimension) -> bool:
     return numeral(dimension.first) == ONE.value

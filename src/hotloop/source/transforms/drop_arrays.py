@@ -17,6 +17,7 @@ class DropArrays(Transform):
     """Their declarations, and their parts of ALLOCATE and DEALLOCATE."""
 
     verb = "drop"
+    stored_as = "drop arrays"
     arrays: tuple[Variable, ...]
 
     def apply(self, site: Site) -> Rewritten:

@@ -31,7 +31,14 @@ from hotloop.source.legality.array_statements import (
     type_model,
     without_sums,
 )
-from hotloop.source.legality.conformance import WIDE, Dimension, classes, dimensions, inquiry, starts_at_one
+from hotloop.source.legality.conformance import (
+    WIDE,
+    ArrayDimension,
+    classes,
+    dimensions,
+    inquiry,
+    starts_at_one,
+)
 from hotloop.source.legality.local_arrays import temporaries
 from hotloop.source.legality.ordering import carried, judged
 from hotloop.source.legality.preconditions import one_configuration
@@ -148,16 +155,16 @@ def _same_sums(site: Site, sweeps: Sequence[Sweep]) -> Iterator[Verdict]:
 
 def _leader(
     site: Site, sweeps: Sequence[Sweep], number: int, scalars: dict[str, Variable]
-) -> tuple[Dimension, list[Holds]]:
+) -> tuple[ArrayDimension, list[Holds]]:
     """The dimension that the loop goes through, and the tests that all others are as long."""
 
-    def best(found: Sequence[Dimension]) -> Dimension:
+    def best(found: Sequence[ArrayDimension]) -> ArrayDimension:
         lasting = [it for it in found if not (it.array and it.array.key in scalars)]
         if not lasting:
             raise RefusalError("only a temporary array tells how many elements there are")
         return max(lasting, key=starts_at_one)
 
-    def equal(a: Dimension, b: Dimension) -> Holds:
+    def equal(a: ArrayDimension, b: ArrayDimension) -> Holds:
         one, other = (ExpressionPrinter(site.view.origins).operand(it.count).lower() for it in (a, b))
         return Holds(f"{one} equals {other}", combined("==", a.count, b.count), stage=1)
 

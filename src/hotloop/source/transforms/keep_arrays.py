@@ -44,6 +44,7 @@ class KeepArrays(Transform):
     allocated exactly when it was, and a call that comes in between finds nothing to take."""
 
     verb = "keep"
+    stored_as = "keep arrays"
     arrays: tuple[Variable, ...]
 
     def apply(self, site: Site) -> Rewritten:
