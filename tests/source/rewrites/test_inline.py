@@ -62,7 +62,7 @@ int main(void) {
 
 
 def test_in_c(tmp_path, monkeypatch):
-    found = offered(tmp_path, monkeypatch, {"gas.h": GAS_H, "gas.c": GAS_C, "flow.c": FLOW_C}, ["inline"])
+    found = offered(tmp_path, monkeypatch, {"gas.h": GAS_H, "gas.c": GAS_C, "flow.c": FLOW_C}, ["uncollapse"])
     assert [it.script[0].words for it in found.mutations] == [" pressure", " limited", " split"], (
         found.reasons()
     )
@@ -156,7 +156,7 @@ end program
 
 
 def test_in_fortran(tmp_path, monkeypatch):
-    found = offered(tmp_path, monkeypatch, {"gas.f90": GAS_F, "flow.f90": FLOW_F}, ["inline"])
+    found = offered(tmp_path, monkeypatch, {"gas.f90": GAS_F, "flow.f90": FLOW_F}, ["uncollapse"])
     assert [it.script[0].words for it in found.mutations] == [" pressure", " fluxes"], found.reasons()
     assert is_golden(found.diff(*found.mutations), "inline-fortran")
     assert found.output(*found.mutations) == found.output()

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 
 from hotloop.source.emit.style import BINDINGS, Binding, FileStyle, Operand
-from hotloop.source.ir.editing import numeral
+from hotloop.source.ir.editing import numeral, plus
 from hotloop.source.ir.expressions import Field, Follow, Index, Kind, Literal, Operation, Reference, Variable
 from hotloop.source.ir.loops import Bounds, Declare, Language, Loop
 from hotloop.source.refusal import RefusalError
@@ -130,6 +130,10 @@ class CStyle(FileStyle):
     def declaration(self, nodes: Sequence[Declare], operand: Operand) -> list[str]:
         def declarator(node: Declare) -> str:
             length = f"[{node.variable.type.elements}]" if node.variable.type.elements else ""
+            extents = (
+                operand(plus(last, 1), Binding.CHOICE) for _, last in node.variable.shape[::-1] if last
+            )
+            length = "".join(f"[{it}]" for it in extents) or length
             value = f" = {operand(node.value, Binding.CHOICE)}" if node.value else ""
             like = node.variable.like
             points = (

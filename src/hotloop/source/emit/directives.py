@@ -47,6 +47,8 @@ def directive_edits(old: Directive, new: Directive, style: FileStyle) -> Iterato
         heir = next((it for it in added if it.name == gone.name), added[-1] if added else None)
         if heir:
             added.remove(heir)
+        else:
+            start = len(style.text[:start].rstrip(" \t"))
         yield edit(start, end, cased(spelled(heir)) if heir else "")
     if added:
         yield edit(tokens[-1].end, tokens[-1].end, "".join(f" {cased(spelled(it))}" for it in added))

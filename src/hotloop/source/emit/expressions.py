@@ -56,6 +56,8 @@ class ExpressionPrinter:
             )
             text = apply_edits(style.source.text[span.start : span.end], edits).decode("latin-1")
             return text, self._binding(text)
+        if isinstance(value, Operation | Reference) and value.written:
+            return value.written, Binding.ATOM
         if isinstance(value, Operation) and value.implicit:
             return self._printed(value.operands[0])
         if isinstance(value, Operation):

@@ -123,6 +123,8 @@ class FortranStyle(FileStyle):
     def directive_line(self, words: str, indent: str) -> str:
         model = self._model_directive
         upper = model[2].isupper() if model else self._upper
+        if words.startswith("GCC "):
+            return f"{indent * (not self.fixed)}!GCC$ {self.cased(words[4:])}"
         indented = model is not None and bool(model[1]) and not self.fixed
         return f"{indent * indented}!${words.upper() if upper else words}"
 
@@ -232,14 +234,21 @@ class FortranStyle(FileStyle):
 
     def declaration(self, nodes: Sequence[Declare], operand: Operand) -> list[str]:
         def declarator(node: Declare) -> str:
+            if node.value and _is_named_value(node):
+                return f"{self.spelled(node.variable.name)} = {operand(node.value, Binding.CHOICE)}"
+            if ends := [
+                f"{operand(a, Binding.CHOICE)}:{operand(b, Binding.CHOICE)}"
+                for a, b in node.variable.shape
+                if a and b
+            ]:
+                return f"{self.spelled(node.variable.name)}({', '.join(it.removeprefix('1:') for it in ends)})"
             length = node.variable.type.elements
             shape = f"0:{length - 1}" if length else ",".join(":" * _deferred_rank(node.variable))
             return self.spelled(node.variable.name) + f"({shape})" * bool(shape)
 
         def kind(node: Declare) -> str:
-            return self.type_of(node.variable, operand) + self.cased(", allocatable") * bool(
-                _deferred_rank(node.variable)
-            )
+            attribute = ", parameter" if _is_named_value(node) else ", allocatable" * bool(_deferred_rank(node.variable))
+            return self.type_of(node.variable, operand) + self.cased(attribute)
 
         by_type = groupby(nodes, kind)
         return [
@@ -247,7 +256,7 @@ class FortranStyle(FileStyle):
             *(
                 f"{self.spelled(it.variable.name)} = {operand(it.value, Binding.CHOICE)}"
                 for it in nodes
-                if it.value
+                if it.value and not _is_named_value(it)
             ),
         ]
 
@@ -283,6 +292,10 @@ class FortranStyle(FileStyle):
 
     def _joined(self, *lines: str) -> str:
         return self.newline.join(filter(None, lines))
+
+
+def _is_named_value(node: Declare) -> bool:
+    return node.variable.constant and isinstance(node.value, Literal)
 
 
 def _deferred_rank(variable: Variable) -> int:

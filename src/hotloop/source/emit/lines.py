@@ -291,7 +291,7 @@ def _with_declared_indices(loop: Loop) -> Block:
             return node
         declared.append(Declare(node.bounds.index, None, node.span.anchor))
         body = tuple(map(undeclaring, node.body)) if len(node.body) == 1 else node.body
-        return replace(node, bounds=replace(node.bounds, declares=False), body=body)
+        return replace(node, bounds=replace(node.bounds, declares=False), body=body, comment="")
 
     inner = undeclaring(loop)
     return Block((*declared, inner), loop.span.anchor)

@@ -125,7 +125,9 @@ def _items_of(routine: Routine) -> Iterator[_Item]:
                 yield _Item(it.span.line, " ".join([it.family, *it.words, *clauses]))
             if isinstance(node, Declare):
                 scope[node.variable.name] = node.variable.key
-                yield from [item(node, "=", scope, read_of(node.variable), node.value)] * bool(node.value)
+                # The value of a named constant shows where it is used.
+                if node.value and not (node.variable.constant and isinstance(node.value, Literal)):
+                    yield item(node, "=", scope, read_of(node.variable), node.value)
             elif isinstance(node, Assign):
                 yield item(node, f"{node.operator}=", scope, node.target, node.value)
             elif isinstance(node, Block):

@@ -16,7 +16,7 @@ from hotloop.source.ir.expressions import (
     Type,
     Variable,
 )
-from hotloop.source.ir.loops import Declare, Directive, Node
+from hotloop.source.ir.loops import Block, Declare, Directive, Node
 from hotloop.source.refusal import RefusalError
 
 Part = TypeVar("Part")
@@ -166,3 +166,8 @@ def plus(value: Expression, amount: int) -> Expression:
 
 def read_of(variable: Variable) -> Reference:
     return Reference(variable, (), variable.type)
+
+
+def taken_arm(body: tuple[Node, ...]) -> tuple[Node, ...]:
+    """The statements of an arm, to stand in the place of its branch. What they declare stays theirs."""
+    return (Block(body, body[0].span.anchor),) if any(isinstance(it, Declare) for it in body) else body

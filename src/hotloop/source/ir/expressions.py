@@ -168,6 +168,8 @@ class Reference:
     span: Span | None = None
     addressable: bool = field(default=False, compare=False)
     """Its text names the place itself, not a copy such as an accessor may return."""
+    written: str = field(default="", compare=False)
+    """The call of an accessor that gives it, for where no span has that."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,6 +199,8 @@ class Operation:
     span: Span | None = None
     implicit: bool = field(default=False, compare=False)
     """A conversion that is left to the language, for where no span shows that."""
+    written: str = field(default="", compare=False)
+    """As for a reference."""
 
 
 @dataclass(frozen=True, slots=True)

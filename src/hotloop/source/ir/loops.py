@@ -117,6 +117,8 @@ class Bounds:
     step: Expression
     declares: bool = False
     """The header declares the index, which therefore ends with the loop."""
+    independent: bool = field(default=False, compare=False)
+    """Threads shared out these iterations before a transform, so no pointers make two of them meet."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,7 +21,24 @@ _BARRIERS = ("barrier",), ("for",), ("do",), ("single",), ("sections",), ("works
 @lru_cache(maxsize=1 << 12)
 def independent_loops(site: Site, dependence: Dependence) -> int:
     """How many outer loops cannot carry this doubtful dependence, since it would be a data race already."""
-    if dependence.certain or site.worksharing is None or not site.has_openmp or knows_its_thread(site):
+    if dependence.certain:
+        return 0
+    return 1 if site.loop.bounds and site.bounds.independent else racing_loops(site, dependence)
+
+
+def shows_independence(site: Site, depth: int) -> bool:
+    """The directive leaves no way for memory to pass between iterations of the loop at this depth."""
+    return all(
+        racing_loops(site, it) > depth
+        for it in site.analysis.dependences
+        if it.first.place.legs or it.second.place.legs
+        if any(vector[depth:] and vector[depth] and not any(vector[:depth]) for vector in it.vectors)
+    )
+
+
+def racing_loops(site: Site, dependence: Dependence) -> int:
+    """How many outer loops would make it a data race by carrying it."""
+    if site.worksharing is None or not site.has_openmp or knows_its_thread(site):
         return 0
     # Under `if()` or `num_threads()` one thread may run it all, and then nothing races.
     region = parallel_region(site)

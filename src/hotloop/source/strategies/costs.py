@@ -194,8 +194,8 @@ def _run_cycles(site: Site, blocking: Blocking, run: Run) -> float:
     found = streams(site, run)
     scattered = any(stream.across(depth) for stream in found)
     vector = not chain and not scattered and innermost
-    hinted = blocking.vector and (site.honours_simd or _vectorises(site))
-    lanes = (4.0 if hinted or _vectorises(site) else 1.0) if vector else 1.0
+    hinted = blocking.vector and (site.honours_simd or vectorises(site))
+    lanes = (4.0 if hinted or vectorises(site) else 1.0) if vector else 1.0
     work = 0.5 * len(run.nodes) / lanes
     memory = 0.0
     # To the cache, the copies of a jammed loop are a short loop inside all others.
@@ -246,7 +246,7 @@ def _moves(place: Place, depth: int) -> bool:
     return not place.subscripts or any(depth in it.varies for it in place.subscripts)
 
 
-def _vectorises(site: Site) -> bool:
+def vectorises(site: Site) -> bool:
     return not site.gnu or any(it in ("-O3", "-Ofast", "-ftree-vectorize") for it in site.style.options)
 
 

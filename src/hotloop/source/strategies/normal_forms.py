@@ -14,10 +14,12 @@ from hotloop.source.legality.preconditions import preconditions
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import LONG_SHOT, Candidate
 from hotloop.source.strategies.compositions import composed
+from hotloop.source.strategies.costs import contiguous
 from hotloop.source.transforms.interchange import Interchange
 from hotloop.source.transforms.parallelize import Parallelize, is_serial
 from hotloop.source.transforms.scalarise import Scalarise, can_be_scalarised
 from hotloop.source.transforms.simd import Simd
+from hotloop.source.transforms.sink_statements import SinkStatements, set_between
 from hotloop.source.transforms.substitute_counters import SubstituteCounter
 
 _GAIN_OF_THREADS = 0.15
@@ -56,6 +58,18 @@ def _may_be_badly_ordered(loop: Loop) -> bool:
 
     paths = (it.reference.path for it in mentions(loop.body))
     return any(is_swept(path[:-1]) and not is_swept(path[-1]) for path in paths if path)
+
+
+def made_perfect(start: Draft) -> Iterator[Candidate]:
+    """A scalar that is set between two loops is no reason to keep them in a bad order."""
+    site = start.root
+    if set_between(site.loop) and is_reshapable(site) and preconditions(site).sound:
+        is_across = not contiguous(start.site(site.loop.body[-1]))
+        if is_across and (draft := start.tried(SinkStatements())):
+            # The new order is the gain, and the shortest patch that has it can be extended later.
+            found = [it for it in _reordered(draft) if it.kind == "interchange"]
+            for shortest in sorted(found, key=lambda it: len(it.draft.script))[:1]:
+                yield replace(shortest, gain=max(it.gain for it in found))
 
 
 def without_counters(start: Draft) -> Iterator[Candidate]:

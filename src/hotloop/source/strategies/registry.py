@@ -14,8 +14,8 @@ from hotloop.source.strategies import (
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inline_hints import inline_hint
-from hotloop.source.strategies.inlining import inline
 from hotloop.source.strategies.sinking import sink
+from hotloop.source.strategies.vectorising import vectorise
 
 AT_LOOPS: dict[str, Strategy] = {
     "collapse": threads.collapse,
@@ -36,7 +36,8 @@ AT_LOOPS: dict[str, Strategy] = {
     "expand": sink,
     "scalarise": normal_forms.scalarised,
     "substitute": normal_forms.without_counters,
-    "inline": inline,
+    "uncollapse": vectorise,
+    "sink": normal_forms.made_perfect,
     "split": vectors.split,
     "skew": vectors.skew,
     "hoist": invariants.hoist,

@@ -1,6 +1,8 @@
 """Changes that let the compiler vectorise a loop, or overlap the arithmetic of a recurrence."""
 
+import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.mentions import subscripts_of
@@ -22,6 +24,7 @@ from hotloop.source.transforms.split import Split
 from hotloop.source.transforms.unroll_and_jam import UnrollAndJam
 
 Found = Iterator[Candidate | Declined]
+_DORMANT = re.compile(rb"(?im)\bomp\b(?:.|[&\\]\s*\n)*\b(?:simd|loop)\b|^\s*[!c*]\$\s")
 _ROWS = 4, 8
 _LAGS = 2, 3, 4
 """With a lag of 1, a stencil's row would wait for the element that the row before has only just begun."""
@@ -33,18 +36,49 @@ def simd(start: Draft) -> Found:
     site = start.root
     if openmp.directives_of(site.loop) not in ((), (site.worksharing,)):
         return
-    if not site.honours_simd:
-        yield from [
-            Declined("simd", "the build has neither -fopenmp nor -fopenmp-simd")
-        ] * site.nest.innermost
+    if not site.honours_simd and not (site.nest.innermost and may_add_simd_flag(site)):
+        reason = "the build has no OpenMP, and -fopenmp-simd would turn on other directives too"
+        yield from [Declined("simd", reason)] * site.nest.innermost
         return
-    draft = start.then(Simd())
+    draft = start.then(Simd(flag=not site.honours_simd))
     likely = site.nest.innermost and trips_of(site, site.loop) >= 8 and contiguous(site)
     optimised = any(it in ("-O3", "-Ofast") for it in site.style.options) or not site.gnu
     gain = 0.4 if concurrency(site).reductions else 0.05 if optimised else 0.25
     reason = "the compiler may vectorise the loop without proving or testing that this is safe"
-    yield Candidate(
-        "simd", draft, reason, gain if likely else LONG_SHOT if site.nest.innermost else LONG_SHOT / 5
+    gain = gain if likely else LONG_SHOT if site.nest.innermost else LONG_SHOT / 5
+    # A new flag is too much to ask for a loop that the compiler is likely to vectorise by itself.
+    if site.honours_simd or gain > 0.1:
+        yield Candidate("simd", draft, reason, gain, flags=simd_flags(draft))
+
+
+def may_add_simd_flag(site: Site) -> bool:
+    """The build ignores `omp simd`, and has no directive or `!$` line that the flag would bring to life."""
+    return (
+        not site.honours_simd
+        and site.compilation is not None
+        and _takes_the_flag(site)
+        and not _is_dormant(site.view.program.texts)
+    )
+
+
+def _takes_the_flag(site: Site) -> bool:
+    call = site.compilation
+    return site.gnu or (
+        call is not None
+        and "clang" in " ".join((call.compiler, *call.system_includes))
+        and not site.flow.fortran
+    )
+
+
+@lru_cache(maxsize=4)
+def _is_dormant(texts: frozenset[bytes]) -> bool:
+    return any(map(_DORMANT.search, texts))
+
+
+def simd_flags(draft: Draft) -> tuple[str, ...]:
+    """What the build must add for the script's hints."""
+    return ("-fopenmp-simd",) * any(
+        isinstance(it.transform, Simd) and it.transform.flag for it in draft.script
     )
 
 

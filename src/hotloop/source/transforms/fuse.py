@@ -30,7 +30,10 @@ class Fuse(Transform):
         if len(pairs) < self.depth:
             raise RefusalError("no loop with the same header and directive follows it")
         second, (ours, theirs) = site.flow.following(site.loop)[0], pairs[-1]
-        whole = replace(ours, body=ours.body + theirs.body)
+        bounds = ours.bounds and (
+            replace(ours.bounds, independent=False) if ours.bounds.independent else ours.bounds
+        )
+        whole = replace(ours, bounds=bounds, body=ours.body + theirs.body)
         loop = substituted(site.loop, lambda it: whole if it is ours else None)
         # The second loop stays after it here, so that what it reads of the first's results counts as live.
         fused = Site(site.view.spliced((site.loop, second), (loop, copied(second))), loop, theirs.body)

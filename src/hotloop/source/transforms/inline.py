@@ -19,7 +19,6 @@ from hotloop.source.legality.verdicts import PROVEN, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft, Rewritten, Transform, replaced
 from hotloop.source.transforms.binding import Instance
-from hotloop.source.transforms.simd import vectorised_anew
 
 Nodes = tuple[Node, ...]
 _DEEPEST = 3
@@ -48,8 +47,7 @@ class Inline(Transform):
         loop = inliner.loop(site.loop, site.view.program.readings[site.view.reading], 0)
         if not inliner.count:
             raise RefusalError(f"{self.name} is called only where no statement can stand before the call")
-        result = replaced(site, (loop,), PROVEN, f" {self.name}")
-        return replace(result, verdict=required(vectorised_anew(Site(result.view, loop))))
+        return replaced(site, (loop,), PROVEN, f" {self.name}")
 
 
 def inlined(draft: Draft, loop: Node) -> Draft:

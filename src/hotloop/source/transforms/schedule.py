@@ -12,6 +12,7 @@ from hotloop.source.legality.ordering import carried
 from hotloop.source.legality.preconditions import falls_unsigned, one_configuration
 from hotloop.source.legality.sharing import (
     knows_its_thread,
+    racing_loops,
     redistribution,
     thread_private,
 )
@@ -76,8 +77,11 @@ def _calls(site: Site, directive: Directive) -> Iterator[Verdict]:
                     )
 
 
-def reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
-    """Shared memory is the directive's own promise. What is left is what a thread keeps between iterations."""
+def reschedulable(site: Site, directive: Directive, in_blocks: bool = False) -> Iterator[Verdict]:
+    """Shared memory is the directive's own promise. What is left is what a thread keeps between iterations.
+
+    `in_blocks` says that each thread still gets as many neighbouring iterations as before, or nearly.
+    """
     yield from falls_unsigned(site, site.loop)
     yield from one_configuration(site, site.loop.span)
     yield from redistribution(site)
@@ -109,6 +113,7 @@ def reschedulable(site: Site, directive: Directive) -> Iterator[Verdict]:
         judged_above = place.variable.name in reduced or (
             place.last_follow is None and thread_private(site, place.variable)
         )
-        if place.shape == dependence.second.place.shape and not (rows or judged_above):
+        races = in_blocks and racing_loops(site, dependence)
+        if place.shape == dependence.second.place.shape and not (rows or judged_above or races):
             yield unproven(f"each thread may keep its own {place.name} from one iteration to the next")
             break

@@ -13,7 +13,7 @@ from hotloop.source.legality.preconditions import canonical, indices_die
 from hotloop.source.legality.sharing import PRIVATE, redistribution
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.threads import side_by_side
-from hotloop.source.legality.verdicts import Verdict, refused, required
+from hotloop.source.legality.verdicts import PROVEN, Verdict, refused, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 
@@ -29,17 +29,19 @@ class Simd(Transform):
 
     verb = "simd"
     reductions: bool = True
+    flag: bool = False
+    """The build gets `-fopenmp-simd` for it."""
 
     def apply(self, site: Site) -> Rewritten:
-        directive, loop = site.worksharing, site.loop
+        directive, loop, honoured = site.worksharing, site.loop, site.honours_simd or self.flag
         if openmp.directives_of(loop) not in ((), (directive,)):
             raise RefusalError("it has another directive")
         required(_vectorisable(site))
-        found = concurrency(site, lockstep=directive is None and site.honours_simd)
-        verdict = required([*_vectorisable(site), *_lanes(site, found), *_rounding(site)])
-        if found.reductions and not (self.reductions and site.honours_simd):
+        found = concurrency(site, lockstep=directive is None and honoured)
+        verdict = required([*_vectorisable(site), *_lanes(site, found), *vector_mathematics(site)])
+        if found.reductions and not (self.reductions and honoured):
             raise RefusalError("it holds a reduction")
-        if not site.honours_simd:
+        if not honoured:
             if (
                 not site.gnu
                 or site.flow.fortran
@@ -62,11 +64,27 @@ class Simd(Transform):
         return replaced(site, (replace(loop, directives=(hint, *loop.directives)),), verdict)
 
 
+@dataclass(frozen=True)
+class KeepScalar(Transform):
+    """For a loop that gfortran did not vectorise before an earlier step, and whose bits would change if it did."""
+
+    verb = "novector"
+
+    def apply(self, site: Site) -> Rewritten:
+        if site.loop.directives:
+            raise RefusalError("it has another directive")
+        hint = Directive("gcc", ("novector",), (), site.loop.span.anchor)
+        reason = "The vector versions of these functions round differently."
+        return replaced(site, (replace(site.loop, directives=(hint,), comment=reason),), PROVEN)
+
+
 def _vectorisable(site: Site) -> Iterator[Verdict]:
     if any("simd" in it.words for it in (*openmp.around(site.placed), *openmp.inside(site.loop.body))):
         yield refused("one SIMD loop would be inside another")
-    if any(openmp.collapsed(it) > 1 or "tile" in it.words for it in openmp.around(site.placed)):
-        yield refused("it is inside a collapsed or tiled nest")
+    if openmp.governed_from_outside(site.placed) or any(
+        "tile" in it.words for it in openmp.around(site.placed)
+    ):
+        yield refused("it is part of a collapsed or tiled nest")
     if any(openmp.inside(site.loop.body)):
         yield refused("it holds other directives")
     yield from side_by_side(site, threads=False)
@@ -93,14 +111,8 @@ def _lanes(site: Site, found: Concurrency) -> Iterator[Verdict]:
             yield refused(f"{variable.name} would have to be private to each lane")
 
 
-def vectorised_anew(site: Site) -> Iterator[Verdict]:
-    """For a loop that has lost what kept the compiler from vectorising it, and may now be so without a hint."""
-    optimises = any(it in ("-O3", "-Ofast", "-ftree-vectorize") for it in site.style.options)
-    if site.compilation is None or optimises or openmp.directives_of(site.loop):
-        yield from _rounding(site)
-
-
-def _rounding(site: Site) -> Iterator[Verdict]:
+def vector_mathematics(site: Site) -> Iterator[Verdict]:
+    """What vectorising the loop means for its rounding."""
     if not site.flow.fortran or (site.compilation and not site.gnu):
         return
     for part in descendants(site.loop.body):

@@ -7,9 +7,11 @@ from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.dependence.places import apart
 from hotloop.source.analysis.dependence.polynomials import Monomial, Polynomial
 from hotloop.source.analysis.dependence.uses import Use
+from hotloop.source.analysis.dependence.values import Values
 from hotloop.source.analysis.nests import loose_jumps
-from hotloop.source.ir.expressions import Index, Storage
-from hotloop.source.ir.loops import Loop
+from hotloop.source.analysis.shapes import constant_shape
+from hotloop.source.ir.expressions import Index, Literal, Storage
+from hotloop.source.ir.loops import Declare, Loop, walk
 
 _MOST_USES = 200
 
@@ -41,8 +43,31 @@ def scratch_scope(uses: Sequence[Use], root: Loop, flow: Flow, private: bool) ->
     def earlier(position: int, wanted: tuple[int | None, ...]) -> list[Use]:
         return [write for n, write, constants in certain if n < position and not apart(constants, wanted)]
 
-    covered = all(_covered(read, earlier(n, read.place.constants)) for n, read in reads)
+    if reads and _is_filled_alike(uses, len(loops), flow, private):
+        return loops
+    covered = all(_covered(read, earlier(n, read.place.constants), flow) for n, read in reads)
     return loops if reads and covered else ()
+
+
+def _is_filled_alike(uses: Sequence[Use], depth: int, flow: Flow, private: bool) -> bool:
+    """Every iteration first sets the same elements, so that no other element ever has a value to read."""
+    key, count = uses[0].place.variable.key, sum(it.writes for it in uses)
+    writes, reads = uses[:count], uses[count:]
+    values = (it for it in walk(flow.routine.body) if isinstance(it, Declare) and it.value)
+    if any(it.writes for it in reads) or not (private or all(it.variable.key != key for it in values)):
+        return False
+    for write in writes:
+        own = write.counters[depth:]
+        picks = (*write.place.subscripts, *(it for counter in own for it in counter.conditions))
+        is_fixed = all(
+            isinstance(symbol.expression, Literal) or any(symbol == it.index for it in own)
+            for value in picks
+            for symbol in value.symbols()
+        )
+        overlaps = any(it is counter for read in reads for it in read.counters for counter in own)
+        if not (is_fixed and _always(write, depth)) or overlaps:
+            return False
+    return bool(writes)
 
 
 def _plain(use: Use) -> bool:
@@ -73,7 +98,19 @@ def _whole_dimensions(write: Use) -> list[bool]:
     return whole if sum(whole) == sweeps > 0 else [False] * len(write.place.subscripts)
 
 
-def _covered(read: Use, writes: list[Use]) -> bool:
+def _within_bounds(use: Use, flow: Flow) -> list[Polynomial]:
+    """Values that are not negative, since an element that is read exists."""
+    shape = constant_shape(use.reference, flow.source) if use.reference else ()
+    value = Values(frozenset(), frozenset()).integer
+    return [
+        it
+        for subscript, (lower, upper) in zip(reversed(use.place.subscripts), shape, strict=False)
+        if subscript.affine
+        for it in (subscript - value(lower), value(upper) - subscript)
+    ]
+
+
+def _covered(read: Use, writes: list[Use], flow: Flow) -> bool:
     """Each element that is read was written earlier in the same iteration of the loops around both."""
     import islpy as isl
 
@@ -94,6 +131,7 @@ def _covered(read: Use, writes: list[Use]) -> bool:
         free = [not it.affine for it in use.place.subscripts] if use is read else _whole_dimensions(use)
         counters = use.counters if use is read else use.counters[shared : len(use.counters) - sum(free)]
         limits = [it for counter in counters for it in counter.conditions]
+        limits += _within_bounds(read, flow) if use is read else ()
         constraints = [f"{text(it)} >= 0" for it in (*limits, *use.guards)]
         constraints += [f"e{n} = {text(it)}" for n, it in enumerate(use.place.subscripts) if not free[n]]
         return own, " and ".join(constraints) or "0 = 0"

@@ -383,6 +383,9 @@ class Parser(Tokens):
             raise FortranSyntaxError(f"{name.upper()} needs an argument")
         result = intrinsics.result_type(name, arguments, self.names.defaults)
         span = self._detail(first)
+        values = [it for it in map(intrinsics.integer_value, arguments) if it is not None]
+        if name in ("min", "max") and len(values) == len(arguments) and not self._exact:
+            return new_literal(min(values) if name == "min" else max(values), result, span)
         if intrinsics.is_inquiry(name):
             text = "".join(self.tokens[first : self.at])
             if (value := intrinsics.folded(name, arguments, keywords)) is not None:
