@@ -51,7 +51,7 @@ void traps(int n) {
     for (int i = 0; i < n; i++) p[i] += calls + 0 * counted(e[i]);
     for (int i = 0; i < n; i++) p[i] += raised(rho[i] * rho[i], 2);
     for (int i = 0; i < n; i++) p[i] += doubled(e[i]);
-    for (int i = 0; i < n; i++) p[i] += i > 3 ? pressure(rho[i - 4], 1) : 0;
+    for (int i = 0; i < n; i++) p[i] += e[i] > 3 ? pressure(rho[i], 1) : 0;
 }
 int main(void) {
     for (int i = 0; i < 40; i++) rho[i] = sin(i), e[i] = 1.0 / (i + 1);
@@ -157,8 +157,11 @@ end program
 
 def test_in_fortran(tmp_path, monkeypatch):
     found = offered(tmp_path, monkeypatch, {"gas.f90": GAS_F, "flow.f90": FLOW_F}, ["uncollapse"])
-    assert [it.script[0].words for it in found.mutations] == [" pressure", " fluxes"], found.reasons()
+    assert [it.script[0].words for it in found.mutations] == [" pressure", " fluxes", " decay"], (
+        found.reasons()
+    )
     assert is_golden(found.diff(*found.mutations), "inline-fortran")
     assert found.output(*found.mutations) == found.output()
-    for reason in ("uses gamma", "uses hidden", "uses last", "vector library"):
+    assert found.mutations[-1].title == "inline decay + novector"
+    for reason in ("uses gamma", "uses hidden", "uses last"):
         assert reason in found.reasons()

@@ -8,7 +8,7 @@ from hotloop.source.compilation import Compilation
 from tests.source.rewrites.programs import is_golden, offered
 
 PROGRAMS = Path(__file__).parent / "vectorising"
-KINDS = "uncollapse", "sink"
+KINDS = "uncollapse", "sink", "complex"
 
 
 def found_in(folder, monkeypatch, *names, **options):
@@ -26,7 +26,17 @@ def check(found, golden):
 
 
 @pytest.mark.parametrize(
-    "name", ["fission.c", "fission.f90", "edges.c", "edges.f90", "unswitch.c", "sink.f90"]
+    "name",
+    [
+        "fission.c",
+        "fission.f90",
+        "edges.c",
+        "edges.f90",
+        "unswitch.c",
+        "sink.f90",
+        "complex.c",
+        "complex.cpp",
+    ],
 )
 def test_changes_and_traps(tmp_path, monkeypatch, name):
     check(found_in(tmp_path, monkeypatch, name), name.replace(".", "-"))

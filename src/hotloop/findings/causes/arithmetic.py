@@ -62,7 +62,8 @@ def integer_division(clues: Clues, loop: HotLoop) -> Attribution | None:
         "place of dividing a flat one. A divisor that the compiler knows is also cheap.",
         f"{_sampled_at(costs, loop)} its integer divisions.",
     )
-    return replace(found, costs=loop.costs)  # they hold up all that comes after them
+    # They hold up all that comes after them.
+    return replace(found, costs=loop.costs, remedies=found.remedies | {"peel"})
 
 
 def floating_division(clues: Clues, loop: HotLoop) -> Attribution | None:
@@ -93,7 +94,7 @@ def checked_products(clues: Clues, loop: HotLoop) -> Attribution | None:
     if not any("__mul" in (it.callee or "") for it in clues.disassembly.around(address, 400, 400)):
         return None
     every = loop.executed.total() / sum(tests.values())
-    return _attribution(
+    found = _attribution(
         clues,
         "complex",
         loop.costs,
@@ -101,6 +102,7 @@ def checked_products(clues: Clues, loop: HotLoop) -> Attribution | None:
         _COMPLEX_ADVICE,
         f"One in {every:.0f} traced instructions of the {loop.name} is such a check, and a check rules out vectors.",
     )
+    return replace(found, remedies=frozenset({"complex"}))
 
 
 def extended_precision(clues: Clues, loop: HotLoop) -> Attribution | None:

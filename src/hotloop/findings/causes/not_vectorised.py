@@ -19,7 +19,7 @@ class _Obstacle(NamedTuple):
     flags: tuple[str, ...] = ()
 
 
-_SPLIT = ("distribute", "split", "expand")
+_SPLIT = ("distribute", "split", "expand", "fission", "inline", "uncollapse")
 _ERRNO = _Obstacle(
     r"clobbers memory.* = (__builtin_)?sqrtf? \(|-fno-math-errno",
     "a mathematical function in it may have to set `errno`",
@@ -38,7 +38,7 @@ _BRANCH = _Obstacle(
     "it has a branch that the compiler cannot turn into a selection",
     "Move a test that does not change out of the loop. Otherwise compute both values and select one, with "
     "`merge` or `?:`. gcc often needs `-fno-trapping-math` for that.",
-    ("split", "distribute"),
+    ("split", "distribute", "unswitch", "peel"),
 )
 _OBSTACLES = (
     _ERRNO,
@@ -55,13 +55,13 @@ _OBSTACLES = (
         "a pass may read what an earlier one wrote",
         "If it does, split that statement off, or make another loop the innermost. If it cannot, say so with "
         "`omp simd`.",
-        ("distribute", "interchange", "simd"),
+        ("distribute", "fission", "interchange", "simd"),
     ),
     _Obstacle(
         r"gather|scatter|evolution of (base|offset) is not affine|cannot identify array bounds",
         "its addresses come from other data, or from pointers that it loads in every pass",
         "Copy pointers and sizes to local variables before the loop. Gather indirect values in a loop of their own.",
-        ("distribute", "restrict"),
+        ("distribute", "fission", "peel", "restrict"),
     ),
     _Obstacle(
         r"safe to reorder floating-point|unsupported use in stmt|could not be identified as reduction"
@@ -99,7 +99,7 @@ _COLLAPSE = _Obstacle(
     "",
     "`collapse` takes in its innermost loop, so that every pass works out its indices again",
     "Leave the innermost loop out of the `collapse`.",
-    ("collapse",),
+    ("uncollapse",),
 )
 _OUTER = _Obstacle(
     "",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hotloop.source.analysis.invariance import is_invariant
-from hotloop.source.ir.editing import numeral
+from hotloop.source.ir.editing import descendants, numeral
 from hotloop.source.ir.expressions import Expression, Kind, Operation, Reference
 from hotloop.source.ir.loops import Bounds, Loop, Node
 from hotloop.source.ir.ranges import Linear, Term, identity
@@ -45,6 +45,9 @@ class Interior:
 
     def linear(self, value: Expression) -> Linear | None:
         """In terms of the index and of what the loop leaves as it is. None if it is anything else."""
+        narrow = (it for it in descendants(value) if isinstance(it, Operation) and it.type.size != 8)
+        if value.type.size == 8 and any(it.operator == "-" and not it.type.signed for it in narrow):
+            return None  # It may wrap around before it is widened.
         total, own = Linear(), split_up(value)
         for term, factor in own.terms:
             if (part := self._term(term)) is None:

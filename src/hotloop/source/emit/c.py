@@ -16,7 +16,7 @@ _WIDTH = 100
 _BEFORE_C99 = re.compile(r"-ansi|-std=(c|gnu)(89|90)|-std=iso9899:199[04]\w*")
 _BEFORE_CXX11 = re.compile(r"-ansi|-std=\w+\+\+(98|03)")
 _PREFIXES = {"neg": "-", "!": "!", "~": "~", "address": "&"}
-_NUMBERS = Kind.INTEGER, Kind.REAL, Kind.LOGICAL
+_NUMBERS = Kind.INTEGER, Kind.REAL, Kind.COMPLEX, Kind.LOGICAL
 
 
 def specifier_of(reference: Reference) -> str:

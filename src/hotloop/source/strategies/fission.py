@@ -26,7 +26,7 @@ _LEAST_WORK = 8.0
 _MOST_PIECES, _MOST_SCALARS = 5, 12
 _IN_LINE = frozenset(
     """abs fabs fabsf min max dmin1 dmax1 amin1 amax1 dabs real dble float int merge sign dsign copysign copysignf
-    mod iand ior ieor ishft size lbound ubound""".split()  # noqa: SIM905
+    iand ior ieor ishft size lbound ubound""".split()  # noqa: SIM905
 )
 
 
@@ -86,10 +86,22 @@ def _obstacles(site: Site, node: Node) -> list[str]:
         elif isinstance(part, Call) and part.intrinsic and part.name not in _IN_LINE:
             is_square = part.name[:3] == "pow" and getattr(part.arguments[-1], "value", 0) == 2
             is_root = "sqrt" in part.name and not has_errno
-            found += [part.name] * (not (is_square or is_root))
-        elif isinstance(part, Call) and not part.intrinsic and not part.value:
+            found += [part.name] * (
+                not (is_square or is_root or (part.name == "mod" and part.type.kind is Kind.INTEGER))
+            )
+        elif isinstance(part, Call) and not part.intrinsic and not _will_be_inlined(site, part):
             found.append(part.name)
     return found
+
+
+def _will_be_inlined(site: Site, call: Call) -> bool:
+    """By the compiler, and without leaving a call or a loop behind."""
+    callees = site.view.callees(call)
+    parts = (it for own in callees for it in descendants(own.routine.body))
+    is_plain = not any(
+        isinstance(it, Loop) or (isinstance(it, Call) and it.name not in _IN_LINE) for it in parts
+    )
+    return bool(call.value) or (is_plain and any(it.source.file == site.view.source.file for it in callees))
 
 
 def _recurrences(site: Site, body: Nodes) -> dict[int, str]:

@@ -12,6 +12,7 @@ from hotloop.source.strategies import (
     vectors,
 )
 from hotloop.source.strategies.candidates import Strategy
+from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inline_hints import inline_hint
 from hotloop.source.strategies.sinking import sink
@@ -38,6 +39,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "substitute": normal_forms.without_counters,
     "uncollapse": vectorise,
     "sink": normal_forms.made_perfect,
+    "complex": complex_products,
     "split": vectors.split,
     "skew": vectors.skew,
     "hoist": invariants.hoist,

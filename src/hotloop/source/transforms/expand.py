@@ -8,7 +8,7 @@ from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.shapes import Shape, constant_shape
 from hotloop.source.ir.editing import numeral, plus, read_of, substituted, with_value
 from hotloop.source.ir.expressions import Expression, Index, Kind, Literal, Reference, Storage, Type, Variable
-from hotloop.source.ir.loops import Assign, Block, Declare, Loop, Node, walk
+from hotloop.source.ir.loops import Assign, Block, Declare, Language, Loop, Node, walk
 from hotloop.source.ir.ranges import INT, Linear, Range
 from hotloop.source.legality.bands import require_reshapable
 from hotloop.source.legality.preconditions import counts_up, preconditions
@@ -78,14 +78,17 @@ class Expand(Transform):
             is_written = variable.specifier not in ("", "auto") and not (
                 site.flow.fortran and variable.declared
             )
-            typed = (is_array or variable.type.kind in (Kind.REAL, Kind.INTEGER)) and (
-                is_written or not inside
-            )
+            typed = (is_array or variable.type.kind in _plain_kinds(site)) and (is_written or not inside)
             if not (fresh and typed) or key in headers | hidden:
                 raise RefusalError(f"{variable.name} cannot become an array")
         if len(found) != len(self.scalars):
             raise RefusalError(f"{listed(self.scalars)} are not one temporary each")
         return list(found.values())
+
+
+def _plain_kinds(site: Site) -> tuple[Kind, ...]:
+    """C++ would set an array of `std::complex` to zero each time."""
+    return Kind.REAL, Kind.INTEGER, *[Kind.COMPLEX] * (site.view.source.language is not Language.CXX)
 
 
 def _width(site: Site, count: Linear) -> Literal | None:

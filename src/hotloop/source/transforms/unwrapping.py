@@ -74,7 +74,7 @@ class Unwrapping:
             return self._branch(node)
         if not isinstance(node, Block) or node.directives:
             self._forget(node)
-        if isinstance(node, Block | Loop) and not (node.directives or getattr(node, "kind", "")):
+        if isinstance(node, Block | Loop) and not (node.directives or (isinstance(node, Loop) and node.kind)):
             body = self._statements(node.body)
             if isinstance(node, Loop):
                 self._forget(node)
@@ -90,7 +90,9 @@ class Unwrapping:
         if isinstance(new, Assign) and (target := self._value(new.target)) is not new.target:
             new = replace(new, target=target)  # type: ignore[arg-type]
         is_tracked = (
-            variable.type.kind is Kind.INTEGER and (variable.type.size or 0) >= 4 and not variable.escapes
+            variable.type.kind is Kind.INTEGER
+            and (variable.type.size or 0) >= (4 if variable.type.signed else 8)
+            and not variable.escapes
         )
         is_whole = isinstance(node, Declare) or not (node.operator or node.target.path)
         fits = value and value.type.kind is Kind.INTEGER and variable.type.signed == value.type.signed
@@ -137,7 +139,10 @@ class Unwrapping:
                 return not found[0]
             decides = name == "||"
             return decides if any(it is decides for it in found) else rest[0] if rest else not decides
-        if name in _COMPARISONS and (outcome := self._compared(name, *value.operands)) is not None:
+        if (
+            name in _COMPARISONS
+            and (outcome := self._compared(name, value.operands[0], value.operands[1])) is not None
+        ):
             return outcome
         return self._value(value)
 
@@ -208,7 +213,7 @@ class Unwrapping:
         name, chosen = name_of(value), None
         if name in ("min", "max") and len(inner) == 2 and value.type.kind is Kind.INTEGER:
             # Where the two are equal, either will do.
-            is_less = self._compared("<=", *inner, otherwise=">=")
+            is_less = self._compared("<=", inner[0], inner[1], otherwise=">=")
             chosen = None if is_less is None else inner[is_less == (name == "max")]
         elif name in ("?:", "merge") and len(inner) == 3 and is_pure(value):
             test, arms = (inner[0], inner[1:]) if name == "?:" else (inner[2], inner[:2])

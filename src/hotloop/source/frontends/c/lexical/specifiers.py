@@ -15,7 +15,7 @@ _NAME = r"(?:struct |enum |union |typename )?[\w:]+(?:<[\w:<>, ]*>)?(?:::\w+)?"
 _TYPE = rf"{_BUILT_IN}(?: {_BUILT_IN})*\b|{_NAME}"
 # Earlier declarators of the same declaration may follow the type.
 _START = re.compile(rf"({_TYPE})(?:[ *&(]*|[ *&]+\w+ ?[\[=,].*)")
-_CONTAINER = re.compile(r"[\w:]+< ?([\w: ]+?)(?:\[\])? ?(?:,.*)?>")
+_CONTAINER = re.compile(r"[\w:]+< ?([\w: ]+?(?:<[\w: ]+>)?)(?:\[\])? ?(?:,.*)?>")
 _LEVELS = kinds.ARRAY_TYPES | kinds.REFERENCE_TYPES | {kinds.POINTER_TYPE}
 
 
