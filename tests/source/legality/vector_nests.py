@@ -97,7 +97,7 @@ class _Loop:
                 self.choose(("next == n", "next >= m")), self.assign("next", "0")
             ) * self.chance(0.5)
         elif kind == "row":
-            fields = "PLANES + 2" if self.fortran else "FIELDS"
+            fields = "fields" if self.fortran else "FIELDS"
             lines = self.counted("f", 0, fields, self.assign(self.at("row", "f"), f"f + {self.value()}"))
             name = self.at("row", self.choose("012"))
         else:
@@ -126,7 +126,8 @@ def fortran_nest(seed, name, _integers, _fixed):
         f"subroutine {name}(n, m, A, B, V, W, p, order, kept)",
         "integer n, m, i, j, f, next, order(0:83)",
         "real(8) A(0:83, 0:83), B(0:83, 0:83), V(0:83), W(0:83), p(0:83), kept(0:7)",
-        "real(8) s, t, u, row(0:PLANES + 1)",
+        "integer, parameter :: fields = PLANES + 2",
+        f"real(8) s, t, u, row(0:{'fields - 1' if seed % 3 else 'PLANES + 1'})",
         "s = 1; t = 2; u = 3; i = 0",
         *_Loop(seed, True).lines(),
         "end subroutine",

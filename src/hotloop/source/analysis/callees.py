@@ -35,7 +35,7 @@ _OF_PATHS = "-I", "-J", "-M", "-W"
 
 
 @dataclass(frozen=True, eq=False)
-class Callee:
+class Inlinable:
     reading: Reading
     routine: Routine
 
@@ -140,7 +140,7 @@ def without_text(value: Expression, origins: Origins) -> Expression:
     return replace(value, arguments=arguments, span=None, written=name or value.written)
 
 
-def callee_of(program: Program, caller: Reading, call: Call) -> Callee:
+def callee_of(program: Program, caller: Reading, call: Call) -> Inlinable:
     """Raises `RefusalError` unless the call reaches one small routine, whose body tells all that it does."""
     symbols = call.symbols or (call.name,) * caller.source.language.is_fortran
     if len(symbols) != 1 or (call.doubt and call.effects is None):
@@ -162,7 +162,21 @@ def callee_of(program: Program, caller: Reading, call: Call) -> Callee:
         raise RefusalError(f"{call.name} is compiled with other options than its caller")
     if sum(1 for _ in walk(routine.body)) > _MOST_STATEMENTS:
         raise RefusalError(f"{call.name} is too long to be copied")
+    text = callee.origins.style.text_of(routine.span)
+    if caller.source.language.is_fortran and (macros := macros_in(program, caller, text)):
+        raise RefusalError(f"{call.name} uses the macro {min(macros)}")
     return callee
+
+
+def macros_in(program: Program, reading: Reading, text: str) -> set[str]:
+    """Fortran's front end reads declarations after the preprocessor, so only their text shows a macro."""
+    given = {it[2:].partition("=")[0] for it in reading.options if it.startswith("-D")}
+    return words_in(text).keys() & (given | _defined(program.texts))
+
+
+@lru_cache(maxsize=4)
+def _defined(texts: frozenset[bytes]) -> set[str]:
+    return {it.decode() for text in texts for it in re.findall(rb"#[ \t]*define[ \t]+(\w+)", text)}
 
 
 def _options(reading: Reading) -> set[str]:
@@ -170,9 +184,9 @@ def _options(reading: Reading) -> set[str]:
 
 
 @lru_cache(maxsize=64)
-def _definitions(program: Program, symbol: str) -> list[Callee]:
+def _definitions(program: Program, symbol: str) -> list[Inlinable]:
     return [
-        Callee(reading, routine)
+        Inlinable(reading, routine)
         for reading in program.readings
         for routine in reading.source.routines
         if symbol in routine.symbols

@@ -1,9 +1,10 @@
 """The bounds of a local array, as its declaration writes them."""
 
 import re
+from pathlib import PurePath
 
-from hotloop.source.ir.editing import plus
-from hotloop.source.ir.expressions import Expression, Index, Literal, Reference
+from hotloop.source.ir.editing import constants_in, descendants, plus
+from hotloop.source.ir.expressions import Expression, Index, Literal, Reference, Variable
 from hotloop.source.ir.loops import SourceFile
 from hotloop.source.ir.ranges import INT
 
@@ -17,7 +18,8 @@ def constant_shape(element: Reference, source: SourceFile) -> Shape:
         return ()
     if source.language.is_fortran:
         shape = tuple((a, b) for a, b in array.shape if isinstance(a, Literal) and isinstance(b, Literal))
-        return shape if len(shape) == len(array.shape) == len(steps) else ()
+        is_whole = len(shape) == len(array.shape) == len(steps)
+        return shape if is_whole and _has_no_macro(array, shape, source) else ()
     span = array.declared
     text = source.text[span.start : span.end].decode("latin-1") if span and span.editable else ""
     declarator = re.search(rf"\b{re.escape(array.name)}((?:\s*\[\s*\w+\s*\])+)\s*$", text)
@@ -30,3 +32,15 @@ def constant_shape(element: Reference, source: SourceFile) -> Shape:
         for word, it in zip(words, extents, strict=True)
     )
     return tuple((Literal(0, INT), plus(it, -1)) for it in named)[::-1]
+
+
+def _has_no_macro(array: Variable, shape: Shape, source: SourceFile) -> bool:
+    """Fortran's front end reads bounds after the preprocessor, and so takes a macro for a numeral."""
+    if not array.home or PurePath(array.home[0]).name != PurePath(source.file).name:
+        return False
+    text = source.text.decode("latin-1").lower().split("\n", array.home[1] - 1)[-1]
+    bounds = re.search(rf"\b{re.escape(array.name)}\b\s*(\([^()]*\))?", text)
+    attribute = re.search(r"\bdimension\s*(\([^()]*\))", text[: bounds.start()]) if bounds else None
+    written = (bounds and bounds[1]) or (attribute and attribute[1])
+    named = {own.name for it in descendants(shape) if isinstance(it, Literal) for own in constants_in(it)}
+    return bool(written) and named.issuperset(re.findall(r"[a-z_]\w*", written or ""))

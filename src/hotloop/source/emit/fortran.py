@@ -241,13 +241,19 @@ class FortranStyle(FileStyle):
                 for a, b in node.variable.shape
                 if a and b
             ]:
-                return f"{self.spelled(node.variable.name)}({', '.join(it.removeprefix('1:') for it in ends)})"
+                return (
+                    f"{self.spelled(node.variable.name)}({', '.join(it.removeprefix('1:') for it in ends)})"
+                )
             length = node.variable.type.elements
             shape = f"0:{length - 1}" if length else ",".join(":" * _deferred_rank(node.variable))
             return self.spelled(node.variable.name) + f"({shape})" * bool(shape)
 
         def kind(node: Declare) -> str:
-            attribute = ", parameter" if _is_named_value(node) else ", allocatable" * bool(_deferred_rank(node.variable))
+            attribute = (
+                ", parameter"
+                if _is_named_value(node)
+                else ", allocatable" * bool(_deferred_rank(node.variable))
+            )
             return self.type_of(node.variable, operand) + self.cased(attribute)
 
         by_type = groupby(nodes, kind)

@@ -6,7 +6,7 @@ body is written again, from copies of the old text as far as there is any.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits
@@ -63,6 +63,11 @@ class StatementPrinter(LinePrinter):
         tail = next((n for n in range(most) if old[-1 - n] is not new[-1 - n]), most)
         if head + tail == len(old):  # New statements go beside an old one.
             head, tail = (head, tail - 1) if tail else (max(head - 1, 0), tail)
+        starts = [0, *accumulate(map(len, self._origins.statements(old)))]  # `double a, b;` stays whole.
+        head, tail = (
+            max(it for it in starts if it <= head),
+            max(len(old) - it for it in starts if len(old) - it <= tail),
+        )
         return self._replacement(old[head : len(old) - tail], new[head : len(new) - tail], old, parent)
 
     def _stretch_edits(self, old: Nodes, new: Nodes, parent: Node | None) -> list[Edit]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from hotloop.source import openmp
-from hotloop.source.analysis.callees import Callee, words_in
+from hotloop.source.analysis.callees import Inlinable, words_in
 from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.ir.expressions import Variable
 from hotloop.source.ir.loops import Block, Declare, Loop, SourceFile, walk
@@ -16,7 +16,7 @@ _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"]+)', re.MULTILINE)
 _C_WORDS = frozenset("char short int long float double signed unsigned bool true false sizeof std".split())  # noqa: SIM905
 
 
-def require_visible(site: Site, callee: Callee, word: str, variable: Variable | None = None) -> None:
+def require_visible(site: Site, callee: Inlinable, word: str, variable: Variable | None = None) -> None:
     """`variable` is what the word names, if it names one."""
     own = {it.key for it in _variables(site) if it.name == word}
     sees = _sees_in_fortran if site.flow.fortran else _sees_in_c
@@ -43,7 +43,7 @@ def _variables(site: Site) -> Iterator[Variable]:
     yield from (it.reference.variable for it in mentions(routine.body) if not it.hidden)
 
 
-def _sees_in_fortran(site: Site, callee: Callee, word: str, variable: Variable | None) -> bool:
+def _sees_in_fortran(site: Site, callee: Inlinable, word: str, variable: Variable | None) -> bool:
     """BLOCK and ASSOCIATE may give a name another meaning than the routine does."""
     ours, theirs = site.view.routine.meaning, callee.routine.meaning
     for block in (*site.ancestors, *walk(site.loop.body)):
@@ -54,7 +54,7 @@ def _sees_in_fortran(site: Site, callee: Callee, word: str, variable: Variable |
     return bool(ours and theirs and ours(word) == (variable.key if variable else theirs(word)))
 
 
-def _sees_in_c(site: Site, callee: Callee, word: str, variable: Variable | None) -> bool:
+def _sees_in_c(site: Site, callee: Inlinable, word: str, variable: Variable | None) -> bool:
     """Where this leaves a doubt, the text that is read back settles it."""
     ours, theirs, caller = site.view.source, callee.reading.source, site.view.routine
     if word in _C_WORDS or (variable and any(it.key == variable.key for it in _variables(site))):

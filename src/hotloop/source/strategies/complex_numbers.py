@@ -53,16 +53,13 @@ def complex_products(start: Draft) -> Iterator[Candidate]:
 def _is_long(site: Site) -> Expression | None:
     """For a loop over one of many blocks, which may be as short as 1, as in a Fourier transform."""
     count = Linear.of(site.bounds.limit) - Linear.of(site.bounds.first)
-    is_plain = all(
-        isinstance(it.value, Reference) and it.value.type.signed and not it.value.path
-        for it, _ in count.terms
-    )
-    is_block = len(count.terms) == 1 and any(
-        isinstance(it, Loop) and not (it.bounds and numeral(it.bounds.step)) for it in site.ancestors
-    )
+    length = count.expression()
+    is_plain = isinstance(length, Reference) and length.type.signed and not length.path
+    around = (it for it in site.ancestors if isinstance(it, Loop))
+    is_block = any(not (it.bounds and numeral(it.bounds.step)) for it in around)
     if not (is_plain and is_block) or site.loop.directives:
         return None
-    return combined(">=", count.expression(), Literal(_SHORTEST, INT))
+    return combined(">=", length, Literal(_SHORTEST, INT))
 
 
 def _staged(start: Draft) -> Draft:

@@ -40,7 +40,7 @@ _GAIN_WITHOUT_TESTS, _GAIN_WITHOUT_WRAPPING = 0.3, 0.65
 
 
 @dataclass(frozen=True)
-class _Chain:
+class _Progress:
     draft: Draft
     loops: tuple[Node, ...]
     """Those that may now be vectorised."""
@@ -51,7 +51,7 @@ class _Chain:
     was_scalar: bool = False
     """The compiler cannot have vectorised the loop as it was."""
 
-    def then(self, draft: Draft, loops: tuple[Node, ...], kind: str, gain: float, reason: str) -> "_Chain":
+    def then(self, draft: Draft, loops: tuple[Node, ...], kind: str, gain: float, reason: str) -> "_Progress":
         total = 1 - (1 - self.gain) * (1 - gain)
         reasons = (*self.reasons, reason)
         return replace(self, draft=draft, loops=loops, gain=total, kind=self.kind or kind, reasons=reasons)
@@ -66,7 +66,7 @@ def vectorise(start: Draft) -> Found:
         if not _is_innermost(band[-1]):
             return
     elif _is_innermost(site.loop) and is_reshapable(site) and not site.loop.kind:
-        chain = _Chain(start, (site.loop,))
+        chain = _Progress(start, (site.loop,))
     else:
         return
     for kind, step in (
@@ -110,16 +110,16 @@ def _wraps(loop: Loop) -> bool:
     )
 
 
-def _uncollapsed(start: Draft, band: list[Loop]) -> _Chain:
+def _uncollapsed(start: Draft, band: list[Loop]) -> _Progress:
     draft, rows = start.then(Uncollapse()), 1
     for loop in band[:-1]:
         rows *= trips_as_written(loop) or _FEW_ROWS
     gain = _GAIN_OF_UNCOLLAPSING / (1 if rows >= _FEW_ROWS and _is_innermost(band[-1]) else 4)
     reason = "compilers work out the indices of a collapsed nest in every iteration, and do not vectorise it"
-    return _Chain(start, (), was_scalar=True).then(draft, draft.made, "uncollapse", gain, reason)
+    return _Progress(start, (), was_scalar=True).then(draft, draft.made, "uncollapse", gain, reason)
 
 
-def _inlined(chain: _Chain) -> _Chain | None:
+def _inlined(chain: _Progress) -> _Progress | None:
     """The routines that the compiler cannot see, and those that may hide the wrapping of an index."""
     draft = replace(chain.draft, made=chain.loops)
     site, refusals, hidden = draft.site(chain.loops[0]), [], False
@@ -155,7 +155,7 @@ def _size(loop: Node) -> int:
     return sum(1 for _ in walk((loop,)))
 
 
-def _peeled(chain: _Chain) -> _Chain | None:
+def _peeled(chain: _Progress) -> _Progress | None:
     (loop,) = chain.loops
     if _size(loop) > _MOST_COPIED or not any(map(may_depend_on_an_edge, descendants(loop))):
         return None
@@ -168,7 +168,7 @@ def _peeled(chain: _Chain) -> _Chain | None:
     return replace(longer, was_scalar=chain.was_scalar or wraps)
 
 
-def _split(chain: _Chain) -> _Chain | None:
+def _split(chain: _Progress) -> _Progress | None:
     (loop,) = chain.loops
     site = chain.draft.site(loop)
     inner = (it for it in walk(site.loop.body) if isinstance(it, Loop))
@@ -179,7 +179,7 @@ def _split(chain: _Chain) -> _Chain | None:
     return replace(longer, scalar=found.scalar, was_scalar=chain.was_scalar or found.was_scalar)
 
 
-def _unswitched(chain: _Chain) -> _Chain | None:
+def _unswitched(chain: _Progress) -> _Progress | None:
     """Compilers do it at -O3 for small loops, so there the shorter script before it is the likelier one."""
     for loop in chain.loops:
         site = chain.draft.site(loop)
@@ -193,7 +193,7 @@ def _unswitched(chain: _Chain) -> _Chain | None:
     return None
 
 
-def _candidate(chain: _Chain) -> Found:
+def _candidate(chain: _Progress) -> Found:
     draft, verdict = chain.draft, PROVEN
     for loop in (*chain.loops, *chain.scalar):
         rounding = weakest(vector_mathematics(draft.site(loop)))

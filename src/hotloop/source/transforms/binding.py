@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from hotloop.source.analysis.callees import NOWHERE, Callee, printed, without_text, words_in
+from hotloop.source.analysis.callees import NOWHERE, Inlinable, macros_in, printed, without_text, words_in
 from hotloop.source.analysis.dependence.mentions import calls
 from hotloop.source.analysis.effects.accesses import is_direct, is_stable
 from hotloop.source.analysis.effects.dummies import actual_arguments, element_of
@@ -38,7 +38,7 @@ _FIXED_TYPES = "double", "float", "int", "long", "doubleprecision", "real(8)", "
 class Instance:
     """Raises `RefusalError`. `names` has those that other instances have taken, and gains this one's."""
 
-    def __init__(self, site: Site, callee: Callee, call: Call, anchor: Span, names: list[str]) -> None:
+    def __init__(self, site: Site, callee: Inlinable, call: Call, anchor: Span, names: list[str]) -> None:
         self._site, self._callee, self._anchor, self._names = site, callee, anchor, names
         self._fortran, self._name = site.flow.fortran, call.name.rpartition(":")[2]
         routine, body = callee.routine, callee.body
@@ -258,6 +258,13 @@ class Instance:
             return None
         is_number = place.type.kind is not Kind.RECORD and not any(isinstance(it, Field) for it in place.path)
         if is_number and (place.type.kind, place.type.size) != (actual.type.kind, actual.type.size):
+            return None
+        program, (path, line) = self._site.view.program, actual.variable.home or ("", 1)
+        homes = (it for name, it in program.files.items() if actual.variable.shape and path.endswith(name))
+        declaration = "".join(
+            own for it in homes for own in it.decode("latin-1").splitlines(True)[line - 1 : line + 2]
+        )
+        if macros_in(program, self._callee.reading, declaration):
             return None
         found = element_of(place, actual, self._actuals, self._site.flow.changed)
         return found and replace(with_subscripts(found, _tidied), type=place.type)

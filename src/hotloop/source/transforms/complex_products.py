@@ -7,7 +7,6 @@ if it met a NaN. The plain formula gives the same bits wherever its real part is
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 from hotloop.source.analysis.dependence.mentions import calls, mentions
@@ -145,7 +144,7 @@ class StageStores(Transform):
         value, changed = getattr(node, "value", None), site.flow.summary(node).changed
         read = (Operation("address", (node.target,)),) if isinstance(node, Assign) else ()
         stores = [it.target for it in late]
-        if not all(is_stable(it, stores) for it in (*read, *[value] * bool(value))) or (
+        if not all(is_stable(it, stores) for it in (*read, value) if it) or (
             changed & site.flow.sequence(tuple(late)).exposed
         ):
             raise RefusalError(f"line {node.span.line} may read what the same iteration has stored")
@@ -190,8 +189,10 @@ class PlainProducts(Transform):
         product, definition = _definition(site)
         body: list[Node] = []
         # The variables of one declaration stay together.
-        for _, statement in groupby(site.loop.body, lambda it: it.span if it.span.editable else id(it)):
-            own = list(statement)
+        rest = site.loop.body
+        while rest:
+            count = len(site.view.origins.statement_of(rest[0]) or rest[:1])
+            own, rest = rest[:count], rest[count:]
             body += (_with_plain_products(it, product) for it in own)
             body += (
                 Assign(flag, _is_nan(site, it), anchor, "|") for it in filter(None, map(_product_in, own))
