@@ -152,7 +152,7 @@ def unobserved(
             yield refused(f"line {it.statement.line} opens or closes a file")
         elif it.stream not in (stream, ""):
             yield unproven(f"{it.stream} may be the same file as {stream}")
-    bodies = [(node,)]
+    bodies: list[tuple[Node, ...]] = [(node,)]
     if view.flow.fortran:
         known = {it.statement for it in inside}
         statements = {id(it.value) for it in walk((node,)) if isinstance(it, Evaluate) and it.span in known}
