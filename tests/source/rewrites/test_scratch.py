@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from hotloop.source.compilation import Compilation
 from tests.source.rewrites.programs import is_golden, offered
 
 KINDS = ["scratch", "fixed", "reserve"]
@@ -123,6 +124,17 @@ def test_results_hold_under_threads_and_recursion(tmp_path, monkeypatch, files, 
     assert found.output(*changes, options=CHECKED) == found.output(options=("-fopenmp",))
 
 
+@pytest.mark.parametrize(("name", "standard"), [("a.c", "-std=c89"), ("a.cpp", "-std=c++98")])
+def test_old_standards_and_crlf_get_a_patch_that_compiles(tmp_path, monkeypatch, name, standard):
+    text = "#include <stdlib.h>\nstatic int f(int n) {\n  int *p = (int *)calloc(n, sizeof(int));\n"
+    text += "  n = p[0]++;\n  free(p);\n  return n;\n}\nint main(void) { return f(3) + f(2); }\n"
+    call = Compilation(tmp_path / name, tmp_path, "gcc", (standard,))
+    found = offered(tmp_path, monkeypatch, {name: text.replace("\n", "\r\n")}, KINDS, call)
+    (change,) = found.mutations
+    assert found.output(change, options=(standard, "-Wall", "-Werror")) == ""
+    assert b"\n" not in (tmp_path / name).read_bytes().replace(b"\r\n", b"")
+
+
 TRAPS = {
     "regrown": "void regrown(int n) { char *p = (char *)malloc(n); p = (char *)realloc(p, 1); free(p); }",
     "mixed": "void mixed(int n) { int *p = new int[n]; p[0] = 1; free(p); }",
@@ -133,6 +145,9 @@ TRAPS = {
     "recursive": "double recursive(int n) { Row v(n); v[0] = n; return recursive(n - 1) + v[0]; }",
     "called_back": "double called_back(int n, void (*f)()) { Row v(n); f(); return v[0]; }",
     "unseen": "double unseen(int n) { Row v(n); renew(0); return v[0]; }",
+    "closure": "double closure(int n) { auto f = [&] { closure(n - 1); }; Row v(n); f(); return v[0]; }",
+    "applied": "template <class F> double applied(F f) { Row v(9999); f(); return v[0]; }\n"
+    "void applying() { applied([] { applying(); }); }",
     "deep": "double deep(int n) { Row v(3); v[0] = n; return deep(n - 1) + v[0]; }",
     "result": "Row result(int n) { Row v(n); return v; }",
     "filtered": "Row filtered(int n) { Row v; for (int i = 0; i < n; i++) if (i % 9) v.push_back(i); return v; }",

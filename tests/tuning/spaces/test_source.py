@@ -104,3 +104,14 @@ def test_only_hot_loops_are_offered(tmp_path):
         (4, "f", 0.9, True)
     ]
     assert {change.line for change in space.describe(tuple(choices(space)))} == {4}
+
+
+def test_a_finding_raises_the_prior_gain_of_the_change_that_mends_it(tmp_path):
+    text = "#include <stdlib.h>\n"
+    text += "int f(int n) {\n  int *p = calloc(n, sizeof *p);\n  n = p[0];\n  free(p);\n  return n;\n}\n"
+    space = space_of(tmp_path, "a.c", text, share=lambda _file, first, last: 0.02 if first == last else 0.5)
+    mended = space.informed_by(lambda kind, _file, _spans: 0.3 * (kind == "scratch"))
+    other = space.informed_by(lambda kind, _file, _spans: 0.3 * (kind == "flush"))
+    (before,), (raised,), (same,) = (it.dimensions[0].prior_gain for it in (space, mended, other))
+    assert before == same < 0.05
+    assert 0.2 < raised < 0.3

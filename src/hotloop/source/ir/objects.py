@@ -8,7 +8,7 @@ from hotloop.source.ir.expressions import Kind, Span, Variable
 
 
 @dataclass(frozen=True, slots=True)
-class Callee:
+class NamedFunction:
     """A function that the routine names, in its lambdas too."""
 
     name: str
@@ -153,7 +153,7 @@ class Output:
 
 @dataclass(frozen=True, slots=True)
 class Objects:
-    callees: tuple[Callee, ...] = ()
+    callees: tuple[NamedFunction, ...] = ()
     hidden_calls: tuple[Span, ...] = ()
     """Where it runs code that it does not name: through a pointer, a virtual function, a destructor."""
     types: tuple[tuple[str, ValueType], ...] = ()

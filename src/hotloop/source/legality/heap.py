@@ -16,7 +16,7 @@ _BEFORE_CXX11 = re.compile(r"-ansi|-std=\w+\+\+(98|03)")
 
 
 @dataclass(frozen=True)
-class Block:
+class HeapBlock:
     """Memory that a routine allocates and frees."""
 
     pointer: LocalPointer
@@ -61,7 +61,7 @@ def around(view: RoutineView, span: Span) -> list[Node]:
     return [it for it in walk(view.routine.body) if span in it.span]
 
 
-def block_of(site: Site, pointer: LocalPointer) -> Block:
+def block_of(site: Site, pointer: LocalPointer) -> HeapBlock:
     view, name, made = site.view, pointer.variable.name, pointer.allocation
     allocator = allocator_of(view, made)
     freeing = {it: own for it in pointer.releases if (own := allocator_of(view, it)) and own.frees}
@@ -99,7 +99,9 @@ def block_of(site: Site, pointer: LocalPointer) -> Block:
     )
     if not (element or gives_void) and view.source.language is Language.CXX:
         raise RefusalError(f"the type of {name} cannot be written again")
-    return Block(pointer, allocator, tuple(freeing), bool(pointer.addressed) and is_read, element, gives_void)
+    return HeapBlock(
+        pointer, allocator, tuple(freeing), bool(pointer.addressed) and is_read, element, gives_void
+    )
 
 
 def _element(site: Site, pointer: LocalPointer) -> str:

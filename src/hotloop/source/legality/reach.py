@@ -42,11 +42,12 @@ def reach_of(view: RoutineView, lines: Span, skipped: Iterable[str] = ()) -> Rea
         }
         # An accessor is replaced by what it returns, so no call of it is left.
         left = {it.name for it in calls(routine.body) if isinstance(it, Call)}
-        has_lambda = any(it.span in routine.span and it is not routine for it in own.source.routines)
+        has_lambda = any(it.span in routine.span and it.span != routine.span for it in own.source.routines)
+        span = routine.span if has_lambda else span  # These lines may call a lambda that stands before them.
         found.unknown += [f"the call at line {it.line}" for it in routine.objects.hidden_calls if it in span]
         for callee in (it for it in routine.objects.callees if it.span in span):
             if callee.library:
-                found.library.append((callee.name, callee.span if span is lines else None))
+                found.library.append((callee.name, callee.span if own is view else None))
             elif callee.symbol not in known | seen:
                 seen.add(callee.symbol)
                 definitions = own.callees(Call(callee.name, (), symbols=(callee.symbol,)))

@@ -12,7 +12,7 @@ from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.frontends.c.libclang.options import HEADER_SUFFIXES
 from hotloop.source.ir.loops import Language
 from hotloop.source.ir.objects import LocalVector
-from hotloop.source.legality.heap import Block, block_of, has_cxx11, require_host_code, whole_declaration
+from hotloop.source.legality.heap import HeapBlock, block_of, has_cxx11, require_host_code, whole_declaration
 from hotloop.source.legality.reach import reach_of
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN, listed
@@ -44,7 +44,7 @@ static {inline} void *{buffer}_get(struct {buffer} *kept, size_t size) {{
 }}
 
 static {inline} void {buffer}_put(struct {buffer} *kept, const void *data) {{
-\tif (data == kept->data)
+\tif (data == kept->data && kept->size <= 128 << 20)
 \t\tkept->in_use = 0;
 \telse
 \t\t{free}((void *)data);
@@ -86,7 +86,7 @@ class KeepScratch(Transform):
         return Rewritten(view, PROVEN, f" in {view.routine.name}", (view.whole,))
 
 
-def _block_edits(site: Site, blocks: Sequence[Block]) -> Iterator[Edit]:
+def _block_edits(site: Site, blocks: Sequence[HeapBlock]) -> Iterator[Edit]:
     if not blocks:
         return
     style, routine = site.style, site.view.routine
@@ -144,7 +144,7 @@ def _buffer_name(site: Site, family: str) -> str:
     return name
 
 
-def _helpers(site: Site, block: Block, buffer: str) -> Iterator[Edit]:
+def _helpers(site: Site, block: HeapBlock, buffer: str) -> Iterator[Edit]:
     style, allocator = site.style, block.allocator
     _, malloc, free = _FAMILIES[allocator.family]
     names = {"buffer": buffer, "malloc": malloc, "free": free, "inline": "inline"}
@@ -158,12 +158,12 @@ def _helpers(site: Site, block: Block, buffer: str) -> Iterator[Edit]:
         first, *lines = template.format(**names).replace("\t", unit).split("\n")
         return after_includes(style, [first, *style.comment(comment, ""), *lines])
 
-    yield added(_BUFFER, "Memory that is handed out again and again. It only grows.")
+    yield added(_BUFFER, "Memory that is handed out again and again. Blocks above 128 MiB are not held.")
     yield from [added(_ZEROED)] * allocator.zeroes
     yield from [added(_CHECKED)] * allocator.checks
 
 
-def _allocation(site: Site, block: Block, buffer: str, slot: str) -> str:
+def _allocation(site: Site, block: HeapBlock, buffer: str, slot: str) -> str:
     allocator, pointer = block.allocator, block.pointer
     factors = [site.style.text_of(pointer.allocation.arguments[it]) for it in allocator.factors]
     is_cxx = site.view.source.language is Language.CXX

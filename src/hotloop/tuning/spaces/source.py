@@ -34,6 +34,8 @@ _LEAST_GAIN, _CLEAR_GAIN = 0.002, 0.2
 _COST_OF_A_LINE = 0.001
 _MENDED = 0.8
 """How much of a finding's cost its remedy is expected to save at most."""
+_IN_OTHER_LINES = 4
+"""A cause may cost so many times what its own lines do, as a `free` does through later page faults."""
 _FAMILIES = {
     **dict.fromkeys(
         ("collapse", "schedule", "parallelize", "nowait", "merge", "atomic", "reduction"), "threads"
@@ -93,15 +95,13 @@ class SourceSpace:
         spans = {(it.line, it.end_line): it for it in mutation.saves or (mutation.scope,)}.values()
         share = min(1.0, sum(self._share(mutation.file, it) for it in spans))
         own, found = share * _prior_gain(mutation), self._mendable(mutation.kind, mutation.file, list(spans))
-        if mutation.of_routine:  # Its cause's cost can lie in other lines, as page faults do.
-            return max(
-                own,
-                _MENDED
-                * found
-                * min(1.0, mutation.gain / _CLEAR_GAIN)
-                * (1 - _COST_OF_A_LINE) ** mutation.size,
-            )
-        return min(own * (1 + min(1.0, found / share)), max(own, _MENDED * share)) if share else own
+        if not (share and found):
+            return own
+        if not mutation.of_routine:
+            return min(own * (1 + min(1.0, found / share)), max(own, _MENDED * share))
+        reached = min(found, max(_IN_OTHER_LINES * share, self._share(mutation.file, mutation.scope)))
+        confidence = min(1.0, mutation.gain / _CLEAR_GAIN) * (1 - _COST_OF_A_LINE) ** mutation.size
+        return max(own, _MENDED * reached * confidence)
 
     def informed_by(self, mendable: Mendable) -> SourceSpace:
         return replace(self, _mendable=mendable)

@@ -19,7 +19,7 @@ from hotloop.source.frontends.c.objects.heap import Heap, is_statement
 from hotloop.source.frontends.c.objects.streams import output_of
 from hotloop.source.frontends.c.objects.value_types import ValueTypes, is_constant
 from hotloop.source.ir.expressions import Storage, Variable
-from hotloop.source.ir.objects import Callee, Copy, Declarator, LocalVector, Objects, ValueType
+from hotloop.source.ir.objects import Copy, Declarator, LocalVector, NamedFunction, Objects, ValueType
 
 _LARGE_RECORD = 128
 """Bytes from which a record that owns nothing is worth passing by reference."""
@@ -52,7 +52,9 @@ class ObjectFinder:
         )
         return Objects(
             tuple(self._callees(cursors, text)),
-            tuple(text.span(it) for it in calls if self._hides_code(it)),
+            tuple(
+                text.span(it) for it in calls if self._hides_code(it) or _uses_foreign_lambda(it, function)
+            ),
             tuple(self._spelled(function, cursors, this).items()),
             tuple(filter(None, (self._copy(function, *it, text) for it in records))),
             tuple(filter(None, (self._vector(*it, text) for it in records))),
@@ -61,7 +63,7 @@ class ObjectFinder:
             self._heap.wrapper(function),
         )
 
-    def _callees(self, cursors: Sequence[Cursor], text: TokenText) -> Iterator[Callee]:
+    def _callees(self, cursors: Sequence[Cursor], text: TokenText) -> Iterator[NamedFunction]:
         for it in cursors:
             named = it.referenced if it.kind in (kinds.CALL, kinds.NAME) else None
             if not named or named.kind not in kinds.FUNCTIONS or clang.CXXMethod_isDefaulted(named.raw):
@@ -71,7 +73,7 @@ class ObjectFinder:
             is_library = named.in_system_header or bool(library.library_name(named))
             copies = it.kind == kinds.CALL and not is_library and any(map(self._copied_from, it.arguments))
             symbol = "" if is_library else self._unit.symbol(named)
-            yield Callee(qualified_name(named), symbol, text.span(it), is_library, copies)
+            yield NamedFunction(qualified_name(named), symbol, text.span(it), is_library, copies)
 
     def _hides_code(self, call: Cursor) -> bool:
         callee = call.referenced
@@ -242,6 +244,17 @@ def _holder(value: Cursor) -> Cursor:
     while value.parent and (value.parent.is_implicit or value.parent.kind == kinds.PARENTHESES):
         value = value.parent
     return value.parent or value
+
+
+def _uses_foreign_lambda(call: Cursor, function: Cursor) -> bool:
+    """It calls one that is written in another function, or hands that to the library."""
+    records = (
+        types.class_of(it.type) for it in call.arguments if it.canonical_type.kind == kinds.RECORD_TYPE
+    )
+    file, start, end, *_ = function.extent
+    return any(
+        "lambda" in it.name and not (it.place[0] == file and start <= it.place[1] < end) for it in records
+    )
 
 
 def _is_functor(record: Cursor) -> bool:
