@@ -271,10 +271,15 @@ void f(const double *x) {
     assert "else" in found.diff(change)
 
 
-def test_only_a_function_of_one_file_is_marked_inline(tmp_path, monkeypatch):
-    for heading in ("double ramp", "static __attribute__((noinline)) double ramp"):
-        text = DROPLETS[DROPLETS.index("static double ramp") : DROPLETS.index("double slope")]
-        files = {"r.c": text.replace("static double ramp", heading)}
+def test_which_functions_are_marked_inline(tmp_path, monkeypatch):
+    text = (
+        "#include <math.h>\n"
+        + DROPLETS[DROPLETS.index("static double ramp") : DROPLETS.index("double slope")]
+    )
+    assert offered(tmp_path, monkeypatch, {"r.c": text}, ["inline-hint"]).mutations
+    edits = [("static ", ""), ("static ", "static __attribute__((noinline)) "), ("r - low", "pow(r, high)")]
+    for old, new in edits:
+        files = {"r.c": text.replace(old, new)}
         assert offered(tmp_path, monkeypatch, files, ["inline-hint"]).mutations == []
 
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from hotloop.source.analysis.dependence.mentions import calls
+from hotloop.source.analysis.operations import is_approximated, is_constant, values_in
 from hotloop.source.emit.edits import edit
 from hotloop.source.ir.expressions import Call
 from hotloop.source.ir.loops import Language
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.verdicts import PROVEN
+from hotloop.source.legality.verdicts import PROVEN, Verdict
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform
 
@@ -43,8 +44,25 @@ class InlineHint(Transform):
         called = [it for it in calls(routine.body) if isinstance(it, Call)]
         if self.forced and any(it.stack is None or it.name == routine.name for it in called):
             raise RefusalError("it may call itself")
+        if routine.doubt or any("alloca" in it.name for it in called):
+            raise RefusalError(
+                "it has a variable number of arguments, or takes memory from its caller's stack"
+            )
         has_keyword = site.view.source.language is Language.CXX or getattr(style, "has_c99", False)
         text = ("inline " if has_keyword else "__inline__ ") + "__attribute__((always_inline)) " * self.forced
         at = heading[words[0] == "static"].start
         view = site.view.with_edit(edit(at, at, text))
-        return Rewritten(view, PROVEN, f" {routine.name}" + " (always)" * self.forced, (site.node,))
+        return Rewritten(view, _rounding(site), f" {routine.name}" + " (always)" * self.forced, (site.node,))
+
+
+def _rounding(site: Site) -> Verdict:
+    """Inlined with a number for an argument, `pow(x, p)` may become a product."""
+    routine = site.view.routine
+    every = (it for own in site.view.source.routines for it in calls(own.body) if isinstance(it, Call))
+    passed = (value for it in every if it.name == routine.name for value in it.arguments)
+    if not (any(map(is_approximated, values_in(routine.body))) and any(map(is_constant, passed))):
+        return PROVEN
+    if not site.allowances.reorder:
+        reason = "the compiler may work out a function in it ahead, with other last bits"
+        raise RefusalError(f"{reason}, and the check states no tolerance")
+    return Verdict(reorders=True)
