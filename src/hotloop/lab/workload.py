@@ -104,7 +104,7 @@ class Workload:
             watched = self._bench.run(
                 self._bench.original, self._first.command, Extras(trace=True), self._first.limit
             )
-        if reason := method.obstacle(watched.usage, watched.activity):
+        if reason := method.reason_not_to_race(watched.usage, watched.activity):
             return method.plain_because(reason)
         if method.is_quiet([result.seconds for result in self._plain]):
             return method.plain_because("this machine is quiet")

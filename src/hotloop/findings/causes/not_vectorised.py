@@ -10,7 +10,7 @@ from hotloop.lab.system.processor import processor_facts
 from hotloop.results.profiling.findings import Cause
 
 
-class _Obstacle(NamedTuple):
+class _Blocker(NamedTuple):
     remark: str
     """A pattern for what gcc or LLVM says."""
     because: str
@@ -20,50 +20,50 @@ class _Obstacle(NamedTuple):
 
 
 _SPLIT = ("distribute", "split", "expand", "fission", "inline", "uncollapse")
-_ERRNO = _Obstacle(
+_ERRNO = _Blocker(
     r"clobbers memory.* = (__builtin_)?sqrtf? \(|-fno-math-errno",
     "a mathematical function in it may have to set `errno`",
     "Compile with `-fno-math-errno`, which changes no result.",
     flags=("-fno-math-errno",),
 )
-_CALL = _Obstacle(
+_CALL = _Blocker(
     r"clobbers memory.*\w \(|call instruction cannot|function is not vectorizable|not supported: .* = [a-z_]\w+ \(",
     "it calls a function",
     "Split the loop so that the call has a loop of its own, with the scalars in arrays of one row. If the function "
     "is yours, let it be inlined: put it in the same file, or link with `-flto`.",
     _SPLIT,
 )
-_BRANCH = _Obstacle(
+_BRANCH = _Blocker(
     r"control flow (in loop|cannot)|contains a switch|loop control flow is not understood",
     "it has a branch that the compiler cannot turn into a selection",
     "Move a test that does not change out of the loop. Otherwise compute both values and select one, with "
     "`merge` or `?:`. gcc often needs `-fno-trapping-math` for that.",
     ("split", "distribute", "unswitch", "peel"),
 )
-_OBSTACLES = (
+_BLOCKERS = (
     _ERRNO,
     _CALL,
-    _Obstacle(
+    _Blocker(
         r"number of iterations cannot|could not determine number of loop iter|multiple exits|early exit",
         "its number of passes is not known when it starts",
         "Count the passes beforehand, and move an exit or an error check to a loop of its own.",
         _SPLIT,
     ),
     _BRANCH,
-    _Obstacle(
+    _Blocker(
         r"possible dependence between|unsafe dependent memory|Backward loop carried",
         "a pass may read what an earlier one wrote",
         "If it does, split that statement off, or make another loop the innermost. If it cannot, say so with "
         "`omp simd`.",
         ("distribute", "fission", "interchange", "simd"),
     ),
-    _Obstacle(
+    _Blocker(
         r"gather|scatter|evolution of (base|offset) is not affine|cannot identify array bounds",
         "its addresses come from other data, or from pointers that it loads in every pass",
         "Copy pointers and sizes to local variables before the loop. Gather indirect values in a loop of their own.",
         ("distribute", "fission", "peel", "restrict"),
     ),
-    _Obstacle(
+    _Blocker(
         r"safe to reorder floating-point|unsupported use in stmt|could not be identified as reduction"
         r"|unsupported reduction|Unknown def-use cycle",
         "a value is carried from one pass to the next",
@@ -71,55 +71,55 @@ _OBSTACLES = (
         "Otherwise split that statement off.",
         ("simd", "distribute"),
     ),
-    _Obstacle(
+    _Blocker(
         r"would need a runtime alias check|scalar iterations would need to be peeled",
         "gcc's `-O2` allows no test of overlap and no remainder loop",
         "Compile with `-O3` or `-fvect-cost-model=dynamic`, which `tune` tries, or mark the loop `omp simd`.",
         flags=("-O3", "-fvect-cost-model=dynamic"),
     ),
-    _Obstacle(
+    _Blocker(
         r"run-time tests exceeds|safe to reorder memory|too many memory checks|versioning for alias required",
         "its arrays may overlap",
         "Declare the pointers `restrict`, or mark the loop `omp simd`, if they never do.",
         ("restrict", "simd"),
     ),
-    _Obstacle(
+    _Blocker(
         r"complicated access pattern|unsupported (data-type|grouped)|not consecutive access.*single element",
         "its elements are not next to each other in memory",
         "Make the innermost loop run over the contiguous subscript, or give each field its own array.",
         ("interchange",),
     ),
-    _Obstacle(
+    _Blocker(
         r"costings (may )?not (be )?worthwhile|not profitable|vectorization is not beneficial|relevant stmt not supp",
         "the compiler expects no gain with the instructions that it may use",
         "Compile with `-march=native`, which `tune` tries.",
     ),
 )
-_COLLAPSE = _Obstacle(
+_COLLAPSE = _Blocker(
     "",
     "`collapse` takes in its innermost loop, so that every pass works out its indices again",
     "Leave the innermost loop out of the `collapse`.",
     ("uncollapse",),
 )
-_OUTER = _Obstacle(
+_OUTER = _Blocker(
     "",
     "it holds other loops or array statements",
     "Move the statements between the loops to a loop of their own, or make this loop the innermost.",
     ("interchange", "distribute"),
 )
-_UNUSED = _Obstacle(
+_UNUSED = _Blocker(
     r"loop vectorized|vectorized loop",
     "this run did not take the vector version that the compiler made",
     "Its arrays overlap, its strides are not 1, or it is too short. Declare arrays `contiguous` or `restrict` "
     "where they are.",
     ("restrict",),
 )
-_UNSAID = _Obstacle(
+_UNSAID = _Blocker(
     "",
     "the compiler gave no reason",
     "Compile with `-O3`, or mark the loop `omp simd` if its passes are independent.",
 )
-_UNASKED = _Obstacle(
+_UNASKED = _Blocker(
     "",
     "this build has no remarks to say why",
     "`hotloop profile` asks gcc, clang and flang for their reason.",
@@ -140,7 +140,7 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Attribution | None:
         if line in source.lines
         and not any(it.place.file == source.place.file and line in it.lines for it in inner)
     ]
-    said = {it: found for it in (*_OBSTACLES, _UNUSED) if (found := _first(it.remark, remarks))}
+    said = {it: found for it in (*_BLOCKERS, _UNUSED) if (found := _first(it.remark, remarks))}
     if loop.is_traced and loop.visits and not loop.callees:
         said.pop(_CALL, None)  # it is outside the passes, or never made
     vector = sum(count for instruction, count in loop.instructions if instruction.is_vector)
@@ -151,14 +151,12 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Attribution | None:
         return None
 
     callees = [name for name in loop.callees if not re.match(r"GOMP_loop|__kmpc_(for|disp)|omp_", name)]
-    obstacles = _obstacles(loop, list(said), bool(callees)) or [_UNSAID if clues.remarks else _UNASKED]
+    blockers = _blockers(loop, list(said), bool(callees)) or [_UNSAID if clues.remarks else _UNASKED]
     evidence = (
         [f"{percent(scalar / (scalar + vector))} of its traced arithmetic is scalar."] if is_measured else []
     )
-    evidence += [
-        f'At line {said[it][0]} the compiler says: "{said[it][1]}"' for it in obstacles if it in said
-    ]
-    evidence += [f"Its directive is `{source.directive}`."] if _COLLAPSE in obstacles else []
+    evidence += [f'At line {said[it][0]} the compiler says: "{said[it][1]}"' for it in blockers if it in said]
+    evidence += [f"Its directive is `{source.directive}`."] if _COLLAPSE in blockers else []
     evidence += [f"It was seen to call {listed(callees)}."] if callees else []
     routines = grouped(loop.costs, lambda cost: clues.outline.routine_name(cost.path.lines[0]))
     for routine, costs in routines.items():
@@ -166,18 +164,18 @@ def not_vectorised(clues: Clues, loop: HotLoop) -> Attribution | None:
             evidence.append(f"{percent(costs)} of the run is in `{routine}`, which is part of this loop.")
     return Attribution(
         Cause.NOT_VECTORISED,
-        obstacles[0].because,
+        blockers[0].because,
         source.place,
         loop.costs,
-        f"The {loop.name} is not vectorised: {'; '.join(it.because for it in obstacles)}.",
-        " ".join(it.advice for it in obstacles),
+        f"The {loop.name} is not vectorised: {'; '.join(it.because for it in blockers)}.",
+        " ".join(it.advice for it in blockers),
         tuple(evidence),
-        frozenset(kind for it in obstacles for kind in it.remedies),
-        flags=frozenset(() if obstacles[1:] else obstacles[0].flags),
+        frozenset(kind for it in blockers for kind in it.remedies),
+        flags=frozenset(() if blockers[1:] else blockers[0].flags),
     )
 
 
-def _obstacles(loop: HotLoop, said: list[_Obstacle], calls: bool) -> list[_Obstacle]:
+def _blockers(loop: HotLoop, said: list[_Blocker], calls: bool) -> list[_Blocker]:
     """The compiler names only the first that it meets, so what the source and the traces show is added."""
     if loop.inner:
         return [_CALL if calls else _OUTER]

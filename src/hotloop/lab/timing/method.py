@@ -54,7 +54,7 @@ def out_of_reach(activity: Activity) -> str | None:
     return next((name for name in programs if name in _LAUNCHERS or name.startswith(remote)), None)
 
 
-def obstacle(usage: Usage, activity: Activity) -> str | None:
+def reason_not_to_race(usage: Usage, activity: Activity) -> str | None:
     """Why a race would time this program wrongly, judging by one watched and traced run."""
     if launcher := out_of_reach(activity):
         return f"{launcher} starts work that hotloop cannot pause"

@@ -47,7 +47,7 @@ IS_WHOLE_POWER = np.array([power.denominator == 1 and not logs for power, logs, 
 
 
 @dataclass(frozen=True)
-class Axis:
+class ParameterAxis:
     """A parameter, with the factors that it offers. They are numbered from `LINEAR` on."""
 
     name: str

@@ -13,7 +13,7 @@ from math import comb
 import numpy as np
 from numpy.typing import NDArray
 
-from hotloop.modelling.fitting.factors import ABSENT, IS_WHOLE_POWER, LINEAR, ONE, Axis, Floats
+from hotloop.modelling.fitting.factors import ABSENT, IS_WHOLE_POWER, LINEAR, ONE, Floats, ParameterAxis
 from hotloop.modelling.fitting.measurements import Series
 from hotloop.results.modelling.models import Setting
 
@@ -54,7 +54,7 @@ class FormulaSpace:
         settings = dict(zip(names, zip(*rows, strict=True), strict=True))
         self.levels = {name: sorted(set(values)) for name, values in settings.items()}
         self.axes = [
-            Axis(name, tuple(level for level in levels if isinstance(level, str)))
+            ParameterAxis(name, tuple(level for level in levels if isinstance(level, str)))
             for name, levels in self.levels.items()
             if shape.admits(name) and (len(levels) > 1 or name in shape.linear)
         ]
@@ -75,7 +75,7 @@ class FormulaSpace:
         self.base: Forms = np.where(min(self._forced, key=sum), LINEAR, ONE)
         """The term that stands for the constant."""
 
-    def _tabulate(self, axis: Axis, settings: Sequence[Setting], surprises: Floats) -> None:
+    def _tabulate(self, axis: ParameterAxis, settings: Sequence[Setting], surprises: Floats) -> None:
         table = axis.table(settings)
         units = np.abs(table).max(axis=1)
         usable = (units > 1e-100) & (units < 1e100)
