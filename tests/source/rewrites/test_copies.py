@@ -2,6 +2,10 @@
 
 import pytest
 
+from hotloop.lab.bench import open_bench
+from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
+from hotloop.project.loading import load_project
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
 from tests.source.rewrites.programs import is_golden, offered
 
 HEADER = """\
@@ -151,3 +155,20 @@ def test_an_element_that_is_read_after_its_twin_is_written_needs_the_guard(traps
 
 def test_a_pointer_may_lead_into_the_middle_of_the_original(traps):
     assert "return moved(Row(a), to);" in traps.diff(*traps.in_routine("moved"))
+
+
+def test_a_cold_callee_is_read_for_the_copy_that_its_hot_caller_makes(tmp_path):
+    files = {
+        "table.h": "struct Table { double cells[99]; };\ndouble first(Table t);\n",
+        "table.cpp": '#include "table.h"\ndouble first(Table t) { return t.cells[0]; }\n',
+        "main.cpp": '#include "table.h"\nTable all;\nint main() { return first(all); }\n',
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with open_bench(load_project(tmp_path, build="g++ main.cpp table.cpp", run="./a.out")) as bench:
+        read = read_sources(bench, bench.original, {"main.cpp"}, lambda file, _: file == "main.cpp")
+        unread = unread_sources(bench, bench.original, read)
+        policy = SourcePolicy(frozenset({"loops"}))
+        found = offers_for(read.files, read.compilations, policy, lambda file, _: file == "main.cpp", unread)
+        (change,) = found.read_back().mutations
+    assert [it.file for it in change.files] == ["table.cpp", "table.h"]
