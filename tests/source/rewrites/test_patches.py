@@ -121,3 +121,19 @@ def test_the_papers_conflicts(tmp_path):
     assert outer_simd.conflicts(kernel.titled("tile 8×8"))
     assert outer_simd.conflicts(inner_simd)
     assert not tile.conflicts(kernel.titled("firstprivate(scale)"))
+
+
+def test_an_array_assignment_as_a_loop_is_empty_for_an_empty_array_from_zero(tmp_path):
+    text = """\
+subroutine rows(n, m, a, b)
+  integer :: n, m, k
+  real :: a(m, 0:n), b(m, 0:n)
+  do k = 1, m
+    a(k, :) = a(k, :) + b(k, :)
+  end do
+end subroutine
+"""
+    kernel = kernel_in(tmp_path / "rows.f90", text)
+    changes = [it for it in kernel.findings.mutations if "write as loops" in it.verbs]
+    assert changes
+    assert not any("ubound" in kernel.after(it) for it in changes)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hotloop.source.ir.editing import descendants, renamed, substituted
-from hotloop.source.ir.expressions import Index, Operation, Reference, Storage
-from hotloop.source.ir.loops import Assign, Branch, Loop, Node, walk
+from hotloop.source.ir.editing import descendants, numeral, renamed, substituted
+from hotloop.source.ir.expressions import Call, Field, Index, Literal, Operation, Reference, Storage
+from hotloop.source.ir.loops import Assign, Bounds, Branch, Loop, Node, walk
+from hotloop.source.ir.ranges import Linear
 from hotloop.source.legality.ordering import carried, judged
 from hotloop.source.legality.preconditions import one_configuration
 from hotloop.source.legality.sites import Site
@@ -57,7 +58,9 @@ class Scalarise(Transform):
                 for it in body
             )
             body = substituted(body, lambda it: written(it, (*taken, index.name)))
-            loop = Loop(replace(node.bounds, index=index), body, anchor, replace(anchor, editable=True))
+            loop = Loop(
+                replace(_of_any_size(node.bounds), index=index), body, anchor, replace(anchor, editable=True)
+            )
             unordered.extend([loop] * (node.kind != "concurrent"))
             return loop
 
@@ -68,6 +71,19 @@ class Scalarise(Transform):
         return replace(
             result, verdict=required(it for loop in unordered for it in _independent(Site(result.view, loop)))
         )
+
+
+def _of_any_size(bounds: Bounds) -> Bounds:
+    """UBOUND of an empty array is 0, so a loop from its declared lower bound of 0 would run once."""
+    limit = bounds.limit
+    if isinstance(limit, Call) and limit.name == "ubound" and not limit.span:
+        holder = next(it for it in descendants(limit) if isinstance(it, Reference))
+        shape = () if any(isinstance(it, Field) for it in holder.path) else holder.variable.shape
+        lower = shape[(numeral(limit.arguments[1]) or 1) - 1][0] if shape else None
+        if isinstance(lower, Literal) and numeral(lower) != 1:
+            last = Linear.of(replace(limit, name="size")) + Linear.of(lower) - 1
+            return replace(bounds, limit=last.expression())
+    return bounds
 
 
 def _as_element(part: object) -> Reference | None:
