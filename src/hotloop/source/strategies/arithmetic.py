@@ -36,7 +36,7 @@ _CHANCE_OF_A_GUESS = 0.4
 _PARTS = 4
 _SMALL_MATRIX = 30
 """Up to this order, gfortran writes MATMUL out as plain loops."""
-_GAIN_OF_MATMUL = 0.9
+_GAIN_OF_MATMUL = 0.6
 _LATENCY_OF_A_SUM = 3.0
 
 
