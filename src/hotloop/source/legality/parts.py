@@ -42,7 +42,7 @@ ARRAY = Type(Kind.ARRAY)
 
 
 @dataclass(frozen=True)
-class Axis:
+class PartAxis:
     at: int
     """The place of its subscript in the path of the sum."""
     first: Expression
@@ -52,13 +52,13 @@ class Axis:
     """If not, the limit is a guess, and elements beyond it are still added to under the lock."""
 
 
-def fortran_axes(total: LockedSum) -> list[Axis]:
+def fortran_axes(total: LockedSum) -> list[PartAxis]:
     """The array's own bounds, the slowest first."""
     variable, path = total.target.variable, place_without_spans(total.target).path
     shape = variable.shape
     if variable.assumed_size:
         raise RefusalError(f"{variable.name} has an assumed size")
-    axes: list[Axis] = []
+    axes: list[PartAxis] = []
     steps: list[Step] = []
     while len(steps) < len(path):
         if not isinstance(step := path[len(steps)], Index):
@@ -75,7 +75,9 @@ def fortran_axes(total: LockedSum) -> list[Axis]:
         for dimension in range(rank, 0, -1):
             first, last = (inquiry(it, array, Literal(dimension, INT)) for it in ("lbound", "ubound"))
             lower = declared[dimension - 1][0] if declared else None
-            axes.append(Axis(len(steps), Literal(1, INT) if lower and numeral(lower) == 1 else first, last))
+            axes.append(
+                PartAxis(len(steps), Literal(1, INT) if lower and numeral(lower) == 1 else first, last)
+            )
             steps.append(Index(axes[-1].first))
     return axes
 
@@ -99,9 +101,9 @@ def presence(site: Site, total: LockedSum) -> list[Expression]:
     ]
 
 
-def c_axes(site: Site, total: LockedSum) -> list[Axis]:
+def c_axes(site: Site, total: LockedSum) -> list[PartAxis]:
     """One for each subscript but a constant that is the same in all updates."""
-    axes: list[Axis] = []
+    axes: list[PartAxis] = []
     path = total.target.path
     for at in (n for n, it in enumerate(path) if isinstance(it, Index)):
         if (
@@ -114,7 +116,7 @@ def c_axes(site: Site, total: LockedSum) -> list[Axis]:
         guess = limit or next((it for it in _guesses(site, total, at) if _is_usable(site, it)), None)
         if guess is None:
             raise RefusalError(f"nothing before the loop tells how long {total.name} is")
-        axes.append(Axis(at, Literal(0, INT), guess, limit is not None))
+        axes.append(PartAxis(at, Literal(0, INT), guess, limit is not None))
     return axes
 
 

@@ -58,6 +58,7 @@ class HoistRegion(Transform):
     """All threads go through the loop's headers and conditions, and one of them runs its other statements."""
 
     verb = "one parallel region"
+    stored_as = "merge"
 
     def apply(self, site: Site) -> Rewritten:
         loop, anchor = site.loop, site.loop.span.anchor

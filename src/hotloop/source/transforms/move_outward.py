@@ -31,6 +31,7 @@ class MoveOutward(Transform):
     """A callee keeps its directive, which inside another team gets one thread. Makes the loop."""
 
     verb = "parallel"
+    stored_as = "parallelize"
 
     def apply(self, site: Site) -> Rewritten:
         loop = site.loop

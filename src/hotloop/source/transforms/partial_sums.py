@@ -31,6 +31,7 @@ class PartialSums(Transform):
     """At a shared loop, for all constructs in it. Makes the statement around the loop."""
 
     verb = ""
+    stored_as = "reduction"
 
     def apply(self, site: Site) -> Rewritten:
         directive, anchor = site.worksharing, site.loop.span.anchor

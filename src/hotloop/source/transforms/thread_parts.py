@@ -44,7 +44,7 @@ from hotloop.source.ir.ranges import INT, LONG, TRUTH, combined, identity
 from hotloop.source.legality.conformance import inquiry
 from hotloop.source.legality.parts import (
     ARRAY,
-    Axis,
+    PartAxis,
     c_axes,
     fortran_axes,
     polynomials,
@@ -61,7 +61,9 @@ _INDICES = "i", "j", "k", "l", "ii", "jj", "kk", "element"
 
 
 class ThreadPart(ABC):
-    def __init__(self, site: Site, total: LockedSum, earlier: Sequence[Declare], axes: list[Axis]) -> None:
+    def __init__(
+        self, site: Site, total: LockedSum, earlier: Sequence[Declare], axes: list[PartAxis]
+    ) -> None:
         self.site, self.total, self.axes = site, total, axes
         self.anchor, self.taken = site.loop.span.anchor, [it.variable.name for it in earlier]
         clauses = tuple(Clause(it.name, it.argument) for it in total.lock.clauses)

@@ -263,8 +263,14 @@ class _Finder:
             return True
         argument = pointed.variable.storage is Storage.ARGUMENT and pointed.shape.count("*") == 1
         unchanged = pointed.variable.key not in self.flow.changed
+        is_copy = not self.flow.fortran and {own.variable, pointed.variable} <= set(
+            self.flow.routine.arguments
+        )
         return (
-            own.variable.storage is Storage.LOCAL and argument and unchanged and not pointed.variable.escapes
+            (own.variable.storage is Storage.LOCAL or is_copy)
+            and argument
+            and unchanged
+            and not pointed.variable.escapes
         )
 
     def _overlap(self, ours: list[Use], theirs: list[Use]) -> None:
