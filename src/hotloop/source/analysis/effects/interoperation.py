@@ -87,7 +87,8 @@ def _reached(actual: Reference, place: Reference) -> Reference:
 
 
 def _into_fortran(summary: Summary, call: Call) -> Call | None:
-    parameters, found = [], []
+    parameters: list[Variable] = []
+    found: list[Access] = []
     for dummy, actual in zip(summary.parameters, call.arguments, strict=True):
         own, is_value = _own(summary, dummy), not dummy.escapes
         has_descriptor = any(high is None for _, high in dummy.shape) and not dummy.assumed_size
