@@ -57,6 +57,7 @@ class Text:
         self._starts = [0, 0, *accumulate(len(line) + 1 for line in written)]
         self.lines, self._edits = preprocessed or (written, {})
         self.preprocessed = preprocessed is not None
+        self._unexpanded = written if self._edits else []
         self.form = form
         self.conditional: set[int] = set()
         """The lines that start with `!$`, which only a build with OpenMP compiles."""
@@ -90,6 +91,22 @@ class Text:
                 return edit.original_end if is_end else edit.original_start, False
             shift = edit.original_end - edit.end
         return column + shift, True
+
+    def macro_at(self, span: Span) -> str:
+        """The name of the macro whose expansion is just this text, if there is one."""
+        start = self._starts[span.line]
+        for edit in self._edits.get(span.line, ()) if span.editable else ():
+            if (start + edit.original_start, start + edit.original_end) == (span.start, span.end):
+                name = self._unexpanded[span.line - 1][edit.original_start : edit.original_end]
+                return name if name.isidentifier() else ""
+        return ""
+
+    def unexpanded(self, statement: Statement) -> str:
+        """Its lines in lower case and without blanks, if they hold a macro."""
+        lines = dict.fromkeys(line for line, _, _ in statement.pieces)
+        if self._edits.keys().isdisjoint(lines):
+            return ""
+        return "".join(word for line in lines for word in self._unexpanded[line - 1].lower().split())
 
     def written(self, statement: Statement) -> str:
         """The statement on one line, with its strings and its letter case."""

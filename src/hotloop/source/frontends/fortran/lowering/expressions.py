@@ -99,14 +99,14 @@ class Parser(Tokens):
 
     def __init__(self, text: str, start: int, names: Names, place: Place | None, exact: bool) -> None:
         Tokens.__init__(self, text, start, place, exact)
-        self.names = names
+        self.names, self._source = names, place[0] if place else None
         self._scalars = {} if exact else names.scalars
 
     def expression(self, floor: int = 0) -> Expression:
         tokens, first = self.tokens, self.at
         left = self._scalars.get(tokens[first])
         if left is None or tokens[first + 1] in _GOES_ON:
-            left = self.operand()
+            left = self._by_macro(self.operand(), first)
         else:
             self.at = first + 1
         while (binary := _BINARY.get(tokens[self.at])) and binary[0] >= floor:
@@ -127,10 +127,18 @@ class Parser(Tokens):
                     spelling, (left, right), CHARACTER if spelling == "//" else LOGICAL, span
                 )
             elif type(left) is Literal and type(right) is Literal and result.kind is Kind.INTEGER:
-                left = _folded(spelling, left, right, span)
+                left = self._by_macro(_folded(spelling, left, right, span), first)
             else:
                 left = new_operation(spelling, (left, right), result, span)
         return left
+
+    def _by_macro(self, value: Expression, first: int) -> Expression:
+        """A number that a macro stands for is a named constant, since another build may define it otherwise."""
+        if type(value) is not Literal or not (self._exact and self._source and self._source.preprocessed):
+            return value
+        span = self.span(first)
+        name = self._source.macro_at(span) if span and value.type is not CHARACTER else ""
+        return replace(value, span=span, name=name, form=None) if name else value
 
     def _defined(self, first: int, *left: Expression) -> Call:
         name = self._name()

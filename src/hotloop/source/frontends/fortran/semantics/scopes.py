@@ -33,6 +33,7 @@ from hotloop.source.ir.expressions import (
     Follow,
     Index,
     Kind,
+    Literal,
     Pointee,
     Step,
     Storage,
@@ -374,6 +375,8 @@ class Scope:
             # A Cray pointer may lead to any variable, TARGET or not.
             data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
             data.shape = self._shape(entity) if rank else ()
+            if "macro bounds" in attributes:
+                data.shape = tuple(_with_named_bounds(name, entity.shape, data.shape))
             specifier = entity.type or f"implicit {self._implicit(name)}"
             is_copy = (
                 "value" in attributes
@@ -498,6 +501,19 @@ class _Record(Scope):
         if name == declarations.extends:
             return Data(new_variable(name, name), element, record=parent)
         return parent.member(name) if parent and parent.declarations is not declarations else None
+
+
+def _with_named_bounds(
+    array: str, written: str, shape: tuple[tuple[Expression | None, Expression | None], ...]
+) -> Iterator[tuple[Expression | None, Expression | None]]:
+    """A macro may have written any of its numbers, so each goes by the inquiry that gives it."""
+
+    def named(bound: Expression | None, inquiry: str) -> Expression | None:
+        return replace(bound, name=inquiry, form=None) if isinstance(bound, Literal) else bound
+
+    for number, ((low, high), text) in enumerate(zip(shape, split_list(written), strict=False), start=1):
+        low = named(low, f"lbound({array},{number})") if ":" in text else low
+        yield low, named(high, f"ubound({array},{number})")
 
 
 def _rank(shape: str) -> int:

@@ -242,7 +242,16 @@ class Outline(Nesting):
         ):
             declare_with_macro(self._declarations(), macro[0], statement)
         else:
-            declare(self._declarations(), keyword, statement)
+            declare(declarations := self._declarations(), keyword, statement)
+            if written := self.text.unexpanded(statement):
+                own = (
+                    (name, it)
+                    for name, it in declarations.entities.items()
+                    if it.shape and f"({it.shape})" in text
+                )
+                declarations.mark(
+                    [name for name, it in own if f"({it.shape})" not in written], "macro bounds"
+                )
 
     def _take_included(self, name: str, statement: Statement) -> None:
         included = self._include(name)
