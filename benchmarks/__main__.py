@@ -14,6 +14,7 @@ NAMES = (
     "noise",
     "in-place",
     "findings",
+    "predictions",
     "fitting",
     "taint",
     "survey",

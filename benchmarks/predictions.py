@@ -1,35 +1,45 @@
 """Compares what `hotloop model` predicts within a budget with real runs at the target.
 
-    python benchmarks/predictions.py --out results FOLDER --at n=60,steps=100 [--budget 3m] [--extrap VENV/bin/python]
-    python benchmarks/predictions.py --out results
+    python -m benchmarks predictions --work DIR FOLDER:NAME:n=60,steps=100... [--extrap VENV/bin/python]
 
-FOLDER is any project with numeric parameters. Each step's result is kept under --out as it ends, so a stopped
-benchmark goes on from there; without a folder, those results are printed. With --extrap, the full factorial is run
-once and fitted by Extra-P. Real runs are given by wall time and by processor time: on a busy machine only the second
-can be compared, and only for a program with one thread.
+Each folder is a project with numeric parameters, and its INPUT is the target. Each finished step is kept under --work,
+so the same command goes on where it stopped, and --extrap can be added later.
 """
 
-import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import time
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import hotloop
+from benchmarks.subjects import add_subjects, for_each
+from benchmarks.tables import Origin, ResultFile, Table, here_and_now
 from hotloop.lab.bench import open_bench
 from hotloop.modelling.measurement.runner import Runner, order_for
 from hotloop.modelling.planning.grid import grid_of, number
 from hotloop.modelling.target import target_of
 from hotloop.project.loading import load_project
-from hotloop.results.storage.documents import as_json
+from hotloop.results.storage.documents import as_json, write_whole
 
-STEPS = ("model", "real", "factorial")
-REAL_RUNS = 3
+TABLE = Table(
+    "Predictions",
+    "Real programs",
+    """`hotloop model` predicts a target beyond the listed values, for a program with one thread. The target is then
+run, and the median is taken. The error is against the runs' processor time, since their wall time includes waiting
+for a core on a busy machine.
+
+Extra-P gets one run of every combination of the listed values, and fits their processor time.""",
+    "python -m benchmarks predictions",
+    key=("program", "target"),
+)
 
 
-class Kept:
+class KeptSteps:
     """The steps that have ended, each with the load averages before and after it."""
 
     def __init__(self, path):
@@ -44,8 +54,7 @@ class Kept:
                 "took": time.monotonic() - began,
                 "loads": [load, os.getloadavg()[0]],
             }
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            self.path.write_text(json.dumps(self.steps))
+            write_whole(self.path, json.dumps(self.steps).encode())
 
 
 def modelled(folder, at, budget):
@@ -86,71 +95,54 @@ def factorial(runner, project, target, python):
     }
 
 
-def measure(arguments):
-    kept = Kept(arguments.out / f"{arguments.folder.resolve().name}.json")
-    project, steps = load_project(arguments.folder), arguments.only or STEPS
-    target = target_of(project, arguments.at)
-    if "model" in steps:
-        kept.once("model", modelled, arguments.folder, arguments.at, arguments.budget)
-    turns = [turn for turn in range(REAL_RUNS) if "real" in steps and f"real {turn}" not in kept.steps]
-    wants_factorial = arguments.extrap and "factorial" in steps and "factorial" not in kept.steps
-    if turns or wants_factorial:
-        with open_bench(project) as bench:
-            for turn in turns:
-                kept.once(f"real {turn}", real_run, Runner(bench, fresh=True), target, turn)
-            if wants_factorial:
-                kept.once("factorial", factorial, Runner(bench), project, target, arguments.extrap)
-
-
-def load_of(*steps):
-    loads = [load for step in steps for load in step["loads"]]
-    return f"load {min(loads):.1f} to {max(loads):.1f}"
-
-
-def report(name, steps):
+def cells_of(steps):
     runs = [step for key, step in steps.items() if key.startswith("real")]
-    if not runs:
-        return
     real = {key: statistics.median(run[key] for run in runs) for key in ("wall", "cpu", "bytes")}
-    print(f"{name}: {len(runs)} real runs, {load_of(*runs)}; {real['bytes'] / 2**20:.1f} MiB")
-    for clock in ("wall", "cpu"):
-        print(f"  {clock}: {real[clock]:.1f} s of {', '.join(f'{run[clock]:.1f}' for run in runs)}")
-
-    def errors(values):
-        return ", ".join(f"{values[clock] / real[clock] - 1:+.1%} of {clock}" for clock in ("wall", "cpu"))
-
-    if step := steps.get("model"):
-        found = step["forecast"]
-        value, low, high = found["models"][0]["prediction"].values()
-        made, memory = found["runs"], found["memory"]["prediction"]["value"]
-        print(f"  model: {value:.1f} s ({low:.1f} to {high:.1f}, a factor of {high / low:.2f})", end="; ")
-        print(errors({"wall": value, "cpu": value}))
-        print(f"    memory {memory / 2**20:.1f} MiB, {memory / real['bytes'] - 1:+.1%}")
-        print(f"    {step['took']:.0f} s of {found['budget']:.0f} s, {load_of(step)}", end="; ")
-        print(f"{made['new']} runs of {made['seconds']:.0f} s, the longest {made['longest']:.1f} s")
-    if step := steps.get("factorial"):
-        print(f"  Extra-P: {errors({clock: step[clock]['value'] for clock in ('wall', 'cpu')})}", end="; ")
-        print(
-            f"{step['runs']} runs of {step['wall']['cost']:.0f} s, {step['cpu']['cost']:.0f} s cpu, {load_of(step)}"
-        )
+    found = steps["model"]["forecast"]
+    value, low, high = found["models"][0]["prediction"].values()
+    cells = {
+        "predicted": f"{value:.1f} s ({low:.1f} to {high:.1f})",
+        "real runs": str(len(runs)),
+        "wall time": f"{real['wall']:.1f} s",
+        "processor time": f"{real['cpu']:.1f} s",
+        "error": f"{value / real['cpu'] - 1:+.1%}",
+        "error in peak memory": f"{found['memory']['prediction']['value'] / real['bytes'] - 1:+.1%}",
+        "`model` took": f"{steps['model']['took']:.0f} s",
+    }
+    if peer := steps.get("factorial"):
+        cells["Extra-P's error"] = f"{peer['cpu']['value'] / real['cpu'] - 1:+.1%}"
+        cells["Extra-P's runs"] = f"{peer['runs']}, of {peer['cpu']['cost']:.0f} s"
+    return cells
 
 
-def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("folder", nargs="?", type=Path)
-    parser.add_argument("--at")
-    parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--budget", default="3m")
-    parser.add_argument("--extrap", help="a Python that has Extra-P")
-    parser.add_argument("--only", action="append", choices=STEPS, help="take only this step; may be repeated")
-    arguments = parser.parse_args()
-    if arguments.folder:
-        measure(arguments)
-    for path in sorted(arguments.out.glob("*.json")):
-        report(path.stem, Kept(path).steps)
+def measure(given, subject):
+    place = subject.work_folder(given.work, given.budget)
+    if given.again:
+        shutil.rmtree(place, ignore_errors=True)
+    kept = KeptSteps(place / "steps.json")
+    folder = subject.folder_in(place / "copy") if kept.steps else subject.copy_to(place / "copy")
+    project = load_project(folder)
+    target = target_of(project, subject.input)
+    kept.once("origin", lambda: {"origin": asdict(here_and_now())})
+    kept.once("model", modelled, folder, subject.input, given.budget)
+    with open_bench(project) as bench:
+        for turn in range(given.runs):
+            kept.once(f"real {turn}", real_run, Runner(bench, fresh=True), target, turn)
+        if given.extrap:
+            kept.once("factorial", factorial, Runner(bench), project, target, given.extrap)
+    cells = {"program": subject.name, "target": subject.input, **cells_of(kept.steps)}
+    ResultFile(given.results / "predictions.json", TABLE).add(cells, Origin(**kept.steps["origin"]["origin"]))
 
 
-if __name__ == "__main__":
-    main()
+def add_arguments(parser):
+    add_subjects(parser)
+    add = parser.add_argument
+    add("--work", type=Path, required=True, metavar="DIR", help="for the copies and the finished steps")
+    add("--budget", default="3m", help="of hotloop model (default: 3m)")
+    add("--runs", type=int, default=3, choices=range(1, 10), metavar="N", help="of the target (default: 3)")
+    add("--extrap", metavar="PYTHON", help="a Python that has Extra-P")
+    add("--again", action="store_true", help="start afresh")
+
+
+def run(given):
+    for_each(given.subjects, partial(measure, given))
