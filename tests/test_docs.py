@@ -14,6 +14,7 @@ from docs import command_reference
 from hotloop.cli import application
 from hotloop.project.editors import json_schema
 from hotloop.results.profiling.findings import Cause
+from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, AT_ROUTINES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -102,9 +103,14 @@ def test_every_key_and_cause_is_described():
     assert [it for it in Cause if f"| `{it}` |" not in (ROOT / "docs/profiling.md").read_text()] == []
 
 
+def test_every_kind_of_rewrite_is_described():
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/reference/rewrites/*.md"))
+    assert [kind for kind in (*AT_LOOPS, *AT_REGIONS, *AT_ROUTINES) if f"`{kind}`" not in pages] == []
+
+
 def test_the_modules_that_the_architecture_page_names_are_there():
     page = (ROOT / "docs/architecture.md").read_text()
     paths = set(re.findall(r"`(\w+/[\w/.]*)`", page))
-    examples = {"source/transforms/peel.py", "findings/causes/mixed_precision.py"}
+    examples = {"source/transforms/peel_first.py", "findings/causes/mixed_precision.py"}
     places = ROOT, ROOT / "src/hotloop", ROOT / "src/hotloop/lab"
     assert [path for path in paths - examples if not any((it / path).exists() for it in places)] == []
