@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 
+from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample
 from hotloop.modelling.fitting.terms import Factor, FormulaTerm, written
@@ -21,6 +22,8 @@ _LEVEL = 0.1
 """A power below this is none."""
 _NEARLY_WHOLE = 0.2
 _MOST_PARAMETERS = 6
+_ALTERNATIONS = 5
+_RUNS_FOR_A_PARAMETER = 4
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,16 @@ class _PowerLaw:
 
     def predict(self, points: Sequence[Point], *, is_design_poor: bool = False) -> list[Prediction | None]:
         doubt = 1 + 2 * max(self.misfit, _LEAST_DOUBT)
-        values = (sum(term.value(point) for term in self.terms) for point in points)
+        values = (sum(term.value(point) for term in self.terms_at(point)) for point in points)
         return [Prediction(value, value / doubt, value * doubt) for value in values]
+
+
+class _LargestOf(_PowerLaw):
+    def terms_at(self, point: Point | None) -> list[FormulaTerm]:
+        return [max(self.terms, key=lambda term: term.value(point))] if point else self.terms[:1]
+
+    def __str__(self) -> str:
+        return f"max({', '.join(map(str, self.terms))})"
 
 
 def _sizes(fit: Fit) -> list[str]:
@@ -49,21 +60,60 @@ def _sizes(fit: Fit) -> list[str]:
     return [name for name, own in levels.items() if own[1:] and not isinstance(own[0], str) and own[0] > 0]
 
 
-def power_law(fit: Fit) -> Fit:
-    """One term with whole powers, or else powers in quarters. It follows a time step that the finest axis sets,
-    and stays level where a solver converges in about as many iterations at any size."""
-    samples, names = fit.series.samples, _sizes(fit)
-    columns = np.log([[np.e, *(float(sample.point[name]) for name in names)] for sample in samples])
-    logs = np.log([sample.values[0] for sample in samples])
-    powers = np.linalg.lstsq(columns, logs, rcond=None)[0][1:]
-    powers = np.where(
-        np.abs(powers - powers.round()) < _NEARLY_WHOLE, powers.round(), (4 * powers).round() / 4
-    )
-    left = logs - columns[:, 1:] @ powers
+def _rounded(powers: Floats) -> Floats:
+    """Whole, or else in quarters."""
+    return np.where(np.abs(powers - powers.round()) < _NEARLY_WHOLE, powers.round(), (4 * powers).round() / 4)
+
+
+def _term(log_coefficient: float, names: Sequence[str], powers: Floats) -> FormulaTerm:
     factors = (Factor(name, Fraction(power)) for name, power in zip(names, powers, strict=True) if power)
-    return replace(
-        fit, predictor=_PowerLaw([FormulaTerm(float(np.exp(left.mean())), tuple(factors))], float(left.std()))
-    )
+    return FormulaTerm(float(np.exp(log_coefficient)), tuple(factors))
+
+
+def _one_term(names: Sequence[str], sizes: Floats, logs: Floats) -> _PowerLaw:
+    powers = _rounded(np.linalg.lstsq(np.c_[np.ones(len(logs)), sizes], logs, rcond=None)[0][1:])
+    left = logs - sizes @ powers
+    return _PowerLaw([_term(left.mean(), names, powers)], float(left.std()))
+
+
+def _largest_term(names: Sequence[str], sizes: Floats, logs: Floats, axes: list[int]) -> _PowerLaw | None:
+    """The axes have one power, and only the finest counts. Fitting alternates with finding that for each run."""
+    others, rows = [n for n in range(len(names)) if n not in axes], np.arange(len(logs))
+    finest = (sizes[:, axes] - sizes[:, axes].min(axis=0)).argmax(axis=1)
+    for _ in range(_ALTERNATIONS):
+        if len(set(finest)) < len(axes):
+            return None
+        columns = np.c_[sizes[:, axes][rows, finest], sizes[:, others]]
+        found = np.linalg.lstsq(np.c_[np.eye(len(axes))[finest], columns], logs, rcond=None)[0]
+        powers = _rounded(found[len(axes) :])
+        left = logs - columns @ powers
+        levels = np.array([left[finest == n].mean() for n in range(len(axes))])
+        by_axis = levels + powers[0] * sizes[:, axes]
+        finest = by_axis.argmax(axis=1)
+    terms = [
+        _term(level, [names[n] for n in (axis, *others)], powers)
+        for axis, level in zip(axes, levels, strict=True)
+    ]
+    missed = logs - by_axis.max(axis=1) - sizes[:, others] @ powers[1:]
+    return _LargestOf(terms, float(np.sqrt(np.mean(missed**2))))
+
+
+def power_law(fit: Fit) -> Fit:
+    """One term, which stays level where a solver converges in about as many iterations at any size. Or, if that is
+    clearly better, the largest of one term for each axis, as where the finest axis sets the time step."""
+    samples, names = fit.series.samples, _sizes(fit)
+    sizes = np.log([[float(sample.point[name]) for name in names] for sample in samples])
+    logs = np.log([sample.values[0] for sample in samples])
+    best = _one_term(names, sizes, logs)
+    if len(samples) >= _RUNS_FOR_A_PARAMETER * len(names) and len(names) <= _MOST_PARAMETERS:
+        groups = (axes for count in (2, 3) for axes in combinations(range(len(names)), count))
+        found = filter(None, (_largest_term(names, sizes, logs, list(axes)) for axes in groups))
+        best = min(
+            (each for each in found if each.misfit < best.misfit / 2),
+            key=lambda each: each.misfit,
+            default=best,
+        )
+    return replace(fit, predictor=best)
 
 
 def _whole_power(samples: Sequence[Sample], name: str) -> int:
