@@ -5,6 +5,7 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from importlib import import_module
 from statistics import fmean
 
 from hotloop.errors import InputError, ProgramError
@@ -26,6 +27,8 @@ _TOO_COARSE = 0.1
 _LEAST_ROUND = 16
 _ROUNDS = 10
 _RUNS_TO_VERIFY = 60
+_LAST_JUDGING = 0.05
+"""The share of the budget that is kept for it."""
 
 
 def small_levels(project: Project) -> dict[str, Sequence[str]]:
@@ -70,8 +73,12 @@ class Screener:
 
         If time runs out, the runs so far are judged. Raises OutOfTime if they are too few for that."""
         self._free_constrained()
+        import_module(
+            "sklearn.tree"
+        )  # it takes longer than any judging, so it must not wait for the budget's end
         try:
-            return self._screened(most or _ROUNDS * self._round)
+            with self._budget.at_most((1 - _LAST_JUDGING) * self._budget.left):
+                return self._screened(most or _ROUNDS * self._round)
         except OutOfTime:
             screened = (each for each in self._finished() if each.order.point.keys() == self._levels.keys())
             self._readings |= {reading.order: reading for reading in screened}

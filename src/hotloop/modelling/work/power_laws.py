@@ -10,6 +10,7 @@ from fractions import Fraction
 from itertools import combinations, product
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hotloop.modelling.fitting.factors import Floats
 from hotloop.modelling.fitting.fitter import Fit
@@ -60,8 +61,9 @@ def _sizes(fit: Fit) -> list[str]:
     return [name for name, own in levels.items() if own[1:] and not isinstance(own[0], str) and own[0] > 0]
 
 
-def _rounded(powers: Floats) -> Floats:
+def _rounded(found: ArrayLike) -> Floats:
     """Whole, or else in quarters."""
+    powers = np.asarray(found, dtype=float)
     return np.where(np.abs(powers - powers.round()) < _NEARLY_WHOLE, powers.round(), (4 * powers).round() / 4)
 
 
