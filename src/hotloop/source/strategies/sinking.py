@@ -21,6 +21,7 @@ from hotloop.source.strategies.vectors import hinted
 from hotloop.source.transforms.distribute import Distribute
 from hotloop.source.transforms.expand import Expand
 from hotloop.source.transforms.interchange import Interchange
+from hotloop.source.transforms.sink_statements import SinkStatements, set_between
 from hotloop.source.transforms.tile import Tile
 from hotloop.source.transforms.unroll_and_jam import UnrollAndJam
 
@@ -38,6 +39,8 @@ def sink(start: Draft) -> Iterator[Candidate]:
         or is_short(site, site.loop)
     ):
         return
+    if set_between(site.loop) and start.tried(SinkStatements()):
+        return  # The plain interchange does as much.
     scalars = _scalars(site)
     if not 0 < len(scalars) <= _MOST_SCALARS or any(
         0 in site.analysis.counter(it.loop).varies for it in levels(site.nest.body)

@@ -16,7 +16,7 @@ from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN, weakest
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
-from hotloop.source.strategies.candidates import Candidate, Declined
+from hotloop.source.strategies.candidates import LONG_SHOT, Candidate, Declined
 from hotloop.source.strategies.costs import contiguous, vectorises
 from hotloop.source.strategies.fission import fissioned, is_unrolled, trips_as_written
 from hotloop.source.strategies.vectors import may_add_simd_flag, simd_flags
@@ -68,6 +68,7 @@ def vectorise(start: Draft) -> Found:
     elif _is_innermost(site.loop) and is_reshapable(site) and not site.loop.kind:
         chain = _Progress(start, (site.loop,))
     else:
+        yield from _tested_once(start)
         return
     for kind, step in (
         ("inline", _inlined),
@@ -83,6 +84,18 @@ def vectorise(start: Draft) -> Found:
         if longer and longer.draft.edits:
             yield from _candidate(longer) if longer.reasons != chain.reasons else ()
             chain = longer if longer.draft.verdict.sound else chain
+
+
+def _tested_once(start: Draft) -> Found:
+    """At the head of a perfect nest, so that what an inner loop assumes of its periods is tested outside it all."""
+    loop, around = start.root.loop, start.root.ancestors[-1:]
+    if any(isinstance(it, Loop) and len(it.body) == 1 for it in around):
+        return
+    while not _is_innermost(loop) and len(loop.body) == 1 and isinstance(inner := loop.body[0], Loop):
+        loop = inner
+    chain = _peeled(_Progress(start, (loop,))) if _is_innermost(loop) and _wraps(loop) else None
+    if chain and chain.draft.verdict.assumptions:
+        yield from _candidate(replace(chain, gain=chain.gain + LONG_SHOT))
 
 
 def _is_innermost(loop: Loop) -> bool:
