@@ -80,7 +80,7 @@ def _require_spelled(site: Site, updates: tuple[Assign, ...]) -> None:
         if site.flow.fortran and _HALF_OPEN.search(text):
             raise RefusalError(f"the section at line {update.span.line} leaves out one of its bounds")
         names = {target.variable.name, *(getattr(it, "name", "this") for it in target.path)} - {"this"}
-        if not (names <= written and target.span and target.span.editable):
+        if "::" in text or not (names <= written and target.span and target.span.editable):
             raise RefusalError(f"line {update.span.line} reaches its sum through a macro or another name")
 
 

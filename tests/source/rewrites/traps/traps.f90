@@ -309,7 +309,7 @@ subroutine host(n, key, answer)
 contains
   subroutine add_all()
     !$omp parallel do
-    do i = 1, n ! never reduction|atomic
+    do i = 1, n ! never reduction\(|atomic
       !$omp critical
       total = total + key(i)
       !$omp end critical
