@@ -38,3 +38,13 @@ def test_the_usual_tools_apply_it(tmp_path, name, old, new, tool):
 def test_it_is_never_applied_with_fuzz():
     with pytest.raises(InputError, match=r"f\.c:1: the patch does not fit"):
         apply_patch(make_patch({"f.c": (b"a\nb\n", b"a\nc\n")}), lambda _: b"\na\nb\n")
+
+
+@pytest.mark.parametrize("tool", [["patch", "-p1", "--fuzz=0"], ["git", "apply"]])
+def test_the_usual_tools_apply_a_change_that_repeats_the_lines_after_it(tmp_path, tool):
+    body = b"ip = i + 1\nim = i - 1\nwrap ip\nuse them\nend\n"
+    old = b"a\nb\nc\nd\nloop\n" + body + b"w\nx\ny\nz\n"
+    new = old.replace(b"loop\n", b"first\n" + body + b"last\n")
+    (tmp_path / "k.c").write_bytes(old)
+    subprocess.run(tool, input=make_patch({"k.c": (old, new)}), cwd=tmp_path, check=True, capture_output=True)
+    assert (tmp_path / "k.c").read_bytes() == new

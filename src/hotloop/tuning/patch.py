@@ -9,7 +9,6 @@ from hotloop.errors import InputError
 
 _NO_NEWLINE = b"\n\\ No newline at end of file\n"
 _CONTEXT = 3
-_START = re.compile(rb"(?<=[-+])\d+")
 _HUNK = re.compile(rb"@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 
 
@@ -42,12 +41,29 @@ def _diff(name: str, old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
     head = max(_alike(old, new) - _CONTEXT, 0)
     tail = max(_alike(old[head + _CONTEXT :][::-1], new[head + _CONTEXT :][::-1]) - _CONTEXT, 0)
     middles = old[head : len(old) - tail], new[head : len(new) - tail]
-    for line in difflib.diff_bytes(
-        difflib.unified_diff, *middles, _quoted(f"a/{name}"), _quoted(f"b/{name}"), n=_CONTEXT
-    ):
-        yield (
-            _START.sub(lambda start: b"%d" % (int(start[0]) + head), line) if line.startswith(b"@@") else line
-        )
+    groups = list(difflib.SequenceMatcher(None, *middles).get_grouped_opcodes(_CONTEXT))
+    if groups:
+        yield from (b"--- %s\n" % _quoted(f"a/{name}"), b"+++ %s\n" % _quoted(f"b/{name}"))
+    for group in groups:
+        yield from _hunk(old, new, [[head + at for at in it[1:]] for it in group if it[0] != "equal"])
+
+
+def _hunk(old: list[bytes], new: list[bytes], changes: list[list[int]]) -> Iterator[bytes]:
+    """Its context comes from the whole file: `patch` and git take a short one to mean that the file ends there."""
+    first, last = changes[0], changes[-1]
+    before, after = min(_CONTEXT, first[0]), min(_CONTEXT, len(old) - last[1])
+    at = first[0] - before
+    yield b"@@ -%s +%s @@\n" % (_range(at, last[1] + after), _range(first[2] - before, last[3] + after))
+    for start, end, new_start, new_end in changes:
+        yield from (b" " + it for it in old[at:start])
+        yield from (b"-" + it for it in old[start:end])
+        yield from (b"+" + it for it in new[new_start:new_end])
+        at = end
+    yield from (b" " + it for it in old[at : at + after])
+
+
+def _range(start: int, end: int) -> bytes:
+    return b"%d" % end if end == start + 1 else b"%d,%d" % (start + (end > start), end - start)
 
 
 def _alike(old: list[bytes], new: list[bytes]) -> int:
