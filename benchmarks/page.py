@@ -88,6 +88,7 @@ def _parts(table: Table) -> Iterator[str]:
     yield f"### {table.title}"
     yield from map(_wrapped, table.method.split("\n\n"))
     yield _markdown([row.cells for rows in _by(table.rows, table.key[:1]) for row in rows])
+    yield from map(_wrapped, dict.fromkeys(row.remark for row in table.rows if row.remark))
     if table.means_by is not None:
         yield "Geometric means:"
         yield _markdown(

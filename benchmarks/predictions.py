@@ -31,9 +31,7 @@ TABLE = Table(
     "Real programs",
     """`hotloop model` predicts a target beyond the listed values, for a program with one thread. The target is then
 run, and the median is taken. The error is against the runs' processor time, since their wall time includes waiting
-for a core on a busy machine.
-
-Extra-P gets one run of every combination of the listed values, and fits their processor time.""",
+for a core on a busy machine. Extra-P 4.2.5 gets one run of every combination of the listed values.""",
     "python -m benchmarks predictions",
     key=("program", "target"),
 )

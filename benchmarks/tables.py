@@ -48,6 +48,8 @@ class Row:
     measured: Origin
     details: dict[str, object] = field(default_factory=dict)
     """Kept in the file, and not shown on the page."""
+    remark: str = ""
+    """What a reader must know of this measurement. It is written by hand, and goes when the row is replaced."""
 
 
 @dataclass(frozen=True)
