@@ -93,6 +93,44 @@ def test_callees_prototypes_and_locals_change_and_aliased_calls_keep_their_resul
     assert found.output(*found.mutations, options=("-Wall", "-Werror")) == found.output(options=())
 
 
+MATRICES = """\
+#include <cstdio>
+#include <vector>
+using Row = std::vector<double>;
+using Matrix = std::vector<Row>;
+
+static void multiply(Matrix a, Row x, Row &y) {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        y[i] = 0;
+        for (std::size_t j = 0; j < x.size(); ++j) y[i] += a[i][j] * x[j];
+    }
+}
+
+static void subtract(Row x, Matrix &a) {
+    for (std::size_t i = 0; i < a.size(); ++i)
+        for (std::size_t j = 0; j < x.size(); ++j) a[i][j] -= x[j];
+}
+
+int main() {
+    Matrix a{{1, 2}, {3, 5}};
+    Row x{7, 11};
+    multiply(a, x, x);
+    multiply(a, x, a[1]);
+    subtract(a[0], a);
+    subtract(x, a);
+    std::printf("%g %g %g %g\\n", x[1], a[0][0], a[1][0], a[1][1]);
+}
+"""
+
+
+def test_a_row_may_belong_to_the_matrix_that_is_passed_with_it(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"a.cpp": MATRICES}, ["reference"])
+    added = found.diff(*found.mutations)
+    assert "multiply(const Matrix &a, const Row &x, Row &y)" in added
+    assert "subtract(const Row &x, Matrix &a)" in added
+    assert found.output(*found.mutations, options=("-Wall", "-Werror")) == found.output(options=())
+
+
 TRAPS = {
     "changed": ("double changed(Row a) { a[0] = 1; return a[1]; }", None),
     "sorted": ("double sorted(Row a) { order(a.data()); return a[0]; }", None),
@@ -107,7 +145,7 @@ TRAPS = {
         "declares twice",
     ),
     "nested": (
-        "void nested(Row a, std::vector<Row> &all) { all[0][0] = 1; all[0][1] = a[0]; }",
+        "void nested(Row a, std::vector<Row> *all) { all[1][0][0] = 1; all[1][0][1] = a[0]; }",
         "writing to all",
     ),
     "kept": ("double kept(Row &a) { Row old = a; a[0] = 1; return old[0]; }", "original of old"),

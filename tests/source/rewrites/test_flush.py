@@ -144,6 +144,23 @@ def test_a_flush_that_something_may_depend_on_stays(tmp_path, monkeypatch, state
     assert offered(tmp_path, monkeypatch, {"a.c": text}, ["flush"]).mutations == []
 
 
+def test_a_check_that_may_fail_keeps_the_lines_before_it(tmp_path, monkeypatch):
+    text = "#define NDEBUG\n#include <cassert>\n#include <ostream>\n#include <vector>\n"
+    text += "using Row = std::vector<double>;\n"
+    text += "static double checked(const Row &x, int i) { assert(i < 9); double s = x[i]; return s * s; }\n"
+    values = {
+        "plain": "x[i]",
+        "bounded": "x.at(i)",
+        "asserting": "(assert(i < 9), i)",
+        "calling": "checked(x, i)",
+    }
+    for name, value in values.items():
+        text += f"void {name}(std::ostream &out, const Row &x, int n) {{\n"
+        text += f"for (int i = 0; i < n; i++) out << {value} << std::endl;\n}}\n"
+    found = offered(tmp_path, monkeypatch, {"a.cpp": text}, ["flush"])
+    assert [name for name in values if found.in_routine(name)] == ["plain"]
+
+
 @pytest.mark.parametrize("statement", ["call solve()", "read (12, *) k", "if (i == 7) stop", "u = u + 1"])
 def test_so_it_does_in_fortran(tmp_path, monkeypatch, statement):
     text = f"subroutine lines(u, n)\ninteger u\ndo i = 1, n\nwrite (u, *) i\nflush (u)\n{statement}\nend do\nend\n"

@@ -239,6 +239,40 @@ def test_a_library_without_openmp_saves_nothing(tmp_path):
     assert offered(found, "small-arrays")
 
 
+@pytest.mark.parametrize("kind", ["keep-arrays", "small-arrays"])
+def test_an_automatic_array_that_an_option_zeroes_stays_automatic(tmp_path, kind):
+    zeroing = Compilation(tmp_path, tmp_path, "gfortran", ("-fopenmp", "-finit-local-zero"), (), None)
+    found = in_module(tmp_path, "t(1) = t(1) + s\ns = t(1)", "real(8) :: t(n)", compilation=zeroing)
+    assert not offered(found, kind)
+    assert "-finit-local-zero" in reasons(found, kind)
+
+
+@pytest.mark.parametrize("precision", ["1.0", "1d0"])
+def test_a_sum_of_mixed_kinds_is_added_in_the_widest(tmp_path, precision):
+    text = """\
+program energy
+  implicit none
+  integer, parameter :: wp = kind(1d0)
+  real(wp) :: v(99), kinetic, momentum
+  real :: m(99)
+  integer :: i
+  do i = 1, 99
+    v(i) = 1.0 / i
+    m(i) = 0.1 * i
+  end do
+  kinetic = sum(0.5d0 * v**2)
+  momentum = sum(m * v)
+  print '(2es30.20)', kinetic, momentum
+end program
+"""
+    (tmp_path / "a.f90").write_text(text)
+    (change,) = offered(findings(tmp_path / "a.f90"), "fuse-statements")
+    assert not faults_of([change])
+    ((old, new),) = rewritten_files(change.files).values()
+    built = (it.decode().replace("wp = kind(1d0)", f"wp = kind({precision})") for it in (old, new))
+    assert len({Offered(tmp_path, {"a.f90": it}, [], []).output(options=STRICT) for it in built}) == 1
+
+
 def test_another_compilers_sums_need_a_tolerance(tmp_path):
     flang, body = Compilation(tmp_path, tmp_path, "flang-new", (), (), None), "s = sum(a) + sum(b)"
     assert "another order" in reasons(in_module(tmp_path, body, compilation=flang), "fuse-statements")

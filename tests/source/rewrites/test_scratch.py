@@ -135,6 +135,56 @@ def test_old_standards_and_crlf_get_a_patch_that_compiles(tmp_path, monkeypatch,
     assert b"\n" not in (tmp_path / name).read_bytes().replace(b"\r\n", b"")
 
 
+ROWS = """\
+#include <cstdio>
+#include <vector>
+using Row = std::vector<double>;
+
+static double table(int n, int m) {
+    std::vector<Row> cells(n, Row(m, 1.0));
+    double s = 0;
+    for (int i = 0; i < n; ++i) {
+        for (int j = 0; j < m; ++j) s += cells[i][j] *= i + 2;
+        cells[i].push_back(s);
+    }
+    return s + (n ? cells.back().size() : 0);
+}
+
+static Row between(int from, int to) {
+    Row found;
+    for (int i = from; i <= to; ++i) found.push_back(i);
+    return found;
+}
+
+static Row steps(const Row &x, int n) {
+    Row found;
+    for (int k = 0; k < n; ++k)
+        for (std::size_t i = 1; i < x.size(); ++i) {
+            found.push_back(x[i] - x[i - 1]);
+            found.push_back(k);
+        }
+    return found;
+}
+
+int main() {
+    for (int n : {3, 0, 5, 1, 2}) {
+        std::printf("%g %zu ", table(n, 6 - n), between(-2, n - 4).size());
+        std::printf("%zu\\n", steps(between(1, n), 3 - n / 2 * 2).size());
+    }
+}
+"""
+
+
+def test_vectors_of_rows_are_kept_and_any_range_is_reserved(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"a.cpp": ROWS}, KINDS)
+    changes = found.best_of_each()
+    added = found.diff(*changes)
+    assert "cells.assign(n, Row(m, 1.0));" in added
+    assert "if (from <= to) found.reserve(std::size_t(to) - from + 1);" in added
+    assert "if (n > 0 && 1 < x.size()) found.reserve(std::size_t(1) * n * " in added
+    assert found.output(*changes, options=CHECKED) == found.output(options=())
+
+
 TRAPS = {
     "regrown": "void regrown(int n) { char *p = (char *)malloc(n); p = (char *)realloc(p, 1); free(p); }",
     "mixed": "void mixed(int n) { int *p = new int[n]; p[0] = 1; free(p); }",
@@ -149,6 +199,12 @@ TRAPS = {
     "applied": "template <class F> double applied(F f) { Row v(9999); f(); return v[0]; }\n"
     "void applying() { applied([] { applying(); }); }",
     "deep": "double deep(int n) { Row v(3); v[0] = n; return deep(n - 1) + v[0]; }",
+    "typed": "double typed(int n) { Row v(n); decltype(v) w = v; return w[0]++ + v[0]; }",
+    "last": "double last(int n) { Row v(n); return v[0]; }\nstruct Log { ~Log() { last(9); } } ending;",
+    "handler": "void handler() { int *p = new int[999]; p[0] = 1; delete[] p; }\nint set = atexit(handler);",
+    "counted": "Row counted(int m) { Row v; for (int i = 0, n = m; i < n; i++) v.push_back(i); return v; }",
+    "ragged": "Row ragged(Row *r) { Row v; for (int i = 0; i < 9; i++) { Row &x = r[i];\n"
+    "for (size_t j = 0; j < x.size(); j++) v.push_back(j); } return v; }",
     "result": "Row result(int n) { Row v(n); return v; }",
     "filtered": "Row filtered(int n) { Row v; for (int i = 0; i < n; i++) if (i % 9) v.push_back(i); return v; }",
     "early": "Row early(int n) { Row v; for (int i = 0; i < n; i++) { v.push_back(i); if (i) break; } return v; }",

@@ -208,8 +208,10 @@ class FortranStyle(FileStyle):
     def type_of(self, variable: Variable, operand: Operand) -> str:
         like = variable.like
         if value := variable.typed_as:
-            kind = self.intrinsic("kind", operand(value, Binding.CHOICE))
-            return f"{self.cased(value.type.kind.value)}({kind})"
+            models = value.operands if isinstance(value, Operation) and value.operator == "list" else (value,)
+            kinds = [self.intrinsic("kind", operand(it, Binding.CHOICE)) for it in models]
+            widest = self.intrinsic("max", *kinds) if kinds[1:] else kinds[0]
+            return f"{self.cased(value.type.kind.value)}({widest})"
         if like is None:
             written = re.sub(r"^double(?=\w)", "double ", variable.specifier.removeprefix("implicit "))
             return (

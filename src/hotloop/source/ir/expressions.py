@@ -103,7 +103,7 @@ class Variable:
     like: Reference | None = field(default=None, compare=False)
     """Of a variable that a transform adds: the place whose type it has in every configuration."""
     typed_as: Expression | None = field(default=None, compare=False)
-    """In the place of `like`, where only a whole expression has its type."""
+    """In the place of `like`, where only a whole expression has its type, or the widest of a `list`."""
     shape: tuple[tuple[Expression | None, Expression | None], ...] = field(default=(), compare=False)
     """A Fortran array's declared bounds, the contiguous dimension first, as they were when its scope began.
     An assumed shape has no upper bounds, and a deferred one has neither."""

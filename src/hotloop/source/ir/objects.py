@@ -34,6 +34,8 @@ class ValueType:
     flat: bool
     """A `std::vector` of elements that own nothing."""
     constant: bool = False
+    element: str = ""
+    """Of a `std::vector` that is flat, or holds such vectors: the name of the type of its elements."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,7 @@ class Copy:
 
 @dataclass(frozen=True, slots=True)
 class LocalVector:
-    """A `std::vector` whose elements own nothing."""
+    """A `std::vector` whose elements own nothing, or are such vectors."""
 
     variable: Variable
     statement: Span

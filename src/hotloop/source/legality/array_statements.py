@@ -127,7 +127,7 @@ def _of_sum(call: Call) -> Sweep | None:
         return None
     arrays = [it for it in descendants(term) if isinstance(it, Reference) and ranges(it)]
     first = next((it for it in arrays if all(numeral(own.operands[2]) == 1 for own in ranges(it))), None)
-    if not first or not call.span or call.keywords or not type_model(term):
+    if not first or not call.span or call.keywords or not type_models(term):
         return None
     own = tuple(ranges(first))
     picked = in_sweep(first, own)
@@ -219,23 +219,30 @@ def specifier_of(place: Reference) -> str:
     return holder.specifier.removeprefix("implicit ").replace("kind=", "")
 
 
-def type_model(value: Expression) -> Reference | None:
-    """A place that has the type of this floating-point value in every configuration."""
+def type_models(value: Expression) -> tuple[Expression, ...]:
+    """Places and numerals, the widest of which has the kind of this floating-point value in every configuration.
+
+    One place, if that is enough. Empty if they cannot be named."""
     floats = [it for it in _operands(value) if it.type.kind in (Kind.REAL, Kind.COMPLEX)]
-    model = next((it for it in floats if isinstance(it, Reference) and it.type == value.type), None)
-    if model is None:
-        return None
-    kind = re.sub(r"^(real|complex)", "", specifier_of(model))
-
-    def fits(it: Expression) -> bool:
-        if isinstance(it, Reference):
-            return bool(specifier_of(it)) and re.sub(r"^(real|complex)", "", specifier_of(it)) == kind
-        if not isinstance(it, Literal):
-            return False
+    places = [it for it in floats if isinstance(it, Reference)]
+    numerals = [it for it in floats if isinstance(it, Literal)]
+    if not places or len(places) + len(numerals) < len(floats) or not all(map(specifier_of, places)):
+        return ()
+    places.sort(key=lambda it: it.type != value.type)
+    found: dict[str, Expression] = {}
+    for place in places:
+        found.setdefault(re.sub(r"^(real|complex)", "", specifier_of(place)), place)
+    for it in numerals:
         digits, _, named = str(it.value).partition("_")
-        return kind == f"({named})" or (not named and ("d" not in digits or kind in _DOUBLE))
-
-    return model if all(map(fits, floats)) else None
+        if named:
+            found.setdefault(f"({named})", it)
+        elif "q" in digits or ("d" in digits and found.keys().isdisjoint(_DOUBLE)):
+            found.setdefault("q" if "q" in digits else _DOUBLE[0], it)
+    if len(found) == 1 and places[0].type == value.type:
+        return (places[0],)
+    # gfortran 12 takes an implicitly typed name in a BLOCK's declarations for a new variable.
+    is_implicit = any(it.variable.specifier.startswith("implicit ") for it in places)
+    return () if is_implicit or len(found) == 1 else tuple(found.values())
 
 
 def _operands(value: Expression) -> Iterator[Expression]:

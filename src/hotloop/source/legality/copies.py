@@ -198,6 +198,11 @@ def _this(view: RoutineView) -> Type:
     return view.routine.this.type if view.routine.this else Type()
 
 
+def _lies_in(address: str, vector: str) -> str:
+    first, end = f"(const void *){vector}.data()", f"(const void *)({vector}.data() + {vector}.size())"
+    return f"!{vector}.empty() && {first} <= {address} && {address} <= {end}"
+
+
 def _tested(
     view: RoutineView, name: str, own: ValueType, place: Reference, root: ValueType
 ) -> Overlap | None:
@@ -207,13 +212,14 @@ def _tested(
     address = variable.name if is_pointer else f"&{variable.name}"
     if root.name == own.name:
         return Overlap(variable.name, f"&{name} == {address}" * is_single, same=is_single)
-    if not own.flat:
-        return Overlap(variable.name)
-    if root.name in own.parts:
+    if root.name == own.element or (own.flat and root.name in own.parts):
         if variable.type.kind is not Kind.POINTER:
             return None  # A variable is no element of a vector.
-        first, end = f"(const void *){name}.data()", f"(const void *)({name}.data() + {name}.size())"
-        return Overlap(variable.name, f"!{name}.empty() && {first} <= {address} && {address} <= {end}")
+        return Overlap(variable.name, _lies_in(address, name))
+    if own.name == root.element and not is_pointer and is_single:
+        return Overlap(variable.name, _lies_in(f"&{name}", variable.name))
+    if not own.flat:
+        return Overlap(variable.name)
     steps = place.path[variable.type.kind is Kind.POINTER :]
     last = max((n for n, it in enumerate(steps) if isinstance(it, Follow)), default=None)
     held = value_type(view, place.type) if place.type.kind is Kind.RECORD else None

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from hotloop.source import openmp
 from hotloop.source.ir.expressions import Call, Span
-from hotloop.source.ir.loops import Language, Loop, Node, walk
+from hotloop.source.ir.loops import Language, Loop, Node, Routine, walk
 from hotloop.source.ir.objects import Allocator, HeapCall, LocalPointer, LocalVector
+from hotloop.source.legality.reach import reach_of
 from hotloop.source.legality.sites import RoutineView, Site
 from hotloop.source.refusal import RefusalError
 
@@ -41,6 +42,24 @@ def require_host_code(site: Site) -> None:
     directives = (it for node in walk(routine.body) for it in openmp.directives_of(node))
     if routine.constexpr or _DEVICE.search(site.style.text) or any(map(openmp.offloads, directives)):
         raise RefusalError(f"{routine.name} may run on a device, or while compiling")
+
+
+def require_no_call_at_exit(site: Site) -> None:
+    """A `thread_local` object is destroyed before the static ones, and before the handlers of `atexit` run."""
+    view = site.view
+    texts = (it for it in view.program.texts if b"atexit" in it)
+    handlers = {it.decode() for text in texts for it in re.findall(rb"atexit\s*\(\s*&?([\w:]+)", text)}
+    handlers = {it.rpartition(":")[2] for it in handlers}
+
+    def may_run_late(routine: Routine) -> bool:
+        name = routine.name.rpartition(":")[2]
+        return name.startswith("~") or name in handlers
+
+    for it in view.routines(may_run_late):
+        if it.routine.symbols == view.routine.symbols or reach_of(it, it.routine.span).holds(view):
+            raise RefusalError(
+                f"{it.routine.name} may run {view.routine.name} at exit, when the kept memory is gone"
+            )
 
 
 def allocator_of(view: RoutineView, call: HeapCall) -> Allocator | None:
@@ -132,6 +151,9 @@ def whole_declaration(site: Site, vectors: Sequence[LocalVector]) -> str:
     spans = (statement, *(span for it in vectors for span in it.arguments))
     if count != len(vectors) or not is_plain or not all(it.editable for it in spans):
         raise RefusalError(f"the declaration at line {statement.line} cannot be written again")
+    asked = re.findall(r"(?:decltype|typeof_*)\s*\(\s*(\w+)\s*\)", style.text_of(vectors[0].scope))
+    if {"auto", *(it.variable.name for it in vectors)}.intersection(asked):
+        raise RefusalError(f"`decltype` may ask how {vectors[0].variable.name} is declared")
     names = {it.variable.name.lower() for it in vectors}
     if any(names & it.names for it in site.view.source.configurable if it.span in site.view.routine.span):
         raise RefusalError(f"another build may do something else with {vectors[0].variable.name}")

@@ -143,6 +143,17 @@ def is_called_only_in(view: RoutineView, lines: Span, callee: RoutineView) -> bo
     return True
 
 
+def _failing_checks(view: RoutineView, node: Node) -> Iterator[Verdict]:
+    """A check that fails ends the program, or throws, with lines still in the buffer.
+
+    `assert` is found in the text, since it counts in a build with `NDEBUG` too."""
+    reach = reach_of(view, node.span, whole=True)
+    texts = ((view, node.span), *((it, it.routine.span) for it in reach.routines))
+    words = {it.text for own, span in texts for it in own.origins.style.between(span.start, span.end)}
+    names = [*words & {"assert"}, *(name for name, _ in reach.library if name.endswith("::at"))]
+    yield from (unproven(f"if {it} fails, the lines before it may never reach the file") for it in names[:1])
+
+
 def unobserved(
     view: RoutineView, node: Node, stream: str, inside: Sequence[Output], writers: Sequence[Writer] = ()
 ) -> Iterator[Verdict]:
@@ -174,6 +185,7 @@ def unobserved(
             if not (_QUIET.fullmatch(name) or name.removeprefix("std::") in pure)
             and not (span and any(span in it.statement for it in inside) and _INSERTS.fullmatch(name))
         ]
+        yield from _failing_checks(view, node)
     yield from (unproven(f"{it} may read the file, write to it or end the program") for it in names[:1])
     nodes = [it for body in bodies for it in walk(body)]
     if any(isinstance(it, Jump) and it.kind in ("stop", "throw") for it in nodes) or any(

@@ -28,8 +28,10 @@ class Reach:
         return (word for node in nodes for it in openmp.directives_of(node) for word in it.words)
 
 
-def reach_of(view: RoutineView, lines: Span, skipped: Iterable[str] = ()) -> Reach:
-    """For C and C++. Calls of the routines with the `skipped` symbols are left out."""
+def reach_of(view: RoutineView, lines: Span, skipped: Iterable[str] = (), *, whole: bool = False) -> Reach:
+    """For C and C++. Calls of the routines with the `skipped` symbols are left out.
+
+    With `whole`, those whose effects are known are followed too."""
     found, waiting = Reach(), [(view, lines)]
     seen = set(skipped)
     for own, span in waiting:
@@ -37,7 +39,7 @@ def reach_of(view: RoutineView, lines: Span, skipped: Iterable[str] = ()) -> Rea
         known = {
             symbol
             for it in calls(routine.body)
-            if isinstance(it, Call) and it.effects is not None and not it.exits
+            if isinstance(it, Call) and it.effects is not None and not (it.exits or whole)
             for symbol in it.symbols
         }
         # An accessor is replaced by what it returns, so no call of it is left.

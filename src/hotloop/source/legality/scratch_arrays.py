@@ -1,5 +1,6 @@
 """The arrays that a Fortran routine takes from the heap each time it runs: by ALLOCATE, or as automatic arrays."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -43,6 +44,8 @@ from hotloop.source.refusal import RefusalError
 Shape = Sequence[tuple[Expression, Expression]]
 """The lower and upper bounds, the contiguous dimension first."""
 Nodes = tuple[Node, ...]
+_INITIALISES = re.compile(r"-finit-(?!derived).*|-zero|-init=.*|-qinitauto.*")
+"""Options that give automatic arrays a first value at each call, but not allocated ones."""
 
 
 def scratch_arrays(site: Site) -> list[Variable]:
@@ -132,6 +135,8 @@ def plain_declaration(site: Site, array: Variable) -> TypeDeclaration:
         raise RefusalError(f"the bounds of {name} call a function")
     _require_sure_release(view, array)
     if array.shape:
+        if option := next(filter(_INITIALISES.fullmatch, site.style.options), None):
+            raise RefusalError(f"the routine may count on the first value that {option} gives {name}")
         first = _first_statement(view)
         words = {it.text.lower() for it in site.style.between(declaration.span.start, declaration.span.end)}
         required(one_configuration(site, declaration.span, first.span.anchor))

@@ -12,6 +12,7 @@ from hotloop.source.ir.editing import descendants
 from hotloop.source.ir.expressions import Literal, Span
 from hotloop.source.ir.loops import Jump, walk
 from hotloop.source.ir.objects import LocalPointer, LocalVector
+from hotloop.source.legality.copies import value_type
 from hotloop.source.legality.heap import around, block_of, has_cxx11, whole_declaration
 from hotloop.source.legality.reach import reach_of
 from hotloop.source.legality.sites import Site
@@ -145,8 +146,10 @@ def _of_vectors(site: Site, vectors: Sequence[LocalVector]) -> tuple[int, list[E
     for vector in vectors:
         name, given = vector.variable.name, list(map(style.text_of, vector.arguments))
         names_iterator = "iterator" in style.text_of(vector.scope) and "begin" in vector.methods
+        held = value_type(site.view, vector.variable.type)
         if (
             vector.passed
+            or not (held and held.flat)
             or names_iterator
             or vector.form not in ("sized", "filled", "listed")
             or vector.methods - _OF_ARRAYS

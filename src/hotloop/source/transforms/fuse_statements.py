@@ -10,7 +10,9 @@ from hotloop.source.frontends.fortran.lowering.sections import ONE
 from hotloop.source.frontends.fortran.semantics.datatypes import INTEGER
 from hotloop.source.ir.editing import descendants, read_of, substituted
 from hotloop.source.ir.expressions import (
+    Call,
     Expression,
+    Field,
     Index,
     Kind,
     Literal,
@@ -28,7 +30,7 @@ from hotloop.source.legality.array_statements import (
     moved,
     require_sequential,
     sweeps_of,
-    type_model,
+    type_models,
     without_sums,
 )
 from hotloop.source.legality.conformance import (
@@ -212,9 +214,21 @@ def _accumulators(site: Site, nodes: Sequence[Node], by_node: Sequence[list[Swee
             assert isinstance(node, Assign)
             taken = [it.variable.name for it in found.values()]
             name = site.fresh(f"{node.target.variable.name[:24]}_sum", taken=taken)
-            model = type_model(Operation("*", total.arguments, total.type))
-            found[id(total)] = read_of(_local(site, name, Variable("", "", total.type, like=model)))
+            found[id(total)] = read_of(_local(site, name, _typed_like(total)))
     return found
+
+
+def _typed_like(total: Call) -> Variable:
+    first, *others = type_models(Operation("*", total.arguments, total.type))
+    if isinstance(first, Reference) and not others:
+        return Variable("", "", total.type, like=first)
+    named = (
+        read_of(it.variable)
+        if isinstance(it, Reference) and not any(isinstance(step, Field) for step in it.path)
+        else it
+        for it in (first, *others)
+    )
+    return Variable("", "", total.type, typed_as=Operation("list", tuple(named), total.type))
 
 
 def _added(total: Reference, term: Evaluate) -> Assign:

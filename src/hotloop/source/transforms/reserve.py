@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from hotloop.source.analysis.effects.accesses import is_pure
 from hotloop.source.analysis.nests import loose_jumps
 from hotloop.source.emit.additions import lines_before
+from hotloop.source.emit.style import FileStyle
 from hotloop.source.ir.editing import numeral
-from hotloop.source.ir.loops import Loop
+from hotloop.source.ir.expressions import Kind, Reference
+from hotloop.source.ir.loops import Bounds, Loop
 from hotloop.source.ir.objects import LocalVector
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN
@@ -39,11 +41,11 @@ class Reserve(Transform):
             raise RefusalError(f"the loop does not stand beside the declaration of {name}")
         counts = list(self._counts(site, loop, vector))
         tests = " && ".join(test for _, test in counts if test)
-        total = " * ".join(it for it, _ in counts if it != "1") or "1"
-        line = (
-            f"if ({tests}) " * bool(tests)
-            + f"{name}.reserve({'std::size_t(1) * ' * (len(counts) > 2)}{total});"
-        )
+        factors = [it for it, _ in counts if it != "1"]
+        # A product of `int`s could overflow where the loop's counters do not.
+        total = " * ".join(["std::size_t(1)"] * (len(factors) > 1) + factors) or "1"
+        total = total[1:-1] if len(factors) == 1 and total.startswith("(") else total
+        line = f"if ({tests}) " * bool(tests) + f"{name}.reserve({total});"
         return Rewritten(
             view.with_edit(lines_before(style, loop.span.start, [line])), PROVEN, f" {name}", (loop,)
         )
@@ -54,27 +56,9 @@ class Reserve(Transform):
         if any(loose_jumps(loop.body)):
             raise RefusalError("the loop may end early")
         if bounds and bounds.limit.span and bounds.limit.span.editable and is_pure(bounds.limit):
-            if (numeral(bounds.first), numeral(bounds.step), bounds.comparison) not in (
-                (0, 1, "<"),
-                (1, 1, "<="),
-            ):
-                raise RefusalError("the loop does not count from the start by one")
-            limit = style.text_of(bounds.limit.span)
-            if loop is not site.loop and not all(
-                it.text.isidentifier() or it.text.isdigit() for it in style.lexed(limit)
-            ):
-                raise RefusalError("the length of an inner loop cannot be worked out before the outer one")
-            if loop is not site.loop and limit in {
-                it.text for it in style.between(site.loop.span.start, loop.span.start)
-            } - {
-                style.text_of(site.bounds.limit.span) if site.loop.bounds and site.bounds.limit.span else ""
-            }:
-                raise RefusalError("the length of an inner loop may vary")
-            is_positive = not bounds.limit.type.signed or limit.isdigit()
-            yield (
-                limit if re.fullmatch(r"[\w.]+(\(\))?", limit) else f"({limit})",
-                "" if is_positive else f"{limit} > 0",
-            )
+            if loop is not site.loop:
+                _require_known_outside(site, loop, style.text_of(bounds.limit.span))
+            yield _iterations(bounds, style.text_of(bounds.limit.span), style, is_inner=loop is not site.loop)
         elif loop is site.loop and (ranged := self._range(site)):
             yield f"{ranged}.size()", ""
         else:
@@ -105,3 +89,34 @@ class Reserve(Transform):
             if found and kinds and all(it and it.name.startswith("std::vector<") for it in kinds)
             else ""
         )
+
+
+def _require_known_outside(site: Site, inner: Loop, limit: str) -> None:
+    """The limit is a name or a vector's size that the outer loops leave alone, and that is safe to read early."""
+    style, found = site.style, re.fullmatch(r"(\w+)(\.size\(\))?", limit)
+    if not found:
+        raise RefusalError("the length of an inner loop cannot be worked out before the outer one")
+    outer = site.loop.bounds.limit.span if site.loop.bounds else None
+    earlier = style.between(site.loop.span.start, inner.span.start)
+    is_outer_limit = outer is not None and style.text_of(outer) == limit
+    if any(it.text == found[1] for it in earlier) and not is_outer_limit:
+        raise RefusalError("the length of an inner loop may vary")
+
+
+def _iterations(bounds: Bounds, limit: str, style: FileStyle, *, is_inner: bool) -> tuple[str, str]:
+    """Their number, and the test that it is positive."""
+    first, start = numeral(bounds.first), bounds.first.span
+    if numeral(bounds.step) != 1 or bounds.comparison not in ("<", "<="):
+        raise RefusalError("the loop does not count up by one")
+    last = limit if re.fullmatch(r"[\w.]+(\(\))?", limit) else f"({limit})"
+    more = int(bounds.comparison == "<=")
+    if first == more:
+        return last, "" if not bounds.limit.type.signed or limit.isdigit() else f"{limit} > 0"
+    is_named = isinstance(bounds.first, Reference) and not bounds.first.path and not is_inner
+    if not (start and start.editable and (is_named or style.text_of(start).isdigit())):
+        raise RefusalError("the start of the loop is not known before it")
+    if bounds.limit.type.kind is not Kind.INTEGER or (is_named and bounds.first.type != bounds.index.type):
+        raise RefusalError("the bounds of the loop are not of the type of its index")
+    begin = style.text_of(start)
+    count = f"std::size_t({limit}){f' - {begin}' * (first != 0)}{' + 1' * more}"
+    return f"({count})", f"{begin} {bounds.comparison} {last}"

@@ -12,7 +12,14 @@ from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.frontends.c.libclang.options import HEADER_SUFFIXES
 from hotloop.source.ir.loops import Language
 from hotloop.source.ir.objects import LocalVector
-from hotloop.source.legality.heap import HeapBlock, block_of, has_cxx11, require_host_code, whole_declaration
+from hotloop.source.legality.heap import (
+    HeapBlock,
+    block_of,
+    has_cxx11,
+    require_host_code,
+    require_no_call_at_exit,
+    whole_declaration,
+)
 from hotloop.source.legality.reach import reach_of
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN, listed
@@ -79,6 +86,8 @@ class KeepScratch(Transform):
     def apply(self, site: Site) -> Rewritten:
         view, objects = site.view, site.view.routine.objects
         require_host_code(site)
+        if has_cxx11(site):
+            require_no_call_at_exit(site)
         blocks = [block_of(site, it) for it in objects.pointers if it.variable.key in self.keys]
         vectors = [it for it in objects.vectors if it.variable.key in self.keys]
         for it in (*_block_edits(site, blocks), *_vector_edits(site, vectors)):

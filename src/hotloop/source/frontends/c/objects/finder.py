@@ -181,7 +181,7 @@ class ObjectFinder:
         block = statement and statement.parent
         if not (statement and made and block and block.kind == kinds.COMPOUND):
             return None
-        if not self._values.of(declaration.type).flat:
+        if not self._values.of(declaration.type).element:
             return None
         methods, passed, given_away, appends = set(), False, False, []
         for use in self._variables.uses(declaration):
@@ -197,7 +197,7 @@ class ObjectFinder:
                 passed = True
             is_returned = holder.kind == kinds.RETURN or (
                 holder.kind == kinds.CALL
-                and self._values.of(holder.type).flat
+                and self._values.of(holder.type).element
                 and _holder(holder).kind == kinds.RETURN
             )
             given_away |= is_returned or holder.name in ("move", "swap")

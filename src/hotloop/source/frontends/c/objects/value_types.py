@@ -67,13 +67,16 @@ class ValueTypes:
         inner = [self._held(it) for it in held]
         plain = plain and all(it.plain for it in inner)
         is_stream = standard.endswith("stream") or record.name == "_IO_FILE"
+        is_vector = plain and standard == "vector"
+        flat = is_vector and self._types.of(held[0]).copyable
         return ValueType(
             name,
             frozenset({name}).union(*(it.parts for it in inner)),
             frozenset(scalar for it in inner for scalar in it.scalars),
             plain,
             plain or is_stream,
-            plain and standard == "vector" and self._types.of(held[0]).copyable,
+            flat,
+            element=inner[0].name if flat or (is_vector and inner[0].element) else "",
         )
 
 
