@@ -52,7 +52,7 @@ class Mutation:
     scope: Span
     """The loop, the region, the routine or the statement at which it starts."""
     nest: Span
-    """The outermost of the perfectly nested loops that the loop is one of."""
+    """The outermost of the perfectly nested loops that the loop is one of, or else the statements that it changes."""
     legality: Legality
     doubt: str
     """Why it is unproven."""
@@ -329,7 +329,7 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
             drafts = [it.offers[edits].draft for it in targets]
             verdict = weakest(it.outcome for it in drafts)
             own = _reach(first) if of_routine else scope
-            place = (own.line, "", own, own) if of_routine else (line, loop, scope, nest)
+            place = (own.line, "", own, first.draft.extent) if of_routine else (line, loop, scope, nest)
             mutations.append(
                 Mutation(
                     *(first.kind, first.draft.script, first.reason, file),

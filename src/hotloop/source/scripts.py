@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from hotloop.source.emit.edits import Edit
 from hotloop.source.emit.files import FileEdits, routine_edits
-from hotloop.source.ir.expressions import Literal, Variable
+from hotloop.source.ir.expressions import Literal, Span, Variable
 from hotloop.source.ir.loops import Bounds, Loop, Node, Routine
 from hotloop.source.ir.ranges import INT
 from hotloop.source.legality.guards import Guards, Test
@@ -160,6 +160,14 @@ class Draft:
     def new_statements(self) -> tuple[Node, ...]:
         """Those that stand in the place of the ones that it changed, in the routine in which it starts."""
         return self._stretches[1]
+
+    @property
+    def extent(self) -> Span:
+        """Of the neighbouring statements that it changed, from the one at which it starts."""
+        if self.root.view.is_whole(self.root.node):
+            return self.root.node.span
+        last = self._stretches[0][-1].span
+        return replace(self.root.node.span, end=last.end, end_line=last.end_line)
 
     def _next_draft(
         self, view: RoutineView, script: Script, verdict: Verdict, made: tuple[Node, ...]

@@ -9,6 +9,7 @@ from hotloop.lab.profiling.profile import Profile
 from hotloop.source.emit.edits import Edit, apply_edits
 from hotloop.source.emit.files import style_of
 from hotloop.source.ir.expressions import Span
+from hotloop.source.mutations import Mutation
 from hotloop.tuning.domain import Choice, Domain, Point
 from hotloop.tuning.spaces.source import SourceSpace
 
@@ -46,6 +47,13 @@ def _apart(spans: set[Span]) -> list[Span]:
     return [span for span in narrow if not any(other != span and _holds(other, span) for other in narrow)]
 
 
+def _can_be_switched(mutation: Mutation) -> bool:
+    """C's statements, unlike its loops, may declare what later ones use."""
+    view = mutation.meant[0].view
+    is_statements = view.flow.fortran and mutation.nest != view.routine.span
+    return not mutation.reaches_out and (is_statements or not mutation.of_routine)
+
+
 def _with_directives(text: bytes, span: Span) -> int:
     start = text.rfind(b"\n", 0, span.start) + 1
     above = _DIRECTIVES.search(text, max(start - 2000, 0), start)
@@ -64,7 +72,7 @@ def find_nests(space: SourceSpace, domain: Domain, profile: Profile) -> list[Hot
     mutations = {
         choice: it
         for choice, it in zip(prior_gains, space.mutations(list(prior_gains)), strict=True)
-        if not (it.of_routine or it.reaches_out)
+        if _can_be_switched(it)
     }
     spans: dict[str, set[Span]] = defaultdict(set)
     for mutation in mutations.values():
