@@ -81,11 +81,13 @@ def explain_with_build(bench: Bench, run: SampledRun, offered: Offered, progress
     return replace(found, findings=tuple(findings), notes=(note, *found.notes))
 
 
-def explain_in_passing(bench: Bench, run: SampledRun, progress: Progress) -> ExplainedRun:
+def explain_in_passing(
+    bench: Bench, run: SampledRun, read: CompiledSources | None, progress: Progress
+) -> ExplainedRun:
     """For a command whose budget is for other work: it takes a small part of that, or is left out."""
     if bench.budget.left < _LEAST_BUDGET:
         return ExplainedRun()
-    return explain(bench, run, limit=_PART_OF_BUDGET * bench.budget.left, progress=progress)
+    return explain(bench, run, limit=_PART_OF_BUDGET * bench.budget.left, read=read, progress=progress)
 
 
 def store_findings(bench: Bench, findings: tuple[Finding, ...]) -> None:
@@ -100,9 +102,10 @@ def explain(
     *,
     scale: float = 1.0,
     limit: float = FOREVER,
+    read: CompiledSources | None = None,
     progress: Progress = SILENT,
 ) -> ExplainedRun:
-    """Costs one more run, which is stopped after `limit` seconds, and no build."""
+    """Costs one more run, which is stopped after `limit` seconds, and no build. `read` has the hot files, if known."""
     if run.profile.samples < _FEWEST_SAMPLES:
         return ExplainedRun(notes=("The run is too short to explain. Give it a larger input.",))
     if not run.profile.stacks:
@@ -111,7 +114,7 @@ def explain(
     traced, variant = trace(bench, run, limit), bench.build(run.recipe)
     timeline = timeline_of(traced.sampled, traced.code)
     progress.step("reading the hot code")
-    readings = read_sources(bench, variant, _hot_files(timeline))
+    readings = read or read_sources(bench, variant, _hot_files(timeline))
     outline = SourceOutline(readings.files)
     timeline.costs = charged_to_callers(timeline.costs, outline)
     remarks = defaultdict(list)

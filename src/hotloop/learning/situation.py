@@ -20,7 +20,7 @@ from hotloop.tuning.spaces.hot_calls import hot_sources, real_calls
 def situation_of(bench: Bench, candidates: CandidateSpaces) -> SearchSpace:
     loops: tuple[DescribedLoop, ...] = ()
     if source := candidates.source:
-        readings = {file.file: file for file in source.files}
+        readings = {file.file: file for file in source.read.files}
         shares = {(loop.file, loop.line): loop.share for loop in source.space.loops}
         surveyed = link([gather(file) for file in readings.values()])
         loops = tuple(described(surveyed, shares, lambda file: readings[file].text))

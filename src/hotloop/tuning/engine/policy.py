@@ -268,7 +268,7 @@ def is_time_to_recheck(left: float, budget: float) -> bool:
 MOST_PAIRS = 48
 _CHEAP_FULL_SIZE = 3
 _CONFIRMING_SHARE = 0.3
-_FIRST_GAIN = 0.1
+_FIRST_GAIN = 0.15
 BUILD_WITH_NEW_FLAGS = 1.5
 """Times as long as without them, until it has been measured."""
 

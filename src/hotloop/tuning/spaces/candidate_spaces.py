@@ -105,7 +105,8 @@ class CandidateSpaces:
         self.union = Union(list(self.spaces.values()))
         self.notes.remove(unread)
         if self._sampled and self.with_lines:
-            self.explained = explain_in_passing(bench, self._sampled, self._progress)
+            read = self.source.read if self.source else None
+            self.explained = explain_in_passing(bench, self._sampled, read, self._progress)
             if self.source:
                 mendable = partial(self.explained.mendable, bench.project.from_folder)
                 self.spaces["source"] = self.source.space = self.source.space.informed_by(mendable)

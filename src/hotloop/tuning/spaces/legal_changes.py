@@ -1,15 +1,14 @@
 """The source changes that a build admits for its hot code."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
+from hotloop.lab.builds.compiled_sources import CompiledSources, read_sources, unread_sources
 from hotloop.lab.profiling.profile import Profile
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import Recipe
-from hotloop.source.ir.loops import SourceFile
 from hotloop.tuning.domain import Choice, Point
 from hotloop.tuning.engine.policy import least_share_to_analyse
 from hotloop.tuning.options import SOURCE_SPACES, TuneOptions
@@ -34,8 +33,6 @@ class SourceChanges:
         self._profile = profile
         self._progress = progress
         self.notes: list[str] = []
-        self.files: Sequence[SourceFile] = ()
-        """The original's hot files, as they were read."""
         self._policy = SourcePolicy(
             options.spaces & SOURCE_SPACES,
             trust_tests=options.trust_tests,
@@ -48,7 +45,9 @@ class SourceChanges:
         self._began = bench.budget.spent
         self.largest_skipped = 0.0
         """The share of the run in the hottest place that there was no time to analyse."""
-        self.space = self._offered(bench.original, self._is_affordable)
+        self.read = self._read(bench.original)
+        """The original's hot files."""
+        self.space = self._space(bench.original, self.read, self._is_affordable)
         if self.largest_skipped:
             self.notes.append(
                 f"There was no time to analyse some places with up to {self.largest_skipped:.0%} of the run each."
@@ -65,7 +64,7 @@ class SourceChanges:
         self._extended.append(choice)
         self.space = self.space.extended(choice, self._policy)
 
-    def _offered(self, variant: Variant, is_affordable: Callable[[float], bool]) -> SourceSpace:
+    def _read(self, variant: Variant) -> CompiledSources:
         self._progress.step("reading the hot loops")
         options, profile = self._options, self._profile
         hot = hot_files(profile)
@@ -75,11 +74,15 @@ class SourceChanges:
             None if options.modernize else hot or None,
             partial(is_hot, profile if hot else None),
         )
-        self.files = self.files or readings.files
         problems = (found for file in readings.files for found in file.diagnostics[:3])
         self.notes += dict.fromkeys(f"{found.file}:{found.line}: {found.message}" for found in problems)
+        return readings
+
+    def _space(
+        self, variant: Variant, readings: CompiledSources, is_affordable: Callable[[float], bool]
+    ) -> SourceSpace:
         unread = unread_sources(self._bench, variant, readings)
-        share = profile.within if hot else None
+        share = self._profile.within if hot_files(self._profile) else None
         return source_space(readings.files, readings.compilations, self._policy, share, unread, is_affordable)
 
     def unsupported(self, point: Point, knobs: Mapping[str, str]) -> Point:
@@ -88,7 +91,8 @@ class SourceChanges:
         own = tuple(choice for choice in point if choice.dimension in names)
         if not (own and knobs):
             return ()
-        space = self._offered(self._bench.build(Recipe(knobs=knobs)), lambda _share: True)
+        variant = self._bench.build(Recipe(knobs=knobs))
+        space = self._space(variant, self._read(variant), lambda _share: True)
         for parent in self._extended:
             space = space.extended(parent, self._policy) if Union([space]).allows((parent,)) else space
         again, before = Union([space]), Union([self.space])
