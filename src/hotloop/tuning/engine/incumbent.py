@@ -101,13 +101,12 @@ class Standings:
         base, budget = self.base, self._testbed.budget
         if base.comparison or not self.is_open:
             return False
-        if not (self.incumbent or self.unsettled) and self.is_first_gain(base.gain):
+        if not (self.incumbent or self.unsettled) and policy.is_first_gain(
+            base.gain, self._timings.noise(Method.PLAIN)
+        ):
             return True
         seconds = self.seconds_to_confirm(base.point, base.gain, last=False)
         return policy.is_time_to_confirm(seconds, budget.spent - self._confirmed_at, budget.left)
-
-    def is_first_gain(self, gain: float) -> bool:
-        return policy.is_first_gain(gain, self._timings.noise(Method.PLAIN))
 
     def confirm(self, *, last: bool) -> None:
         """The last confirmation may take all the time that is left."""

@@ -56,7 +56,7 @@ def seconds_to_report(budget: float) -> float:
 UNKNOWN_PRIOR_GAIN = 0.05
 KEPT_BEFORE_PRIOR_GAIN = 0.3
 GROUP_PRIOR_GAIN = 0.015
-READING_PRIOR_GAIN = 0.12
+READING_PRIOR_GAIN = 0.25
 """Of the source changes, before the source has been read."""
 _WORTH_EXTENDING = 0.05
 _SIBLING = 0.6
@@ -100,7 +100,13 @@ def bar(threshold: float, needs_wrapper: bool) -> float:
 
 
 def seconds_to_read(build: float, run: float) -> float:
-    return 0.7 * build + 2 * run + 8.0
+    """The build's time stands in for the size of the code, and for the speed of the machine."""
+    return 1.3 * build + 2 * run + 2.5
+
+
+def has_time_to_read(build: float, run: float, left: float) -> bool:
+    """And then to screen one of the changes that it finds."""
+    return seconds_to_read(build, run) + build + 2 * run < left
 
 
 def least_share_to_analyse(spent: float, left: float) -> float:
@@ -268,7 +274,7 @@ def is_time_to_recheck(left: float, budget: float) -> bool:
 MOST_PAIRS = 48
 _CHEAP_FULL_SIZE = 3
 _CONFIRMING_SHARE = 0.3
-_FIRST_GAIN = 0.15
+_FIRST_GAIN, _UNTESTED_GAIN = 0.15, 0.25
 BUILD_WITH_NEW_FLAGS = 1.5
 """Times as long as without them, until it has been measured."""
 
@@ -300,6 +306,11 @@ def is_time_to_confirm(seconds: float, waited: float, left: float) -> bool:
 def is_first_gain(gain: float, noise: float) -> bool:
     """Large enough to be confirmed at once, since plain runs will show it in a few pairs."""
     return gain >= _FIRST_GAIN and pairs_needed(gain, noise) <= 2 * FEWEST_PAIRS
+
+
+def needs_no_test(gain: float, noise: float) -> bool:
+    """A first change that looked this good in its screening goes straight to its confirmation."""
+    return gain >= _UNTESTED_GAIN and is_first_gain(gain, noise)
 
 
 def is_affordable(full_run: float, budget: float) -> bool:

@@ -129,7 +129,8 @@ class SearchLoop:
         seconds = policy.seconds_to_read(testbed.build_seconds, testbed.run_seconds)
         gain = self._timings.worth_of_screening(policy.prior(policy.READING_PRIOR_GAIN, 0, 0.0))
         rate = policy.screening_rate(gain, seconds, testbed.run_seconds)
-        return 2 * seconds < left and (rate > best_rate or testbed.jobs > 1)
+        has_time = policy.has_time_to_read(testbed.build_seconds, testbed.run_seconds, left)
+        return has_time and (rate > best_rate or testbed.jobs > 1)
 
     def _complete(self) -> None:
         self._testbed.complete()
@@ -193,7 +194,10 @@ class SearchLoop:
         alone = [it for it in sure if not it.move[1:] and self._candidates.moves.allows(it.move)]
         if not (best := max(alone, key=lambda it: it.gain - it.bar, default=None)):
             return False
-        if not last and (self._testbed.jobs > 1 or not standings.is_first_gain(best.belief.mean)):
+        if not last and (
+            self._testbed.jobs > 1
+            or not policy.needs_no_test(best.belief.mean, self._timings.noise(Method.PLAIN))
+        ):
             return False
         self._has_confirmed_untested = True
         unknown = OwnGain(Speedup(1.0, 1.0, 1.0), Method.PLAIN, ())
