@@ -35,7 +35,7 @@ Offered = Callable[[CompiledSources, Collection[tuple[str, int]]], Sequence[Chan
 _FEWEST_SAMPLES, _SAMPLES_PER_FINDING = 100, 15
 _LEAST_SHARE = 0.01
 _LEAST_FILE = 0.008
-_LEAST_BUDGET, _PART_OF_BUDGET = 15.0, 0.05
+_LEAST_BUDGET, _PART_OF_BUDGET = 10.0, 0.05
 _MOSTLY, _START_SECONDS = 0.6, 0.2
 
 

@@ -21,6 +21,8 @@ class ScreeningPlan:
     rate: float = 0.0
     """The gain that it promises for each second."""
     seconds: float = 0.0
+    gain: float = 0.0
+    """What its best change is expected to add."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,7 @@ class ChangeScreener:
             {(it.reference, it.point): it.candidate.move for batch in batches for it in batch},
             batches[0][0].rate,
             max(map(_seconds, batches)) + run,
+            max(it.gain for batch in batches for it in batch),
         )
 
     def _place(
@@ -173,6 +176,7 @@ class ChangeScreener:
             {(it.reference, it.point): it.candidate.move for it in looks},
             policy.screening_rate(sum(it.gain for it in looks), seconds, testbed.run_seconds),
             seconds,
+            max((it.gain for it in looks), default=0.0),
         )
 
     def begin(self, screening: ScreeningPlan) -> None:

@@ -12,7 +12,7 @@ from hotloop.tuning.domain import Point, without
 from hotloop.tuning.engine import policy
 from hotloop.tuning.engine.candidates import Candidates, ScreenedChange
 from hotloop.tuning.engine.incumbent import Standings
-from hotloop.tuning.engine.promotion import Promoter
+from hotloop.tuning.engine.promotion import Promoter, Promotion
 from hotloop.tuning.engine.screening import ChangeScreener, ScreeningPlan
 from hotloop.tuning.engine.testbed import OwnGain, Purpose, Standing, Testbed
 from hotloop.tuning.engine.timings import Timings
@@ -104,9 +104,7 @@ class SearchLoop:
                 with self._budget.holding_back(confirming):
                     self._complete()
                 return True
-            if chain and (
-                jobs > 1 or rate >= screening.rate or promoter.spare_seconds(chain) < screening.seconds
-            ):
+            if chain and (jobs > 1 or self._is_time_to_test(chain, rate, screening)):
                 promoter.chain = chain
             elif not ((jobs > 1 or not screening.rounds) and promoter.start_rechecks()):
                 if screening.rounds:
@@ -121,6 +119,12 @@ class SearchLoop:
         others = [it for it in candidates if it.move not in busy]
         self._hold(self._screener.plan(others, base, jobs - len(promoter.next_rounds()), left), confirming)
         return True
+
+    def _is_time_to_test(self, chain: Sequence[Promotion], rate: float, screening: ScreeningPlan) -> bool:
+        """With time for only one of the two, the larger gain goes first, and else the quicker."""
+        if self._promoter.spare_seconds(chain) < screening.seconds:
+            return sum(it.whole.expected for it in chain) > screening.gain
+        return rate >= screening.rate
 
     def _is_time_to_read(self, best_rate: float, left: float) -> bool:
         testbed = self._testbed

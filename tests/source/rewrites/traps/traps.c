@@ -196,7 +196,7 @@ void two_declared(void) {
         for (int j = 0; j < N; j++) t += A[j][i];
         b[i] = t;
     }
-    for (int i = 0; i < N; i++) { // never accumulate
+    for (int i = 0; i < N; i++) { // offers accumulate giving double u = 2;
         double u = 2, t = 0;
         for (int j = 0; j < N; j++) t += A[j][i];
         b[i] = t;
