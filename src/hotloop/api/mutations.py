@@ -26,7 +26,7 @@ from hotloop.tuning.options import SOURCE_SPACES
 from hotloop.tuning.patch import make_patch
 from hotloop.tuning.spaces.legal_changes import hot_files
 from hotloop.tuning.spaces.source import is_hot
-from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, source_candidates_of
 
 _PROJECT_FILES = "hotloop.yaml", "hotloop.yml"
 
@@ -126,7 +126,7 @@ def _listed(
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
     unread: Mapping[str, bytes] | None = None,
 ) -> Mutations:
-    offers = offers_for(files, compilations, policy, wanted, unread).read_back()
+    offers = source_candidates_of(files, compilations, policy, wanted, unread).read_back()
 
     def with_diff(mutation: Mutation) -> ListedChange:
         name, changed = named(mutation.file), rewritten_files(mutation.files)

@@ -18,7 +18,7 @@ from hotloop.reporting.profile_text import summary_of
 from hotloop.results.profiling.profile import ProfileReport, save_profile
 from hotloop.results.tuning.changes import Change
 from hotloop.tuning.options import SOURCE_SPACES
-from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, change_of, source_candidates_of
 
 
 def profile(
@@ -58,7 +58,7 @@ def profile(
 def _offered(bench: Bench, readings: CompiledSources, lines: Collection[tuple[str, int]]) -> Sequence[Change]:
     project = bench.project
     policy = SourcePolicy(frozenset(SOURCE_SPACES), reorder=project.check.states_tolerance)
-    offers = offers_for(
+    offers = source_candidates_of(
         readings.files,
         readings.compilations,
         policy,

@@ -36,7 +36,7 @@ def _rewrites(
     """The line and the first steps, few or all, of each change that `mutations` lists in these loops."""
     from hotloop.source.unbuilt import read_unbuilt
     from hotloop.tuning.options import SOURCE_SPACES
-    from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
+    from hotloop.tuning.spaces.source_candidates import SourcePolicy, source_candidates_of
 
     needs = {file.file: file.needs for file in project.files}
     names = [name]
@@ -46,7 +46,7 @@ def _rewrites(
         source, *_ = read_unbuilt([project.root / each for each in names])
     except (HotloopError, OSError):
         return set()
-    offers = offers_for(
+    offers = source_candidates_of(
         [source],
         {},
         SourcePolicy(frozenset(SOURCE_SPACES)),

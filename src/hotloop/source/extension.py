@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from hotloop.source.enumeration import found_by
 from hotloop.source.ir.loops import Loop, walk
 from hotloop.source.legality.verdicts import sentences, weakest
-from hotloop.source.mutations import Mutation, found_by
+from hotloop.source.mutations import Mutation
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hotloop.source.refusal import FAULT
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.tuning.options import SOURCE_SPACES
-from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, source_candidates_of
 
 _SUREST_FIRST = "proven", "assumed"
 
@@ -32,7 +32,7 @@ def outcome(folder, **files):
     sources = read_unbuilt([it for it in paths if it.suffix not in (".h", ".inc")], folder)
     assert not any(it.diagnostics for it in sources)
     mark = paths[0].name, line
-    found = offers_for(
+    found = source_candidates_of(
         sources, {}, SourcePolicy(frozenset(SOURCE_SPACES)), lambda file, span: (file, span.line) == mark
     )
     offered, reasons = {}, {}

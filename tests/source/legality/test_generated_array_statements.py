@@ -7,8 +7,10 @@ from dataclasses import replace
 import pytest
 
 from hotloop.source.emit.files import rewritten
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Legality, find_mutations
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.refusal import FAULT
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.legality.array_programs import DRIVER, HEAD, routine

@@ -11,8 +11,11 @@ from unittest.mock import patch
 
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Allowances, Legality, find_mutations
+from hotloop.source.legality.sites import Allowances
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.refusal import FAULT
 from hotloop.source.transforms.tile import Tile
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of

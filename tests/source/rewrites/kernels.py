@@ -6,9 +6,12 @@ import subprocess
 from dataclasses import dataclass
 
 from hotloop.source.emit.files import rewritten
+from hotloop.source.enumeration import FoundMutations, find_mutations
 from hotloop.source.ir.loops import SourceFile
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Allowances, Findings, Legality, find_mutations
+from hotloop.source.legality.sites import Allowances
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.refusal import FAULT
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 
@@ -52,7 +55,7 @@ static void trial(void (*kernel)(int, double *, double *, double **)) {
 @dataclass(frozen=True)
 class Kernel:
     source: SourceFile
-    findings: Findings
+    findings: FoundMutations
     first_line: int = 1
 
     def offers(self, kind, line=0):

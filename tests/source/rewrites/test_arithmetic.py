@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from hotloop.source.compilation import Compilation
-from hotloop.source.mutations import Allowances
+from hotloop.source.legality.sites import Allowances
 from tests.source.rewrites.programs import is_golden, offered
 
 KINDS = "hoist", "tabulate", "specialise", "inline-hint", "powers", "reciprocal", "split-sum"

@@ -5,7 +5,7 @@ import pytest
 from hotloop.lab.bench import open_bench
 from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
 from hotloop.project.loading import load_project
-from hotloop.tuning.spaces.source_candidates import SourcePolicy, offers_for
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, source_candidates_of
 from tests.source.rewrites.programs import is_golden, offered
 
 HEADER = """\
@@ -207,6 +207,8 @@ def test_a_cold_callee_is_read_for_the_copy_that_its_hot_caller_makes(tmp_path):
         read = read_sources(bench, bench.original, {"main.cpp"}, lambda file, _: file == "main.cpp")
         unread = unread_sources(bench, bench.original, read)
         policy = SourcePolicy(frozenset({"loops"}))
-        found = offers_for(read.files, read.compilations, policy, lambda file, _: file == "main.cpp", unread)
+        found = source_candidates_of(
+            read.files, read.compilations, policy, lambda file, _: file == "main.cpp", unread
+        )
         (change,) = found.read_back().mutations
     assert [it.file for it in change.files] == ["table.cpp", "table.h"]

@@ -1,7 +1,7 @@
 """Further steps on top of a change."""
 
 from hotloop.source.extension import extensions
-from hotloop.source.mutations import Legality
+from hotloop.source.legality.verdicts import Legality
 from hotloop.source.verification import faults_of
 from tests.source.rewrites.kernels import c_kernel, differing
 

@@ -8,8 +8,11 @@ import pytest
 import hotloop
 from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Allowances, Legality, find_mutations
+from hotloop.source.legality.sites import Allowances
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.refusal import FAULT
 from hotloop.source.strategies import array_memory, array_statements, registry
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of

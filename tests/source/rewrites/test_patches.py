@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import find_mutations
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.rewrites.kernels import Kernel, kernel_in

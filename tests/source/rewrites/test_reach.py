@@ -6,11 +6,11 @@ import pytest
 
 from hotloop.api.mutations import mutations
 from hotloop.source.emit.edits import edit
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.expressions import Call, Literal
 from hotloop.source.ir.loops import Assign, Evaluate
 from hotloop.source.ir.program import Program, Reading
 from hotloop.source.legality.verdicts import PROVEN
-from hotloop.source.mutations import find_mutations
 from hotloop.source.scripts import Draft, Rewritten, Transform, replaced
 from hotloop.source.strategies.candidates import Candidate
 from hotloop.source.strategies.registry import AT_ROUTINES

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pytest
 
-from hotloop.source.mutations import Legality
+from hotloop.source.legality.verdicts import Legality
 from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, AT_ROUTINES
 from tests.source.rewrites.kernels import kernel_in, run
 

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import FAULT, Legality, find_mutations
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.refusal import FAULT
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.rewrites.kernels import c_kernel, differing

@@ -10,7 +10,7 @@ from hotloop.source.analysis.dependence.updates import extreme_of, update_of
 from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.ir.expressions import Reference
 from hotloop.source.ir.loops import Assign, Block, Branch, Clause, Directive, Jump, Node, walk
-from hotloop.source.legality.company import one_team
+from hotloop.source.legality.concurrent_teams import one_team
 from hotloop.source.legality.ordering import judged
 from hotloop.source.legality.preconditions import one_configuration
 from hotloop.source.legality.sharing import independent_loops, parallel_region

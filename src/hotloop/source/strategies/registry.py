@@ -16,7 +16,7 @@ from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inline_hints import inline_hint
 from hotloop.source.strategies.sinking import sink
-from hotloop.source.strategies.vectorising import vectorise
+from hotloop.source.strategies.vector_chains import vectorise
 
 AT_LOOPS: dict[str, Strategy] = {
     "collapse": threads.collapse,

@@ -18,7 +18,7 @@ from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft, Rewritten, Transform, replaced
-from hotloop.source.transforms.binding import Instance
+from hotloop.source.transforms.inlined_body import Instance
 
 Nodes = tuple[Node, ...]
 _DEEPEST = 3

@@ -20,7 +20,12 @@ from hotloop.source.ir.loops import Loop, SourceFile, placed_loops, walk
 from hotloop.source.mutations import Mutation
 from hotloop.source.verification import faults_of
 from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Point
-from hotloop.tuning.spaces.source_candidates import SourceCandidates, SourcePolicy, change_of, offers_for
+from hotloop.tuning.spaces.source_candidates import (
+    SourceCandidates,
+    SourcePolicy,
+    change_of,
+    source_candidates_of,
+)
 
 __all__ = ["HOT_SHARE", "SourcePolicy", "SourceSpace", "is_hot", "source_space"]
 
@@ -234,7 +239,7 @@ def source_space(
         innermost = (it for it in loops if not any(isinstance(each, Loop) for each in walk(it.body)))
         return max((share_of(source.file, it.span) for it in innermost), default=0.0)
 
-    offers = offers_for(
+    offers = source_candidates_of(
         sorted(files, key=hottest_loop, reverse=True), compilations, policy, is_wanted, unread
     )
     if not policy.modernize:

@@ -10,10 +10,13 @@ from functools import cache, partial
 from hotloop.lab.toolchain.constructs import honours
 from hotloop.results.tuning.changes import Change, ChangeStep, Refusal
 from hotloop.source.compilation import Compilation
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import Allowances, Legality, Mutation, find_mutations
+from hotloop.source.legality.sites import Allowances
+from hotloop.source.legality.verdicts import Legality
+from hotloop.source.mutations import Mutation
 from hotloop.source.verification import faults_of
 
 _OF_OPENMP = {"collapse", "simd", "firstprivate", "atomic", "reduction", "unroll", "nonmonotonic", "masked"}
@@ -68,7 +71,7 @@ def _sifted(
     return SourceCandidates(tuple(kept), tuple(dict.fromkeys(declined)))
 
 
-def offers_for(
+def source_candidates_of(
     files: Sequence[SourceFile],
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,

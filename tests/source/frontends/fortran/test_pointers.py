@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from hotloop.source.mutations import Legality
+from hotloop.source.legality.verdicts import Legality
 from tests.source.rewrites.kernels import kernel_in
 
 TYPES = """\
