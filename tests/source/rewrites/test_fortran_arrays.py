@@ -131,6 +131,11 @@ TRAPS = {
     ),
     "another value": ("count", None, "t = 1\nt(1) = half\ns = sum(t)", "real(8) :: t(9)"),
     "a callee's store": ("count", None, "t = 1\ncall other(t)\ns = sum(t)", "real(8) :: t(9)"),
+    "a source": ("count", None, "allocate(t(n), source=half)\nt(1) = 1\ns = sum(t)", SCRATCH),
+    "a result with a source": (
+        *("result-to-argument", "allocate its result", "a = f(n)", "", ""),
+        "function f(n)\ninteger n\nreal(8), allocatable :: f(:)\nallocate(f(n), source=half)\nf(1) = 1\nend function",
+    ),
     "an inquiry": (
         "small-arrays",
         "stay allocatable",
@@ -274,6 +279,56 @@ end program
     ((old, new),) = rewritten_files(change.files).values()
     built = (it.decode().replace("wp = kind(1d0)", f"wp = kind({precision})") for it in (old, new))
     assert len({Offered(tmp_path, {"a.f90": it}, [], []).output(options=STRICT) for it in built}) == 1
+
+
+def test_an_array_that_is_used_again_gets_its_source_again(tmp_path):
+    text = """\
+module m
+  implicit none
+  real(8), parameter :: zero = 0
+contains
+  subroutine binned(n, x)
+    integer, intent(in) :: n
+    real(8), intent(in) :: x
+    real(8), allocatable :: bins(:), ends(:, :), asked(:), ones(:)
+    integer, allocatable :: hits(:)
+    integer :: i, status
+    allocate(bins(0:n), ends(2, n), source=-0.5d0)
+    allocate(hits(n), source=0, stat=status)
+    allocate(asked(n), source=zero)
+    allocate(ones(n), source=x)
+    do i = 1, n, 2
+      bins(i) = bins(i) + ends(2, i) * x
+      ends(2, i) = asked(i)
+      hits(i) = hits(i) + 1
+      asked(i) = 3
+      ones(i) = 1
+    end do
+    print *, sum(bins), sum(hits), status, lbound(bins)
+    block
+      real(8) :: total
+      total = sum(ones)
+      print *, total
+    end block
+  end subroutine
+end module
+program main
+  use m
+  integer :: i, sizes(6) = [3, 3, 0, 200, 200, 3]
+  do i = 1, 6
+    call binned(sizes(i), 0.25d0 * i)
+  end do
+end program
+"""
+    (tmp_path / "a.f90").write_text(text)
+    changes = findings(tmp_path / "a.f90").mutations
+    assert {it.kind for it in changes} == {"keep-arrays", "small-arrays"}
+    assert not faults_of(changes)
+    program = Offered(tmp_path, {"a.f90": text}, changes, [])
+    expected = program.output(options=STRICT)
+    for change in changes:
+        assert "bins(0:n) = -0.5d0" in program.diff(change)
+        assert program.output(change, options=STRICT) == expected
 
 
 def test_another_compilers_sums_need_a_tolerance(tmp_path):

@@ -184,9 +184,8 @@ class LinePrinter(ABC):
 
     def _memory_statement(self, value: Opaque) -> str:
         operands = list(map(self._values.operand, value.operands))
-        operands += (
-            [f"{self._style.cased('stat')}={self._values.operand(value.status)}"] if value.status else []
-        )
+        options = ("source", value.source), ("stat", value.status)
+        operands += (f"{self._style.cased(name)}={self._values.operand(it)}" for name, it in options if it)
         if value.text == "=>":
             return " => ".join(operands)
         return f"{self._style.cased(value.text)}({', '.join(operands)})"

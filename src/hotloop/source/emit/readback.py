@@ -314,5 +314,6 @@ def _atom(value: Literal | Reference | Call | Opaque) -> str:
     if isinstance(value, Call):
         return f"{value.name}({','.join(map(_normal, value.arguments))})"
     if isinstance(value, Opaque) and value.text in ("allocate", "deallocate"):
-        return f"{value.text}({','.join(map(_normal, filter(None, (*value.operands, value.status))))})"
+        parts = filter(None, (*value.operands, value.source, value.status))
+        return f"{value.text}({','.join(map(_normal, parts))})"
     return repr(value.value) if isinstance(value, Literal) else "".join(value.text.split())[:100]

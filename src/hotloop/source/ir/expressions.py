@@ -288,9 +288,12 @@ class Opaque:
     prefix: bool = field(default=False, compare=False)
     """Its value is that after the increment."""
     operands: tuple[Reference, ...] = field(default=(), compare=False)
-    """The arrays of a Fortran `allocate` or `deallocate` with no option but `stat=`, or the sides of a new `=>`."""
+    """The arrays of a Fortran `allocate` or `deallocate` with no other options than those below,
+    or the sides of a new `=>`."""
     status: Reference | None = field(default=None, compare=False)
     """What `stat=` names."""
+    source: Expression | None = field(default=None, compare=False)
+    """The scalar that `source=` stores in every element."""
 
 
 Expression = Reference | Literal | Operation | Call | Opaque

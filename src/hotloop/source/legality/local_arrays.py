@@ -6,7 +6,7 @@ from dataclasses import replace
 from hotloop.source.analysis.dependence.mentions import Mention, calls, mentions, parts_of
 from hotloop.source.emit.fortran_declarations import declaration_of, occurrences
 from hotloop.source.frontends.fortran.lowering.sections import SWEEPS
-from hotloop.source.ir.expressions import Call, Kind, Opaque, Reference, Storage, Variable
+from hotloop.source.ir.expressions import Call, Expression, Kind, Opaque, Reference, Storage, Variable
 from hotloop.source.ir.loops import Assign, Evaluate, Node, walk
 from hotloop.source.ir.ranges import Linear, identity
 from hotloop.source.legality.array_statements import Sweep, moved, without_sums
@@ -19,13 +19,17 @@ def is_private(variable: Variable) -> bool:
 
 
 def arrays_of(node: Node, statement: str) -> tuple[Reference, ...]:
-    """Those of an `allocate` or a `deallocate`, if the node is one with no option but `stat=`."""
+    """Those of an `allocate` or a `deallocate`, if the node is one with no option but `stat=` and a scalar `source=`."""
     value = node.value if isinstance(node, Evaluate) else None
     return value.operands if isinstance(value, Opaque) and value.text == statement else ()
 
 
 def status_of(node: Node) -> Reference | None:
     return node.value.status if isinstance(node, Evaluate) and isinstance(node.value, Opaque) else None
+
+
+def source_of(node: Node) -> Expression | None:
+    return node.value.source if isinstance(node, Evaluate) and isinstance(node.value, Opaque) else None
 
 
 def handles(node: Node, array: Variable, *statements: str) -> bool:
@@ -52,7 +56,7 @@ def uses_of(nodes: tuple[Node, ...], array: Variable) -> Iterator[tuple[Node, Me
         only_handles = handles(node, array, "allocate", "deallocate") and not any(
             it.reference.path for it in own
         )
-        yield from ((node, it) for it in own if not only_handles)
+        yield from ((node, it) for it in own if not only_handles or source_of(node))
 
 
 def unknown_callees(nodes: tuple[Node, ...], array: Variable) -> Iterator[Call]:
@@ -73,7 +77,7 @@ def may_be_reallocated(view: RoutineView, array: Variable) -> bool:
     with_options = (it for it in calls(body) if isinstance(it, Opaque) and not it.operands and it.span)
     if any(it.span and occurrences(view.origins.style, it.span, array.name) for it in with_options):
         return True
-    if any(it.writes and not it.reference.path for _, it in uses_of(body, array)):
+    if any(it.writes and not (it.reference.path or source_of(node)) for node, it in uses_of(body, array)):
         return True
     for call in (it for it in calls(body) if isinstance(it, Call) and not it.intrinsic and it.name[0] != "<"):
         spans = (

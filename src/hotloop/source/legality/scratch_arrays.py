@@ -33,6 +33,7 @@ from hotloop.source.legality.local_arrays import (
     handles,
     is_private,
     may_be_reallocated,
+    source_of,
     status_of,
     without_arrays,
 )
@@ -194,6 +195,7 @@ def with_memory_from(
                 without_arrays(node, tuple(arrays)),
                 [
                     *(obtain(it, allocated_shape(node, it), node.span) for it in given),
+                    *(_filled(node, it) for it in given if source_of(node)),
                     *(release(it, node.span) for it in freed),
                 ],
             )
@@ -207,6 +209,17 @@ def with_memory_from(
     for old, instead in changes:
         view = view.spliced((old,), instead)
     return view
+
+
+def _filled(node: Node, array: Variable) -> Nodes:
+    """What `source=` did."""
+    item, value = (
+        next(it for it in arrays_of(node, "allocate") if it.variable.key == array.key),
+        source_of(node),
+    )
+    assert value
+    whole = replace(item, path=item.path[:1], span=None)
+    return (Assign(shaped(whole, allocated_shape(node, array), lower_bounds=True), value, node.span.anchor),)
 
 
 def _instead(old: Node, rest: Nodes, steps: Sequence[Nodes]) -> list[Node]:

@@ -35,6 +35,7 @@ from hotloop.source.legality.local_arrays import (
     handles,
     is_private,
     may_be_reallocated,
+    source_of,
     uses_of,
     without_arrays,
 )
@@ -105,6 +106,7 @@ def _result(view: RoutineView) -> Reference:
     if not array.shape and (
         len(made) != 1
         or asks
+        or source_of(made[0])
         or view.flow.parent(made[0])
         or any(handles(it, array, "deallocate") for it in walk(routine.body))
         or any(numeral(low) != 1 for low, _ in allocated_shape(made[0], array))

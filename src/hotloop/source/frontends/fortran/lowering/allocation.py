@@ -14,6 +14,7 @@ from hotloop.source.ir.expressions import (
     Expression,
     Follow,
     Index,
+    Literal,
     Opaque,
     Operation,
     Reference,
@@ -75,6 +76,19 @@ def allocation(keyword: str, parser: Parser, span: Span) -> Opaque:
         tuple(it for option, it in items if option == own and isinstance(it, Reference))
         for own in ("", "stat")
     )
-    if len(arrays) + len(status) < len(items):
+    source = [it for option, it in items if option == "source" and _is_plain_scalar(it)]
+    if len(arrays) + len(status) + len(source) < len(items):
         return Opaque(keyword, UNKNOWN, span, effects)
-    return Opaque(keyword, UNKNOWN, span, effects, operands=arrays, status=next(iter(status), None))
+    return Opaque(
+        *(keyword, UNKNOWN, span, effects),
+        operands=arrays,
+        status=next(iter(status), None),
+        source=next(iter(source), None),
+    )
+
+
+def _is_plain_scalar(value: Expression) -> bool:
+    """A numeral or a name, so that it may be evaluated once for each array."""
+    value = value.operands[0] if isinstance(value, Operation) and value.operator == "neg" else value
+    is_name = isinstance(value, Reference) and not value.path and is_scalar(value)
+    return is_name or (isinstance(value, Literal) and is_scalar(value))
