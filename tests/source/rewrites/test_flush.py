@@ -144,6 +144,18 @@ def test_a_flush_that_something_may_depend_on_stays(tmp_path, monkeypatch, state
     assert offered(tmp_path, monkeypatch, {"a.c": text}, ["flush"]).mutations == []
 
 
+def test_a_width_that_a_value_has_used_up_pads_no_line_end(tmp_path, monkeypatch):
+    items = {"number": "<< i", "text": '<< "x"', "bare": "", "styled": "<< std::showpos"}
+    text = "#include <iostream>\n"
+    for name, item in items.items():
+        text += f"void {name}(std::ostream &out) {{\n"
+        text += f"for (int i = 0; i < 2; i++) {{ out.width(5); out {item} << std::endl; }}\n}}\n"
+    text += f"int main() {{ {' '.join(f'{it}(std::cout);' for it in items)} }}\n"
+    found = offered(tmp_path, monkeypatch, {"a.cpp": text}, ["flush"])
+    assert [name for name in items if found.in_routine(name)] == ["number", "text"]
+    assert found.output(*found.mutations, options=()) == found.output(options=())
+
+
 def test_a_check_that_may_fail_keeps_the_lines_before_it(tmp_path, monkeypatch):
     text = "#define NDEBUG\n#include <cassert>\n#include <ostream>\n#include <vector>\n"
     text += "using Row = std::vector<double>;\n"

@@ -135,6 +135,17 @@ def test_old_standards_and_crlf_get_a_patch_that_compiles(tmp_path, monkeypatch,
     assert b"\n" not in (tmp_path / name).read_bytes().replace(b"\r\n", b"")
 
 
+def test_an_allocation_inside_its_test_for_null_is_kept(tmp_path, monkeypatch):
+    text = "#include <stdlib.h>\nstatic int f(int n) {\n  int *p, *q;\n"
+    text += "  if ((p = calloc(n, sizeof *p)) == NULL || !(q = malloc(n * sizeof *q))) abort();\n"
+    text += "  q[n - 1] = p[n - 1]++;\n  n = q[n - 1];\n  free(p);\n  free(q);\n  return n;\n}\n"
+    text += "int main(void) { return f(3) + f(3) + f(9); }\n"
+    found = offered(tmp_path, monkeypatch, {"a.c": text}, KINDS)
+    (change,) = found.mutations
+    assert "p_kept, q_kept" in found.diff(change)
+    assert found.output(change, options=CHECKED) == ""
+
+
 ROWS = """\
 #include <cstdio>
 #include <vector>

@@ -151,6 +151,8 @@ class Output:
     """Its `<< std::flush`s."""
     is_object: bool = False
     """The stream is a C++ object, which can be flushed whether it is open or not."""
+    unpadded: tuple[Span, ...] = ()
+    """Those of `line_ends` that follow a value, which has used up any width."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ def is_private(variable: Variable) -> bool:
 
 
 def arrays_of(node: Node, statement: str) -> tuple[Reference, ...]:
-    """Those of an `allocate` or a `deallocate`, if the node is one with no option but `stat=` and a scalar `source=`."""
+    """Those of an `allocate` or a `deallocate`, if it has no option but `stat=` and a scalar `source=`."""
     value = node.value if isinstance(node, Evaluate) else None
     return value.operands if isinstance(value, Opaque) and value.text == statement else ()
 

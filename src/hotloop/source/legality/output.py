@@ -29,7 +29,7 @@ _INSERTS = re.compile(
 )
 _QUIET = re.compile(
     r"(std::|__builtin_)?([mc]alloc|free|mem(cpy|set|move)|str(len|cmp|cpy)|sn?printf|[dlm]rand48|rand|expect)"
-    r"|__assert_fail|operator(?!<<|>>)\W+"
+    r"|std::(\w+::)?ios_base::(width|precision|setf|unsetf)|__assert_fail|operator(?!<<|>>)\W+"
     r"|std::(vector|array|valarray|deque|list|map|unordered_map|set|pair|tuple|complex|basic_string|\w+_iterator"
     r"|\w+_distribution|\w+_engine|numeric_limits)::.*"
     r"|std::(operator[^<>]*|operator[<>]=?|get|to_string|move|swap|sort|accumulate|fill|copy|set(w|precision|fill))"

@@ -169,16 +169,21 @@ def _entered(site: Site, own: Sequence[Output]) -> str:
     return ExpressionPrinter(site.view.origins).operand(test)
 
 
+def _may_be_padded(style: FileStyle, statement: Span, line_end: Span) -> bool:
+    """Unlike `std::endl`, a character is padded to a width that was set and not yet used."""
+    is_set_here = re.search(
+        r"setw\s*\([^<]*(<<\s*(std::)?(set\w+\s*\([^<]*|left|right|fixed|scientific|flush|endl)\s*)*<<\s*$",
+        style.text[statement.start : line_end.start],
+    )
+    return bool(is_set_here or re.search(r"\bwidth\s*\(|setw\s*\([^<]*;", style.text))
+
+
 def _without_flush(style: FileStyle, output: Output) -> Iterator[Edit]:
     spans: tuple[Span, ...] = (output.statement, *output.line_ends, *output.flushes)
     if not all(it.editable for it in spans):
         raise RefusalError(f"a macro flushes at line {output.statement.line}")
     for it in output.line_ends:
-        # Unlike `std::endl`, a character is padded to a width that was set and not yet used.
-        if re.search(
-            r"setw\s*\([^<]*(<<\s*(std::)?(set\w+\s*\([^<]*|left|right|fixed|scientific)\s*)*<<\s*$",
-            style.text[output.statement.start : it.start],
-        ) or re.search(r"\bwidth\s*\(|setw\s*\([^<]*;", style.text):
+        if it not in output.unpadded and _may_be_padded(style, output.statement, it):
             raise RefusalError(f"a width may be set when line {it.line} ends its line")
         yield edit(it.start, it.end, "'\\n'")
     is_all = output.action == "flush" or any(

@@ -60,6 +60,13 @@ def is_statement(cursor: Cursor) -> bool:
     )
 
 
+def _statement_of(value: Cursor | None) -> Cursor | None:
+    """As the `if` is of the assignment in `if (!(p = malloc(n)))`."""
+    while value and not is_statement(value):
+        value = value.parent
+    return value
+
+
 class Heap:
     def __init__(self, unit: TranslationUnit) -> None:
         self._unit = unit
@@ -72,8 +79,8 @@ class Heap:
         releases, addressed, others = [], [], []
         for use in uses:
             parent = use.parent
-            if parent and parent.operator == "=" and parent.operands[0] is use and is_statement(parent):
-                stores.append((parent, parent.operands[1]))
+            if parent and parent.operator == "=" and parent.operands[0] is use:
+                stores.append((_statement_of(parent), parent.operands[1]))
             elif release := self._release(use, text):
                 releases.append(release)
                 addressed += [release.statement] * (not (parent and parent.is_implicit))

@@ -45,19 +45,36 @@ def _is_stream(value: Cursor) -> bool:
     return is_narrow and types.standard_name(record) in _STREAMS
 
 
+def _uses_width(call: Cursor) -> bool:
+    """The library writes a number or a string literal, after which no width is set."""
+    callee = call.referenced if call.kind == kinds.CALL and call.name == "operator<<" else None
+    if not (callee and callee.in_system_header and len(call.arguments) == 2):
+        return False
+    item = call.arguments[1].bare
+    numbers = *kinds.SIGNED_TYPES, *kinds.UNSIGNED_TYPES, *kinds.REAL_TYPES
+    return item.canonical_type.kind in numbers or item.kind == kinds.STRING
+
+
 def _insertions(call: Cursor, text: TokenText) -> Output | None:
-    line_ends, flushes, stream = [], [], call
+    line_ends, unpadded, flushes, stream = [], [], [], call
     while stream.kind == kinds.CALL and stream.name == "operator<<" and len(stream.arguments) == 2:
         left, right = stream.arguments
         item = right.bare
         name = types.standard_name(item.referenced) if item.kind == kinds.NAME else ""
         if name == "endl":
             line_ends.append(text.span(right))
+            unpadded += [line_ends[-1]] * _uses_width(left.bare)
         elif name == "flush":
             flushes.append(text.between(text.cover(left)[1], text.cover(right)[1], text.span(right).editable))
         stream = left.bare
     if not _is_stream(stream):
         return None
     return Output(
-        text.statement_span(call), text.quote(stream), "write", tuple(line_ends), tuple(flushes), True
+        text.statement_span(call),
+        text.quote(stream),
+        "write",
+        tuple(line_ends),
+        tuple(flushes),
+        True,
+        tuple(unpadded),
     )
