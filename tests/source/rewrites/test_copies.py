@@ -111,7 +111,24 @@ static void subtract(Row x, Matrix &a) {
         for (std::size_t j = 0; j < x.size(); ++j) a[i][j] -= x[j];
 }
 
+struct Grid { Row u; double h; };
+struct Block { double cells[20]; };
+
+static void advect(Grid g, Row &out) {
+    for (std::size_t i = 1; i < g.u.size(); ++i) out[i] = g.u[i - 1] + g.u[i] * g.h;
+    out[0] = g.u[1];
+}
+
+static void reverse(Block b, double *out) {
+    for (int i = 0; i < 20; ++i) out[i] = b.cells[19 - i];
+}
+
 int main() {
+    Grid g{{1, 2, 3}, 2};
+    Block b{{1, 2}};
+    advect(g, g.u);
+    reverse(b, b.cells);
+    std::printf("%g %g %g\\n", g.u[0], g.u[2], b.cells[19]);
     Matrix a{{1, 2}, {3, 5}};
     Row x{7, 11};
     multiply(a, x, x);
@@ -123,11 +140,13 @@ int main() {
 """
 
 
-def test_a_row_may_belong_to_the_matrix_that_is_passed_with_it(tmp_path, monkeypatch):
+def test_one_argument_may_be_a_part_of_another(tmp_path, monkeypatch):
     found = offered(tmp_path, monkeypatch, {"a.cpp": MATRICES}, ["reference"])
     added = found.diff(*found.mutations)
     assert "multiply(const Matrix &a, const Row &x, Row &y)" in added
     assert "subtract(const Row &x, Matrix &a)" in added
+    assert "advect(const Grid &g, Row &out)" in added
+    assert "reverse(const Block &b, double *out)" in added
     assert found.output(*found.mutations, options=("-Wall", "-Werror")) == found.output(options=())
 
 
@@ -147,6 +166,10 @@ TRAPS = {
     "nested": (
         "void nested(Row a, std::vector<Row> *all) { all[1][0][0] = 1; all[1][0][1] = a[0]; }",
         "writing to all",
+    ),
+    "inside": (
+        "struct Grid { Row u; double h; };\nvoid inside(Grid g, double *to) { to[0] = 1; to[1] = g.u[0]; }",
+        "writing to to",
     ),
     "kept": ("double kept(Row &a) { Row old = a; a[0] = 1; return old[0]; }", "original of old"),
     "aliased": (

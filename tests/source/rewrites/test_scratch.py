@@ -5,6 +5,9 @@ import random
 import pytest
 
 from hotloop.source.compilation import Compilation
+from hotloop.source.ir.program import Program, Reading
+from hotloop.source.mutations import Allowances, find_mutations
+from hotloop.source.unbuilt import read_unbuilt
 from tests.source.rewrites.programs import is_golden, offered
 
 KINDS = ["scratch", "fixed", "reserve"]
@@ -234,6 +237,16 @@ def test_traps_are_left_alone(tmp_path, monkeypatch):
     text = prelude + "\n".join([*TRAPS.values(), *NOT_FIXED.values(), ""])
     found = offered(tmp_path, monkeypatch, {"traps.cpp": text}, KINDS)
     assert [it.title for it in found.mutations] == [" + ".join(f"keep scratch in {it}" for it in NOT_FIXED)]
+
+
+def test_a_destructor_in_a_file_that_was_not_read_may_run_at_exit(tmp_path):
+    text = "#include <vector>\ndouble norm(int n) { std::vector<double> v(n); return v[0]; }\n"
+    (tmp_path / "a.cpp").write_text(text)
+    readings = tuple(Reading(it, None) for it in read_unbuilt([tmp_path / "a.cpp"], tmp_path))
+    unread = {"log.cpp": b"Log::~Log() noexcept { if (open) { close(); } print(norm(9)); }"}
+    found = find_mutations(Program(readings, unread), "a.cpp", Allowances())
+    assert "scratch" not in {it.kind for it in found.mutations}
+    assert any("~Log may run norm at exit" in it.reason for it in found.refused)
 
 
 def generated(draw, number):

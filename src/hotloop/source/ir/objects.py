@@ -36,6 +36,8 @@ class ValueType:
     constant: bool = False
     element: str = ""
     """Of a `std::vector` that is flat, or holds such vectors: the name of the type of its elements."""
+    on_heap: frozenset[str] = frozenset()
+    """Those of `parts` that it may hold outside its own bytes."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -218,6 +218,11 @@ def _tested(
         return Overlap(variable.name, _lies_in(address, name))
     if own.name == root.element and not is_pointer and is_single:
         return Overlap(variable.name, _lies_in(f"&{name}", variable.name))
+    if root.name in own.parts - own.on_heap:
+        if variable.type.kind is not Kind.POINTER:
+            return None  # A variable is no member of another object.
+        first, end = f"(const void *)&{name}", f"(const void *)(&{name} + 1)"
+        return Overlap(variable.name, f"{first} <= {address} && {address} <= {end}")
     if not own.flat:
         return Overlap(variable.name)
     steps = place.path[variable.type.kind is Kind.POINTER :]

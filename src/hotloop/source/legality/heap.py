@@ -14,6 +14,7 @@ from hotloop.source.refusal import RefusalError
 
 _DEVICE = re.compile(r"declare\s+target|acc\s+routine|__device__|__global__|KOKKOS_\w*(FUNCTION|LAMBDA)")
 _BEFORE_CXX11 = re.compile(r"-ansi|-std=\w+\+\+(98|03)")
+_DESTRUCTOR = re.compile(rb"(~\w+)\s*\(\s*\)[\w\s]*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)")
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,17 @@ def require_no_call_at_exit(site: Site) -> None:
         name = routine.name.rpartition(":")[2]
         return name.startswith("~") or name in handlers
 
-    for it in view.routines(may_run_late):
-        if it.routine.symbols == view.routine.symbols or reach_of(it, it.routine.span).holds(view):
-            raise RefusalError(
-                f"{it.routine.name} may run {view.routine.name} at exit, when the kept memory is gone"
-            )
+    late = [
+        it.routine.name
+        for it in view.routines(may_run_late)
+        if it.routine.symbols == view.routine.symbols or reach_of(it, it.routine.span).holds(view)
+    ]
+    # Of the files that were not read, only the text can tell.
+    name = re.escape(view.routine.name.rpartition(":")[2].encode())
+    destructors = (it for text in view.program.unread if name in text for it in _DESTRUCTOR.finditer(text))
+    late += (it[1].decode() for it in destructors if re.search(rb"\b%b\s*[(<]" % name, it[2]))
+    if late:
+        raise RefusalError(f"{late[0]} may run {view.routine.name} at exit, when the kept memory is gone")
 
 
 def allocator_of(view: RoutineView, call: HeapCall) -> Allocator | None:

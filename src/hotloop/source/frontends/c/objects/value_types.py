@@ -67,6 +67,7 @@ class ValueTypes:
         inner = [self._held(it) for it in held]
         plain = plain and all(it.plain for it in inner)
         is_stream = standard.endswith("stream") or record.name == "_IO_FILE"
+        is_inline = not record.in_system_header or standard in ("array", "pair", "complex")
         is_vector = plain and standard == "vector"
         flat = is_vector and self._types.of(held[0]).copyable
         return ValueType(
@@ -77,6 +78,7 @@ class ValueTypes:
             plain or is_stream,
             flat,
             element=inner[0].name if flat or (is_vector and inner[0].element) else "",
+            on_heap=frozenset(part for it in inner for part in (it.on_heap if is_inline else it.parts)),
         )
 
 
