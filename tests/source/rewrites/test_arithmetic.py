@@ -319,3 +319,64 @@ int main(int k, char **words) {
     found = offered(tmp_path, monkeypatch, {"n.c": text}, KINDS, allowances=TOLERANT)
     assert len(found.best_of_each()) == 5
     assert found.output(*found.best_of_each()) == found.output()
+
+
+EDGES = """\
+#include <math.h>
+#include <stdio.h>
+#ifndef WIDTH
+#define WIDTH 2.0
+#endif
+void scale(int n, double d, double *restrict y) {
+    for (int i = 0; i < n; i++) y[i] = y[i] / d + y[i] / 3 + y[i] / WIDTH;
+}
+void velocity(int n, const float *restrict mass, float *restrict u, float *restrict v) {
+    for (int i = 0; i < n; i++) {
+        float m = mass[i];
+        float along = u[i] / m;
+        v[i] /= m;
+        u[i] = along;
+    }
+}
+void cells(int n, double d, const double *restrict x, int *restrict cell, double *restrict edge) {
+    for (int i = 0; i < n; i++) {
+        double scaled = x[i] / d;
+        cell[i] = scaled;
+        edge[i] = floor(x[i] / d) + (int)(1 + x[i] / d);
+    }
+}
+void heat(int n, double t, double g, double *restrict y) {
+    for (int i = 0; i < n; i++)
+        if (y[i] > 0) y[i] *= log(t) + g / t;
+}
+void spread(int n, double t, double *restrict y) {
+    for (int i = 0; i < n; i++) y[i] *= sqrt(t);
+}
+void bend(int n, double t, double *restrict y) {
+    for (int i = 0; i < n; i++)
+        if (y[i] > 0) y[i] *= asin(t);
+}
+int main(int count, char **words) {
+    double y[2] = {1e-310, 0}, cold[2] = {0, -1};
+    float mass[2] = {1e-40f, 2}, u[2] = {1e-40f, 1}, v[2] = {0, 3};
+    scale(2 * count, count * 1e-310, y), velocity(2 * count, mass, u, v);
+    scale(count - 1, count - 1, y), spread(count - 1, -count, y), heat(2 * count, count - 1, 1, cold);
+    printf("%g %g %g %g %g %g\\n", y[0], y[1], u[0], u[1], v[0], v[1]);
+}
+"""
+TRAPPING = """\
+#define _GNU_SOURCE
+#include <fenv.h>
+__attribute__((constructor)) static void trap(void) { feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW); }
+"""
+
+
+def test_tiny_divisors_cell_numbers_and_a_later_build_that_traps(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"e.c": EDGES}, ["hoist", "reciprocal"], allowances=TOLERANT)
+    changed = {it.meant[0].view.routine.name for it in found.mutations}
+    assert changed == {"scale", "velocity", "heat", "spread"}
+    (tmp_path / "trap.c").write_text(TRAPPING)
+    options = "-DWIDTH=2", "trap.c"
+    original = found.output(options=options)
+    for kind in ("hoist", "reciprocal"):
+        assert found.output(*(it for it in found.mutations if it.kind == kind), options=options) == original

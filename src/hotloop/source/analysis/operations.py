@@ -14,6 +14,8 @@ DIVISION, FUNCTION, POWER = 4.0, 20.0, 50.0
 _TYPICAL_TRIPS = 20
 _NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?)(?:_\w+|[ful]*)")
 _ROOTS = frozenset({"sqrt", "sqrtf", "sqrtl", "dsqrt"})
+_BOUNDED = re.compile(r"d?(sin|cos|atan|tanh|erfc?|cbrt)[fl]?")
+_DOMAINS = ("sqrt", ">=", 0), ("log|log2|log10", ">", 0), ("exp", "<", 88)
 _POWERS = frozenset({"pow", "powf", "powl"})
 _OVER_ARRAYS = frozenset({"sum", "product", "maxval", "minval", "norm2", "dot_product"})
 _APPROXIMATED = """exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh asinh
@@ -122,6 +124,24 @@ def costly_parts(value: Expression) -> Iterator[Expression]:
         yield value
     for operand in operands_of(value):
         yield from costly_parts(operand)
+
+
+def may_raise(value: Expression) -> bool:
+    """It is a call or a division that raises a floating-point exception for some finite operands."""
+    if is_division(value):
+        return not is_constant(operands_of(value)[1])
+    return own_cycles(value) >= DIVISION and not (isinstance(value, Call) and _BOUNDED.fullmatch(value.name))
+
+
+def domain_of(value: Expression) -> tuple[Expression, str, int] | None:
+    """How an operand of one that `may_raise` must compare with a number, if that is all that it needs."""
+    if is_division(value):
+        return unconverted(operands_of(value)[1]), "!=", 0
+    if isinstance(value, Call) and value.intrinsic and value.type.kind is Kind.REAL:
+        for names, comparison, number in _DOMAINS:
+            if re.fullmatch(f"[ad]?({names})[fl]?", value.name):
+                return unconverted(value.arguments[0]), comparison, number
+    return None
 
 
 def cycles_of(value: Expression) -> float:

@@ -10,17 +10,28 @@ from hotloop.source.analysis.dependence.mentions import Mention, expressions_of,
 from hotloop.source.analysis.dependence.places import nested
 from hotloop.source.analysis.effects.summaries import exits_of
 from hotloop.source.analysis.nests import loose_jumps
-from hotloop.source.analysis.operations import FLOATING, costly_parts, guarded_operands
+from hotloop.source.analysis.operations import FLOATING, costly_parts, domain_of, guarded_operands, may_raise
 from hotloop.source.frontends.fortran.lowering.sections import is_scalar
-from hotloop.source.ir.expressions import Call, Expression, Kind, Opaque, Operation, Storage, Variable
+from hotloop.source.ir.expressions import (
+    Call,
+    Expression,
+    Kind,
+    Literal,
+    Opaque,
+    Operation,
+    Storage,
+    Variable,
+)
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Loop, Node, walk
+from hotloop.source.ir.ranges import INT, combined
 from hotloop.source.legality.preconditions import indices_die, may_trap, preconditions
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.threads import watches_arithmetic
-from hotloop.source.legality.verdicts import Entered, Verdict, assumed, refused, weakest
+from hotloop.source.legality.verdicts import Entered, Holds, Verdict, assumed, refused, weakest
 from hotloop.source.refusal import RefusalError
 
 _NUMBERS = (*FLOATING, Kind.INTEGER)
+_IN_WORDS = {"!=": "is not", ">=": "is at least", ">": "is above", "<": "is below"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,18 +259,47 @@ class Invariants:
             yield refused(f"a call at line {line} may set errno, which the program reads")
         loops = [it for it in at.loops if it.bounds and it is not self._free]
         if self._is_harmless(at, loops):
-            return
+            # A later build may trap floating-point exceptions, though this one does not.
+            raising = [it for it in costly_parts(at.value) if may_raise(it)]
+            if not (raising and at.certain and all(map(self._is_known, _bounds_of(loops)))):
+                yield from (self._within_domain(it, line) for it in raising)
+                return
         if not at.certain:
-            yield refused(f"line {line} runs only under a condition, which may be what makes it safe")
+            yield _conditional(line)
         yield from indices_die(site, [])
         yield from (assumed(Entered(it.header, it.bounds.index.name)) for it in loops if it.bounds)
 
+    def _is_known(self, value: Expression) -> bool:
+        """Before the nest."""
+        return not any(it.reference.variable.key in self._changed for it in _mentions(value))
+
+    def _within_domain(self, value: Expression, line: int) -> Verdict:
+        if not (domain := domain_of(value)):
+            return _conditional(line)
+        operand, comparison, number = domain
+        if not (operand.span and operand.span.editable and self._is_known(operand)) or any(
+            map(may_raise, costly_parts(operand))
+        ):
+            return _conditional(line)
+        sentence = (
+            f"{' '.join(self._site.style.text_of(operand.span).split())} {_IN_WORDS[comparison]} {number}"
+        )
+        return assumed(Holds(sentence, combined(comparison, operand, Literal(number, INT))))
+
     def _is_harmless(self, at: Occurrence, loops: list[Loop]) -> bool:
         """It cannot fail, and no test on the way looks at what it reads, as `n > 0` does before `1.0 / n`."""
-        tests = [*at.conditions, *(it for loop in loops for it in expressions_of(loop))]
+        tests = [*at.conditions, *_bounds_of(loops)]
         tested = {it.reference.variable.key for test in tests for it in _mentions(test)}
         read = {it.reference.variable.key for it in _mentions(at.value)}
         return not (may_trap(at.value) or watches_arithmetic(self._site) or tested & (read - self._changed))
+
+
+def _bounds_of(loops: list[Loop]) -> Iterator[Expression]:
+    return (it for loop in loops for it in expressions_of(loop))
+
+
+def _conditional(line: int) -> Verdict:
+    return refused(f"line {line} runs only under a condition, which may be what makes it safe")
 
 
 def _asks_for_threads(site: Site) -> bool:

@@ -32,6 +32,7 @@ from hotloop.source.ir.loops import (
     Clause,
     Declare,
     Directive,
+    Jump,
     Loop,
     Node,
     children,
@@ -81,6 +82,8 @@ class HoistRegion(Transform):
         clauses = (Clause("private", ", ".join(private)),) * bool(private) + clauses
         comment = "The threads start once, and not in each iteration."
         block = Block((new,), anchor, (Directive("omp", ("parallel",), clauses, anchor),), comment)
+        if region.moved:
+            block = Block((*(Declare(it, None, anchor) for it in region.moved), block), anchor)
         return replaced(site, (block,), verdict, f" around the {site.bounds.index.name} loop")
 
 
@@ -92,6 +95,10 @@ class _Region:
     declared: set[Variable] = field(default_factory=set)
     single: list[Nodes] = field(default_factory=list)
     """What one thread runs for all."""
+    exits: list[Node] = field(default_factory=list)
+    """The tests by which all threads leave the loop together."""
+    moved: list[Variable] = field(default_factory=list)
+    """Declared in the loop, set by one thread and used by all, so now declared before the region."""
 
     def shared(self, node: Node) -> Node:
         """A statement that is or holds a `parallel for`, as the whole team runs it."""
@@ -116,11 +123,56 @@ class _Region:
             run = list(group)
             while run and (has_team or self._is_repeated(run[0])):
                 found.append(self.shared(run.pop(0)) if has_team else run.pop(0))
-            if run:
-                anchor = run[0].span.anchor
-                self.single.append(tuple(run))
-                found.append(Block(tuple(run), anchor, (Directive("omp", ("single",), (), anchor),)))
+            for leaves, own in groupby(run, self._is_exit):
+                found += (self._for_all if leaves else self._for_one)(tuple(own))
         return tuple(found)
+
+    def _is_exit(self, node: Node) -> bool:
+        """As in `if (error < tolerance) break;`, among the loop's own statements."""
+        if not (isinstance(node, Branch) and node.kind == "if" and len(node.arms) == 1):
+            return False
+        test, body = node.arms[0].condition, node.arms[0].body
+        is_break = len(body) == 1 and isinstance(body[0], Jump) and body[0].kind == "break"
+        is_plain = (
+            test is not None
+            and is_pure(test)
+            and all(isinstance(it, Call) and it.intrinsic for it in calls((node,)))
+        )
+        return is_break and is_plain and any(node is it for it in self.site.loop.body)
+
+    def _for_all(self, exits: Nodes) -> Nodes:
+        """A barrier has come before, and another keeps what they test as it is until every thread has read it."""
+        self.exits += exits
+        anchor = exits[-1].span.anchor
+        return *exits, Block((), anchor, (Directive("omp", ("barrier",), (), anchor),))
+
+    def _for_one(self, run: Nodes) -> Nodes:
+        if not (own := tuple(it for node in run for it in self._undeclared(node, run))):
+            return ()
+        self.single.append(own)
+        anchor = run[0].span.anchor
+        return (Block(own, anchor, (Directive("omp", ("single",), (), anchor),)),)
+
+    def _undeclared(self, node: Node, run: Nodes) -> Nodes:
+        """The declaration of a number that other statements than these use becomes an assignment."""
+        if not isinstance(node, Declare):
+            return (node,)
+        variable, inside = node.variable, {id(it.reference) for it in mentions(run)}
+        named = [it.reference for it in self._mentions if it.reference.variable.name == variable.name]
+        declarations = [it for it in walk(self.site.view.routine.body) if isinstance(it, Declare)]
+        if (
+            variable.type.kind not in (Kind.INTEGER, Kind.REAL, Kind.LOGICAL)
+            or variable.storage is not Storage.LOCAL
+            or variable.type.volatile
+            or variable.specifier in ("", "auto")
+            or not node.span.editable
+            or all(id(it) in inside for it in named)
+            or any(it.variable != variable for it in named)
+            or any(it.variable.name == variable.name and it is not node for it in declarations)
+        ):
+            return (node,)
+        self.moved.append(replace(variable, constant=False))
+        return (Assign(read_of(variable), node.value, node.span.anchor),) if node.value else ()
 
     def _worksharing(self, loop: Loop) -> Loop:
         (old,) = openmp.directives_of(loop)
@@ -209,8 +261,11 @@ class _Region:
 
     def verdicts(self) -> Iterator[Verdict]:
         site, loop = self.site, self.site.loop
-        for jump in loose_jumps(loop.body):
+        for jump in loose_jumps(tuple(it for it in loop.body if not any(it is own for own in self.exits))):
             yield refused(f"the {jump.kind} at line {jump.span.line} would leave the region")
+        yield from on_another_thread(site, tuple(self.exits))
+        if any(isinstance(it, Index) and it.checked for it in descendants((*self.single, *self.exits))):
+            yield refused("`at()` may throw, and no exception may leave a region")
         for run in self.single:
             yield from self._on_one_thread(run)
         teams = {id(it.reference) for team in teams_in(loop.body) for it in mentions(children(team))}
@@ -248,5 +303,3 @@ class _Region:
             variable = mention.reference.variable
             if variable in own and (variable.escapes or id(mention.reference) not in inside):
                 yield refused(f"one thread would declare {variable.name}, which all of them use")
-        if any(isinstance(it, Index) and it.checked for it in descendants(run)):
-            yield refused("`at()` may throw, and no exception may leave a region")

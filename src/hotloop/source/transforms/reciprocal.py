@@ -3,25 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from math import frexp
 from typing import Any
 
 from hotloop.source.analysis.operations import fixed_value, is_constant, is_division, operands_of, unconverted
-from hotloop.source.ir.editing import read_of, substituted
-from hotloop.source.ir.expressions import Expression, Kind, Literal, Operation, Reference
-from hotloop.source.ir.loops import Assign, Block, Declare, Node
-from hotloop.source.ir.ranges import INT, identity
+from hotloop.source.analysis.whole_numbers import cut_to_whole_numbers
+from hotloop.source.ir.editing import copied, read_of, substituted
+from hotloop.source.ir.expressions import Expression, Kind, Literal, Operation, Reference, Type
+from hotloop.source.ir.loops import Arm, Assign, Block, Branch, Declare
+from hotloop.source.ir.ranges import INT, combined, identity
 from hotloop.source.legality.invariants import Invariants, Occurrence, occurrences, require_room_before
 from hotloop.source.legality.preconditions import preconditions
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.verdicts import Verdict, listed, required
+from hotloop.source.legality.verdicts import Holds, Verdict, assumed, listed, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 from hotloop.source.transforms.temporaries import (
     DOUBLE,
     SINGLE,
     UNNAMED,
-    may_declare_before,
+    name_for,
     scoped,
     sharing,
     temporary,
@@ -29,6 +31,7 @@ from hotloop.source.transforms.temporaries import (
 )
 
 _COMMENT = "A product is faster than a division."
+_LEAST, _DOUBLE = "1e-37", Type(Kind.REAL, 8, "double")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,9 +52,10 @@ class Reciprocal(Transform):
         require_room_before(site)
         search, anchor = Invariants(site), site.loop.span.anchor
         found = [(it, own) for it in divisions(site) if (own := search.of(it.at)) and not own.definitions]
+        tests = (_large_enough(site, it) for it, _ in found if not is_constant(it.inverse))
         if not found:
             raise RefusalError(next(iter(search.objections), "no divisor is the same in every iteration"))
-        verdict = required([_rounding(site), *(own.verdict for _, own in found)])
+        verdict = required([_rounding(site), *(own.verdict for _, own in found), *map(assumed, tests)])
         declared: dict[str, Declare] = {}
         factors = {id(it.whole): it.inverse for it, _ in found}
         for division in (it for it, _ in found if not is_constant(it.inverse)):
@@ -82,20 +86,23 @@ class SharedReciprocal(Transform):
         first, anchor = Site(site.view, found[0].at.node), found[0].at.node.span.anchor
         variable = temporary(first, found[0].inverse)
         old = (first.node, *site.flow.following(first.node))
+        needed = old[: 1 + next(n for n, it in enumerate(old) if it is found[-1].at.node)]
+        old = old if any(isinstance(it, Declare) for it in needed) else needed
         factors, nodes = {id(it.whole): read_of(variable) for it in found}, {id(it.at.node) for it in found}
         rest = tuple(_multiplied(it, factors) if id(it) in nodes else it for it in old)
         declaration = Declare(variable, found[0].inverse, anchor)
-        if may_declare_before(first):
-            new: tuple[Node, ...] = (replace(declaration, comment=_COMMENT), *rest)
-        else:
-            new = (Block((declaration, *rest), anchor, comment=_COMMENT),)
-        view = site.view.spliced(old, new)
+        body = (Block((declaration, *rest), anchor),) if site.flow.fortran else (declaration, *rest)
+        arms = Arm(_large_enough(site, found[0]).condition, body), Arm(None, copied(old))
+        view = site.view.spliced(old, (Branch(arms, anchor, comment=_COMMENT),))
         *path, at = site.view.path_to(site.node)
         return Rewritten(view, verdict, f" {variable.name}", (view.inside(tuple(path))[at],))
 
 
 def divisions(site: Site) -> Iterator[Division]:
-    """The real ones whose divisor has a reciprocal as precise as the quotient, in every configuration."""
+    """The real ones whose divisor has a reciprocal as precise as the quotient, in every configuration.
+
+    None from which a whole number is made: 49 * (1.0 / 49) is below 1, so a point would fall into another cell.
+    """
 
     def within(at: Occurrence) -> Iterator[tuple[Occurrence, Expression | Assign, Expression]]:
         operands = list(at.operands())
@@ -104,13 +111,17 @@ def divisions(site: Site) -> Iterator[Division]:
         for operand in operands:
             yield from within(operand)
 
+    @cache
+    def exact() -> set[int]:
+        return cut_to_whole_numbers(site.view.routine.body)
+
     for statement in occurrences(site):
         found, node = list(within(statement)), statement.node
         if isinstance(node, Assign) and node.operator == "/" and node.span.editable:
             found.append((statement, node, Operation("/", (node.target, node.value), node.target.type)))
         for at, whole, quotient in found:
             if quotient.type.kind is Kind.REAL and (inverse := _inverse(site, quotient)):
-                yield Division(at, whole, inverse)
+                yield from [Division(at, whole, inverse)] * (id(whole) not in exact())
 
 
 def _inverse(site: Site, quotient: Expression) -> Expression | None:
@@ -127,7 +138,10 @@ def _inverse(site: Site, quotient: Expression) -> Expression | None:
         others = written_types(site, dividend) - own - {SINGLE}
         if (others and DOUBLE not in own) or (UNNAMED in own and size != 8):
             return None
-        inverse = Operation("/", (Literal(1, INT), divisor), quotient.type)
+        # In C, a number that today is real may be written as an integer, or be a macro that may become one.
+        may_be_whole = not site.flow.fortran and (UNNAMED in own or isinstance(given, Literal))
+        one = Literal(1.0, quotient.type) if may_be_whole else Literal(1, INT)
+        inverse = Operation("/", (one, divisor), quotient.type)
     else:
         return None
     if isinstance(given, Literal) and not site.flow.fortran:
@@ -155,6 +169,20 @@ def repeated_divisions(site: Site) -> list[Division]:
         runs += [kept] * (len(own[0].at.conditions) == len(sure))
     longest = max(runs, key=len, default=[])
     return longest if len(longest) > 1 else []
+
+
+def _large_enough(site: Site, division: Division) -> Holds:
+    """For its reciprocal to be finite in any precision."""
+    divisor = unconverted(division.at.value)
+    name = " ".join(site.style.text_of(divisor.span).split()) if divisor.span else name_for(division.inverse)
+    if divisor.type.kind is Kind.INTEGER:
+        return Holds(f"{name} is not 0", combined("!=", divisor, Literal(0, INT)))
+    least = Literal(_LEAST, Type(Kind.REAL, 4)) if site.flow.fortran else Literal(float(_LEAST), _DOUBLE)
+    sides: list[Expression] = [divisor, least]
+    if not site.flow.fortran and divisor.type.size != 8:
+        wide = max(divisor.type, _DOUBLE, key=lambda it: it.size or 0)
+        sides = [it if it.type is wide else Operation("cast", (it,), wide, implicit=True) for it in sides]
+    return Holds(f"{name} is above {_LEAST}", combined(">", *sides))
 
 
 def _rounding(site: Site) -> Verdict:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from hotloop.source.analysis.dependence.mentions import parts
 from hotloop.source.analysis.invariance import is_invariant
 from hotloop.source.analysis.nests import loose_jumps
+from hotloop.source.analysis.operations import costly_parts, may_raise
 from hotloop.source.ir.editing import copied, descendants, taken_arm
 from hotloop.source.ir.expressions import Expression, Literal, Reference
 from hotloop.source.ir.loops import Arm, Block, Branch, Loop, Node
@@ -80,7 +81,7 @@ def _verdicts(site: Site, branch: Branch) -> Iterator[Verdict]:
         variables = (it.reference.variable for it in parts(test) if hasattr(it, "reference"))
         if directive and any(thread_private(site, it) for it in variables):
             yield refused("the threads must agree on the test, and each has its own copy of what it reads")
-        if may_trap(test):
+        if may_trap(test) or any(map(may_raise, costly_parts(test))):
             if any(loose_jumps(site.loop.body)):
                 yield refused("the test may be an error where a jump skips it")
             yield assumed(Entered(site.loop.header, site.bounds.index.name))

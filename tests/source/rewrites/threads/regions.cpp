@@ -36,17 +36,35 @@ void traps(double *a, int n) {
             a[i] += k;
         limit--;
     }
+    // merge: proven
+    for (int k = 0; k < n; k++) {
+        double most = 0;
+#pragma omp parallel for reduction(max : most)
+        for (int i = 0; i < n; i++) {
+            a[i] /= 2;
+            most = a[i] > most ? a[i] : most;
+        }
+        if (most < 9)
+            break;
+    }
     // merge: would leave the region
     for (int k = 0; k < n; k++) {
 #pragma omp parallel for
         for (int i = 0; i < n; i++)
             a[i] += k;
         if (a[1] > 99)
-            break;
+            return;
     }
-    // merge: one thread would declare pivot
+    // merge: one thread would declare ends
     for (int k = 0; k < n; k++) {
-        double pivot = a[k];
+        double ends[2] = {a[0], a[k]};
+#pragma omp parallel for
+        for (int i = 0; i < n; i++)
+            a[i] -= ends[1] / 2;
+    }
+    // merge: proven
+    for (int k = 0; k < n; k++) {
+        const double pivot = a[k];
 #pragma omp parallel for
         for (int i = 0; i < n; i++)
             a[i] -= pivot / 2;
