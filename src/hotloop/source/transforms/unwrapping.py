@@ -217,12 +217,23 @@ class Unwrapping:
             chosen = None if is_less is None else inner[is_less == (name == "max")]
         elif name in ("?:", "merge") and len(inner) == 3 and is_pure(value):
             test, arms = (inner[0], inner[1:]) if name == "?:" else (inner[2], inner[:2])
-            chosen = arms[not outcome] if isinstance(outcome := self._test(test), bool) else None
+            outcome: Expression | bool | None
+            if self._is_hidden(test) and name_of(test) in _COMPARISONS:
+                outcome = self._compared(name_of(test), parts_in(test)[0], parts_in(test)[1])
+            else:
+                outcome = self._test(test)
+            chosen = arms[not outcome] if isinstance(outcome, bool) else None
         is_converted = name_of(chosen) == "cast" or (
             isinstance(chosen, Literal) and chosen.type.kind is Kind.REAL
         )
-        if chosen is None or self._is_hidden(chosen):
+        if chosen is None:
             return None
+        if self._is_hidden(chosen):
+            # An arm of a macro such as MAX is written anew.
+            terms = split_up(chosen)
+            is_plain = chosen.type.kind is Kind.INTEGER and chosen.type.signed and not is_converted
+            is_written = is_plain and all(is_nameable(it.value) for it, _ in terms.terms)
+            return widened(terms.expression(), value) if is_written else None
         # The text of a value does not show a conversion that the other arm has caused.
         new = self._value(chosen)
         return (

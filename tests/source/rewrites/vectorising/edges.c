@@ -31,6 +31,14 @@ void walls(int n, int j) {
     }
 }
 
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+void clamps_by_macros(int n) {
+    for (int i = 0; i < n; i++)
+        v[i] += u[MAX(i - 1, 0)] - u[2 * MIN(i + 1, n - 1) / 2];
+}
+
 void never_shifts_far(int n, int shift) {
     for (int i = 0; i < n; i++) v[i] += u[(i + shift) % n];
 }
@@ -52,7 +60,7 @@ int main(void) {
     for (int i = 0; i < 64; i++) u[i] = 1.0 / (i + 1);
     for (int n = 0; n < 40; n += 1 + n / 3) {
         if (n != 1) periodic(n);
-        through_a_function(n, 7), without_a_sign(n), walls(n, n % 3);
+        through_a_function(n, 7), without_a_sign(n), walls(n, n % 3), clamps_by_macros(n);
         for (int i = 0; i < 64; i++) printf("%a\n", v[i]);
     }
 }
