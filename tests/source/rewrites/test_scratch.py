@@ -5,8 +5,9 @@ import random
 import pytest
 
 from hotloop.source.compilation import Compilation
+from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.program import Program, Reading
-from hotloop.source.mutations import Allowances, find_mutations
+from hotloop.source.legality.sites import Allowances
 from hotloop.source.unbuilt import read_unbuilt
 from tests.source.rewrites.programs import is_golden, offered
 
