@@ -133,7 +133,9 @@ class Campaign:
                 f"{len(failed)} of {len(made)} runs failed. At {failed[0].order}: {failed[0].failure}"
             )
         if len(made) < len(wanted):
-            self.notes.append(f"The budget left time for {len(made)} of the design's {len(wanted)} runs.")
+            self.notes.append(
+                f"The design's share of the budget allowed {len(made)} of its {len(wanted)} runs."
+            )
 
     def _refine(self) -> None:
         for _ in range(_MOST_FURTHER_RUNS):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hotloop.project.durations import format_duration
 from hotloop.reporting.models_text import amount, print_models
+from hotloop.reporting.phrases import counted
 from hotloop.reporting.plan_text import plan_lines
 from hotloop.results.modelling.forecast import Forecast
 from hotloop.results.modelling.models import describe
@@ -81,8 +82,9 @@ def measuring(forecast: Forecast) -> list[str]:
             f"Work was counted at {runs.counted} points. Formulas have its shape, and the cost of work at the target."
         )
     if runs.further:
-        more = f"; and {len(runs.further) - _SHOWN} more" if runs.further[_SHOWN:] else ""
-        lines.append(f"Further runs: {'; '.join(runs.further[-_SHOWN:])}{more}.")
+        points = list(dict.fromkeys(runs.further))
+        more = f"; and at {counted(len(points) - _SHOWN, 'more point')}" if points[_SHOWN:] else ""
+        lines.append(f"Further runs were at {'; '.join(points[-_SHOWN:])}{more}.")
     return [
         *lines,
         made + (f" The budget was {format_duration(forecast.budget)}." if forecast.budget else ""),

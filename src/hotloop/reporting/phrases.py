@@ -57,7 +57,8 @@ def best_so_far(tuning: Tuning) -> str:
 
 def grounds(change: Change) -> str:
     """Why it helps, how far it is known to be right, and what comes with it."""
-    notes = "; ".join(filter(None, (change.legality, *change.caveats)))
+    is_said = any(caveat.startswith("assumes ") for caveat in change.caveats) and change.legality == "assumed"
+    notes = "; ".join(filter(None, ("" if is_said else change.legality, *change.caveats)))
     return f"{change.reason} ({notes})" if notes else change.reason
 
 
@@ -65,7 +66,8 @@ def counts(trials: TrialCounts) -> str:
     outcomes = ", ".join(f"{count} {outcome.replace('-', ' ')}" for outcome, count in trials.outcomes.items())
     reused = f", {trials.reused} of them from the journal" if trials.reused else ""
     total = counted(trials.new + trials.reused, "trial")
-    return f"{total}{reused}: {outcomes}; {counted(trials.distinct, 'distinct variant')} timed."
+    together = ", several to a trial" if trials.distinct > trials.outcomes.get("timed", 0) else ""
+    return f"{total}{reused}: {outcomes}; {counted(trials.distinct, 'distinct variant')} timed{together}."
 
 
 def compared(check: CheckSummary) -> str:

@@ -26,7 +26,8 @@ OUTPUT = (
         r"|_gfortran_(st_(read|write)|transfer_)\w*|_FortranAio\w+"
         r"|std::(basic_)?[io]stream::.*|std::(__ostream_insert|getline|operator<<|operator>>)",
         "in formatted or item-by-item input and output",
-        "Write less often, and whole arrays in binary. If it must be text, format many numbers in one statement.",
+        "Write less often, and whole arrays in binary. If it must be text, format many numbers in one statement. "
+        "Standard error is not buffered, so send bulk output elsewhere.",
     ),
     LibraryWork(
         Cause.OUTPUT,

@@ -127,13 +127,13 @@ class Runner:
         known, context = self.known(probes), self._context_of(probes)
         if missing := against_drift([order for order in dict.fromkeys(orders) if order not in known]):
             self.bench.budget.check()
-            self.progress.step(f"{doing}: 0 of {len(missing)} runs done")
+            self.progress.step(f"{doing}: 0 of {len(missing)} runs done" if missing[1:] else doing)
             for done, reading in enumerate(self._execute(RunBatch(tuple(missing), probes)), 1):
                 append_reading(self.bench.project.folder, context, reading)
                 known[reading.order] = reading
                 self.made.append(reading)
                 self._built[probes].append(reading.order.point)
-                self.progress.step(f"{doing}: {done} of {len(missing)} runs done")
-                if done < len(missing):  # the jobs that help have no budget of their own
-                    self.bench.budget.check()
+                if done < len(missing):
+                    self.progress.step(f"{doing}: {done} of {len(missing)} runs done")
+                    self.bench.budget.check()  # the jobs that help have no budget of their own
         return [known[order] for order in orders]

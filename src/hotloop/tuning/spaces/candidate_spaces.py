@@ -23,6 +23,10 @@ from hotloop.tuning.spaces.runtime import runtime_space
 from hotloop.tuning.spaces.union import Union
 
 _NO_PROFILE = Profile(0, 0.0, (), ())
+_UNREAD = (
+    "The search ended before the source was read, so no change to it was tried. "
+    "`--space loops,openmp` starts with the source."
+)
 
 
 class CandidateSpaces:
@@ -62,6 +66,8 @@ class CandidateSpaces:
             self.spaces["runtime"] = runtime_space(calls, env, self.profile, threads=options.allow_threads)
         self.union = Union(list(self.spaces.values()))
         self.is_complete = not calls or wanted.isdisjoint({*SOURCE_SPACES, "passes"})
+        if calls and wanted & SOURCE_SPACES:
+            self.notes.append(_UNREAD)
 
     def flags(self, *, tolerance: bool) -> Space:
         bench, options = self._bench, self._options
@@ -83,9 +89,6 @@ class CandidateSpaces:
         if self.is_complete:
             return
         self.is_complete = True
-        self.notes.append(
-            unread := "The budget ended before the source was read, so no change to it was tried."
-        )
         if self.profile.samples:
             self._progress.step("profiling by line")
             try:
@@ -103,7 +106,7 @@ class CandidateSpaces:
             bench.show(bench.original)
             self.spaces["passes"] = passes_space(self._calls, bench.root, self.own_time_by_file)
         self.union = Union(list(self.spaces.values()))
-        self.notes.remove(unread)
+        self.notes = [note for note in self.notes if note != _UNREAD]
         if self._sampled and self.with_lines:
             read = self.source.read if self.source else None
             self.explained = explain_in_passing(bench, self._sampled, read, self._progress)
