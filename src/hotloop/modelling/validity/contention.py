@@ -11,6 +11,7 @@ from hotloop.results.modelling.forecast import Contention
 from hotloop.results.modelling.taint import names_in
 
 _FACTOR = 1.3
+_BEYOND_NOISE = 2.0
 _LEAST_SHARE = 0.03
 _LEAST_SECONDS = 1e-4
 
@@ -47,7 +48,9 @@ def _factor(region: str, lines: Sequence[Sequence[PointRuns]], name: str) -> flo
         for line in lines
         if len(line) > 3 and line[1].least(region)
     ]
-    is_gradual = bool(inner) and statistics.median(inner) ** (1 if ratio > 1 else -1) > _FACTOR ** (1 / 3)
+    if not inner:  # a short budget runs little but the ends, and a false constant is the worse error
+        return ratio if is_repeated or min(ratios) > _BEYOND_NOISE else None
+    is_gradual = statistics.median(inner) ** (1 if ratio > 1 else -1) > _FACTOR ** (1 / 3)
     return ratio if is_repeated or is_gradual else None
 
 
