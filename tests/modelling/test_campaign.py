@@ -65,7 +65,7 @@ def test_the_budget_holds_and_leaves_a_model(tmp_path, budget):
     found, runner, true = modelled(tmp_path, budget, noise=0.03)
     assert runner.bench.budget.spent <= budget
     assert found.time_of().prediction.value == pytest.approx(true, rel=0.15)
-    assert any("of the design's 125 runs" in note for note in found.notes)
+    assert any("of its 125 runs" in note for note in found.notes)
 
 
 def test_work_that_follows_the_data_keeps_whole_powers(tmp_path):
