@@ -5,7 +5,7 @@ from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.measurement.table import Table
 from hotloop.modelling.work.calibration import COUNTS, CalibrationPoint, calibrated
 from hotloop.modelling.work.counts import CLOSE, fit_counts
-from hotloop.modelling.work.power_laws import power_law
+from hotloop.modelling.work.power_laws import logarithm, power_law
 from hotloop.results.modelling.models import TOTAL
 
 ITERATIONS = "main-loop iterations"
@@ -24,7 +24,9 @@ def iterations_model(table: Table) -> Fit | None:
         return None
     series = Series(TOTAL, ITERATIONS, tuple(made.values()))
     basis = fit_counts(series, ANY, {})
-    if not basis.predictor or basis.misfit > CLOSE:
+    if (slow := logarithm(basis)) and power_law(basis).constant:
+        basis = slow
+    elif not basis.predictor or basis.misfit > CLOSE:
         basis = power_law(basis)
     measured = [
         CalibrationPoint(each.point, each.values, _ROUNDING / max(each.values[0], 1))

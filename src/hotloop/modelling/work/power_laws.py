@@ -3,6 +3,7 @@
 No formula fits those, and the one that comes nearest could go anywhere beyond them. These have little freedom.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ _NEARLY_WHOLE = 0.2
 _MOST_PARAMETERS = 6
 _ALTERNATIONS = 5
 _RUNS_FOR_A_PARAMETER = 4
+_RADICES = (2, 4, 8, 3, 10)
+"""The commonest first, since a few counts may suit several."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,24 @@ def power_law(fit: Fit) -> Fit:
             default=best,
         )
     return replace(fit, predictor=best)
+
+
+def logarithm(fit: Fit) -> Fit | None:
+    """If the counts are one size's logarithm, rounded, as in a loop that doubles a stride. Such counts rise so
+    slowly that they pass for level."""
+    samples = fit.series.samples
+    counts = np.array([sample.values[0] for sample in samples])
+    if len(set(counts)) < 2 or counts.min() <= 0:
+        return None
+    for radix, name in product(_RADICES, _sizes(fit)):
+        slope, doublings = 1 / math.log2(radix), np.log2([float(sample.point[name]) for sample in samples])
+        left, rising = counts - slope * doublings, np.diff(counts[np.lexsort((counts, doublings))]) >= 0
+        is_decided = len(set(zip(doublings, counts, strict=True))) == len(set(doublings))
+        if np.ptp(left) < 1 and rising.all() and is_decided:
+            offset = float(left.min() + left.max()) / 2
+            terms = [FormulaTerm(offset), FormulaTerm(slope, (Factor(name, logs=1),))]
+            return replace(fit, predictor=_PowerLaw(terms, float(np.std(left / counts.mean()))))
+    return None
 
 
 def _whole_power(samples: Sequence[Sample], name: str) -> int:
