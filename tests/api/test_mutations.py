@@ -40,7 +40,7 @@ def test_a_link_is_named_by_its_target(tmp_path):
         (folder / "product.cpp").symlink_to("common code/product.cpp")
     found = hotloop.mutations(folder)
     assert ("interchange", "common code/product.cpp", 13) in places(found.mutations)
-    assert "simd" not in {it.kind for it in found.mutations}
+    assert "parallelize" not in {it.kind for it in found.mutations}
     assert any(it.kind == "simd" and "-fopenmp-simd" in it.reason for it in found.refused)
 
 
