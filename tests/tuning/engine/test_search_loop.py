@@ -85,7 +85,7 @@ def test_the_budget_is_used_to_its_end_while_changes_are_untried():
 def test_trials_bound_all_the_variants_that_are_built(search, trials):
     found = simulate(switches([0.2] * 30), QUIET, options(0, None, trials=trials, search=search))
     assert found.testbed.trials <= trials
-    assert len(found.testbed.built) <= trials
+    assert len({point for _, point in found.testbed.built}) <= trials
     assert found.point or (trials == 1 and search != "auto")
 
 

@@ -79,11 +79,13 @@ def test_policies(tmp_path):
     assert "simd" in kinds(space_of(tmp_path, "calling.c", calling, trust_tests=True))
 
 
-def test_a_build_without_openmp_gets_no_directives_unless_allowed(tmp_path):
+def test_a_build_without_openmp_gets_no_threads_unless_allowed(tmp_path):
     text = "double a[99999]; void f(void) { for (int i = 0; i < 99999; i++) a[i] *= 2; }"
-    assert not kinds(space_of(tmp_path, "serial.c", text, openmp=None))
+    serial = space_of(tmp_path, "serial.c", text, openmp=None)
+    assert kinds(serial) == {"simd"}
+    assert serial.realise(tuple(choices(serial)), ORIGINAL).compiler.flags == ("-fopenmp-simd",)
     space = space_of(tmp_path, "serial.c", text, openmp=None, allow_parallel=True)
-    recipe = space.realise(tuple(choices(space)), ORIGINAL)
+    recipe = space.realise(tuple(it for it in choices(space) if it.option == "parallel for"), ORIGINAL)
     assert recipe.compiler.flags == ("-fopenmp",)
     assert b"\n#pragma omp parallel for\n" in recipe.files["serial.c"]
 
