@@ -20,7 +20,7 @@ def output(folder, name):
 
 @pytest.mark.parametrize(
     "source",
-    ["rows.c", "class.cpp", *(pytest.param(name, marks=pytest.mark.long) for name in ("matmul.c", "flat.c"))],
+    ["rows.c", *(pytest.param(it, marks=pytest.mark.long) for it in ("class.cpp", "matmul.c", "flat.c"))],
 )
 def test_every_spelling_of_the_matrix_product_is_patched(tmp_path, source):
     folder, name = (

@@ -12,7 +12,9 @@ from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate
 from hotloop.source.strategies.registry import AT_LOOPS, RESPELLING
 
-_MOST_LOOPS = 8
+_MOST_LOOPS = 6
+_REORDERING = {"interchange", "tile", "distribute", "expand", "skew", "unroll-and-jam"}
+"""Their strategies have already composed them with each other, and cost by far the most."""
 
 
 def extensions(parent: Mutation) -> list[Mutation]:
@@ -20,8 +22,10 @@ def extensions(parent: Mutation) -> list[Mutation]:
 
     The `gain` of each is what it is expected to add.
     """
+    tried = {*RESPELLING, *(_REORDERING if parent.kind in _REORDERING else ())}
+    kinds = [kind for kind in AT_LOOPS if kind not in tried]
     own, *others = (
-        {frozenset([*it.draft.edits, *it.draft.elsewhere]): it for it in _continued(draft)}
+        {frozenset([*it.draft.edits, *it.draft.elsewhere]): it for it in _continued(draft, kinds)}
         for draft in parent.drafts
     )
     agreed = (edits for edits in own if all(edits in it for it in others))
@@ -29,13 +33,13 @@ def extensions(parent: Mutation) -> list[Mutation]:
     return sorted((it for it in found if it.edits != parent.edits), key=lambda it: -it.gain)
 
 
-def _continued(draft: Draft) -> Iterator[Candidate]:
+def _continued(draft: Draft, kinds: list[str]) -> Iterator[Candidate]:
     draft = draft.at_home()
     loops = [it for it in walk(draft.new_statements) if isinstance(it, Loop) and it.bounds and it.body]
     for loop in loops[:_MOST_LOOPS]:
         start = Draft.at(draft.site(loop))
-        for kind, strategy in AT_LOOPS.items():
-            for it in found_by(kind, strategy, start) if kind not in RESPELLING else ():
+        for kind in kinds:
+            for it in found_by(kind, AT_LOOPS[kind], start):
                 if isinstance(it, Candidate) and it.gain > 0 and (whole := _joined(draft, it.draft)):
                     yield replace(it, draft=whole)
 

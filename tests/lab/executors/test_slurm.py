@@ -178,7 +178,7 @@ def test_preemption_and_a_lost_node_cost_no_trial_and_the_queue_no_budget(slurm,
     reach(command, lambda: len(trials(folder)) == 10)
     slurm("scontrol", "update", "NodeName=localhost", "State=DOWN", "Reason=test")
     reach(command, lambda: "hotloop" in slurm("squeue", "-h", "-t", "PENDING", "-o", "%j"))
-    charged = mailbox(folder).driver_pulse(2).charged
+    charged = mailbox(folder).driver_heartbeat(2).charged
     allow(folder, 1000)
     resumed = time.monotonic()
     slurm("scontrol", "update", "NodeName=localhost", "State=RESUME")

@@ -4,7 +4,7 @@ import os
 import tempfile
 import time
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -236,10 +236,14 @@ class Builder:
         if self._make_jobs == 1 or not reuse or recipe.knobs:
             return self._build(recipe, limit, reuse, added_env)
         made: Collection[str] = ()
-        with suppress(ProgramError):
+        began = self._budget.spent
+        try:
             build = self._build(recipe, limit, reuse, {"MAKEFLAGS": f"-j{self._make_jobs}", **added_env})
             if self._products <= (made := build.products.keys()):
                 return replace(build, is_clean=False)
+        except ProgramError:
+            if self._budget.spent - began >= limit:
+                raise
         build = self._build(recipe, limit, reuse, added_env)
         if build.products.keys() - made:
             self._make_jobs = 1
@@ -248,7 +252,8 @@ class Builder:
     def _expect(self, original: Build) -> None:
         project = self._workspace.project
         self._products = frozenset(name for name, file in original.products.items() if file.is_elf)
-        if not {**os.environ, **project.env}.get("MAKEFLAGS"):
+        compiles = sum(call.compiles and not call.is_probe for call in original.calls)
+        if compiles > 1 and not {**os.environ, **project.env}.get("MAKEFLAGS"):
             self._make_jobs = min(usable_processors(), _MOST_MAKE_JOBS)
 
     def _build(self, recipe: Recipe, limit: float, reuse: bool, added_env: Mapping[str, str]) -> Build:
