@@ -18,6 +18,8 @@ from hotloop.source.legality.verdicts import PROVEN, Legality, Verdict, sentence
 from hotloop.source.legality.versioning import versioned
 from hotloop.source.refusal import RefusalError
 
+_MOST_STEPS = 100
+
 
 @dataclass(frozen=True)
 class Rewritten:
@@ -138,6 +140,10 @@ class Draft:
             return None
 
     def _applied(self, transform: Transform, node: Node) -> Draft:
+        if not self.view.allowances.has_time():
+            raise RefusalError("there was no time to analyse it")
+        if len(self.script) >= _MOST_STEPS:
+            raise RefusalError(f"it would take more than {_MOST_STEPS} steps")
         result = transform.apply(self.site(node))
         away = self.view.routine.name if self.view is not self._home else ""
         script = (*self.script, ScriptStep(transform, self.view.path_to(node), result.words, away))

@@ -47,6 +47,8 @@ class Allowances:
     """Tiles of a single loop are wanted too, though they change no order."""
     probe: Callable[[Compilation, str, bool], bool] | None = None
     """Whether a build's compiler gets a construct right, in Fortran or else in C."""
+    has_time: Callable[[], bool] = lambda: True
+    """Once it is false, every further step is refused."""
 
 
 @dataclass(frozen=True, eq=False)

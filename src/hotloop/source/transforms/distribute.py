@@ -18,6 +18,7 @@ from hotloop.source.legality.preconditions import indices_die, preconditions
 from hotloop.source.legality.sharing import independent_loops, redistribution
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Verdict, refused, required
+from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 
 Nodes = tuple[Node, ...]
@@ -38,6 +39,8 @@ class Distribute(Transform):
     def apply(self, site: Site) -> Rewritten:
         require_reshapable(site)
         body = self._body(site)
+        if not all(0 < cut < len(body) for cut in self.cuts):
+            raise RefusalError("its statements stand in a scope of their own")
         verdict = required(self._verdicts(site))
         pieces = [body[a:b] for a, b in pairwise([0, *self.cuts, len(body)])]
         if self.repeats:

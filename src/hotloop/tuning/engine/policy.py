@@ -59,6 +59,8 @@ GROUP_PRIOR_GAIN = 0.015
 READING_PRIOR_GAIN = 0.25
 """Of the source changes, before the source has been read."""
 _WORTH_EXTENDING = 0.05
+EXTENDING_SHARE = 0.1
+"""Of the time left, for finding the further steps of one change."""
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
 _WRAPPER_PENALTY = 0.02

@@ -148,7 +148,8 @@ class SearchLoop:
             if is_time and testbed.traits(choice).is_source and self._timings.trials_left > 1:
                 self._progress.step(f"looking for further steps after {testbed.title((choice,))}")
                 self._extended += (choice,)
-                testbed.extend(choice)
+                with self._budget.at_most(policy.EXTENDING_SHARE * left):
+                    testbed.extend(choice)
                 self._read_domain()
                 return True
         return False

@@ -40,6 +40,7 @@ class SourceChanges:
             reorder=bench.project.check.states_tolerance,
             allow_parallel=options.allow_parallel,
             modernize=options.modernize,
+            has_time=lambda: bench.budget.left > 0,
         )
         self._extended: list[Choice] = []
         self._began = bench.budget.spent

@@ -32,6 +32,7 @@ class SourcePolicy:
     reorder: bool = False
     allow_parallel: bool = False
     modernize: bool = False
+    has_time: Callable[[], bool] = lambda: True
 
     def covers(self, kind: str, steps: int = 1) -> bool:
         if kind in _IN_BOTH and steps == 1:
@@ -85,7 +86,7 @@ def source_candidates_of(
     program = Program(tuple(readings), unread or {})
     # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
     allowances = Allowances(
-        policy.reorder, policy.allow_parallel, policy.modernize, policy.trust_tests, _probe
+        policy.reorder, policy.allow_parallel, policy.modernize, policy.trust_tests, _probe, policy.has_time
     )
     mutations: list[Mutation] = []
     refusals: list[Refusal] = []
