@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from hotloop.errors import ProgramError
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.toolchain.identity import source_language
 from hotloop.lab.versions.dispatch import MOST_NESTS, NestVersion, version_of, whole_statement, with_switches
@@ -60,10 +59,8 @@ class InPlace:
         recipes: dict[str, dict[Choice, Recipe]] = defaultdict(dict)
         for point in held.points:
             choice = without(point, held.reference)[0]
-            try:
-                recipes[self.region(choice)][choice] = union.realise(point)
-            except ProgramError:
-                continue  # its own trial will say why
+            changes = [it for it in point if union.space_of(it) is source.space]
+            recipes[self.region(choice)][choice] = source.space.written(changes, replace(base, files={}))
         files, flags = dict(base.files), list(base.compiler.flags)
         choices: list[list[Choice]] = []
         for file in {nest.file for nest in self._nests if nest.name in recipes}:
@@ -75,7 +72,7 @@ class InPlace:
                 versions: dict[Choice, NestVersion] = {}
                 for choice, recipe in recipes[name].items():
                     if recipe.files.get(file) == base.files.get(file):
-                        continue  # its text did not read back, so it was left out
+                        continue  # it changes another file
                     changed = recipe.files[file].splitlines(keepends=True)
                     if version := version_of(lines, start, end, changed, is_fortran=is_fortran):
                         versions[choice] = version

@@ -136,7 +136,11 @@ class SourceSpace:
     def realise(self, choices: Point, recipe: Recipe) -> Recipe:
         """A change whose text does not read back is left out, and is refused from then on."""
         self._read_back(choices)
-        chosen = self.mutations([it for it in choices if not self._faults[it]])
+        return self.written([it for it in choices if not self._faults[it]], recipe)
+
+    def written(self, choices: Sequence[Choice], recipe: Recipe) -> Recipe:
+        """Not read back, so only for timings that propose."""
+        chosen = self.mutations(choices)
         changed = rewritten_files(own for it in chosen for own in it.files)
         files = {**recipe.files, **{file: new for file, (_, new) in changed.items()}}
         added = [flag for it in chosen for flag in it.flags if flag not in recipe.compiler.flags]
