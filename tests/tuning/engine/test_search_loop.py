@@ -116,6 +116,15 @@ def test_a_setting_is_tried_again_after_the_source_has_changed():
     assert names(simulate(program, QUIET, options(0, 600.0)).point) == ["flag", "nest"]
 
 
+def test_a_flag_is_tried_again_soon_after_another_has_gained_much():
+    def speed(chosen):
+        return (1.7 if "flag-target" in chosen else 1.2) if "flag-math" in chosen else 1.0
+
+    idle = [switch(f"flag{number}", 0.02) for number in range(30)]
+    program = formula(speed, switch("flag-target", 0.08), switch("flag-math", 0.03), *idle)
+    assert names(simulate(program, QUIET, options(0, 40.0)).point) == ["flag-math", "flag-target"]
+
+
 def test_a_source_change_that_pays_is_extended_and_gives_way_to_a_better_extension(monkeypatch):
     def extend(testbed, choice):
         testbed.extended.append(choice)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hotloop.tuning.domain import Point, point, without
+from hotloop.tuning.domain import Choice, Point, point, without
 from hotloop.tuning.engine import policy
 from hotloop.tuning.engine.policy import Belief
 from hotloop.tuning.engine.testbed import PairTiming, Standing, Testbed
@@ -55,6 +55,7 @@ class Candidates:
         self._groups: dict[Move, float] = {}
         self._halves: dict[Move, tuple[Move, Move]] = {}
         self._probed: set[Point] = set()
+        self._large: set[Choice] = set()
         self._samples: list[Move] = []
         self._leader: Move = ()
         self._base, self._noise, self._trials_left = Standing(), 0.0, math.inf
@@ -82,7 +83,7 @@ class Candidates:
         self._failed.add(move)
 
     def dismiss(self, move: Move, base: Point) -> None:
-        """It does not pay, and is left alone until the source or a knob changes."""
+        """It does not pay, and is left alone until the code or a knob changes."""
         self._dismissed[move] = self._shape(base)
 
     def follow(self, leader: Point) -> None:
@@ -105,6 +106,12 @@ class Candidates:
     def open(self, base: Standing, noise: float, trials_left: float) -> list[ScreenedChange]:
         """Every move that might still improve `base`. A clear one is ready to be tested."""
         self._base, self._noise, self._trials_left = base, noise, trials_left
+        self._large.update(
+            choice
+            for choice, own in base.own.items()
+            if self.moves.dimensions[choice.dimension].build_cost
+            and policy.reshapes_code(own.speedup.estimate)
+        )
         found: dict[Move, ScreenedChange] = {}
         singles = [(it,) for it in self.moves.single_choices if self.proposes and it not in base.point]
         for move in singles:
@@ -120,7 +127,7 @@ class Candidates:
     def _shape(self, chosen: Point) -> Point:
         """The choices after which a setting may be worth something else."""
         traits = self._testbed.traits
-        return tuple(it for it in chosen if traits(it).is_source or traits(it).is_knob)
+        return tuple(it for it in chosen if traits(it).is_source or traits(it).is_knob or it in self._large)
 
     def _candidate(self, move: Move, prior_gain: float | None = None) -> ScreenedChange | None:
         base, traits = self._base, self._testbed.traits

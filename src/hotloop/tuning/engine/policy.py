@@ -61,6 +61,7 @@ READING_PRIOR_GAIN = 0.25
 _WORTH_EXTENDING = 0.05
 EXTENDING_SHARE = 0.1
 """Of the time left, for finding the further steps of one change."""
+_RESHAPING = 1.1
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
 _WRAPPER_PENALTY = 0.02
@@ -94,6 +95,11 @@ def prior(prior_gain: float, siblings_tried: int, displaced: float) -> Belief:
 def outdated(seen: Belief, prior_gain: float) -> Belief:
     """What is left of a timing once the source, a knob or the option that it would replace has changed."""
     return Belief(seen.mean, math.hypot(seen.error, 0.5 * prior_gain + 0.3 * abs(seen.mean)))
+
+
+def reshapes_code(speedup: float) -> bool:
+    """A flag that gains this much has changed the hot code as a patch would, so that others may now pay."""
+    return speedup >= _RESHAPING
 
 
 def bar(threshold: float, needs_wrapper: bool) -> float:
