@@ -105,14 +105,14 @@ def _parts(table: Table) -> Iterator[str]:
     yield "\n".join(_origins(table))
 
 
-def _headline(table: Table) -> Iterator[str]:
-    for rows in _by((row for row in table.rows if row.cells["tuner"] == "hotloop"), table.means_by):
-        first = rows[0].cells
-        how = f"with `{first['options']}`" if first.get("options") else "with default options"
-        gains = ", ".join(f"{row.cells['program']} {row.cells['plain runs'].estimate:.2f}×" for row in rows)
-        mean = f" The geometric mean is **{_means(rows)['plain runs']}×**." * bool(rows[1:])
-        release = f"Release {rows[0].details['release']}, in" if "release" in rows[0].details else "In"
-        yield _wrapped(f"- {release} {first['budget']} each {how}: {gains}.{mean}", "  ") + "\n"
+def _headline(table: Table) -> str:
+    """Of hotloop's first set of searches."""
+    rows = _by((row for row in table.rows if row.cells["tuner"] == "hotloop"), table.means_by)[0]
+    first = rows[0].cells
+    how = f"with `{first['options']}`" if first.get("options") else "with default options"
+    gains = ", ".join(f"{row.cells['program']} {row.cells['plain runs'].estimate:.2f}×" for row in rows)
+    mean = f" The geometric mean is **{_means(rows)['plain runs']}×**." * bool(rows[1:])
+    return _wrapped(f"- In {first['budget']} each {how}: {gains}.{mean}", "  ") + "\n"
 
 
 def pages(results: Path) -> dict[Path, str]:
@@ -126,7 +126,7 @@ def pages(results: Path) -> dict[Path, str]:
     readme = ROOT / "README.md"
     return {
         ROOT / "docs" / "benchmarks.md": "\n\n".join(parts) + "\n",
-        readme: _IN_README.sub(lambda _: "".join(_headline(tables[0])), readme.read_text()),
+        readme: _IN_README.sub(lambda _: _headline(tables[0]), readme.read_text()),
     }
 
 
