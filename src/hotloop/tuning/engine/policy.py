@@ -93,8 +93,8 @@ def prior(prior_gain: float, siblings_tried: int, displaced: float) -> Belief:
 
 
 def outdated(seen: Belief, prior_gain: float) -> Belief:
-    """What is left of a timing once the source, a knob or the option that it would replace has changed."""
-    return Belief(seen.mean, math.hypot(seen.error, 0.5 * prior_gain + 0.3 * abs(seen.mean)))
+    """What is left of a timing once the code, a knob or the option that it would replace has changed."""
+    return Belief(seen.mean, math.hypot(seen.error, prior_gain + 0.3 * abs(seen.mean)))
 
 
 def reshapes_code(speedup: float) -> bool:
