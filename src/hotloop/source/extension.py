@@ -22,6 +22,8 @@ def extensions(parent: Mutation) -> list[Mutation]:
 
     The `gain` of each is what it is expected to add.
     """
+    if any(it.view.outside for it in parent.drafts):
+        return []  # The IR does not show those edits, so a further step would be proven for other code.
     tried = {*RESPELLING, *(_REORDERING if parent.kind in _REORDERING else ())}
     kinds = [kind for kind in AT_LOOPS if kind not in tried]
     own, *others = (

@@ -10,7 +10,7 @@ from hotloop.source.refusal import RefusalError
 from hotloop.source.transforms.distribute import Distribute
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
-from tests.source.rewrites.kernels import c_kernel, differing
+from tests.source.rewrites.kernels import c_kernel, differing, kernel_in
 
 COLUMNS = """
 for (int j = 0; j < n; j++)
@@ -79,6 +79,23 @@ def test_a_loop_whose_body_an_earlier_step_put_into_a_scope_is_not_split_without
     assert all(len(it.script) < 20 for it in extensions(parent))
     with pytest.raises(RefusalError, match="a scope of their own"):
         parent.drafts[0].then(Distribute((1,)), parent.drafts[0].new_statements[0])
+
+
+def test_a_change_that_the_ir_does_not_show_is_not_extended(tmp_path):
+    text = """\
+#include <stdlib.h>
+double out[64][64];
+void fill(int n) {
+    for (int i = 0; i < 64; i++) out[0][i] *= 2;
+    double *work = malloc(n * sizeof(double));
+    for (int i = 0; i < n; i++) work[i] = i;
+    out[1][1] = work[n / 2];
+    free(work);
+}
+"""
+    kernel = kernel_in(tmp_path / "fill.c", text)
+    parent = next(it for it in kernel.findings.mutations if it.kind == "scratch")
+    assert extensions(parent) == []
 
 
 def test_analysis_stops_when_the_time_is_up(tmp_path):
