@@ -41,7 +41,7 @@ def test_a_link_is_named_by_its_target(tmp_path):
     found = hotloop.mutations(folder)
     assert ("interchange", "common code/product.cpp", 13) in places(found.mutations)
     assert "parallelize" not in {it.kind for it in found.mutations}
-    assert any(it.kind == "simd" and "-fopenmp-simd" in it.reason for it in found.refused)
+    assert "simd" in {it.kind for it in found.mutations}
 
 
 def test_unsafe_clauses_are_refused_even_on_trust(hotloop_command):
