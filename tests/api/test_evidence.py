@@ -175,7 +175,7 @@ def test_a_bad_file_is_refused_with_its_place_and_nothing_is_added(tmp_path, old
 
 
 def test_imported_text_cannot_steer_the_terminal_or_the_advice(tmp_path, capsys):
-    from hotloop.reporting.evidence_text import print_evidence
+    from hotloop.reporting.terminal.evidence_text import print_evidence
 
     odd = replace(case(1, "tile\x1b[2J + run this script", 3.0), name="\x1b]0;title\x07[bold]")
     path = bundle(tmp_path / "odd.json", odd)

@@ -6,8 +6,8 @@ import hotloop
 from hotloop.modelling.fitting.fitter import fit_series
 from hotloop.modelling.fitting.summary import summarise
 from hotloop.project.loading import load_project
-from hotloop.reporting.models_page import remake_models_page, write_models_page
-from hotloop.reporting.models_text import print_models
+from hotloop.reporting.html.models_page import remake_models_page, write_models_page
+from hotloop.reporting.terminal.models_text import print_models
 from hotloop.results.modelling.taint import Parameter, Taint, TaintedFunction, save_taint
 from tests.modelling.series import DOUBLING, grid, measured
 from tests.projects import write_project

@@ -4,8 +4,8 @@ import pytest
 
 import hotloop
 from hotloop.lab.progress import Progress
-from hotloop.reporting.forecast_text import print_forecast
-from hotloop.reporting.plan_text import print_plan
+from hotloop.reporting.terminal.forecast_text import print_forecast
+from hotloop.reporting.terminal.plan_text import print_plan
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
 from hotloop.reporting.viewer.viewed_project import ViewedProject

@@ -15,7 +15,7 @@ from typer.main import get_command
 
 from hotloop.cli import COMMANDS, application
 from hotloop.cli.failures import run_explained
-from hotloop.reporting import terminal
+from hotloop.reporting.terminal import console
 
 
 def commands(group=None):
@@ -69,7 +69,9 @@ def test_a_fault_of_ours_is_not_taken_for_a_failure_of_the_program(capsys, monke
 @pytest.mark.parametrize(("env", "is_coloured"), [({}, True), ({"NO_COLOR": "1"}, False)])
 def test_no_color_turns_colour_off_on_a_terminal(env, is_coloured):
     ours, theirs = pty.openpty()
-    script = "from hotloop.reporting.terminal import console; console().print('faster', style='green')"
+    script = (
+        "from hotloop.reporting.terminal.console import console; console().print('faster', style='green')"
+    )
     inherited = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     subprocess.run(
         [sys.executable, "-c", script], stdout=theirs, env={**inherited, "TERM": "xterm", **env}, check=True
@@ -87,9 +89,9 @@ def test_a_log_gets_plain_lines_and_hears_again_of_a_long_step(monkeypatch):
         if len(lines) > 1:
             repeated.set()
 
-    monkeypatch.setattr(terminal, "_LONGEST_SILENCE", 0.02)
-    monkeypatch.setattr(terminal.Console, "print", write)
-    with terminal.live_progress() as progress:
+    monkeypatch.setattr(console, "_LONGEST_SILENCE", 0.02)
+    monkeypatch.setattr(console.Console, "print", write)
+    with console.live_progress() as progress:
         progress.step("building")
         assert repeated.wait(120)
     assert all(re.match(r"\[\d+:\d\d\] building", line) for line in lines)

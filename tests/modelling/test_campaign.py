@@ -3,7 +3,7 @@
 import pytest
 
 from hotloop.modelling.modeller import forecast
-from hotloop.reporting.forecast_text import answer
+from hotloop.reporting.terminal.forecast_text import answer
 from tests.modelling.simulated import BASE_BYTES, CACHE, simulated_campaign
 
 SIZES = {"z": [8, 12, 16, 20, 24], "groups": [2, 4, 6, 8, 10], "sweeps": [10, 20, 30, 40, 50]}

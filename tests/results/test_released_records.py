@@ -10,7 +10,7 @@ import pytest
 
 import hotloop
 from hotloop.project.loading import load_project
-from hotloop.reporting.models_page import _Page
+from hotloop.reporting.html.models_page import _Page
 from hotloop.results.evidence.store import data_folder, read_cases
 from hotloop.results.modelling.forecast import load_forecast
 from hotloop.results.modelling.run_journal import read_readings

@@ -15,7 +15,7 @@ from hotloop.modelling.formats.columns import ColumnChoice
 from hotloop.modelling.formats.reader import read_measurements
 from hotloop.modelling.formats.writer import write_measurements
 from hotloop.project.loading import load_project
-from hotloop.reporting.models_page import write_models_page
+from hotloop.reporting.html.models_page import write_models_page
 from hotloop.results.modelling.models import Models, Point
 from hotloop.results.modelling.taint import current_taint
 

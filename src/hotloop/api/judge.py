@@ -16,7 +16,7 @@ from hotloop.project.document import Document, read_document
 from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
-from hotloop.reporting.judgement_page import write_judgement_page
+from hotloop.reporting.html.judgement_page import write_judgement_page
 from hotloop.results.tuning.result import new_result_folder
 from hotloop.results.verdicts.judgement import Judgement, save_judgement
 

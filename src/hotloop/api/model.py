@@ -23,8 +23,8 @@ from hotloop.modelling.target import target_of
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
-from hotloop.reporting import forecast_text
-from hotloop.reporting.models_page import write_models_page
+from hotloop.reporting.html.models_page import write_models_page
+from hotloop.reporting.terminal import forecast_text
 from hotloop.results.modelling.forecast import Forecast, save_forecast
 from hotloop.results.modelling.models import Point
 from hotloop.results.modelling.plan import Plan

@@ -12,9 +12,9 @@ from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.profiling.profiler import WITH_LINES, sample
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.project.loading import load_project
-from hotloop.reporting.profile_page import write_profile_page
-from hotloop.reporting.profile_sarif import write_sarif
-from hotloop.reporting.profile_text import summary_of
+from hotloop.reporting.html.profile_page import write_profile_page
+from hotloop.reporting.sarif import write_sarif
+from hotloop.reporting.terminal.profile_text import summary_of
 from hotloop.results.profiling.profile import ProfileReport, save_profile
 from hotloop.results.tuning.changes import Change
 from hotloop.tuning.options import SOURCE_SPACES

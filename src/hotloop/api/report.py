@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.reporting.judgement_page import write_judgement_page
-from hotloop.reporting.models_page import remake_models_page
-from hotloop.reporting.tuning_page import write_tuning_page
+from hotloop.reporting.html.judgement_page import write_judgement_page
+from hotloop.reporting.html.models_page import remake_models_page
+from hotloop.reporting.html.tuning_page import write_tuning_page
 from hotloop.results.storage.runs import Remade, project_folder, result_folders
 from hotloop.results.tuning.result import load_tuning
 from hotloop.results.verdicts.judgement import load_judgement

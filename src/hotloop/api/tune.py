@@ -21,7 +21,7 @@ from hotloop.project.durations import parse_duration
 from hotloop.project.loading import load_project
 from hotloop.project.model import Project
 from hotloop.reporting import phrases
-from hotloop.reporting.tuning_page import write_tuning_page
+from hotloop.reporting.html.tuning_page import write_tuning_page
 from hotloop.results.evidence.store import EvidenceStore, data_folder
 from hotloop.results.modelling.models import Point
 from hotloop.results.profiling.profile import save_profile

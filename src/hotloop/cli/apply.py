@@ -21,8 +21,8 @@ def command(
 ) -> None:
     """Put what tune confirmed into your sources and build files."""
     from hotloop.api.apply import apply
-    from hotloop.reporting.terminal import live_progress
-    from hotloop.reporting.tuning_text import print_applied
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.tuning_text import print_applied
 
     with live_progress() as progress:
         applied = apply(folder, result=result, source_only=source_only, progress=progress)

@@ -24,8 +24,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.check import check
-    from hotloop.reporting.check_text import print_checked
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.check_text import print_checked
+    from hotloop.reporting.terminal.console import live_progress
 
     with live_progress() as progress:
         checked = check(**arguments, progress=progress)

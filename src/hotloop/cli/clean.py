@@ -29,6 +29,6 @@ def command(
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.clean import clean
-    from hotloop.reporting.runs_text import print_cleaned
+    from hotloop.reporting.terminal.runs_text import print_cleaned
 
     show(clean(**arguments), print_cleaned, as_json=json)

@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Tell which of two commands or git revisions is faster, even on a noisy machine."""
     from hotloop.api.compare import compare
-    from hotloop.reporting.terminal import live_progress
-    from hotloop.reporting.tuning_text import print_comparison
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.tuning_text import print_comparison
 
     with live_progress() as progress:
         result = compare(

@@ -10,8 +10,8 @@ from hotloop.errors import MissingToolError
 def command(json: options.Json = False) -> None:
     """Say which features work here, and what to install for the rest."""
     from hotloop.api.doctor import doctor
-    from hotloop.reporting.init_text import print_diagnosis
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.init_text import print_diagnosis
 
     with live_progress() as progress:
         diagnosis = doctor(progress=progress)

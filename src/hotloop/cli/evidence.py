@@ -27,8 +27,8 @@ _KeepSource = Annotated[bool, Option("--with-source", help="Also store the loops
 
 def _run(action: "Callable[[Evidence], object]", json: bool) -> None:
     from hotloop.api.evidence import evidence
-    from hotloop.reporting.evidence_text import print_evidence
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.evidence_text import print_evidence
 
     with live_progress() as progress:
         result = action(evidence(progress=progress))

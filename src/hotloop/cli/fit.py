@@ -44,8 +44,8 @@ def command(
 ) -> None:
     """Fit formulas to measurements that you have, and predict beyond them."""
     from hotloop.api.fit import fit
-    from hotloop.reporting.models_text import print_models
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.models_text import print_models
 
     with live_progress() as progress:
         models = fit(

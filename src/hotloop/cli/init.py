@@ -26,9 +26,9 @@ def command(
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.init import init
-    from hotloop.reporting.init_text import next_command, print_draft
-    from hotloop.reporting.prompts import questions_for
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.init_text import next_command, print_draft
+    from hotloop.reporting.terminal.prompts import questions_for
 
     with live_progress() as progress:
         draft = init(**arguments, ask=None if json else questions_for(progress), progress=progress)

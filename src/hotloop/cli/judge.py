@@ -39,8 +39,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name not in ("json", "fail_if_slower")}
 
     from hotloop.api.judge import judge
-    from hotloop.reporting.judgement_text import print_judgement
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.judgement_text import print_judgement
 
     with live_progress() as progress:
         judgement = judge(**arguments, progress=progress)

@@ -36,8 +36,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name not in ("json", "at")}
 
     from hotloop.api.model import model
-    from hotloop.reporting.forecast_text import print_forecast
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.forecast_text import print_forecast
 
     with live_progress() as progress:
         found = model(**arguments, at=",".join(at or ()), progress=progress)

@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """List the legal source changes, and why others are refused."""
     from hotloop.api.mutations import mutations
-    from hotloop.reporting.mutations_text import print_diffs, print_mutations
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.mutations_text import print_diffs, print_mutations
 
     with live_progress() as progress:
         found = mutations(

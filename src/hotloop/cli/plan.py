@@ -35,8 +35,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name != "json"}
 
     from hotloop.api.plan import plan
-    from hotloop.reporting.plan_text import print_plan
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.plan_text import print_plan
 
     with live_progress() as progress:
         found = plan(**arguments, progress=progress)

@@ -24,8 +24,8 @@ def command(
 ) -> None:
     """Show where a run spends its time, why, and what to change."""
     from hotloop.api.profile import profile
-    from hotloop.reporting.profile_text import print_brief, print_profile
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.profile_text import print_brief, print_profile
 
     with live_progress() as progress:
         found = profile(folder, build=build, run=run, program=program, sarif=sarif, progress=progress)

@@ -47,7 +47,7 @@ def command(
     """Ask about files, routines, loops, calls, arrays and directives in SPARQL, or export them."""
     from hotloop.api.query import query as ask
     from hotloop.lab.system.atomic_write import write_whole
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
 
     if as_json and form not in (None, Format.JSON):
         raise InputError(f"--json and --format {form} ask for different things: give one of them")

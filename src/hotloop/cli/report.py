@@ -21,6 +21,6 @@ def command(
 ) -> None:
     """Make the HTML report of a stored tuning, judgement or model again."""
     from hotloop.api.report import report
-    from hotloop.reporting.runs_text import print_remade
+    from hotloop.reporting.terminal.runs_text import print_remade
 
     show(report(folder, result=result, output=output), print_remade, as_json=json)

@@ -30,8 +30,8 @@ def command(
 ) -> None:
     """Find the parameters and knobs that decide the run time."""
     from hotloop.api.screen import screen
-    from hotloop.reporting.screening_text import print_screening
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.screening_text import print_screening
 
     with live_progress() as progress:
         found = screen(

@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Find the loops and kernels of any Fortran, C or C++ code, with no build."""
     from hotloop.api.survey import survey
-    from hotloop.reporting.survey_text import print_survey, write_json
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.survey_text import print_survey, write_json
 
     with live_progress() as progress:
         found = survey(*paths or (), jobs=jobs, cache=cache, progress=progress)

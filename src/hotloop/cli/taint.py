@@ -34,8 +34,8 @@ def command(
 ) -> None:
     """Show which parameters decide which loops, and whether they add or multiply."""
     from hotloop.api.taint import taint
-    from hotloop.reporting.taint_text import print_taint
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.taint_text import print_taint
 
     with live_progress() as progress:
         found = taint(folder, method=method, at=_values(at or []), build=build, run=run, progress=progress)

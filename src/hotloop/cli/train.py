@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Retrain kernel prediction with your own classifications and profiles."""
     from hotloop.api.train import train
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
 
     with live_progress() as progress:
         done = train(*folders or (), method=method, reset=reset, progress=progress)

@@ -86,8 +86,8 @@ def command(
     arguments = {name: value for name, value in locals().items() if name not in ("json", "at")}
 
     from hotloop.api.tune import tune
-    from hotloop.reporting.terminal import live_progress
-    from hotloop.reporting.tuning_text import print_tuning
+    from hotloop.reporting.terminal.console import live_progress
+    from hotloop.reporting.terminal.tuning_text import print_tuning
 
     with live_progress() as progress:
         tuning = tune(**arguments, at=",".join(at or ()), progress=progress)

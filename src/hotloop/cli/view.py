@@ -21,7 +21,7 @@ def command(
 ) -> None:
     """Explore loops, kernels and the call tree in a browser."""
     from hotloop.api.view import view
-    from hotloop.reporting.terminal import live_progress
+    from hotloop.reporting.terminal.console import live_progress
 
     with live_progress() as progress:
         viewer = view(*paths or (), port=port, progress=progress)

@@ -9,7 +9,7 @@ from hotloop.modelling.taint.llvm import toolchain
 from hotloop.modelling.taint.llvm.method import observe
 from hotloop.modelling.taint.llvm.settings import label_bytes
 from hotloop.project.loading import load_project
-from hotloop.reporting.taint_text import print_taint
+from hotloop.reporting.terminal.taint_text import print_taint
 from tests.projects import write_project
 
 PLAIN = """

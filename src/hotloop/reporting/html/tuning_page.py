@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
-from hotloop.reporting.charts import chart_of
-from hotloop.reporting.pages import write_page
+from hotloop.reporting.html.charts import chart_of
+from hotloop.reporting.html.rendering import write_page
 from hotloop.results.tuning.changes import Refusal
 from hotloop.results.tuning.result import Tuning
 

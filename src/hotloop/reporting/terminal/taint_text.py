@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.console import Console
 
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.modelling.taint import Taint, TaintedBranch, TaintedLoop, spelled
 
 _ROWS = 12

@@ -7,9 +7,9 @@ from rich.text import Text
 from hotloop.lab.timing.comparison import TimingVerdict
 from hotloop.project.durations import format_duration
 from hotloop.reporting import phrases
-from hotloop.reporting.check_text import print_check
-from hotloop.reporting.profile_text import print_headlines
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.check_text import print_check
+from hotloop.reporting.terminal.console import console, print_table
+from hotloop.reporting.terminal.profile_text import print_headlines
 from hotloop.results.tuning.result import Applied, Tuning
 from hotloop.results.verdicts.ab_comparison import ComparisonResult
 

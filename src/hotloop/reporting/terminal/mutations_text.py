@@ -3,7 +3,7 @@
 import sys
 from collections import Counter, defaultdict
 
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.tuning.mutations import Mutations
 
 

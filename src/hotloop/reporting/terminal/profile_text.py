@@ -12,7 +12,7 @@ from rich.text import Text
 from hotloop.findings.attribution import percent
 from hotloop.findings.explanation import ExplainedRun
 from hotloop.reporting.phrases import counted, near
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.profiling.findings import Finding, StreamingLoop
 from hotloop.results.profiling.profile import ProfileReport
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from hotloop.lab.progress import Progress
 from hotloop.project_init.questions import Answer, Questions
-from hotloop.reporting.terminal import console
+from hotloop.reporting.terminal.console import console
 
 
 def _typed(prompt: str, start: str = "") -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample
-from hotloop.reporting.models_text import amount
+from hotloop.reporting.terminal.models_text import amount
 from hotloop.results.modelling.models import Point, Prediction, describe
 
 WIDTH, HEIGHT = 430, 250

@@ -9,7 +9,7 @@ from typing import TextIO
 from rich.console import Console
 
 from hotloop.reporting.phrases import counted, precedents
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.survey.records import Survey, SurveyedLoop, SurveyedProject
 from hotloop.source.ir.loops import Language
 from hotloop.surveying.classes import REMEDIES

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from hotloop.reporting.tuning_page import write_tuning_page
+from hotloop.reporting.html.tuning_page import write_tuning_page
 from hotloop.results.tuning.changes import Change
 from hotloop.results.tuning.result import Rounding, Speedup, TimingVerdict, Tuning
 from tests.results.profiling.test_findings import POW

@@ -8,8 +8,8 @@ from hotloop.project.durations import format_duration
 from hotloop.project_init.draft import ProjectDraft, as_yaml
 from hotloop.project_init.features import Diagnosis
 from hotloop.reporting import phrases
-from hotloop.reporting.check_text import print_length_advice
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.check_text import print_length_advice
+from hotloop.reporting.terminal.console import console, print_table
 
 _FEW_NUMBERS = 20
 

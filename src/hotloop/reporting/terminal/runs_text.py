@@ -3,7 +3,7 @@
 from rich.filesize import decimal
 
 from hotloop.reporting.phrases import counted, near
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.evidence.cases import one_line
 from hotloop.results.storage.runs import Cleaned, Remade, Status
 

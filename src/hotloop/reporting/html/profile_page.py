@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from hotloop.reporting.pages import write_page
-from hotloop.reporting.profile_text import rate
+from hotloop.reporting.html.rendering import write_page
+from hotloop.reporting.terminal.profile_text import rate
 from hotloop.results.profiling.profile import ProfileReport
 
 _LEAST_SHARE = 0.003

@@ -1,7 +1,7 @@
 """A screening in the terminal."""
 
 from hotloop.project.durations import format_duration
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.modelling.screening import Screening
 
 

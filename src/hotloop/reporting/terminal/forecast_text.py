@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from hotloop.project.durations import format_duration
-from hotloop.reporting.models_text import amount, print_models
 from hotloop.reporting.phrases import counted
-from hotloop.reporting.plan_text import plan_lines
+from hotloop.reporting.terminal.models_text import amount, print_models
+from hotloop.reporting.terminal.plan_text import plan_lines
 from hotloop.results.modelling.forecast import Forecast
 from hotloop.results.modelling.models import describe
 

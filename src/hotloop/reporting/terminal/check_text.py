@@ -8,7 +8,7 @@ from hotloop.lab.check.report.summary import CheckSummary
 from hotloop.project.durations import format_duration
 from hotloop.project_init.draft import LONGEST_RUN, SHORTEST_RUN
 from hotloop.reporting import phrases
-from hotloop.reporting.terminal import console
+from hotloop.reporting.terminal.console import console
 from hotloop.results.verdicts.check import Checked, CheckedBuild, CheckedRun, TimerReading
 
 _MOST_ALIKE = 15

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from hotloop.reporting import phrases
-from hotloop.reporting.charts import chart_of
-from hotloop.reporting.judgement_text import own_gain, scope
-from hotloop.reporting.pages import write_page
+from hotloop.reporting.html.charts import chart_of
+from hotloop.reporting.html.rendering import write_page
+from hotloop.reporting.terminal.judgement_text import own_gain, scope
 from hotloop.results.verdicts.judgement import Judgement
 
 

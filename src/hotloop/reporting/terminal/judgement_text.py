@@ -3,8 +3,8 @@
 from rich.text import Text
 
 from hotloop.reporting import phrases
-from hotloop.reporting.check_text import print_check
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.check_text import print_check
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.verdicts.judgement import JudgedHunk, Judgement
 
 _MOST_MASKS = 6

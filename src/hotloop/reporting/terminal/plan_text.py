@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.modelling.plan import Plan
 
 _MOST_POINTS = 30

@@ -5,7 +5,7 @@ from collections import Counter
 from rich.console import Console
 
 from hotloop.reporting.phrases import counted, precedents
-from hotloop.reporting.terminal import console, print_table
+from hotloop.reporting.terminal.console import console, print_table
 from hotloop.results.evidence.cases import one_line
 from hotloop.results.evidence.listing import Advice, EvidenceRecord, Exchange, Listing, Mined
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hotloop.modelling.fitting.fitter import Fit
-from hotloop.reporting import model_plots, models_text
-from hotloop.reporting.model_plots import Plot, plots_of
-from hotloop.reporting.pages import write_page
+from hotloop.reporting.html import model_plots
+from hotloop.reporting.html.model_plots import Plot, plots_of
+from hotloop.reporting.html.rendering import write_page
+from hotloop.reporting.terminal import models_text
 from hotloop.results.modelling.models import Models, describe
 from hotloop.results.storage import documents
 

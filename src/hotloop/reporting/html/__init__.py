@@ -1,0 +1,1 @@
+"""The self-contained HTML reports. A module lays out the values, and a file of templates/ draws them."""

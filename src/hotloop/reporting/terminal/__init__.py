@@ -1,0 +1,1 @@
+"""What each command prints, and the console that prints it."""
