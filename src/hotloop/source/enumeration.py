@@ -14,7 +14,6 @@ from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, placed_loo
 from hotloop.source.ir.program import Program
 from hotloop.source.legality.constants import with_constants_pinned
 from hotloop.source.legality.sites import Allowances, RoutineView, Site
-from hotloop.source.legality.verdicts import sentences, weakest
 from hotloop.source.mutations import Mutation
 from hotloop.source.refusal import FAULT, RefusalError
 from hotloop.source.scripts import Draft
@@ -201,24 +200,15 @@ def _agreed(file: str, targets: list[_Target]) -> tuple[list[Mutation], list[Ref
     mutations = []
     for edits, first in targets[0].offers.items():
         if all(edits in it.offers for it in targets):
-            drafts = [it.offers[edits].draft for it in targets]
-            verdict = weakest(it.outcome for it in drafts)
             own = _reach(first) if of_routine else scope
             place = (own.line, "", own, first.draft.extent) if of_routine else (line, loop, scope, nest)
             mutations.append(
                 Mutation(
-                    *(first.kind, first.draft.script, first.reason, file),
-                    *place,
-                    legality=verdict.legality,
-                    doubt=verdict.reason,
-                    assumptions=tuple(sentences(drafts[0].outcome.assumptions)),
-                    reorders=verdict.reorders,
+                    *(first.kind, first.reason, file, *place),
                     gain=first.gain,
-                    edits=tuple(first.draft.edits),
                     claims=(own,) if first.claims is None else first.claims,
                     flags=first.flags,
-                    drafts=tuple(drafts),
-                    elsewhere=first.draft.elsewhere,
+                    drafts=tuple(it.offers[edits].draft for it in targets),
                     of_routine=of_routine,
                     saves=first.saves,
                 )

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from hotloop.source.enumeration import found_by
 from hotloop.source.ir.loops import Loop, walk
-from hotloop.source.legality.verdicts import sentences, weakest
 from hotloop.source.mutations import Mutation
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
@@ -55,18 +54,10 @@ def _joined(first: Draft, second: Draft) -> Draft | None:
 
 
 def _longer(parent: Mutation, step: Candidate, drafts: list[Draft]) -> Mutation:
-    verdict = weakest(it.outcome for it in drafts)
     return replace(
         parent,
-        script=step.draft.script,
         reason=f"{parent.reason}; {step.reason}",
-        legality=verdict.legality,
-        doubt=verdict.reason,
-        assumptions=tuple(sentences(step.draft.outcome.assumptions)),
-        reorders=verdict.reorders,
         gain=step.gain,
-        edits=tuple(step.draft.edits),
-        elsewhere=step.draft.elsewhere,
         claims=(*parent.claims, parent.scope),
         flags=tuple(dict.fromkeys((*parent.flags, *step.flags))),
         drafts=tuple(drafts),

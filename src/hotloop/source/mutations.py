@@ -9,7 +9,7 @@ from hotloop.source.emit.files import FileEdits
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import Routine
 from hotloop.source.legality.sites import RoutineView
-from hotloop.source.legality.verdicts import Legality
+from hotloop.source.legality.verdicts import Legality, sentences, weakest
 from hotloop.source.scripts import Draft, Script, title_of
 from hotloop.source.transforms.unroll import Unroll
 
@@ -31,7 +31,6 @@ class Meant:
 @dataclass(frozen=True)
 class Mutation:
     kind: str
-    script: Script
     reason: str
     file: str
     line: int
@@ -42,26 +41,41 @@ class Mutation:
     """The loop, the region, the routine or the statement at which it starts."""
     nest: Span
     """The outermost of the perfectly nested loops that the loop is one of, or else the statements that it changes."""
-    legality: Legality
-    doubt: str
-    """Why it is unproven."""
-    assumptions: tuple[str, ...]
-    """What the patch tests each time, as clauses."""
-    reorders: bool
     gain: float
     """The fraction of the time in `scope` that it is expected to save. Negative if it looks slower."""
-    edits: tuple[Edit, ...]
-    """Those in `file`."""
     claims: tuple[Span, ...]
     flags: tuple[str, ...]
     drafts: tuple[Draft, ...] = field(compare=False, repr=False)
-    """One for each reading."""
-    elsewhere: tuple[FileEdits, ...] = ()
-    """Its edits in other files."""
+    """One for each reading, all with the same edits."""
     of_routine: bool = False
     """It was found by looking at a routine as a whole."""
     saves: tuple[Span, ...] = ()
     """The lines of whose time `gain` is a fraction, if they are not those of `scope`."""
+
+    # These follow from the drafts. They are fields because they tell one change from another.
+    script: Script = field(init=False)
+    legality: Legality = field(init=False)
+    doubt: str = field(init=False)
+    """Why it is unproven."""
+    assumptions: tuple[str, ...] = field(init=False)
+    """What the patch tests each time, as clauses."""
+    reorders: bool = field(init=False)
+    edits: tuple[Edit, ...] = field(init=False)
+    """Those in `file`."""
+    elsewhere: tuple[FileEdits, ...] = field(init=False)
+    """Its edits in other files."""
+
+    def __post_init__(self) -> None:
+        first, verdict = self.drafts[0], weakest(it.outcome for it in self.drafts)
+        vars(self).update(
+            script=first.script,
+            legality=verdict.legality,
+            doubt=verdict.reason,
+            assumptions=tuple(sentences(first.outcome.assumptions)),
+            reorders=verdict.reorders,
+            edits=tuple(first.edits),
+            elsewhere=first.elsewhere,
+        )
 
     @cached_property
     def meant(self) -> tuple[Meant, ...]:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from hotloop.source.analysis.callers import Callers, with_pointees
-from hotloop.source.analysis.effects.affinity import threadless_calls
 from hotloop.source.analysis.effects.linking import CallGraph, Search
+from hotloop.source.analysis.effects.thread_independence import threadless_calls
 from hotloop.source.analysis.shared_scalars import SharedScalars
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import Block, Loop, Routine, SourceFile, walk

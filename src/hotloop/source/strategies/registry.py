@@ -15,7 +15,7 @@ from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inline_hints import inline_hint
-from hotloop.source.strategies.sinking import sink
+from hotloop.source.strategies.scalar_expansion import expand
 from hotloop.source.strategies.vector_chains import vectorise
 
 AT_LOOPS: dict[str, Strategy] = {
@@ -34,7 +34,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "interchange": orders.interchange,
     "tile": orders.tile,
     "distribute": compositions,
-    "expand": sink,
+    "expand": expand,
     "scalarise": normal_forms.scalarised,
     "substitute": normal_forms.without_counters,
     "uncollapse": vectorise,

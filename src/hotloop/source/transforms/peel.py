@@ -18,8 +18,8 @@ from hotloop.source.legality.typedefs import stay_signed
 from hotloop.source.legality.verdicts import Holds, Verdict, assumed, refused, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform
+from hotloop.source.transforms.interior_body import Unwrapping
 from hotloop.source.transforms.schedule import reschedulable
-from hotloop.source.transforms.unwrapping import Unwrapping
 
 
 @dataclass(frozen=True)

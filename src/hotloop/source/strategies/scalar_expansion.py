@@ -30,7 +30,7 @@ RECIPES = (512, 1), (512, 4), (64, 4)
 _MOST_SCALARS = 8
 
 
-def sink(start: Draft) -> Iterator[Candidate]:
+def expand(start: Draft) -> Iterator[Candidate]:
     site = start.root
     if (
         site.nest.innermost
