@@ -1,6 +1,6 @@
 """Compiles and runs each sound change to a kernel, and compares every bit with the original's."""
 
-from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -164,5 +164,5 @@ def test_wrong_changes_are_not_offered(tmp_path, kind, line, body):
 def test_the_comparison_notices_a_wrong_change(tmp_path):
     kernel = c_kernel(tmp_path, "for (int i = 0; i < n; i++) a[i] = b[i];")
     at = kernel.source.text.index(b"i < n")
-    wrong = replace(kernel.titled("simd"), edits=(Edit(at, at + 5, b"i < n - 1"),))
+    wrong = SimpleNamespace(title="simd", edits=(Edit(at, at + 5, b"i < n - 1"),))
     assert differing(tmp_path, kernel, [wrong]) == ["simd"]
