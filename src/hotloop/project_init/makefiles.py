@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
+from hotloop.project_init.build_plan import BuildPlan
 from hotloop.project_init.folder import SourceFolder
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -17,6 +18,19 @@ def makefile_text(folder: SourceFolder, file: PurePosixPath) -> str:
         return folder.text(PurePosixPath(os.path.normpath(file.parent / found[1])))
 
     return re.sub(r"(?m)^[-s]?include +([\w./-]+) *$", included, folder.text(file))
+
+
+def makefile_of(folder: SourceFolder, plan: BuildPlan) -> str:
+    """The text of the one that this build reads. Empty if there is none."""
+    named = re.findall(r"-f (\S+)", plan.build)
+    file = next(filter(folder.has, (plan.folder / name for name in (*named, *MAKEFILES))), None)
+    return makefile_text(folder, file) if file and plan.system == "Make" else ""
+
+
+def target_for(text: str, program: str) -> str:
+    """A hand-written rule need not have the name of the file that it writes."""
+    writes = rf"(?m)^([\w.+/-]+) *:(?!=).*\n(?:\t.*\n)*?\t.* -o *(?:\./)?{re.escape(program)}(?!\S)"
+    return rule[1] if (rule := re.search(writes, text)) else program
 
 
 def assignments(text: str) -> dict[str, list[str]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from hotloop.lab.toolchain.identity import driven_language
 from hotloop.project_init.build_plan import BuildPlan, compiler_for
 from hotloop.project_init.folder import SourceFolder
-from hotloop.project_init.makefiles import MAKEFILES, assignments, makefile_text
+from hotloop.project_init.makefiles import assignments, makefile_of
 
 _COMPILER = re.compile(
     r"(mpii?|pg|nv|xl|arm|cray)?(i?cc|CC|cxx|c\+\+|c|f(77|90|95)?|i?fort(ran)?|ftn)(_r)?"
@@ -41,9 +41,7 @@ _FLAGS = {"fortran": ("FCFLAGS", "FFLAGS"), "c": ("CFLAGS",)}
 def _variables(folder: SourceFolder, plan: BuildPlan) -> dict[str, list[str]]:
     if plan.system != "Make":
         return {}
-    named = re.findall(r"-f (\S+)", plan.build)
-    file = next(filter(folder.has, (plan.folder / name for name in (*named, *MAKEFILES))), None)
-    known = assignments(makefile_text(folder, file)) if file else {}
+    known = assignments(makefile_of(folder, plan))
     return known | {name: [value] for name, value in plan.variables.items()}
 
 

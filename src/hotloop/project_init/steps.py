@@ -17,6 +17,7 @@ from hotloop.project_init.build_plan import GIVEN, BuildPlan
 from hotloop.project_init.draft import LONGEST_RUN, ProjectDraft
 from hotloop.project_init.examination import RunExamination, examine
 from hotloop.project_init.folder import SourceFolder
+from hotloop.project_init.makefiles import makefile_of, target_for
 from hotloop.project_init.programs import BuiltProgram
 from hotloop.project_init.questions import Questions, init_command
 from hotloop.project_init.run_choice import asked_run, clear_run
@@ -115,6 +116,8 @@ def _narrowed(
         target = named[1] if named else program.name
     elif plan.build.endswith(f" -C {os.path.dirname(target)}"):
         target = program.name
+    else:
+        target = target_for(makefile_of(folder, plan), target)
     with suppress(NotBuilt), building(folder, replace(plan, target=target), progress) as narrow:
         return narrow if needed <= narrow.bench.original.build.products.keys() else None
     return None
