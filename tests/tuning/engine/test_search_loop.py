@@ -186,3 +186,26 @@ def test_a_change_that_is_wrong_only_at_full_size_is_withdrawn():
     found = simulate(switches([0.5, 0.3, 0.2]), QUIET, options(0, 1500.0), **traps)
     assert names(found.point) == ["flag01", "flag02"]
     assert found.loop.standings.notes == ["Dropped flag00=on: wrong"]
+
+
+def test_two_likely_flags_that_pay_only_together_are_found_before_the_unlikely_ones_are_through():
+    idle = [switch(f"flag{number}", 0.02) for number in range(40)]
+    pair = switch("flag-target", 0.08), switch("flag-math", 0.045)
+    program = formula(
+        lambda chosen: 1.35 if {"flag-target", "flag-math"} <= set(chosen) else 1.0, *pair, *idle
+    )
+    found = simulate(program, replace(QUIET, build=4.0), options(0, 120.0))
+    assert names(found.point) == ["flag-math", "flag-target"]
+
+
+def test_a_small_patch_does_not_have_every_flag_tried_again():
+    def trials(gain):
+        flags = [switch(f"flag{number}") for number in range(20)]
+        program = formula(
+            lambda chosen: gain if "nest" in chosen else 1.0, switch("nest", 0.001, region="nest"), *flags
+        )
+        found = simulate(program, QUIET, options(0, 3000.0))
+        assert names(found.point) == ["nest"]
+        return found.testbed.trials
+
+    assert trials(1.025) + 10 < trials(1.3)

@@ -5,8 +5,9 @@ that gains is taken apart until what is left of it is one change, or changes tha
 """
 
 import math
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hotloop.tuning.domain import Choice, Point, point, without
@@ -54,7 +55,7 @@ class Candidates:
         self._dismissed: dict[Move, Point] = {}
         self._groups: dict[Move, float] = {}
         self._halves: dict[Move, tuple[Move, Move]] = {}
-        self._probed: set[Point] = set()
+        self._probed: set[tuple[Point, int]] = set()
         self._large: set[Choice] = set()
         self._samples: list[Move] = []
         self._leader: Move = ()
@@ -110,7 +111,7 @@ class Candidates:
             choice
             for choice, own in base.own.items()
             if self.moves.dimensions[choice.dimension].build_cost
-            and policy.reshapes_code(own.speedup.estimate)
+            and policy.reshapes_code(own.speedup.estimate, self._testbed.traits(choice).is_source)
         )
         found: dict[Move, ScreenedChange] = {}
         singles = [(it,) for it in self.moves.single_choices if self.proposes and it not in base.point]
@@ -118,7 +119,8 @@ class Candidates:
             if candidate := self._candidate(move):
                 found[move] = candidate
         if self.proposes:
-            self._add_groups(list(found.values()))
+            self._sample_sequences()
+            self._group_idle_changes(list(found.values()))
         failed = [move[0] for move in self._failed if len(move) == 1]
         for group, prior_gain in ((self._leader, None), *self._groups.items()):
             found |= {it.move: it for it in self._parts(without(group, (*base.point, *failed)), prior_gain)}
@@ -126,8 +128,7 @@ class Candidates:
 
     def _shape(self, chosen: Point) -> Point:
         """The choices after which a setting may be worth something else."""
-        traits = self._testbed.traits
-        return tuple(it for it in chosen if traits(it).is_source or traits(it).is_knob or it in self._large)
+        return tuple(it for it in chosen if it in self._large or self._testbed.traits(it).is_knob)
 
     def _candidate(self, move: Move, prior_gain: float | None = None) -> ScreenedChange | None:
         base, traits = self._base, self._testbed.traits
@@ -166,8 +167,8 @@ class Candidates:
         total = sum(weight for _, weight in timed)
         return Belief(sum(gain * weight for gain, weight in timed) / total, self._noise / math.sqrt(total))
 
-    def _add_groups(self, singles: Sequence[ScreenedChange]) -> None:
-        moves, shape = self.moves, self._shape(self._base.point)
+    def _sample_sequences(self) -> None:
+        moves = self.moves
         if len(self._samples) < policy.MOST_SEQUENCE_GROUPS and all(
             it in self._readings or it in self._failed for it in self._samples[-policy.GROUP_SIZE :]
         ):
@@ -175,23 +176,30 @@ class Candidates:
                 if sample := moves.merged(moves.sample_sequences(policy.GROUP_SIZE)):
                     self._samples.append(sample)
                     self._groups[sample] = policy.GROUP_PRIOR_GAIN
+
+    def _group_idle_changes(self, singles: Sequence[ScreenedChange]) -> None:
+        moves, shape = self.moves, self._shape(self._base.point)
         idle = [
             it.move[0]
             for it in singles
-            if it.screenings and it.seen and not it.is_clear and it.seen.mean >= -it.seen.error
+            if it.screenings and it.seen and not it.is_clear and it.seen.mean >= -2 * it.seen.error
             if moves.dimensions[it.move[0].dimension].build_cost <= 1
             if not self._testbed.traits(it.move[0]).needs_wrapper
             if it.move[0].dimension not in dict(self._base.point)
         ]
-        is_ripe = len({it.dimension for it in idle}) >= 2 * policy.GROUP_SIZE or all(
-            it.seen for it in singles
-        )
-        if is_ripe and shape not in self._probed:
-            likely = moves.merged(sorted(idle, key=lambda it: -self._prior_gains[it]))
-            likely = tuple(sorted(likely, key=lambda it: -self._prior_gains[it])[: policy.GROUP_SIZE])
-            if len(group := moves.repaired(likely)) > 1:
-                self._probed.add(shape)
-                self._groups[group] = policy.GROUP_PRIOR_GAIN
+        likely = self._likeliest_first(moves.merged(self._likeliest_first(idle)))
+        for size in policy.GROUP_SIZES:
+            is_ripe = len(likely) >= 2 * size or all(it.seen for it in singles)
+            if (
+                is_ripe
+                and (shape, size) not in self._probed
+                and len(group := moves.repaired(likely[:size])) > 1
+            ):
+                self._probed.add((shape, size))
+                self._groups[group] = statistics.fmean(self._prior_gains[it] for it in group)
+
+    def _likeliest_first(self, choices: Iterable[Choice]) -> list[Choice]:
+        return sorted(choices, key=lambda it: -self._prior_gains[it])
 
     def _parts(self, move: Move, prior_gain: float | None) -> Iterator[ScreenedChange]:
         """The move itself, or if it is a group that clearly gains, the parts of it that may hold the gain."""
@@ -220,7 +228,7 @@ class Candidates:
         """The first has the likelier choices, and no more than the trials that are left could take apart."""
         if move not in self._halves:
             size = min(len(move) // 2, 2 ** int(min(max(self._trials_left - 1, 0), 60) // 2))
-            likely = sorted(move, key=lambda choice: -self._prior_gains[choice])[:size]
+            likely = self._likeliest_first(move)[:size]
             first = tuple(choice for choice in move if choice in likely)
             self._halves[move] = first, without(move, first)
         return self._halves[move]

@@ -61,7 +61,7 @@ READING_PRIOR_GAIN = 0.25
 _WORTH_EXTENDING = 0.05
 EXTENDING_SHARE = 0.1
 """Of the time left, for finding the further steps of one change."""
-_RESHAPING = 1.1
+_RESHAPING_FLAG, _RESHAPING_PATCH = 1.1, 1.04
 _SIBLING = 0.6
 """What is left of an option's prior gain for each other option of its dimension that was tried."""
 _WRAPPER_PENALTY = 0.02
@@ -97,9 +97,9 @@ def outdated(seen: Belief, prior_gain: float) -> Belief:
     return Belief(seen.mean, math.hypot(seen.error, prior_gain + 0.3 * abs(seen.mean)))
 
 
-def reshapes_code(speedup: float) -> bool:
-    """A flag that gains this much has changed the hot code as a patch would, so that others may now pay."""
-    return speedup >= _RESHAPING
+def reshapes_code(speedup: float, is_source: bool) -> bool:
+    """A change that gains this much has so changed the hot code that other settings may now pay."""
+    return speedup >= (_RESHAPING_PATCH if is_source else _RESHAPING_FLAG)
 
 
 def bar(threshold: float, needs_wrapper: bool) -> float:
@@ -133,8 +133,11 @@ LOOKED_AT = 8
 MOST_SCREENINGS = 5
 SMALL_DOMAIN = 20
 """With so few variants, all are tried."""
+GROUP_SIZES = 3, 6
+"""Of the changes that did nothing alone, so many of the likeliest are tried together: one may let a loop vectorise,
+and another give it the instructions."""
 GROUP_SIZE, MOST_SEQUENCE_GROUPS = 6, 40
-"""Changes that did nothing alone are tried together once. A pipeline's thousands of patches are sampled in groups."""
+"""A pipeline's thousands of patches are sampled in groups."""
 IN_PLACE_PER_REGION = 6
 _WORTH_SCREENING = 0.0002
 _FOLLOW_UP_RUNS = 4

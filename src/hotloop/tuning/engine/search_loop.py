@@ -62,7 +62,7 @@ class SearchLoop:
         standings = self.standings
         best = math.exp(standings.incumbent.gain) if standings.incumbent else None
         self._progress.standing(seconds_left=self._budget.left, trials=self._testbed.trials, best=best)
-        if standings.is_due:
+        if standings.is_due and not self._promoter.chain:
             standings.confirm(last=False)
             return True
         with suppress(OutOfTime):
