@@ -90,6 +90,12 @@ def test_a_build_without_openmp_gets_no_threads_unless_allowed(tmp_path):
     assert b"\n#pragma omp parallel for\n" in recipe.files["serial.c"]
 
 
+def test_a_run_with_one_thread_gets_no_schedule(tmp_path):
+    alone = space_of(tmp_path, "arrays.c", has_one_thread=True)
+    assert kinds(space_of(tmp_path, "arrays.c")) - kinds(alone) == {"schedule"}
+    assert any("the run has one thread" in refusal.reason for refusal in alone.refusals)
+
+
 def test_changes_to_one_directive_combine_or_conflict(tmp_path):
     space = space_of(tmp_path, "arrays.c")
     named = {choice.option: choice for choice in choices(space)}

@@ -36,6 +36,12 @@ class SampledRun:
     seconds: float
     profile: Profile
 
+    @property
+    def has_one_thread(self) -> bool:
+        """In each of its processes."""
+        busy = [thread for thread in read_threads(self.folder) if thread.samples]
+        return bool(busy) and all(thread.is_first for thread in busy)
+
 
 def sample(bench: Bench, variant: Variant, *, any_status: bool = False) -> SampledRun:
     """For lines, `variant` is a build of WITH_LINES, or what `with_hot_lines` gives."""

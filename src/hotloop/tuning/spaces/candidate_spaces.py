@@ -100,7 +100,10 @@ class CandidateSpaces:
                     f"There is no profile by line, so all code counts as equally hot. With -g, {error}"
                 )
         if wanted & SOURCE_SPACES:
-            self.source = SourceChanges(bench, self._options, self.profile, self._progress)
+            alone = self._sampled is not None and self._sampled.has_one_thread
+            self.source = SourceChanges(
+                bench, self._options, self.profile, self._progress, has_one_thread=alone
+            )
             self.spaces["source"] = self.source.space
         if "passes" in wanted:
             bench.show(bench.original)

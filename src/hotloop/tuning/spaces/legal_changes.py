@@ -27,7 +27,15 @@ def hot_files(profile: Profile) -> set[str]:
 
 
 class SourceChanges:
-    def __init__(self, bench: Bench, options: TuneOptions, profile: Profile, progress: Progress) -> None:
+    def __init__(
+        self,
+        bench: Bench,
+        options: TuneOptions,
+        profile: Profile,
+        progress: Progress,
+        *,
+        has_one_thread: bool,
+    ) -> None:
         self._bench = bench
         self._options = options
         self._profile = profile
@@ -41,6 +49,7 @@ class SourceChanges:
             allow_parallel=options.allow_parallel,
             modernize=options.modernize,
             has_time=lambda: bench.budget.left > 0,
+            has_one_thread=has_one_thread and not options.allow_threads,
         )
         self._extended: list[Choice] = []
         self._began = bench.budget.spent

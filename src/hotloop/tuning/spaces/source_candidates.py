@@ -21,6 +21,7 @@ from hotloop.source.verification import faults_of
 
 _OF_OPENMP = {"collapse", "simd", "firstprivate", "atomic", "reduction", "unroll", "nonmonotonic", "masked"}
 _IN_BOTH = {"tile", "parallelize", "schedule", "nowait", "merge"}
+_BETWEEN_THREADS = {"schedule", "nowait"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class SourcePolicy:
     allow_parallel: bool = False
     modernize: bool = False
     has_time: Callable[[], bool] = lambda: True
+    has_one_thread: bool = False
 
     def covers(self, kind: str, steps: int = 1) -> bool:
         if kind in _IN_BOTH and steps == 1:
@@ -45,6 +47,8 @@ class SourcePolicy:
             return f"not proven: {mutation.doubt}"
         if mutation.assumptions and self.proven_only:
             return f"not proven: it assumes that {mutation.assumptions[0]}"
+        if self.has_one_thread and mutation.kind in _BETWEEN_THREADS and not mutation.modernizes:
+            return "the run has one thread, so it cannot show how threads should share the work"
         return ""
 
 
