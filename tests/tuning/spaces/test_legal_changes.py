@@ -22,7 +22,7 @@ def test_a_knob_can_make_a_change_illegal(tmp_path):
     knobs = {"SHIFT": {"values": [0, 1], "default": 0}}
     write_project(tmp_path, {"a.c": PROGRAM}, build="gcc -DSHIFT={SHIFT} a.c", run="./a.out", knobs=knobs)
     with open_bench(load_project(tmp_path)) as bench:
-        changes = SourceChanges(bench, TuneOptions(), Profile(0, 0, (), ()), SILENT)
+        changes = SourceChanges(bench, TuneOptions(), Profile(0, 0, (), ()), SILENT, has_one_thread=False)
         swap = (Choice("a.c:3 loops", "interchange to i, j"),)
         assert changes.space.describe(swap)[0].legality == "assumed"
         assert changes.unsupported(swap, {}) == ()
