@@ -106,27 +106,26 @@ def _parts(table: Table) -> Iterator[str]:
 
 
 def _headline(table: Table) -> str:
-    """Of hotloop's first set of searches."""
-    rows = _by((row for row in table.rows if row.cells["tuner"] == "hotloop"), table.means_by)[0]
+    rows = _by(table.rows, table.means_by)[0]
     first = rows[0].cells
     how = f"with `{first['options']}`" if first.get("options") else "with default options"
     gains = ", ".join(f"{row.cells['program']} {row.cells['plain runs'].estimate:.2f}×" for row in rows)
     mean = f" The geometric mean is **{_means(rows)['plain runs']}×**." * bool(rows[1:])
-    return _wrapped(f"- In {first['budget']} each {how}: {gains}.{mean}", "  ") + "\n"
+    return _wrapped(f"- {table.headline}, in {first['budget']} each {how}: {gains}.{mean}", "  ") + "\n"
 
 
 def pages(results: Path) -> dict[Path, str]:
-    """The text that each page should have. The README takes the first table of the first section."""
+    """The text that each page should have."""
     tables = [load(path) for path in sorted(results.glob("*.json"), key=lambda path: path.stem)]
     tables.sort(key=lambda table: SECTIONS.index(table.section))
     parts = [_OPENING]
     for section in SECTIONS:
         if own := [part for table in tables if table.section == section for part in _parts(table)]:
             parts += [f"## {section}", *own]
-    readme = ROOT / "README.md"
+    readme, headlines = ROOT / "README.md", "".join(_headline(table) for table in tables if table.headline)
     return {
         ROOT / "docs" / "benchmarks.md": "\n\n".join(parts) + "\n",
-        readme: _IN_README.sub(lambda _: _headline(tables[0]), readme.read_text()),
+        readme: _IN_README.sub(lambda _: headlines, readme.read_text()),
     }
 
 

@@ -62,6 +62,8 @@ class Table:
     """The columns that tell one row from another."""
     means_by: tuple[str, ...] | None = None
     """If given, rows that agree in these columns get a geometric mean of each speed-up."""
+    headline: str = ""
+    """If given, the README repeats the gains of its first set of searches under these words."""
     rows: tuple[Row, ...] = ()
 
     def key_of(self, cells: Cells) -> tuple[object, ...]:

@@ -17,7 +17,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -42,14 +42,30 @@ whole command, the first build included. Without `--rtol`, every result keeps ev
 "Confirmed" is the speed-up that `tune` reported. The last three columns are from further plain runs in
 alternating order, timed by the benchmark itself. "Plain runs" is the whole result, and "patch alone" only its
 source changes. For "after apply", the result was applied, `.hotloop` deleted and the folder moved, and the
-program was then built and run without hotloop. Where nothing was handed over, a speed-up counts as 1.
-
-OpenTuner's default search gets hotloop's compiler flags, run-time settings, builds and output check. It times
-each variant once, keeps the fastest, and spends none of its budget on confirming.""",
+program was then built and run without hotloop. Where nothing was handed over, a speed-up counts as 1.""",
     "python -m benchmarks tune",
     key=("program", "input", "tuner", "budget", "options"),
     means_by=("tuner", "budget", "options"),
+    headline="Applications",
 )
+TABLES = {
+    "tune": TABLE,
+    "tune-muppet": replace(
+        TABLE,
+        title="The ten programs of the MUPPET paper",
+        method="The method is as above. Each program has one thread, so no change to its use of threads can pay.",
+        command="python -m benchmarks tune --name tune-muppet",
+        headline="Benchmark programs",
+    ),
+    "tune-opentuner": replace(
+        TABLE,
+        title="One minute, beside OpenTuner",
+        method="""The method is as above. OpenTuner's default search gets hotloop's compiler flags, run-time settings,
+builds and output check. It times each variant once, keeps the fastest, and spends none of its budget on confirming.""",
+        command="python -m benchmarks tune --name tune-opentuner",
+        headline="",
+    ),
+}
 NO_CHANGE = Ratio(1.0)
 
 
@@ -189,7 +205,8 @@ def _tuner(given: argparse.Namespace) -> tuple[Cells, Callable[[Attempt], Measur
 
 
 def _measure(given: argparse.Namespace, subject: Subject) -> None:
-    results, (tuner, work) = ResultFile(given.results / f"{given.name}.json", TABLE), _tuner(given)
+    results = ResultFile(given.results / f"{given.name}.json", TABLES.get(given.name, TABLE))
+    tuner, work = _tuner(given)
     if results.has(subject.cells | tuner) and not given.again:
         return
     attempt = Attempt(subject, subject.work_folder(given.work, tuner), given)
