@@ -1,11 +1,5 @@
-/* Counts the bytes that a rank hands to MPI to send, and passes each call on.
- *
- * It needs no mpi.h, and so serves every MPI: on a 64-bit machine each argument of these calls, whether an int,
- * a handle or a pointer, travels as one word. */
-
-typedef intptr_t word;
-#define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l, word m
-#define PASS a, b, c, d, e, f, g, h, i, j, k, l, m
+/* Counts the bytes that a rank hands to MPI to send, and passes each call on. */
+#include "../system/mpi_calls.h"
 
 static __thread int inside_mpi; /* a Fortran binding may call the C one */
 
@@ -37,23 +31,15 @@ static int64_t sum(word counts, int ranks) {
     return total;
 }
 
-/* A library that was opened privately, as Python opens its modules, is not "next": ask from where the call came. */
-static void *real(const char *name, void *caller) {
-    Dl_info info;
-    void *found = dlsym(RTLD_NEXT, name), *library;
-    if (found || !dladdr(caller, &info) || !(library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD))) return found;
-    return dlsym(library, name);
-}
-
-#define WRAP(name, is_fortran, counting)                                 \
-    int name(WORDS) {                                                    \
-        static int (*next)(WORDS);                                       \
-        const int fortran = is_fortran;                                  \
-        if (!next) next = real(#name, __builtin_return_address(0));      \
-        if (!inside_mpi++) { counting; }                                 \
-        int status = next(PASS);                                         \
-        inside_mpi--;                                                    \
-        return status;                                                   \
+#define WRAP(name, is_fortran, counting)                                       \
+    int name(WORDS) {                                                          \
+        static int (*next)(WORDS);                                             \
+        const int fortran = is_fortran;                                        \
+        if (!next) next = wrapped_routine(#name, __builtin_return_address(0)); \
+        if (!inside_mpi++) { counting; }                                       \
+        int status = next(PASS);                                               \
+        inside_mpi--;                                                          \
+        return status;                                                         \
     }
 #define BOTH(c_name, fortran_name, counting) WRAP(MPI_##c_name, 0, counting) WRAP(mpi_##fortran_name##_, 1, counting)
 #define ONE(elements, type) count(fortran, value(fortran, elements), type)

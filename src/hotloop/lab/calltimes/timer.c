@@ -20,6 +20,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "../system/mpi_rank.h"
 #include "clocks.h"
 
 enum { MOST_NODES = 1 << 17, MOST_DEPTH = 1 << 16, MOST_LAPS = 64, TRIAL_CALLS = 4096, TINY_TRIAL_NS = 4096000 };
@@ -194,16 +195,6 @@ static int threads_alive(void) {
     return count > most_at_work ? count : most_at_work;
 }
 
-/* Null if no launcher started it. */
-static const char *rank_text(void) {
-    const char *names[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (getenv(names[i])) return getenv(names[i]);
-    return NULL;
-}
-
-static long rank(void) { return rank_text() ? atol(rank_text()) : 0; }
-
 /* Those that any thread may run on: OpenMP may have bound each to one. */
 static void allowed_processors(cpu_set_t *all) {
     cpu_set_t own;
@@ -224,7 +215,7 @@ static void write_trees(FILE *out, int is_stopped) {
     int64_t left_out = self ? whole_run.queued_ns + self->clock.waited_ns : 0;
     if (queued && left_out > queued) queued = left_out;
     fprintf(out, "memory %ld %ld %ld\n", from_status("VmHWM: %ld", 0), early_kib, most_kib());
-    fprintf(out, "process %ld %d %ld %ld %s\nprocessors", rank(), threads_alive(), asleep, queued, host);
+    fprintf(out, "process %d %d %ld %ld %s\nprocessors", rank_number(), threads_alive(), asleep, queued, host);
     allowed_processors(&allowed);
     for (int i = 0; i < CPU_SETSIZE; i++)
         if (CPU_ISSET(i, &allowed)) fprintf(out, " %d", i);
@@ -255,7 +246,8 @@ static void report(int is_stopped) {
     char path[4200];
     if (!node_count || founder != getpid() || !getenv("HOTLOOP_CALLS")) return;
     if (self && self->timed) settle(self);
-    snprintf(path, sizeof path, "%s/%ld-%d-%lu", getenv("HOTLOOP_CALLS"), rank(), getpid(), read_clock(CLOCK_REALTIME));
+    snprintf(path, sizeof path, "%s/%d-%d-%lu", getenv("HOTLOOP_CALLS"), rank_number(), getpid(),
+             read_clock(CLOCK_REALTIME));
     FILE *out = fopen(path, "w");
     if (out) write_trees(out, is_stopped), fclose(out);
 }
@@ -264,7 +256,7 @@ static void report(int is_stopped) {
 static void stop(void) {
     if (founder != getpid()) return;
     report(1);
-    if (rank_text()) usleep(OTHER_RANKS_US);
+    if (rank_or_task()) usleep(OTHER_RANKS_US);
     _exit(0);
 }
 

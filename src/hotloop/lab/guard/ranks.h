@@ -2,6 +2,7 @@
  *
  * Rank 0 prints as ever. Each other rank prints to a file in HOTLOOP_RANKS, and the driver adds those to the
  * run's output in order of rank. A stream that the user sends anywhere else, such as a pipe, is left alone. */
+#include "../system/mpi_rank.h"
 
 static int is_one_of(const char *name, const char *names) {
     char spaced[NAME_MAX + 3];
@@ -27,13 +28,9 @@ static int sends_output_to_files(char **words) {
 }
 
 static const char *own_rank(void) {
-    static const char *const names[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK"};
     if (getenv("SLURM_TASK_PID") && atoi(getenv("SLURM_TASK_PID")) == getpid())
         return getenv("SLURM_PROCID");
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (getenv(names[i]))
-            return is_program(getppid(), PARENTS_OF_RANKS) ? getenv(names[i]) : NULL;
-    return NULL;
+    return mpi_rank() && is_program(getppid(), PARENTS_OF_RANKS) ? mpi_rank() : NULL;
 }
 
 static void keep_ranks_apart(char **words) {

@@ -35,8 +35,7 @@ class Counts:
 
 
 def _library() -> Path:
-    options = ("-shared", "-fPIC", "-pthread", "-fno-omit-frame-pointer", "-ldl")
-    return native.compiled(Path(__file__).with_name("counter.c"), options)
+    return native.library(Path(__file__).with_name("counter.c"), "-fno-omit-frame-pointer")
 
 
 def counting_recipe(values: Mapping[str, str], extra: str = "") -> Recipe:

@@ -5,6 +5,8 @@
  *   B block first pc                (`first` is the block at which its context begins)
  *   E from to site count streaks lengths                         (`site` is the return address of a call, or 0)
  */
+#include "../system/mpi_rank.h"
+
 static int is_code(const ElfW(Phdr) *part) { return part->p_type == PT_LOAD && part->p_flags & PF_X; }
 
 static int write_segments(struct dl_phdr_info *object, size_t size, void *file) {
@@ -32,15 +34,13 @@ static void write_block(FILE *file, struct block *block) {
 }
 
 static __attribute__((destructor)) void write_counts(void) {
-    static const char *const RANKS[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
-    const char *folder = getenv("HOTLOOP_COUNTS"), *rank = NULL;
+    const char *folder = getenv("HOTLOOP_COUNTS");
     char path[4096];
     if (!threads || !folder) return;
     snprintf(path, sizeof path, "%s/%d-XXXXXX", folder, (int)getpid());
     FILE *file = fdopen(mkstemp(path), "w");
     if (!file) return;
-    for (size_t i = 0; i < sizeof RANKS / sizeof *RANKS && !rank; i++) rank = getenv(RANKS[i]);
-    fprintf(file, "R %x\n", rank ? atoi(rank) : 0);
+    fprintf(file, "R %x\n", rank_number());
     dl_iterate_phdr(write_segments, file);
     for (struct thread *thread = threads; thread; thread = thread->next) {
         fprintf(file, "T %p\n", (void *)thread->root);

@@ -53,6 +53,7 @@ static int64_t nanoseconds(clockid_t clock) {
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
+#include "../system/mpi_rank.h"
 #include "sample_files.h"
 #include "signal_masking.h"
 #include "single_step.h"
@@ -266,9 +267,7 @@ __attribute__((constructor)) static void start_process(void) {
     if (getenv("HOTLOOP_PERIOD")) fixed_period = atol(getenv("HOTLOOP_PERIOD"));
     const char *traced = getenv("HOTLOOP_TRACED");
     if (traced && strlen(traced) < sizeof traced_folder) strcpy(traced_folder, traced);
-    static const char *const ranks[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
-    for (size_t i = 0; i < sizeof ranks / sizeof *ranks && rank < 0; i++)
-        if (getenv(ranks[i])) rank = atoi(getenv(ranks[i]));
+    if (mpi_rank()) rank = rank_number();
     kernel = dlsym(RTLD_NEXT, "syscall");
     void *frame;
     backtrace(&frame, 1); /* the first call loads the unwinder, which a handler must not do */

@@ -7,9 +7,7 @@ from hotloop.lab.system import native
 
 def library() -> Path:
     # timer_create is in librt before glibc 2.34.
-    return native.compiled(
-        Path(__file__).with_name("sampler.c"), ("-shared", "-fPIC", "-pthread", "-ldl", "-lrt")
-    )
+    return native.library(Path(__file__).with_name("sampler.c"), "-lrt")
 
 
 def environment(folder: Path) -> dict[str, str]:

@@ -6,6 +6,7 @@
 
 #include "real.h"
 
+#include "../system/mpi_rank.h"
 #include "callers.h"
 #include "clocks.h"
 
@@ -97,22 +98,13 @@ pid_t wait4(pid_t child, int *status, int options, struct rusage *usage)
 
 pid_t wait3(int *status, int options, struct rusage *usage) { return wait4(-1, status, options, usage); }
 
-static int own_rank(void)
-{
-    static const char *const names[] = {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"};
-    for (size_t at = 0; at < sizeof names / sizeof *names; at++)
-        if (getenv(names[at]))
-            return atoi(getenv(names[at]));
-    return 0;
-}
-
 __attribute__((constructor)) static void start(void)
 {
     int saved = errno;
     const char *settings = getenv("HOTLOOP_CLOCK"), *path = getenv("HOTLOOP_CLOCK_LOG");
     if (settings && path && !is_launcher()) {
         snprintf(log_path, sizeof log_path, "%s", path);
-        rank = own_rank();
+        rank = rank_number();
         int64_t record[3];
         int file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
         while (file >= 0 && read(file, record, sizeof record) == sizeof record)

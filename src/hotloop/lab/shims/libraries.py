@@ -20,4 +20,4 @@ def elsewhere() -> Path:
 
 
 def recording_printed() -> Path:
-    return native.compiled(_HERE / "printed_values.c", ("-shared", "-fPIC", "-pthread", "-ldl", "-lm"))
+    return native.library(_HERE / "printed_values.c", "-lm")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -38,21 +39,34 @@ def _c_compiler() -> str:
     raise MissingToolError("no C compiler on PATH: hotloop needs gcc or clang to build its timing helpers")
 
 
+def _headers_of(sources: Sequence[Path]) -> list[Path]:
+    """Those of hotloop's own that they include, directly or not."""
+    found: set[Path] = set()
+    unread = list(sources)
+    while unread:
+        path = unread.pop()
+        names = re.findall(rb'(?m)^#include "(.+)"', path.read_bytes())
+        named = {(path.parent / name.decode()).resolve() for name in names}
+        unread += (new := set(filter(Path.is_file, named)) - found)
+        found |= new
+    return sorted(found)
+
+
 @cache
 def compiled(
     source: Path, options: Sequence[str] = (), compiler: str | None = None, others: Sequence[Path] = ()
 ) -> Path:
-    """The binary built from `source`, the headers beside it, and `others`: more sources, or headers elsewhere."""
+    """The binary built from `source` and any `others`."""
     compiler = os.path.abspath(shutil.which(compiler) or compiler) if compiler else _c_compiler()
     tool = os.path.realpath(compiler)
     digest = hashlib.sha256(repr((tool, os.stat(tool).st_mtime_ns, options)).encode())
-    for path in (source, *sorted(source.parent.glob("*.h")), *others):
+    sources = (source, *others)
+    for path in (*sources, *_headers_of(sources)):
         digest.update(path.read_bytes())
     binary = cache_folder() / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not binary.exists():
-        sources = [str(path) for path in (source, *others) if path.suffix != ".h"]
         standard = ["-std=gnu11"] if source.suffix == ".c" else []  # gcc's default was C89 until release 5
-        command = [compiler, "-O2", *standard, *sources, "-o", binary.name, *options]
+        command = [compiler, "-O2", *standard, *map(str, sources), "-o", binary.name, *options]
         if (complaint := make_cached(binary, command)) is not None:
             raise MissingToolError(f"{compiler} cannot build hotloop's {source.name}:\n{complaint}")
     return binary

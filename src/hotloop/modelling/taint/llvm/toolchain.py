@@ -57,8 +57,7 @@ class Llvm:
     def plugin(self) -> Path:
         # Optimising the pass would cost more, once, than it saves on all but huge programs.
         options = (*shlex.split(ask([self.config, "--cxxflags"]).out), "-O0", "-w", "-shared", "-fPIC")
-        interface = (HERE / "runtime" / "interface.h",)
-        return native.compiled(HERE / "pass" / "plugin.cpp", (*options, "-lstdc++"), self.clang, interface)
+        return native.compiled(HERE / "pass" / "plugin.cpp", (*options, "-lstdc++"), self.clang)
 
     def runtime(self, label_bytes: int) -> Path:
         return self._library("runtime", label_bytes, ("-lstdc++", "-ldl"))
@@ -70,7 +69,7 @@ class Llvm:
         first, *others = sorted((HERE / folder).glob("*.c*"))
         common = ("-shared", "-fPIC", "-pthread", "-fvisibility=hidden", "-D_GNU_SOURCE")
         options = (*common, f"-DLABEL_TYPE=uint{8 * label_bytes}_t", *options)
-        return native.compiled(first, options, self.clang, (*others, *sorted((HERE / "runtime").glob("*.h"))))
+        return native.compiled(first, options, self.clang, tuple(others))
 
     def mpi_module(self, header: Path) -> Path:
         """A folder with a module `mpi` made of `mpif.h`, since flang cannot read another compiler's modules."""
