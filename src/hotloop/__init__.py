@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from hotloop.errors import HotloopError, InputError, MissingToolError, ProgramError
 from hotloop.lab.system import affinity as _affinity  # noqa: F401  (notes the cores before a library binds us)
+from hotloop.lab.timing import budget as _budget  # noqa: F401  (notes the time before the slow imports)
 
 if TYPE_CHECKING:
     from hotloop.api.apply import apply

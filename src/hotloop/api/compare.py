@@ -11,7 +11,7 @@ from hotloop.lab.ab_comparison.commands import CommandComparison
 from hotloop.lab.ab_comparison.revisions import RevisionComparison, open_revisions, revision_of
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.system.git import Repository
-from hotloop.lab.timing.budget import Budget, OutOfTime
+from hotloop.lab.timing.budget import Budget, OutOfTime, command_budget
 from hotloop.lab.timing.comparison import FEWEST_PAIRS, MARGIN, MOST_PAIRS, settle
 from hotloop.lab.timing.statistics import Pair
 from hotloop.lab.toolchain.tools import ask
@@ -54,7 +54,8 @@ def compare(
     place = project_folder(folder)
     if git is None:
         git = bool(build or run) or _are_revisions((first, second), place)
-    clock, margin = Budget(None if budget is None else parse_duration(budget)), max(MARGIN, 1 + threshold)
+    clock = command_budget(None if budget is None else parse_duration(budget))
+    margin = max(MARGIN, 1 + threshold)
     with temporary_folder() as scratch:
         try:
             if not git:

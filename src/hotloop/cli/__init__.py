@@ -12,6 +12,7 @@ import typer
 
 from hotloop.cli.failures import run_explained
 from hotloop.cli.grouping import Grouped
+from hotloop.lab.timing.budget import charge_start_up
 
 GROUPS: dict[str, list[str]] = {
     "Start here": ["init", "profile", "tune", "apply", "judge"],
@@ -62,4 +63,5 @@ def application() -> typer.Typer:
 
 
 def main() -> None:
+    charge_start_up()
     raise SystemExit(run_explained(application(), sys.argv[1:] or ["--help"]))

@@ -12,7 +12,7 @@ from hotloop.errors import InputError
 from hotloop.lab.executors import slurm
 from hotloop.lab.executors.worker_pool import Driver, WorkerPool
 from hotloop.lab.progress import Progress
-from hotloop.lab.timing.budget import Budget
+from hotloop.lab.timing.budget import command_budget
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.model import Project
 
@@ -53,7 +53,7 @@ def run_here(
             f"Warning: {socket.gethostname()} looks like a login node. Builds and runs would disturb its other "
             "users, and the result would be for its processor. Use --executor slurm, or run inside an allocation."
         )
-    budget = Budget(seconds)
+    budget = command_budget(seconds)
     if left := _allocation_left():
         budget.most = max(left - _ENDING, left / 2)
         if seconds and seconds > budget.most:

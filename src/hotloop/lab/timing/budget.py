@@ -6,6 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+_STARTED = time.monotonic()
+"""`hotloop/__init__.py` imports this module at once. The kernel's date for the process will not do: after `exec`,
+as at the end of a batch script, it is that of the shell."""
+_is_start_up_due = False
+
 
 class OutOfTime(Exception):
     """The budget ended during a step, whose result is therefore unknown."""
@@ -17,8 +22,6 @@ class Budget:
         """A limit from outside, such as the end of an allocation, that holds whatever `seconds` is set to."""
         self.seconds = math.inf if seconds is None else seconds
         self.spent_on: dict[str, float] = defaultdict(float)
-        self.is_inherited = spent > 0
-        """A job that was lost has spent part of it on the same search."""
         self._began = time.monotonic() - spent
         self._held_back = 0.0
 
@@ -71,3 +74,16 @@ class Budget:
             yield
         finally:
             self.spent_on[activity] += self.spent - began
+
+
+def charge_start_up() -> None:
+    """The command line calls this, so that its budget covers the imports. A script may have loaded hotloop long ago."""
+    global _is_start_up_due
+    _is_start_up_due = True
+
+
+def command_budget(seconds: float | None) -> Budget:
+    """The budget of a whole command. Of several in one process, only the first pays for the start-up."""
+    global _is_start_up_due
+    is_due, _is_start_up_due = _is_start_up_due, False
+    return Budget(seconds, time.monotonic() - _STARTED if is_due else 0.0)
