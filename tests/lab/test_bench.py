@@ -194,7 +194,7 @@ def test_a_static_binary_runs_unless_it_has_a_way_out(tmp_path):
 
 def test_a_makefile_that_lacks_a_dependency_is_built_on_one_core(tmp_path, monkeypatch):
     monkeypatch.delenv("MAKEFLAGS", raising=False)
-    monkeypatch.setattr("hotloop.lab.builds.builder.usable_processors", lambda: 2)
+    monkeypatch.setattr("hotloop.lab.builds.parallel_make.usable_processors", lambda: 2)
     makefile = """\
 all: header app
 header:

@@ -15,7 +15,7 @@ from hotloop.judging.edits import FileEdit, PatchHunk, content_with, hunks_of
 from hotloop.judging.patches import Proposal
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.builds.binaries import read_binary
-from hotloop.lab.builds.builder import Build
+from hotloop.lab.builds.records import Build
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.trees import Entry, File, Folder, Link

@@ -13,8 +13,8 @@ from hotloop.judging.edits import PatchHunk
 from hotloop.judging.patches import Proposal
 from hotloop.judging.timing import time_change
 from hotloop.lab.bench import Variant
-from hotloop.lab.builds.builder import Build
 from hotloop.lab.builds.provenance import identity
+from hotloop.lab.builds.records import Build
 from hotloop.lab.progress import Progress
 from hotloop.lab.recipe import ORIGINAL
 from hotloop.lab.timing.budget import Budget, OutOfTime

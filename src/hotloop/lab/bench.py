@@ -10,8 +10,9 @@ from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.builds.binaries import built_binaries
-from hotloop.lab.builds.builder import Build, Builder
+from hotloop.lab.builds.builder import Builder
 from hotloop.lab.builds.cache.reuse import original_build
+from hotloop.lab.builds.records import Build
 from hotloop.lab.compiler_calls.pgo import TRAINING_ENV
 from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.guard.write_sandbox import UNBUFFERED, Activity

@@ -1,138 +1,34 @@
 """Runs the user's own build command for a recipe, from a clean tree, and keeps what it made."""
 
 import os
-import tempfile
 import time
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from hotloop.errors import ProgramError
-from hotloop.lab.builds.generated_sources import Origin, trace_copies
+from hotloop.lab.builds.call_server import CallServer
+from hotloop.lab.builds.parallel_make import ParallelMake
+from hotloop.lab.builds.records import Build, OriginalBuild
 from hotloop.lab.compiler_calls import interceptor
 from hotloop.lab.compiler_calls.calls import CompilerCall, is_source_text
-from hotloop.lab.compiler_calls.object_cache import CachedCall, ObjectCache
-from hotloop.lab.compiler_calls.split_calls import split
-from hotloop.lab.guard.write_sandbox import Activity, read_activity
+from hotloop.lab.compiler_calls.object_cache import ObjectCache
+from hotloop.lab.guard.write_sandbox import Activity
 from hotloop.lab.recipe import ORIGINAL, Recipe
 from hotloop.lab.supervisor.process import FOREVER, Launch, State, Usage, run
-from hotloop.lab.system.affinity import usable_processors
 from hotloop.lab.system.logs import failure_text
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.templates import Templates
 from hotloop.lab.workspace.trees import Entry, File, Tree
 from hotloop.lab.workspace.workspace import Workspace
 
-_MOST_MAKE_JOBS = 8
-"""The machine may be a login node."""
-
-
-@dataclass(frozen=True)
-class Build:
-    tree: Tree
-    products: Mapping[str, File]
-    """The files of the tree that the build wrote."""
-    calls: Mapping[CompilerCall, frozenset[str]]
-    """Each call that compiled or linked, with the files that it read."""
-    read: frozenset[str]
-    """What make, scripts and the like read."""
-    seconds: float
-    origins: Mapping[Path, Origin] = field(default_factory=dict)
-    """For each source that was compiled as a copy. A call that read the copy counts as having read its origin."""
-    is_clean: bool = False
-    """Every call was made as the build gave it, with nothing taken from the object cache."""
-
-
-@dataclass(frozen=True)
-class OriginalBuild:
-    """The original's build, with all that later builds take from it."""
-
-    build: Build
-    configured: Build
-    start: Tree
-    objects: Mapping[Hashable, Sequence[CachedCall]]
-    steady_env: Mapping[str, str]
-
-    @property
-    def trees(self) -> tuple[Tree, Tree, Tree]:
-        return self.build.tree, self.configured.tree, self.start
-
-    def with_trees(self, built: Tree, configured: Tree, start: Tree) -> "OriginalBuild":
-        build, configuring = replace(self.build, tree=built), replace(self.configured, tree=configured)
-        return replace(self, build=build, configured=configuring, start=start)
-
-
-@dataclass
-class _Calls:
-    """Serves the compiler calls of one build."""
-
-    recipe: Recipe
-    root: Path
-    scratch: Path
-    cache: ObjectCache
-    salt: Hashable
-    reuse: bool
-    laid: Collection[Path]
-    """The sources that were there before the build."""
-    copies: dict[Path, bytes] = field(default_factory=dict)
-    """All other sources as they were compiled, since the build may delete them."""
-    is_clean: bool = True
-    seen: dict[CompilerCall, frozenset[str]] = field(default_factory=dict)
-    activities: list[Activity] = field(default_factory=list)
-
-    def serve(self, call: CompilerCall, execute: interceptor.Execute) -> int:
-        for source in call.sources if call.compiles and not call.is_probe else ():
-            if source not in self.laid and source.is_file():
-                self.copies[source] = source.read_bytes()
-        # Settings for some files act on a whole call, and a clean build is made just as the user's will be.
-        is_plain = self.reuse and self.recipe.compiler == ORIGINAL.compiler and not call.is_probe
-        parts = split(call) if is_plain else None
-        if parts is None:
-            return self._serve_whole(call, execute)
-        self.is_clean = False
-        status = next((status for part in parts.calls if (status := self._serve_whole(part, execute))), 0)
-        read = frozenset[str]().union(*(self.seen.pop(part, ()) for part in parts.calls))
-        for path in parts.leftovers:
-            path.unlink(missing_ok=True)
-        if status == 0:
-            self.seen[call] = read - set(map(str, parts.leftovers))
-        return status
-
-    def _serve_whole(self, call: CompilerCall, execute: interceptor.Execute) -> int:
-        is_work = (call.compiles or call.links) and not call.is_probe
-        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
-            commands: tuple[tuple[str, ...], ...] = ((call.compiler, *call.arguments),)
-            if is_work:
-                commands = self.recipe.compiler.commands(call, self.root, Path(scratch))
-            key = (self.salt, call.folder, repr(commands).replace(scratch, ""))
-            if is_work and self.reuse and (read := self.cache.restore(key)) is not None:
-                self.seen[call], self.is_clean = read, False
-                return 0
-            log = Path(scratch, "log")
-            log.touch()
-            status = next((status for command in commands if (status := execute(command, log))), 0)
-            self.activities.append(activity := read_activity(log))
-            if is_work and status == 0:
-                self.seen[call] = self.cache.files_read(activity) | set(map(str, call.sources))
-                self.cache.remember(key, call, activity)
-            return status
-
 
 def _written(tree: Tree, start: Tree) -> dict[str, File]:
     return {
         name: entry for name, entry in tree.items() if isinstance(entry, File) and entry != start.get(name)
     }
-
-
-def _origins(calls: _Calls, laid: Mapping[Path, Entry], own: Activity) -> dict[Path, Origin]:
-    """A copy comes from a source that the build read and did not compile."""
-    if not calls.copies:
-        return {}
-    read = {Path(os.path.realpath(path)) for it in (own, *calls.activities) for path in it.read}
-    read -= {source for call in calls.seen for source in call.sources}
-    texts = {path: it.content.read_bytes() for path in read if isinstance(it := laid.get(path), File)}
-    return trace_copies(calls.copies, texts)
 
 
 class Builder:
@@ -149,7 +45,7 @@ class Builder:
         self.steady_env = {"SOURCE_DATE_EPOCH": epoch, "CCACHE_DISABLE": "1", "GIT_OPTIONAL_LOCKS": "0"}
         self._watchers: list[Path] = []
         self._watched: list[Activity] = []
-        self._make_jobs, self._products = 1, frozenset[str]()
+        self._parallel_make = ParallelMake(budget, workspace.project.env)
 
     @contextmanager
     def watching(self, library: Path) -> Iterator[list[Activity]]:
@@ -166,7 +62,7 @@ class Builder:
         self._cache.results = {key: list(calls) for key, calls in original.objects.items()}
         self.steady_env = dict(original.steady_env)
         self._sandbox.copy.lay(original.build.tree)
-        self._expect(original.build)
+        self._parallel_make.expect(original.build)
 
     def settings_of(self, recipe: Recipe) -> tuple[str, tuple[tuple[str, str], ...]]:
         """The build command and its environment."""
@@ -198,7 +94,7 @@ class Builder:
     def build_original(self, recipe: Recipe) -> OriginalBuild:
         self._configure()
         build = self._build_past_leftovers(recipe)
-        self._expect(build)
+        self._parallel_make.expect(build)
         return OriginalBuild(build, self._configured, self._start, self._cache.results, self.steady_env)
 
     def _build_past_leftovers(self, recipe: Recipe) -> Build:
@@ -228,33 +124,13 @@ class Builder:
     ) -> Build:
         """Raises ProgramError if the build fails, hangs, or does not use what the recipe changes.
 
-        One that may `reuse` objects is never handed over, so make runs it on all cores. If that fails or leaves
-        something out where one core does not, the makefile lacks a dependency, and gets one core from then on.
-        So does a build with other knobs, which may write a header that a file does not wait for.
+        One that may `reuse` objects is never handed over, so make may run it on all cores. But other knobs may
+        write a header that a file does not wait for.
         """
-        added_env = added_env or {}
-        if self._make_jobs == 1 or not reuse or recipe.knobs:
-            return self._build(recipe, limit, reuse, added_env)
-        made: Collection[str] = ()
-        began = self._budget.spent
-        try:
-            build = self._build(recipe, limit, reuse, {"MAKEFLAGS": f"-j{self._make_jobs}", **added_env})
-            if self._products <= (made := build.products.keys()):
-                return replace(build, is_clean=False)
-        except ProgramError:
-            if self._budget.spent - began >= limit:
-                raise
-        build = self._build(recipe, limit, reuse, added_env)
-        if build.products.keys() - made:
-            self._make_jobs = 1
-        return build
-
-    def _expect(self, original: Build) -> None:
-        project = self._workspace.project
-        self._products = frozenset(name for name, file in original.products.items() if file.is_elf)
-        compiles = sum(call.compiles and not call.is_probe for call in original.calls)
-        if compiles > 1 and not {**os.environ, **project.env}.get("MAKEFLAGS"):
-            self._make_jobs = min(usable_processors(), _MOST_MAKE_JOBS)
+        build_with = partial(self._build, recipe, limit, reuse)
+        if not reuse or recipe.knobs:
+            return build_with(added_env or {})
+        return self._parallel_make.build(build_with, added_env or {}, limit)
 
     def _build(self, recipe: Recipe, limit: float, reuse: bool, added_env: Mapping[str, str]) -> Build:
         self._budget.check()
@@ -264,7 +140,7 @@ class Builder:
         command, env = settings = self.settings_of(recipe)
         # A knob can make a header appear that hides another, which no list of files read would show.
         laid = {self._sandbox.copy.base / name: file for name, file in start.items() if is_source_text(name)}
-        calls = _Calls(recipe, self._sandbox.root, self._scratch, self._cache, settings, reuse, laid)
+        calls = CallServer(recipe, self._sandbox.root, self._scratch, self._cache, settings, reuse, laid)
         with interceptor.intercepting(calls.serve) as address, self._budget.charging("building"):
             variables = {**self.steady_env, **dict(env), **added_env, **address}
             launch = self._sandbox.launch(
@@ -274,7 +150,7 @@ class Builder:
 
         own = self._sandbox.activity()
         self._require_success(launch, usage, [own, *calls.activities], is_original=recipe == ORIGINAL)
-        origins = _origins(calls, laid, own)
+        origins = calls.origins(own)
         for call, read in calls.seen.items():
             calls.seen[call] = read | {str(origins[it].path) for it in call.sources if it in origins}
         self._require_reach(recipe, calls.seen)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench
-from hotloop.lab.builds.builder import Build
+from hotloop.lab.builds.records import Build
 from hotloop.lab.compiler_calls import interceptor
 from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.guard.write_sandbox import read_activity
@@ -33,7 +33,7 @@ def _start(bench: Bench, files: Mapping[Path, bytes], knobs: Mapping[str, str]) 
     return tree | bench.builder.templates.for_build(tree, knobs)
 
 
-def usual_build(
+def clean_build(
     bench: Bench,
     files: Mapping[Path, bytes],
     command: str,

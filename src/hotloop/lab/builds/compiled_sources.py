@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hotloop.lab.bench import Bench, Variant
-from hotloop.lab.builds.builder import Build
 from hotloop.lab.builds.generated_sources import Origin
+from hotloop.lab.builds.records import Build
 from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES, CompilerCall, is_source_text
 from hotloop.lab.toolchain.compilations import compilations
 from hotloop.source.analysis.effects.linking import definition_of

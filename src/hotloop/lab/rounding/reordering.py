@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from hotloop.lab.builds.builder import Build
+from hotloop.lab.builds.records import Build
 from hotloop.lab.compiler_calls.calls import is_source_text
 from hotloop.lab.compiler_calls.settings import CompilerSettings
 from hotloop.lab.rounding.experiments import arithmetic_options, reorders

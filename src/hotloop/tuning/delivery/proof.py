@@ -8,7 +8,7 @@ from pathlib import Path
 from hotloop.errors import ProgramError
 from hotloop.lab.bench import Bench, Variant
 from hotloop.lab.builds.binaries import built_binaries
-from hotloop.lab.builds.clean_build import usual_build
+from hotloop.lab.builds.clean_build import clean_build
 from hotloop.lab.compiler_calls.calls import CompilerCall
 from hotloop.lab.compiler_calls.settings import CompilerSettings, steers_code
 
@@ -61,7 +61,7 @@ def prove(
         name = os.path.relpath(call.output or call.sources[0], bench.root)
         return f"the call that makes {name} did not get the settings after its own options"
 
-    build = usual_build(bench, files, command, confirmed.recipe.knobs, objection)
+    build = clean_build(bench, files, command, confirmed.recipe.knobs, objection)
     programs = built_binaries(confirmed.build.products)
     if programs and programs == built_binaries(build.products):
         return IDENTICAL

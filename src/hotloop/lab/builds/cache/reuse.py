@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from hotloop.lab.builds.builder import Build, Builder
+from hotloop.lab.builds.builder import Builder
 from hotloop.lab.builds.cache import storage
 from hotloop.lab.builds.cache.dependencies import Untraceable, dependencies_of, library
 from hotloop.lab.builds.cache.storage import BuildConditions
+from hotloop.lab.builds.records import Build
 from hotloop.lab.compiler_calls.calls import C_SUFFIXES, FORTRAN_SUFFIXES
 from hotloop.lab.recipe import Recipe
 from hotloop.lab.system.affinity import usable_processors

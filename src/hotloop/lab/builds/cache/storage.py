@@ -9,8 +9,8 @@ from dataclasses import dataclass, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from hotloop.lab.builds.builder import OriginalBuild
 from hotloop.lab.builds.cache.dependencies import Dependencies
+from hotloop.lab.builds.records import OriginalBuild
 from hotloop.lab.workspace.ownership import claim, is_claimed, remove
 from hotloop.lab.workspace.trees import ContentStore, Entry, File, Tree
 
