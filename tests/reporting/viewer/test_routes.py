@@ -141,7 +141,7 @@ def test_references_are_marked_in_their_place(serve, basin, encoding, line_end):
     text = path.read_text("utf-8")
     path.write_bytes(text.replace("\n", line_end).encode(encoding))
     line = pieces(serve(basin), "src/floats.c", 5)
-    assert "".join(part for part, _, _ in line) == text.splitlines()[4]
+    assert "".join(part for part, _, _ in line) == text.splitlines()[4].encode(encoding).decode(errors="replace")
     assert "".join(part for part, style, _ in line if "store" in style) == "position[i]"
     assert "".join(part for part, style, _ in line if "load" in style) == "current[i]"
 

@@ -1,5 +1,6 @@
 """Makes a loop call an empty function in each iteration, so that its laps can be timed though it calls no other."""
 
+import codecs
 import os
 import re
 
@@ -8,7 +9,6 @@ from hotloop.lab.builds.compiled_sources import read_sources
 from hotloop.lab.calltimes.paths import MARK, Mark
 from hotloop.source.ir.loops import Language, placed_loops
 
-_BOM = b"\xef\xbb\xbf"
 # Weak, so that a header may hold it and no compiler looks inside.
 _C_FUNCTION = f"""#ifdef __cplusplus
 extern "C"
@@ -40,4 +40,4 @@ def marked(text: bytes, mark: Mark) -> bytes:
     before, after = text[: mark.offset], text[mark.offset :]
     if mark.is_fortran:
         return before + _FORTRAN_CALL + after + _FORTRAN_FUNCTION
-    return _C_FUNCTION + before.removeprefix(_BOM) + _C_CALL + after
+    return _C_FUNCTION + before.removeprefix(codecs.BOM_UTF8) + _C_CALL + after

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from hotloop.errors import InputError
+from hotloop.project.text_files import as_text
 from hotloop.modelling.fitting.measurements import MeasuredValue, Measurements, gather
 from hotloop.modelling.formats.columns import ColumnChoice
 from hotloop.modelling.formats.cube import read_cubes
@@ -66,13 +67,10 @@ def _text(path: Path) -> str:
         )
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: this is a workbook or an archive; save the measurements as CSV or JSON")
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = as_text(data)
     if "\0" in text:
         raise InputError(f"{path}: not a text file")
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").rstrip("\x1a")
+    text = text.replace("\ufeff", "").rstrip("\x1a")
     return unicodedata.normalize("NFC", _PASTED.sub("", text))
 
 

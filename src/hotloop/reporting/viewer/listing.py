@@ -12,7 +12,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject, encoding_of
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.storage.documents import as_json
 from hotloop.results.survey.records import ArrayDefinition, ArrayMention, FileDetails
 from hotloop.source.ir.loops import Language
@@ -41,15 +41,14 @@ def listing(viewed: ViewedProject, name: str) -> dict[str, Any]:
     file = viewed.project.files[number]
     content, changed = viewed.read(file.file)
     details = FileDetails() if changed else file.details()
-    encoding = encoding_of(content)
     raw_lines = content.splitlines()
-    lines = list(_coloured([line.decode(encoding) for line in raw_lines], file.language))
+    lines = list(_coloured([line.decode(errors="replace") for line in raw_lines], file.language))
     mentions = defaultdict(list)
     for mention in details.mentions:
         mentions[mention.line - 1].append(mention)
     for index, found in mentions.items():
         if index < len(lines):
-            lines[index] = _marked(lines[index], raw_lines[index], encoding, found)
+            lines[index] = _marked(lines[index], raw_lines[index], found)
     return {
         "file": name,
         "changed": changed,
@@ -97,14 +96,14 @@ def _token_style(token: tuple[str, ...]) -> str:
     return next((style for kind, style in _STYLES if token[: len(kind)] == kind), "")
 
 
-def _marked(pieces: list[Piece], raw: bytes, encoding: str, mentions: list[ArrayMention]) -> list[Piece]:
+def _marked(pieces: list[Piece], raw: bytes, mentions: list[ArrayMention]) -> list[Piece]:
     """Splits a line's pieces at its references. In `a(b(i))`, the inner one is laid over the outer."""
     text = "".join(piece[0] for piece in pieces)
     styles = [style for part, style, _ in pieces for _ in part]
     marks: list[tuple[str, int | None]] = [("", None)] * len(text)
     for mention in sorted(mentions, key=lambda found: (found.column - found.end_column, found.writes)):
         first, last = (
-            len(raw[:end].decode(encoding, "ignore")) for end in (mention.column, mention.end_column)
+            len(raw[:end].decode(errors="replace")) for end in (mention.column, mention.end_column)
         )
         mark = "array " + ("store" if mention.writes else "load") + " indirect" * mention.indirect
         marks[first:last] = [(mark, mention.definition)] * (last - first)
@@ -119,8 +118,7 @@ def _definitions(viewed: ViewedProject, definitions: tuple[ArrayDefinition, ...]
             content, changed = viewed.read(file)
         except NotFoundError:
             return []
-        encoding = encoding_of(content)
-        return [] if changed else [line.decode(encoding) for line in content.splitlines()]
+        return [] if changed else [line.decode(errors="replace") for line in content.splitlines()]
 
     def declaration(found: ArrayDefinition) -> str:
         """From the start of the statement to the line that holds the name."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hotloop.reporting.viewer.rows import Row, row
 from hotloop.reporting.viewer.tree import FileOutline, Key
-from hotloop.reporting.viewer.viewed_project import NotFoundError, encoding_of
+from hotloop.reporting.viewer.viewed_project import NotFoundError
 from hotloop.results.survey.records import SurveyedFile
 from hotloop.source.frontends.fortran.structure.module_index import modules_in
 
@@ -124,5 +124,5 @@ class SourceSearch:
         if not hit.name:
             with suppress(NotFoundError):
                 text = b"".join(self._outline.viewed.read(hit.file)[0].splitlines()[hit.line - 1 : hit.line])
-                hit = hit._replace(name=text.decode(encoding_of(text)).strip()[:120])
+                hit = hit._replace(name=text.decode(errors="replace").strip()[:120])
         return hit._asdict()

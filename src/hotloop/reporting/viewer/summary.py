@@ -5,7 +5,7 @@ from typing import Any
 
 from hotloop.reporting.viewer.rows import loop_row
 from hotloop.reporting.viewer.tree import Key
-from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject, encoding_of
+from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.modelling.taint import spelled
 from hotloop.results.storage.documents import as_json
 
@@ -81,7 +81,7 @@ def readme(viewed: ViewedProject, name: str) -> dict[str, str]:
     content, _ = viewed.read(name)
     if b"\0" in content or content.startswith(b"%PDF"):
         raise NotFoundError(f"{name} is not a text file")
-    text = content.decode(encoding_of(content)).removeprefix("\ufeff")
+    text = content.decode("utf-8-sig", errors="replace")
     if len(text) > _LONGEST_README:
         text = text[:_LONGEST_README] + "\n\n[The rest is not shown.]"
     if not name.lower().endswith((".md", ".markdown")):

@@ -117,11 +117,3 @@ def confined(project: SurveyedProject, named_files: frozenset[Path]) -> Surveyed
         readmes=tuple(name for name in project.readmes if name not in outside),
         problems=(*project.problems, *(Diagnostic(name, 1, message) for name in sorted(outside))),
     )
-
-
-def encoding_of(content: bytes) -> str:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return "latin-1"
-    return "utf-8"
