@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import re
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
-from hotloop.source.frontends.fortran.lexical.keywords import FortranSyntaxError, split_list
 from hotloop.source.frontends.fortran.lowering.constructors import new_variable
-from hotloop.source.frontends.fortran.lowering.expressions import Parser, constant_value
+from hotloop.source.frontends.fortran.lowering.expressions import constant_value
+from hotloop.source.frontends.fortran.semantics.data_objects import UNDECLARED, DataObjects
 from hotloop.source.frontends.fortran.semantics.datatypes import (
     CHARACTER,
     INTEGER,
@@ -30,13 +28,8 @@ from hotloop.source.ir.expressions import (
     Doubt,
     Expression,
     Field,
-    Follow,
     Index,
     Kind,
-    Literal,
-    Pointee,
-    Step,
-    Storage,
     Type,
 )
 
@@ -55,11 +48,6 @@ _DATALESS_MODULES = (
     *_KIND_MODULES,
 )
 _ACCESS = frozenset({"public", "private"})
-_POINTER = Type(Kind.POINTER, 8)
-_READ_UNSEEN = frozenset({"target", "result", "namelist"})
-_DUMMY_ARRAY = (Follow(Pointee.RESTRICT),)
-_UNDECLARED = Entity()
-_SIMPLE_BOUND = re.compile(r"-?\w+(?:[-+*]\w+)*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +71,7 @@ class Scope:
         self.hosted: set[str] = set()
         """The keys of the variables that only its internal procedures can also reach."""
         self._found: dict[str, Symbol | None] = {}
-        self._layouts: dict[str, str] = {}
+        self.data_objects = DataObjects(self)
         self._types: dict[str, tuple[Type, Scope | None]] = {}
         self._blocks: dict[str, str] = {} if unit or not host else host._blocks
         self._uses = [(use, around.module(use.module)) for use in declarations.uses]
@@ -113,14 +101,14 @@ class Scope:
 
     def named_type(self, name: str) -> tuple[Type, Scope | None]:
         """As TYPE IS spells it."""
-        return self._type(f"type({name})")
+        return self.type_of(f"type({name})")
 
     def lookup(self, name: str) -> Symbol:
         if name in self.symbols:
             return self.symbols[name]
         symbol = self.find(name)
         if symbol is None:
-            symbol = self._routine_scope()._data(name, _UNDECLARED)
+            symbol = self._routine_scope().data_objects.declare(name, UNDECLARED)
             symbol.declared, symbol.sure = False, not self.incomplete and symbol.type is not UNKNOWN
             symbol.rival = self._rival(name, symbol)
         elif type(symbol) is Data and symbol.common:
@@ -135,7 +123,7 @@ class Scope:
         """Whether an undeclared name is more likely an array from a missing file than a function."""
         scope = self._routine_scope()
         fragment = scope.unit is not None and scope.unit.kind == "fragment"
-        return fragment or self._implicit(name) == "" or self.imports(name)
+        return fragment or self.implicit_type(name) == "" or self.imports(name)
 
     def assume_array(self, name: str, rank: int) -> Data:
         known = self.lookup(name)
@@ -174,7 +162,7 @@ class Scope:
             return ""
         for place, declarations in rivals:
             entity = declarations.entity(name)
-            if entity and conflicts(entity, own or Entity(self._implicit(name))):
+            if entity and conflicts(entity, own or Entity(self.implicit_type(name))):
                 return place
             other = Scope(Declarations(declarations.file, uses=declarations.uses), None, self.around)._used(
                 name
@@ -187,7 +175,7 @@ class Scope:
         declarations, unit = self.declarations, self.unit
         entity = declarations.entity(name)
         if entity and "result" in entity.attributes:
-            return self._data(name, entity)
+            return self.data_objects.declare(name, entity)
         if name in declarations.generics:
             specifics = [self._specific(specific) for specific in declarations.generics[name]]
             if isinstance(extended := self._used(name), Procedure):
@@ -211,12 +199,14 @@ class Scope:
             elsewhere = self._used(name) or (self.host.find(name) if self.host else None)
             if isinstance(elsewhere, Data) and not entity.attributes <= _ACCESS:
                 return replace(elsewhere, sure=False)
-            if elsewhere or (entity.attributes <= _ACCESS and self._implicit(name) == ""):
+            if elsewhere or (entity.attributes <= _ACCESS and self.implicit_type(name) == ""):
                 return elsewhere
         if "external" in entity.attributes:
             symbols = (self.prefix + name,) if entity.attributes & {"dummy", "pointer"} else (name,)
-            return Procedure(symbols, self._type(entity.type or self._implicit(name))[0], bool(entity.type))
-        return self._data(name, entity)
+            return Procedure(
+                symbols, self.type_of(entity.type or self.implicit_type(name))[0], bool(entity.type)
+            )
+        return self.data_objects.declare(name, entity)
 
     def _specific(self, name: str) -> Procedure:
         unit = self.unit
@@ -268,18 +258,18 @@ class Scope:
         return None
 
     def _exports(self, name: str) -> bool:
-        attributes = (self.declarations.entity(name) or _UNDECLARED).attributes
+        attributes = (self.declarations.entity(name) or UNDECLARED).attributes
         if "private" in self.declarations.blanket and name not in self.declarations.types:
             return "public" in attributes
         return "private" not in attributes
 
-    def _implicit(self, name: str) -> str:
+    def implicit_type(self, name: str) -> str:
         rule = self.declarations.implicit.get(name[0])
         if rule is not None:
             return rule
-        return self.host._implicit(name) if self.host else "integer" if "i" <= name[0] <= "n" else "real"
+        return self.host.implicit_type(name) if self.host else "integer" if "i" <= name[0] <= "n" else "real"
 
-    def _type(self, text: str) -> tuple[Type, Scope | None]:
+    def type_of(self, text: str) -> tuple[Type, Scope | None]:
         if text not in self._types:
             self._types[text] = UNKNOWN, None
             self._types[text] = self._read_type(text)
@@ -336,129 +326,6 @@ class Scope:
                 return False
         return True
 
-    def _data(self, name: str, entity: Entity) -> Data:
-        attributes = entity.attributes
-        element, record = self._type(entity.type or self._implicit(name))
-        if "volatile" in attributes or "asynchronous" in attributes:
-            element = replace(element, volatile=True)
-        rank = _rank(entity.shape)
-        storage = self._storage(entity)
-        path: tuple[Step, ...] = ()
-        if "pointer" in attributes:
-            path = (Follow(Pointee.ANY, inquiry="associated"),)
-        elif "allocatable" in attributes:
-            # A pointer may lead into an allocatable that is a TARGET.
-            path = (Follow(Pointee.ANY if "target" in attributes else Pointee.OWNED, inquiry="allocated"),)
-        elif "cray" in attributes or attributes >= {"target", "dummy"}:
-            path = (Follow(Pointee.ANY),)
-        elif rank and storage is Storage.ARGUMENT:
-            path = _DUMMY_ARRAY
-        constant = "parameter" in attributes
-        escapes = storage is not Storage.LOCAL or not _READ_UNSEEN.isdisjoint(attributes)
-        if not escapes and self.unit and self.unit.contained:
-            escapes = True
-            self.hosted.add(self.prefix + name)
-        whole = _POINTER if path else WHOLE_ARRAY if rank else element
-        if rank and self.around.exact and "parameter" not in attributes:
-            count = self._elements(entity.shape)
-            size = whole.size if path else count and element.size and count * element.size
-            whole = replace(whole, elements=count, size=size)
-        home = (entity.file, entity.line) if entity.line else None
-        reach = "target" in attributes, "optional" in attributes
-        variable = new_variable(
-            name, self.prefix + name, whole, storage, None, escapes, constant, home, *reach
-        )
-        data = Data(variable, element, rank, path, record, dummy="dummy" in attributes)
-        if constant and not rank and element.kind is Kind.INTEGER and entity.value:
-            data.value = constant_value(entity.value, self)
-        if self.around.exact:
-            # A Cray pointer may lead to any variable, TARGET or not.
-            data.sure = "cray" not in attributes and "incomplete" not in self.declarations.blanket
-            data.shape = self._shape(entity) if rank else ()
-            if "macro bounds" in attributes:
-                data.shape = tuple(_with_named_bounds(name, entity.shape, data.shape))
-            specifier = entity.type or f"implicit {self._implicit(name)}"
-            is_copy = (
-                "value" in attributes
-                and "target" not in attributes
-                and not (self.unit and self.unit.contained)
-            )
-            data.variable = replace(
-                variable,
-                specifier=specifier,
-                assumed_size=entity.shape.endswith("*"),
-                shape=data.shape,
-                escapes=escapes and not is_copy,
-            )
-            if constant:
-                data.variable = replace(data.variable, definition=entity.value)
-            if entity.common is not None:
-                data.common = entity.common, self._layout(entity.common)
-                data.variable = replace(data.variable, key=f"/{entity.common}/{data.common[1]}/{name}")
-            if self._is_overlaid(entity):
-                data.variable = new_variable(
-                    name, "equivalence", Type(Kind.RECORD), Storage.STATIC, home=home
-                )
-                data.path = (Field(self.prefix + name, overlaid=True),)
-        return data
-
-    def _shape(self, entity: Entity) -> tuple[tuple[Expression | None, Expression | None], ...]:
-        is_deferred = not entity.attributes.isdisjoint(("allocatable", "pointer"))
-        try:
-            return () if is_deferred else Parser(entity.shape, 0, self, None, exact=True).shape()
-        except FortranSyntaxError:
-            return ()
-
-    def _layout(self, block: str) -> str:
-        """The same in two scopes only if they give a COMMON block the same members."""
-        if block not in self._layouts:
-            members = []
-            for name in self.declarations.commons.get(block, ()):
-                entity = self.declarations.entity(name) or _UNDECLARED
-                element = self._type(written := entity.type or self._implicit(name))[0]
-                count = entity.shape and (self._elements(entity.shape), entity.shape)
-                members.append((name, element.spelling if element.size else written, count))
-            self._layouts[block] = f"{zlib.crc32(repr(members).encode()):x}"
-        return self._layouts[block]
-
-    def _elements(self, shape: str) -> int | None:
-        count = 1
-        for extent in shape.split(","):
-            bounds = [constant_value(it, self) for it in extent.split(":") if _SIMPLE_BOUND.fullmatch(it)]
-            if len(bounds) != extent.count(":") + 1 or None in bounds:
-                return None
-            first, last = [1, *(it or 0 for it in bounds)][-2:]
-            count *= max(last - first + 1, 0)
-        return count
-
-    def _storage(self, entity: Entity) -> Storage:
-        attributes = entity.attributes
-        if "dummy" in attributes:
-            return Storage.ARGUMENT
-        if entity.common is not None:
-            return Storage.THREAD if self.declarations.entity(f"/{entity.common}") else Storage.STATIC
-        if "threadprivate" in attributes:
-            return Storage.THREAD
-        saved = entity.value or attributes & {"save", "data", "static"} or "save" in self.declarations.blanket
-        saved = saved or (self.around.saves_all and "result" not in attributes)
-        in_module = self.unit and self.unit.kind in ("module", "submodule")
-        return Storage.STATIC if saved or in_module else Storage.LOCAL
-
-    def _is_overlaid(self, entity: Entity) -> bool:
-        """An EQUIVALENCE may run past its partner's end into the rest of a COMMON block."""
-        return "equivalence" in entity.attributes or entity.common in self._equivalenced_blocks
-
-    @cached_property
-    def _equivalenced_blocks(self) -> set[str]:
-        declarations = self.declarations
-        if "equivalence" not in declarations.blanket:
-            return set()
-        names = (name for entities in (declarations.entities, *declarations.included) for name in entities)
-        entities = (declarations.entity(name) or _UNDECLARED for name in names)
-        return {
-            each.common for each in entities if each.common is not None and "equivalence" in each.attributes
-        }
-
 
 class _Record(Scope):
     """A derived type: its components and the procedures bound to it."""
@@ -475,7 +342,7 @@ class _Record(Scope):
         assert self.host
         declarations = self.declarations
         if entity := declarations.entity(name):
-            component = self._data(name, entity)
+            component = self.data_objects.declare(name, entity)
             step = Field(name, "union" in declarations.blanket, entity.type, component.variable.home)
             component.rival = self._rival(name, component)
             component.path = (step, *component.path)
@@ -497,27 +364,7 @@ class _Record(Scope):
             if attributes is not None and len(bound) == 1 and not any("(" in it for it in attributes):
                 procedure.own, procedure.binding = bound[0], attributes
             return procedure
-        element, parent = self.host._type(f"type({declarations.extends})")
+        element, parent = self.host.type_of(f"type({declarations.extends})")
         if name == declarations.extends:
             return Data(new_variable(name, name), element, record=parent)
         return parent.member(name) if parent and parent.declarations is not declarations else None
-
-
-def _with_named_bounds(
-    array: str, written: str, shape: tuple[tuple[Expression | None, Expression | None], ...]
-) -> Iterator[tuple[Expression | None, Expression | None]]:
-    """A macro may have written any of its numbers, so each goes by the inquiry that gives it."""
-
-    def named(bound: Expression | None, inquiry: str) -> Expression | None:
-        return replace(bound, name=inquiry, form=None) if isinstance(bound, Literal) else bound
-
-    for number, ((low, high), text) in enumerate(zip(shape, split_list(written), strict=False), start=1):
-        low = named(low, f"lbound({array},{number})") if ":" in text else low
-        yield low, named(high, f"ubound({array},{number})")
-
-
-def _rank(shape: str) -> int:
-    try:
-        return len(split_list(shape)) if shape else 0
-    except FortranSyntaxError:
-        return 1
