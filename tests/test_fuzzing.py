@@ -12,7 +12,7 @@ from hotloop.project import document
 from hotloop.project.constraints import parse_constraint
 from hotloop.project.durations import format_duration, parse_duration
 from hotloop.project.loading import load_project
-from hotloop.project_init import run_guesses
+from hotloop.project_init.runs import run_guesses
 from hotloop.results.factbase.questions import question, ready_made
 from hotloop.results.storage import documents
 from hotloop.results.tuning.journal import Trial, read_trials

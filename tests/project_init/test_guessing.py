@@ -7,12 +7,13 @@ import pytest
 
 from hotloop.project.loading import load_project
 from hotloop.project.model import Pattern
-from hotloop.project_init import repairs, run_guesses
-from hotloop.project_init.build_guesses import is_clear, likely_builds
+from hotloop.project_init.builds import repairs
+from hotloop.project_init.builds.guesses import is_clear, likely_builds
 from hotloop.project_init.draft import ProjectDraft, as_yaml
 from hotloop.project_init.folder import SourceFolder
 from hotloop.project_init.programs import BuiltProgram
-from hotloop.project_init.run_paths import named_paths
+from hotloop.project_init.runs import run_guesses
+from hotloop.project_init.runs.run_paths import named_paths
 from tests.surveying.projects import write
 
 MAIN = "int main(void) { return 0; }\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from hotloop.project_init.makefiles import target_for
+from hotloop.project_init.builds.makefiles import target_for
 
 RULES = """\
 FLAGS := -O3 -o xwave

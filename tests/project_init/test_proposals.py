@@ -6,7 +6,7 @@ from hotloop.lab.check.calibration.conditions import PLAIN
 from hotloop.lab.check.capture.output import RunOutput
 from hotloop.lab.check.output_check import OutputCheck
 from hotloop.project.model import Project
-from hotloop.project_init.proposals import own_timer
+from hotloop.project_init.runs.proposals import own_timer
 
 PROJECT = Project(Path("/p"), Path("/p"), "make", "./app")
 

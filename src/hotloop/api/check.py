@@ -7,7 +7,7 @@ from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.progress import SILENT, Progress
 from hotloop.lab.supervisor.process import State
 from hotloop.project.loading import load_project
-from hotloop.project_init.examination import examine
+from hotloop.project_init.runs.examination import examine
 from hotloop.results.verdicts.check import Checked, CheckedBuild, CheckedRun
 
 _CONFIRM_SECONDS = 5.0

@@ -15,7 +15,7 @@ from hotloop.lab.supervisor.process import Launch, run
 from hotloop.lab.system.affinity import usable_processors
 from hotloop.lab.toolchain import installed, probes
 from hotloop.lab.toolchain.identity import Compiler, identify
-from hotloop.project_init.build_plan import compiler_for
+from hotloop.project_init.builds.plan import compiler_for
 from hotloop.source.frontends.c.libclang.bindings import Library
 
 

@@ -10,18 +10,18 @@ from hotloop.errors import HotloopError, ProgramError
 from hotloop.lab.check.capture.collection import output_of
 from hotloop.lab.check.expectation import Expectation, conclude
 from hotloop.lab.progress import Progress
-from hotloop.project_init import proposals
-from hotloop.project_init.build_choice import BuildSearch, Built, NotBuilt, building
-from hotloop.project_init.build_guesses import Way, after_configure, likely_builds
-from hotloop.project_init.build_plan import GIVEN, BuildPlan
+from hotloop.project_init.builds.choice import BuildSearch, Built, NotBuilt, building
+from hotloop.project_init.builds.guesses import Way, after_configure, likely_builds
+from hotloop.project_init.builds.makefiles import makefile_of, target_for
+from hotloop.project_init.builds.plan import GIVEN, BuildPlan
 from hotloop.project_init.draft import LONGEST_RUN, ProjectDraft
-from hotloop.project_init.examination import RunExamination, examine
 from hotloop.project_init.folder import SourceFolder
-from hotloop.project_init.makefiles import makefile_of, target_for
 from hotloop.project_init.programs import BuiltProgram
 from hotloop.project_init.questions import Questions, init_command
-from hotloop.project_init.run_choice import asked_run, clear_run
-from hotloop.project_init.run_paths import named_paths
+from hotloop.project_init.runs import proposals
+from hotloop.project_init.runs.examination import RunExamination, examine
+from hotloop.project_init.runs.run_choice import asked_run, clear_run
+from hotloop.project_init.runs.run_paths import named_paths
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ def selected(page):
 
 
 def pressed(page):
-    return page.locator(".verdict-form [aria-pressed=true]")
+    return page.locator(".classification-form [aria-pressed=true]")
 
 
 class Link:

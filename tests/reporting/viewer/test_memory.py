@@ -83,19 +83,19 @@ def test_a_note_that_is_saved_during_a_click_does_not_swallow_it(outline, basin)
     assert stored(outline, basin) == [("kernel", "hot")]
 
 
-def test_a_note_typed_while_a_verdict_is_on_its_way_keeps_the_verdict(outline, basin):
-    link = Link(outline, "verdicts", "PUT")
+def test_a_note_typed_while_a_classification_is_on_its_way_keeps_the_classification(outline, basin):
+    link = Link(outline, "classifications", "PUT")
     button(outline, "Kernel").click()
-    verdict = link.next()
+    classification = link.next()
     outline.get_by_label("Note").fill("hot")
     outline.wait_for_timeout(400)
     expect(pressed(outline)).to_have_text("Kernel")
-    verdict.continue_()
+    classification.continue_()
     assert stored(outline, basin) == [("kernel", "hot")]
 
 
 def test_text_outlives_a_reload_and_a_request_that_arrives_after_it(outline, basin):
-    link = Link(outline, "verdicts", "PUT")
+    link = Link(outline, "classifications", "PUT")
     outline.get_by_label("Note").fill("ho")
     late = link.next().request
     outline.get_by_label("Note").fill("hot")
@@ -106,7 +106,7 @@ def test_text_outlives_a_reload_and_a_request_that_arrives_after_it(outline, bas
 
 
 def test_a_failed_save_keeps_the_text_and_can_be_repeated(outline, basin):
-    link = Link(outline, "verdicts", "PUT")
+    link = Link(outline, "classifications", "PUT")
     outline.get_by_label("Note").fill("hot")
     link.next().abort()
     expect(outline.locator("#alert")).to_contain_text("Not saved")

@@ -66,7 +66,7 @@ def test_from_the_tree_to_the_source_and_back(page, serve, basin):
     expect(page.locator("#alert")).to_be_hidden()
 
 
-def test_a_verdict_outlives_the_viewer_and_an_edit(page, serve, basin):
+def test_a_classification_outlives_the_viewer_and_an_edit(page, serve, basin):
     first = serve(basin)
     page.goto(first.url + "#outline")
     expect(selected(page)).to_be_visible()

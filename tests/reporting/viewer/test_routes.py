@@ -42,7 +42,7 @@ def test_every_address_needs_the_token(serve, basin):
         response = CLIENT.get(origin + path)
         assert response.status_code == 403
         assert token not in response.text
-    assert CLIENT.put(f"{origin}/{token[::-1]}/0/verdicts", json={}).status_code == 403
+    assert CLIENT.put(f"{origin}/{token[::-1]}/0/classifications", json={}).status_code == 403
 
 
 def test_it_answers_on_loopback_alone(serve, basin):
@@ -90,8 +90,8 @@ def test_a_bad_request_gets_a_reason(serve, basin):
         ask(viewer, "children", tree="outline", key="loop"),
         ask(viewer, "children", tree="bush"),
         CLIENT.get(f"{base(viewer)}/7/summary"),
-        CLIENT.put(f"{base(viewer)}/0/verdicts", json={"loop": "none", "label": "kernel"}),
-        CLIENT.put(f"{base(viewer)}/0/verdicts", content=b"{"),
+        CLIENT.put(f"{base(viewer)}/0/classifications", json={"loop": "none", "label": "kernel"}),
+        CLIENT.put(f"{base(viewer)}/0/classifications", content=b"{"),
     ]
     assert [response.status_code for response in responses] == [404] * 5 + [400]
     assert all(response.json()["error"] for response in responses)
@@ -141,7 +141,9 @@ def test_references_are_marked_in_their_place(serve, basin, encoding, line_end):
     text = path.read_text("utf-8")
     path.write_bytes(text.replace("\n", line_end).encode(encoding))
     line = pieces(serve(basin), "src/floats.c", 5)
-    assert "".join(part for part, _, _ in line) == text.splitlines()[4].encode(encoding).decode(errors="replace")
+    assert "".join(part for part, _, _ in line) == text.splitlines()[4].encode(encoding).decode(
+        errors="replace"
+    )
     assert "".join(part for part, style, _ in line if "store" in style) == "position[i]"
     assert "".join(part for part, style, _ in line if "load" in style) == "current[i]"
 

@@ -16,11 +16,11 @@ from starlette.types import ASGIApp
 from hotloop.errors import HotloopError
 from hotloop.lab.roofline import Roofline
 from hotloop.reporting.viewer import rows, summary
-from hotloop.reporting.viewer.guard import guarded
+from hotloop.reporting.viewer.access_token import guarded
+from hotloop.reporting.viewer.classifications import ClassificationEditor
 from hotloop.reporting.viewer.listing import listing
 from hotloop.reporting.viewer.search import SourceSearch
 from hotloop.reporting.viewer.tree import ROOT, CallTree, FileOutline, Key, ViewerTree
-from hotloop.reporting.viewer.verdicts import Verdicts
 from hotloop.reporting.viewer.viewed_project import NotFoundError, ViewedProject
 from hotloop.results.storage.documents import as_json
 
@@ -39,10 +39,10 @@ def application(
     def viewed(request: Request) -> ViewedProject:
         return viewed_projects[int(request.path_params["project"])]
 
-    classifications = [Verdicts(shown) for shown in viewed_projects]
+    editors = [ClassificationEditor(shown) for shown in viewed_projects]
 
-    def verdicts(request: Request) -> Verdicts:
-        return classifications[int(request.path_params["project"])]
+    def editor(request: Request) -> ClassificationEditor:
+        return editors[int(request.path_params["project"])]
 
     @cache
     def search(project: int) -> SourceSearch:
@@ -73,11 +73,11 @@ def application(
 
     async def save(request: Request) -> Response:
         body = await request.body()
-        return await run_in_threadpool(_as_json(lambda request: verdicts(request).save(body)), request)
+        return await run_in_threadpool(_as_json(lambda request: editor(request).save(body)), request)
 
     readers: dict[str, Callable[[Request], object]] = {
         "summary": lambda request: summary.summary(viewed(request)),
-        "verdicts": lambda request: verdicts(request).read(),
+        "classifications": lambda request: editor(request).read(),
         "readme": lambda request: summary.readme(viewed(request), request.query_params["file"]),
         "source": lambda request: listing(viewed(request), request.query_params["file"]),
         "children": children,
@@ -87,7 +87,7 @@ def application(
     routes = [
         Mount("/static", StaticFiles(directory=_HERE / "static")),
         Route("/setting", _as_json(setting)),
-        Route("/{project:int}/verdicts", save, methods=["PUT"]),
+        Route("/{project:int}/classifications", save, methods=["PUT"]),
         *(Route(f"/{{project:int}}/{name}", _as_json(reader)) for name, reader in readers.items()),
     ]
     return guarded(Starlette(routes=[Route("/", page), Mount(f"/{token}", routes=routes)]), token)

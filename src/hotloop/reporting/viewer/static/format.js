@@ -1,8 +1,8 @@
-// How figures, classes and verdicts look, wherever they appear.
+// How figures, classes and classifications look, wherever they appear.
 
 import { html } from "./dom.js";
 import { store } from "./store.js";
-import { LABELS, verdictOf } from "./verdicts.js";
+import { LABELS, classificationOf } from "./classifications.js";
 
 export const METRICS = [
   ["FOP", "Floating-point operations"],
@@ -43,9 +43,9 @@ export const classChip = (name) =>
 export const meter = (fraction, text) =>
   html("span.meter", null, html("i", { style: { "--filled": `${100 * Math.max(0, fraction)}%` } }), text);
 
-export function verdictMark(loop) {
-  const label = verdictOf(loop)?.label;
-  return label ? html(`span.verdict.${label}`, { title: `You said: ${LABELS[label]}` }, SIGNS[label]) : null;
+export function classificationMark(loop) {
+  const label = classificationOf(loop)?.label;
+  return label ? html(`span.classification.${label}`, { title: `You said: ${LABELS[label]}` }, SIGNS[label]) : null;
 }
 
 export function findingMark(findings) {
@@ -60,6 +60,6 @@ export function loopTags(loop) {
     loop.kernel && classChip(loop.class),
     [...new Set(loop.directives.map(({ family }) => family))].map((family) => html("span.tag", null, family)),
     loop.changes.length > 0 && html("span.tag.tuned", null, "tuned"),
-    verdictMark(loop),
+    classificationMark(loop),
   ];
 }

@@ -1,11 +1,11 @@
-// The panel beside a tree or a source file: all that is known of one node, and the user's verdict on a loop.
+// The panel beside a tree or a source file: all that is known of one node, and the user's classification on a loop.
 
 import { fill, html } from "./dom.js";
 import { findingList } from "./findings.js";
 import { classChip, meter, METRICS, metricText, percent, place, plural } from "./format.js";
 import { decidedBy } from "./parameters.js";
 import { address, sourceAddress, store, watch } from "./store.js";
-import { verdictForm } from "./verdicts.js";
+import { classificationForm } from "./classifications.js";
 
 const section = (title, ...content) => html("section", null, html("h3", null, title), content);
 
@@ -100,7 +100,7 @@ function loopFacts(loop) {
         "Directives",
         loop.directives.map(({ family, text }) => html("p", null, html("code", null, `${family} ${text}`))),
       ),
-    html("section.pinned", null, html("h3", null, "Your verdict"), verdictForm(loop)),
+    html("section.pinned", null, html("h3", null, "Your classification"), classificationForm(loop)),
   ];
 }
 

@@ -10,10 +10,10 @@ import {
   metricText,
   percent,
   place,
-  verdictMark,
+  classificationMark,
 } from "./format.js";
 import { address, sourceAddress, watch } from "./store.js";
-import { verdictOf } from "./verdicts.js";
+import { classificationOf } from "./classifications.js";
 
 const FIRST_PAGE = 10;
 const NEXT_PAGE = 100;
@@ -53,8 +53,8 @@ function columns(profiled) {
     {
       title: "You",
       meaning: "Your classification",
-      value: (loop) => verdictOf(loop)?.label ?? "",
-      cell: verdictMark,
+      value: (loop) => classificationOf(loop)?.label ?? "",
+      cell: classificationMark,
     },
     {
       title: "",

@@ -7,7 +7,7 @@ import { searchBox } from "./search.js";
 import { sourceView } from "./source.js";
 import { address, ask, request, setScheme, store } from "./store.js";
 import { treeView } from "./tree.js";
-import { refreshVerdicts } from "./verdicts.js";
+import { refreshClassifications } from "./classifications.js";
 
 const VIEWS = { project: projectView, outline: treeView, calls: treeView, source: sourceView };
 const TABS = { project: "Project", outline: "Outline", calls: "Call tree" };
@@ -62,7 +62,7 @@ async function route() {
       if (turn !== latest) return;
       Object.assign(store, { project, setting, summary });
       drawBar();
-      await refreshVerdicts();
+      await refreshClassifications();
     }
     const view = await VIEWS[name](parameters, visit, name);
     if (turn !== latest) return;
@@ -90,7 +90,7 @@ document.documentElement.dataset.theme = sessionStorage.theme ?? (prefersDark ? 
 const report = (error) => showError(error?.message ?? String(error), error?.about);
 addEventListener("error", (event) => report(event.error));
 addEventListener("unhandledrejection", (event) => report(event.reason));
-addEventListener("focus", () => store.summary && refreshVerdicts());
+addEventListener("focus", () => store.summary && refreshClassifications());
 addEventListener("click", releaseButton);
 addEventListener("keydown", (event) => !isTyping(event) && current?.onkey?.(event));
 addEventListener("hashchange", route);

@@ -9,7 +9,7 @@ import { remembered } from "./memory.js";
 import { parameterList } from "./parameters.js";
 import { roofline } from "./roofline.js";
 import { ask, sourceAddress, store, watch } from "./store.js";
-import { LABELS, verdictOf, verdicts } from "./verdicts.js";
+import { LABELS, classificationOf, classifications } from "./classifications.js";
 
 const card = (title, aside, ...content) =>
   html("section.card", null, html("h2", null, title, html("small", null, aside)), content);
@@ -87,13 +87,13 @@ function tuning({ tuning: { verdict, summary, speedup, others }, tuned }) {
 function progress({ kernels }) {
   const element = html("div.progress");
   return watch(element, () => {
-    const done = kernels.filter(verdictOf);
-    const others = Object.keys(verdicts().byLoop).length - done.length;
+    const done = kernels.filter(classificationOf);
+    const others = Object.keys(classifications().byLoop).length - done.length;
     const tally = Object.keys(LABELS).map((label) => [
       label,
-      done.filter((loop) => verdictOf(loop).label === label).length,
+      done.filter((loop) => classificationOf(loop).label === label).length,
     ]);
-    const { waiting } = verdicts();
+    const { waiting } = classifications();
     const absent = (entry) => html("li", null, `${place(entry)}: ${LABELS[entry.label]}. ${entry.note}`);
     fill(
       element,
@@ -119,7 +119,7 @@ function progress({ kernels }) {
       html(
         "p.muted",
         null,
-        "Select a loop in a tree or in the source, then press K, N or U. Each verdict is saved at once.",
+        "Select a loop in a tree or in the source, then press K, N or U. Each classification is saved at once.",
       ),
       waiting.length > 0 &&
         html(

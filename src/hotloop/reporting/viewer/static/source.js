@@ -6,7 +6,7 @@ import { loopTags, metricText, percent, place } from "./format.js";
 import { inspection } from "./inspector.js";
 import { replaceAddress } from "./memory.js";
 import { address, ask, sourceAddress, watch } from "./store.js";
-import { classifyByKey } from "./verdicts.js";
+import { classifyByKey } from "./classifications.js";
 
 const BLOCK = 200;
 

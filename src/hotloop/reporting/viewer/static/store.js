@@ -28,7 +28,7 @@ export function ask(what, parameters = {}, project = store.project) {
 
 const listeners = [];
 
-/** Calls `redraw` when the scheme or the verdicts change, for as long as `element` is on the page. */
+/** Calls `redraw` when the scheme or the classifications change, for as long as `element` is on the page. */
 export function watch(element, redraw) {
   listeners.push({ element, redraw });
   redraw();

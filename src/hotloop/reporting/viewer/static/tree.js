@@ -5,7 +5,7 @@ import { count, findingMark, loopTags, meter, METRICS, metricText, percent, plac
 import { inspection } from "./inspector.js";
 import { remembered, replaceAddress } from "./memory.js";
 import { address, ask, sourceAddress, store, watch } from "./store.js";
-import { classifyByKey } from "./verdicts.js";
+import { classifyByKey } from "./classifications.js";
 
 const REACH = 100;
 const FILTERS = [

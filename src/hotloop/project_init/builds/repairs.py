@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from hotloop.lab.toolchain.identity import driven_language
-from hotloop.project_init.build_plan import BuildPlan, compiler_for
+from hotloop.project_init.builds.makefiles import assignments, makefile_of
+from hotloop.project_init.builds.plan import BuildPlan, compiler_for
 from hotloop.project_init.folder import SourceFolder
-from hotloop.project_init.makefiles import assignments, makefile_of
 
 _COMPILER = re.compile(
     r"(mpii?|pg|nv|xl|arm|cray)?(i?cc|CC|cxx|c\+\+|c|f(77|90|95)?|i?fort(ran)?|ftn)(_r)?"

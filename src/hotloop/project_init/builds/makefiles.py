@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PurePosixPath
 
-from hotloop.project_init.build_plan import BuildPlan
+from hotloop.project_init.builds.plan import BuildPlan
 from hotloop.project_init.folder import SourceFolder
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")

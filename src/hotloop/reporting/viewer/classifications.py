@@ -13,7 +13,7 @@ from hotloop.results.survey.classifications import Label, classified, classify
 
 @dataclass(frozen=True)
 class _Edit:
-    """Only what the user changed, so that saving a note cannot undo a verdict."""
+    """Only what the user changed, so that saving a note cannot undo a classification."""
 
     loop: str
     label: Label | Literal["keep"] | None = "keep"
@@ -23,7 +23,7 @@ class _Edit:
     """By that browser tab's clock."""
 
 
-class Verdicts:
+class ClassificationEditor:
     def __init__(self, viewed: ViewedProject) -> None:
         self._project = viewed.project
         self._lock = threading.Lock()

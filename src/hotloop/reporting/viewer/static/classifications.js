@@ -1,4 +1,4 @@
-// The user's verdicts. An edit is a draft, which outlives a reload, until the server has it.
+// The user's classifications. An edit is a draft, which outlives a reload, until the server has it.
 
 import { choice, clearError, fill, html, showError } from "./dom.js";
 import { remembered, uniqueName } from "./memory.js";
@@ -9,15 +9,15 @@ const KEYS = { k: "kernel", n: "not-kernel", u: "unsure" };
 const TYPING_PAUSE_MS = 300;
 const NONE = { byLoop: {}, waiting: [] };
 
-const memory = remembered("verdicts", { tab: uniqueName(), drafts: {} });
+const memory = remembered("classifications", { tab: uniqueName(), drafts: {} });
 const saved = new Map();
 const failed = new Set();
 const timers = new Map();
 let queue = Promise.resolve();
 
 const keyOf = (loop) => `${store.project} ${loop.id}`;
-export const verdicts = () => saved.get(store.project) ?? NONE;
-export const verdictOf = (loop) => verdicts().byLoop[loop.id];
+export const classifications = () => saved.get(store.project) ?? NONE;
+export const classificationOf = (loop) => classifications().byLoop[loop.id];
 
 function setDraft(key, draft) {
   memory.drafts = { ...memory.drafts, [key]: draft };
@@ -32,7 +32,7 @@ function inTurn(task) {
 
 function put({ project, ...edit }) {
   const body = JSON.stringify({ ...edit, tab: memory.tab });
-  return request(`${project}/verdicts`, { method: "PUT", body, keepalive: true });
+  return request(`${project}/classifications`, { method: "PUT", body, keepalive: true });
 }
 
 async function send(key) {
@@ -75,10 +75,10 @@ function annotate(loop, note) {
 }
 
 /** Reads what is on disk, and saves what a reload or a failure has left unsaved. */
-export function refreshVerdicts() {
+export function refreshClassifications() {
   const { project } = store;
   const read = inTurn(async () => {
-    const found = await request(`${project}/verdicts`);
+    const found = await request(`${project}/classifications`);
     if (JSON.stringify(found) === JSON.stringify(saved.get(project))) return;
     saved.set(project, found);
     announce();
@@ -97,9 +97,9 @@ export function classifyByKey(event, node) {
 }
 
 /** Its buttons are never replaced, since that would swallow a click that has begun. */
-export function verdictForm(loop) {
+export function classificationForm(loop) {
   const key = keyOf(loop);
-  const buttons = choice("Your verdict", Object.entries(LABELS), null, (label) => classify(loop, label));
+  const buttons = choice("Your classification", Object.entries(LABELS), null, (label) => classify(loop, label));
   const state = html("span");
   const withdraw = html("button.plain", { onclick: () => classify(loop, null) }, "Withdraw");
   const retry = html("button.plain", { onclick: () => save(key) }, "Try again");
@@ -114,20 +114,20 @@ export function verdictForm(loop) {
   });
 
   function draw() {
-    const verdict = verdictOf(loop);
+    const classification = classificationOf(loop);
     const draft = memory.drafts[key];
     const hasFailed = Boolean(draft) && failed.has(key);
     // After a failure, the pressed button shows what is on disk.
-    const { label } = { ...verdict, ...(!hasFailed && draft) };
+    const { label } = { ...classification, ...(!hasFailed && draft) };
     Object.keys(LABELS).forEach((each, at) => buttons.children[at].setAttribute("aria-pressed", each === label));
-    const text = draft?.note ?? verdict?.note ?? "";
+    const text = draft?.note ?? classification?.note ?? "";
     if (note.value !== text) note.value = text;
-    const done = verdict && (verdict.edited ? "Saved before the loop was edited" : "Saved");
+    const done = classification && (classification.edited ? "Saved before the loop was edited" : "Saved");
     fill(state, hasFailed ? "Not saved" : draft ? "Saving…" : done);
     status.classList.toggle("failed", hasFailed);
     retry.hidden = !hasFailed;
-    withdraw.hidden = hasFailed || !verdict;
+    withdraw.hidden = hasFailed || !classification;
   }
 
-  return watch(html("div.verdict-form", null, buttons, note, status), draw);
+  return watch(html("div.classification-form", null, buttons, note, status), draw);
 }

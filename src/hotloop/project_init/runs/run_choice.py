@@ -10,12 +10,12 @@ from hotloop.lab.builds.provenance import require_guardable
 from hotloop.lab.progress import Progress
 from hotloop.lab.system.logs import excerpt, failure_text
 from hotloop.project.durations import format_duration
-from hotloop.project_init import run_guesses
-from hotloop.project_init.empty_runs import complaint_in, traces_of
 from hotloop.project_init.folder import SourceFolder
 from hotloop.project_init.programs import BuiltProgram
 from hotloop.project_init.questions import Answer, ChoiceNeeded, Questions
-from hotloop.project_init.run_guesses import RunCandidate
+from hotloop.project_init.runs import run_guesses
+from hotloop.project_init.runs.empty_runs import complaint_in, traces_of
+from hotloop.project_init.runs.run_guesses import RunCandidate
 
 _LIMIT = 60.0
 _MOST_PROGRAMS, _MOST_LINES, _MOST_INPUTS = 8, 5, 8

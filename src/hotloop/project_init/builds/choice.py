@@ -15,13 +15,13 @@ from hotloop.lab.system.logs import printed_by
 from hotloop.lab.timing.budget import Budget
 from hotloop.lab.workspace.workspace import open_workspace
 from hotloop.project.model import Project
-from hotloop.project_init import repairs
-from hotloop.project_init.build_guesses import Way, is_clear
-from hotloop.project_init.build_plan import GIVEN, BuildPlan, usable_cores
+from hotloop.project_init.builds import repairs
+from hotloop.project_init.builds.guesses import Way, is_clear
+from hotloop.project_init.builds.plan import GIVEN, BuildPlan, usable_cores
 from hotloop.project_init.folder import SourceFolder
 from hotloop.project_init.programs import BuiltProgram, programs_of
 from hotloop.project_init.questions import Answer, ChoiceNeeded, Questions
-from hotloop.project_init.run_paths import can_start, tree_named
+from hotloop.project_init.runs.run_paths import can_start, tree_named
 
 _MOST_REPAIRS = 6
 _MOST_NAMED = 5

@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from hotloop.lab.toolchain.identity import source_language
-from hotloop.project_init.bare_sources import loose_builds
-from hotloop.project_init.build_plan import GIVEN, BuildPlan, usable_cores
+from hotloop.project_init.builds.bare_sources import loose_builds
+from hotloop.project_init.builds.makefiles import MAKEFILES, assignments, makefile_text
+from hotloop.project_init.builds.plan import GIVEN, BuildPlan, usable_cores
 from hotloop.project_init.folder import SourceFolder
-from hotloop.project_init.makefiles import MAKEFILES, assignments, makefile_text
 
 Way = tuple[BuildPlan, ...]
 """One choice that a user could make, and then what to fall back on without asking again."""

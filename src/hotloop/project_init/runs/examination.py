@@ -10,7 +10,7 @@ from hotloop.lab.check.expectation import Expectation
 from hotloop.lab.check.first_run import first_run
 from hotloop.lab.system.logs import excerpt, log_line
 from hotloop.lab.workload import Workload
-from hotloop.project_init.empty_runs import doubt_about, traces_of
+from hotloop.project_init.runs.empty_runs import doubt_about, traces_of
 from hotloop.results.verdicts.check import CheckedRun, TimerReading
 
 

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from hotloop.lab.compiler_calls.calls import is_source_text
-from hotloop.project_init.build_plan import within
+from hotloop.project_init.builds.plan import within
 from hotloop.project_init.folder import SourceFolder
 from hotloop.project_init.programs import BuiltProgram
 

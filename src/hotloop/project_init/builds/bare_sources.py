@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import PurePosixPath
 
 from hotloop.lab.toolchain.identity import source_language
-from hotloop.project_init.build_plan import BuildPlan, compiler_for
+from hotloop.project_init.builds.plan import BuildPlan, compiler_for
 from hotloop.project_init.folder import OPENMP, SourceFolder
 
 _MOST_FILES = 200
