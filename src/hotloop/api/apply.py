@@ -96,7 +96,7 @@ def _build_files(folder: Path, delivery: Delivery, stored: Path) -> dict[Path, b
 
 def _changed_since(bench: Bench, moment: float) -> tuple[str, ...]:
     project, build = bench.project, bench.original.build
-    read = {os.path.relpath(path, bench.root) for path in build.read.union(*build.calls.values())}
+    read = {os.path.relpath(path, bench.root) for path in build.all_read}
     own = (name for name in sorted(read) if bench.source(name) is not None)
     return tuple(project.from_folder(name) for name in own if (project.root / name).stat().st_mtime > moment)
 

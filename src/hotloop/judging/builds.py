@@ -73,7 +73,7 @@ class JudgedBuilds:
         return Bench(self._workspace, self._budget)
 
     def _read_by(self, build: Build) -> frozenset[str]:
-        return self.bench.in_tree(build.read.union(*build.calls.values()), self._workspace.sandbox(0))
+        return self.bench.in_tree(build.all_read, self._workspace.sandbox(0))
 
     def affects_build(self, hunk: PatchHunk) -> bool:
         """Whether any build so far has read its file."""
@@ -91,9 +91,7 @@ class JudgedBuilds:
     def rebuild(self, hunks: Sequence[PatchHunk]) -> Build:
         """The same, with the original's object files where only its compiled sources change."""
         bench, root = self.bench, self._workspace.project.root
-        compiled = bench.in_tree(
-            frozenset().union(*bench.original.build.calls.values()), self._workspace.sandbox(0)
-        )
+        compiled = bench.in_tree(bench.original.build.read_by_compilers, self._workspace.sandbox(0))
         edits = {hunk.edit for hunk in hunks}
         if bench.project.configure or any(self._name(it.path) not in compiled or not it.new for it in edits):
             return self.build(hunks)

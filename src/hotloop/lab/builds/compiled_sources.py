@@ -93,7 +93,7 @@ def read_sources(
 
 def unread_sources(bench: Bench, variant: Variant, readings: CompiledSources) -> dict[str, bytes]:
     """The text of the project's other source files that the build reads, or that use its Fortran modules."""
-    paths = {path for read in variant.build.calls.values() for path in read if is_source_text(path)}
+    paths = {path for path in variant.build.read_by_compilers if is_source_text(path)}
     names = {os.path.relpath(it, bench.root) for it in paths if Path(it).is_relative_to(bench.root)}
     names |= set(_users_of_modules(bench, readings))
     return {

@@ -100,7 +100,7 @@ def _processor() -> str:
 def context(bench: Bench, run_reads: frozenset[str], fitness: str) -> str:
     """Changes whenever earlier timings stop being valid, but not with files that nothing reads, such as logs."""
     project, build = bench.project, bench.original.build
-    used = run_reads | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
+    used = run_reads | bench.in_tree(build.all_read, bench.workspace.sandbox(0))
     pristine = bench.workspace.pristine
     files = sorted(
         (name, entry.digest)

@@ -25,6 +25,14 @@ class Build:
     is_clean: bool = False
     """Every call was made as the build gave it, with nothing taken from the object cache."""
 
+    @property
+    def read_by_compilers(self) -> frozenset[str]:
+        return frozenset().union(*self.calls.values())
+
+    @property
+    def all_read(self) -> frozenset[str]:
+        return self.read | self.read_by_compilers
+
 
 @dataclass(frozen=True)
 class OriginalBuild:

@@ -51,7 +51,7 @@ def _clang_flags(probes: Probes, compiler: Compiler) -> tuple[str, ...]:
 
 
 def _c_sources(bench: Bench) -> dict[str, bytes]:
-    read = bench.in_tree(frozenset().union(*bench.original.build.calls.values()), bench.workspace.sandbox(0))
+    read = bench.in_tree(bench.original.build.read_by_compilers, bench.workspace.sandbox(0))
     names = (name.removeprefix(f"{bench.workspace.top}/") for name in sorted(read))
     own = (name for name in names if is_source_text(name) and source_language(name) != "fortran")
     return {name: text for name in own if (text := bench.source(name))}

@@ -1,6 +1,5 @@
 """Reads measurements from a file or folder of any known format, told apart by content."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -9,7 +8,6 @@ from itertools import islice
 from pathlib import Path
 
 from hotloop.errors import InputError
-from hotloop.project.text_files import as_text
 from hotloop.modelling.fitting.measurements import MeasuredValue, Measurements, gather
 from hotloop.modelling.formats.columns import ColumnChoice
 from hotloop.modelling.formats.cube import read_cubes
@@ -17,6 +15,7 @@ from hotloop.modelling.formats.extrap_json import read_json
 from hotloop.modelling.formats.extrap_text import read_text
 from hotloop.modelling.formats.names import metric_name, plain_name
 from hotloop.modelling.formats.tables import read_table
+from hotloop.project.text_files import as_text
 from hotloop.results.modelling.models import Point
 
 MOST_BYTES = 64 * 2**20

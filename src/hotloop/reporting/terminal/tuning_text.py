@@ -85,8 +85,7 @@ def print_comparison(result: ComparisonResult) -> None:
     first, second = [f"{each.name} ({each.commit[:10]})" for each in result.revisions] or "AB"
     rate = phrases.interval(result.speedup)
     out.print(_headline(result.verdict, f": {second} runs at {rate} the speed of {first}"))
-    raced = f"{len(result.raced)} raced and " if result.raced else ""
-    out.print(f"{raced}{len(result.plain)} plain pairs; {result.reason}.")
+    out.print(f"{len(result.plain)} plain pairs; {result.reason}.")
     for note in result.notes:
         out.print(note)
     if result.needed_seconds:

@@ -29,7 +29,7 @@ class HunkVerdict(StrEnum):
     NEEDED = "needed"
     """Without it, the rest does not build or is wrong."""
     IGNORED = "ignored"
-    """It changes no compiled code, so no timed run sees it."""
+    """The build does not read its file, so no timed run sees it."""
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from hotloop.source.legality.preconditions import one_configuration
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN, required
 from hotloop.source.refusal import RefusalError
-from hotloop.source.scripts import Draft, Rewritten, Transform, replaced
+from hotloop.source.scripts import Rewritten, Transform, replaced
 from hotloop.source.transforms.inlined_body import Instance
 
 Nodes = tuple[Node, ...]
@@ -48,15 +48,6 @@ class Inline(Transform):
         if not inliner.count:
             raise RefusalError(f"{self.name} is called only where no statement can stand before the call")
         return replaced(site, (loop,), PROVEN, f" {self.name}")
-
-
-def inlined(draft: Draft, loop: Node) -> Draft:
-    """With every routine inlined that can be. It has made the loop, also if there was none."""
-    draft = replace(draft, made=(loop,))
-    found = (it for it in calls((loop,)) if isinstance(it, Call) and not it.intrinsic)
-    for name in dict.fromkeys(it.name for it in found if it.effects is not None):
-        draft = draft.tried(Inline(name)) or draft
-    return draft
 
 
 @dataclass

@@ -78,7 +78,7 @@ def _changes(kept: BuildConditions, settings: Mapping[str, str], workspace: Work
 def _uncompiled(changes: Sequence[str], build: Build, workspace: Workspace) -> tuple[str, ...]:
     """A build that lists its sources only when it is configured, as with CMake's `file(GLOB)`, misses new ones."""
     root = workspace.sandbox(0).root
-    read = set(map(os.path.realpath, build.read.union(*build.calls.values())))
+    read = set(map(os.path.realpath, build.all_read))
     return tuple(
         name
         for name in changes

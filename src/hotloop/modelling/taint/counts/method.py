@@ -59,7 +59,7 @@ def observe(
             project, CountedRuns(bench, bench.original.recipe, written), values, progress, bench.budget
         )
         first, build = experiment.first, bench.original.build
-        read = first.read | bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
+        read = first.read | bench.in_tree(build.all_read, bench.workspace.sandbox(0))
         notes = experiment.notes
         lost, unpassed = set(), set()
         for name in values:

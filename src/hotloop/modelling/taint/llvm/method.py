@@ -79,7 +79,7 @@ def _run(bench: Bench, llvm: Llvm, labels: ParameterLabels, folder: Path) -> fro
     env["HOTLOOP_TAINT_SETTINGS"] = str(folder / "settings")
     _require_success(project, done := bench.run(variant, extras=Extras(env, trace=True)))
     read = bench.in_tree(done.activity.read, done.sandbox)
-    read |= bench.in_tree(build.read.union(*build.calls.values()), bench.workspace.sandbox(0))
+    read |= bench.in_tree(build.all_read, bench.workspace.sandbox(0))
     own = (name for name in read - build.products.keys() if name in bench.workspace.pristine.tree)
     return frozenset(name.partition("/")[2] for name in own)
 
