@@ -184,3 +184,14 @@ subroutine g({other})
 end
 """
     assert outcome(tmp_path, a_f90=text).proves("interchange") == (other == "min")
+
+
+def test_a_variable_whose_name_ends_like_a_specifier_names_no_label(tmp_path):
+    body = "if (n < 0) ierr = 0; if (m < 0) iend = 0; " + nest("i = 1, n", "j = 1, m", SCALE)
+    assert kernel(tmp_path, body).proves("interchange")
+
+
+def test_allocatable_targets_do_not_overlap_each_other(tmp_path):
+    start = "real(8), allocatable, target, save :: u(:, :), v(:, :); real(8), pointer :: q(:, :); "
+    assert kernel(tmp_path, start + nest("i = 1, n", "j = 1, m", "u(i, j) = v(j, i + 1)")).proves("tile")
+    assert not kernel(tmp_path, start + nest("i = 1, n", "j = 1, m", "u(i, j) = q(j, i + 1)")).proves("tile")

@@ -175,4 +175,6 @@ def _may_reach(a: Place, b: Place) -> bool:
 def _pointee(place: Place, at: int) -> Pointee:
     leg = place.legs[at]
     assert isinstance(leg, Follow)
-    return Pointee.ANY if place.wanders else leg.pointee
+    # Pointers may lead into an allocatable that has TARGET, but it leads into nothing itself.
+    owns = not at and leg.inquiry == "allocated" and place.variable.storage is not Storage.ARGUMENT
+    return Pointee.ANY if place.wanders else Pointee.OWNED if owns else leg.pointee

@@ -52,7 +52,7 @@ _UNITS = ("program", "module", "submodule", "subroutine", "function", "procedure
 _DO = re.compile(rf"do(\d*),?(?:$|{NAME}=|while\(|concurrent\()")
 _TYPE = re.compile(rf"type(?:(,.*)?::)?({NAME})(?:\([\w,]*\))?")
 _JUMP = re.compile(
-    r"goto\D*([\d,]+)|(?:err|end|eor)=(\d+)|[(,][*&](\d+)|^if\(.*\)(\d+,[\d,]+)$|assign(\d+)to"
+    r"goto\D*([\d,]+)|[(,](?:err|end|eor)=(\d+)[,)]|[(,][*&](\d+)|^if\(.*\)(\d+,[\d,]+)$|assign(\d+)to"
 )
 _MAY_JUMP = re.compile(r"to|[rd]=|[*&)]\d")
 _MACRO_CALL = re.compile(r"[A-Z_][A-Z_\d]*\s*(?:\(.*)?|\w+\s*\(.*\)")
@@ -139,7 +139,8 @@ class Outline(Nesting):
         self._body().append(action)
         if action.keyword not in ("=", "continue", "return") and _MAY_JUMP.search(statement.text):
             for found in _JUMP.findall(statement.text):
-                self._unit().jump_targets.update(int(label) for label in "".join(found).split(",") if label)
+                labels = (int(it) for it in "".join(found).split(",") if it)
+                self._unit().jump_targets.update(filter(None, labels))  # 0 stands for no label.
 
     def _start_unit(self, action: Action, top: Frame | None) -> bool:
         keyword, text = action.keyword, action.statement.text
