@@ -18,7 +18,7 @@ from hotloop.source.mutations import Mutation
 from hotloop.source.refusal import FAULT, RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, Strategy
-from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, AT_ROUTINES, RESPELLING
+from hotloop.source.strategies.registry import AT_LOOPS, AT_REGIONS, AT_ROUTINES, AT_WHILE_LOOPS, RESPELLING
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def _target(site: Site, placed: PlacedLoop | None, strategies: Mapping[str, Stra
         target.declined.extend(
             Declined(it, "it is not a counted loop") for it in strategies if it in ("simd", "tile")
         )
-        strategies = {kind: it for kind, it in strategies.items() if kind in AT_REGIONS}
+        strategies = {kind: it for kind, it in strategies.items() if kind in (*AT_REGIONS, *AT_WHILE_LOOPS)}
     start = Draft.at(site)
     for kind, strategy in strategies.items():
         found = found_by(kind, strategy, start)

@@ -84,7 +84,7 @@ end
 """
 
 
-class _Writer:
+class Writer:
     def __init__(self, seed, fortran):
         self.pick, self.fortran = random.Random(seed).choice, fortran
 
@@ -136,15 +136,15 @@ class _Writer:
         return [heads[0], *before, heads[1], *own, *inner, "}", *after, "}"]
 
 
-def c_nest(seed, name):
-    writer = _Writer(seed, False)
+def c_nest(seed, name, writing=Writer):
+    writer = writing(seed, False)
     last = writer.pick(["s", "s + b"])
     lines = ["real a = 1.5, b = 1.25, s = 0;", "int i, j;", *writer.nest(), f"u[63] = {last};"]
     return f"void {name}{C_SIGNATURE} {{\n" + "".join(f"    {it}\n" for it in lines) + "}\n"
 
 
-def fortran_nest(seed, name):
-    writer = _Writer(seed, True)
+def fortran_nest(seed, name, writing=Writer):
+    writer = writing(seed, True)
     lines = [
         "use common",
         "implicit none",

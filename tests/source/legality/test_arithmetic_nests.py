@@ -18,10 +18,10 @@ BATCH = 24
 STEPS = {"Hoist", "Tabulate", "Specialise", "Powers", "Reciprocal", "SharedReciprocal", "SplitSums"}
 
 
-def versions(folder, monkeypatch, suffix, start, originals):
+def versions(folder, monkeypatch, suffix, start, originals, kinds):
     """For each nest, its own text, that after each change, and that after one pair of them."""
     files = {f"nests{suffix}": start + "".join(originals)}
-    legal = offered(folder, monkeypatch, files, KINDS, allowances=TOLERANT).mutations
+    legal = offered(folder, monkeypatch, files, kinds, allowances=TOLERANT).mutations
     source = legal[0].meant[0].view.source
     offset = len(start)
     for text in originals:
@@ -45,12 +45,12 @@ def program(fortran, texts):
     return f"{nests.FORTRAN_START}{''.join(texts)}{nests.FORTRAN_DRIVER}{main}end\n"
 
 
-def check(folder, monkeypatch, fortran, first):
+def check(folder, monkeypatch, fortran, first, writing=nests.Writer, kinds=KINDS):
     suffix, start, nest = (
         (".F90", nests.FORTRAN_START, nests.fortran_nest) if fortran else (".c", nests.C_START, nests.c_nest)
     )
-    seeds = range(first, first + BATCH)
-    found = list(versions(folder, monkeypatch, suffix, start, [nest(seed, f"seed_{seed}") for seed in seeds]))
+    originals = [nest(seed, f"seed_{seed}", writing) for seed in range(first, first + BATCH)]
+    found = list(versions(folder, monkeypatch, suffix, start, originals, kinds))
     (folder / f"all{suffix}").write_text(program(fortran, [text for _, text in found]))
     for options, tolerance in (((), 1e-6 if fortran else 1e-12), (("-DOTHER",), 1e-5)):
         compiler = ("gfortran", "-fcheck=bounds") if fortran else ("gcc",)

@@ -15,7 +15,7 @@ MATHEMATICS = (
         "raising to powers with `pow`",
         "Multiply where the exponent is a small whole number, and use `sqrt` or `cbrt` for halves and thirds. "
         "Move a call whose arguments do not change out of the loop. Multiplying can change the last bit.",
-        frozenset({"powers", "hoist", "tabulate"}),
+        frozenset({"powers", "hoist", "tabulate", "remember"}),
     ),
     LibraryWork(
         Cause.MATH_CALL,
@@ -35,7 +35,7 @@ MATHEMATICS = (
         "in elementary functions",
         "Move calls whose arguments do not change out of the loop, and keep values that recur in a table. "
         "Otherwise give the calls a loop of their own, where vector versions can serve if rounding may change.",
-        frozenset({"hoist", "tabulate", "vector-functions"}),
+        frozenset({"hoist", "tabulate", "remember", "vector-functions"}),
     ),
     LibraryWork(
         Cause.MATH_CALL,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hotloop.source import openmp
+from hotloop.source.analysis.dependence.analysis import Analysis
 from hotloop.source.analysis.dependence.assumptions import Apart
 from hotloop.source.analysis.dependence.mentions import Mention, expressions_of, mentions, parts, parts_of
 from hotloop.source.analysis.dependence.places import nested
@@ -89,7 +90,7 @@ def occurrences(site: Site) -> Iterator[Occurrence]:
             if any(loose_jumps((node,))) or exits_of((node,)):
                 around = around.under(_tests((node,)))
 
-    return visit(site.loop.body, Occurrence(site.bounds.first, site.loop, (site.loop,)))
+    return visit(site.loop.body, Occurrence(Literal(0, INT), site.loop, (site.loop,)))
 
 
 def header_of(site: Site, loop: Loop, bound: Expression) -> Occurrence:
@@ -108,6 +109,10 @@ def defined_by(node: Node) -> Variable | None:
     if isinstance(node, Assign) and not (node.operator or node.target.path):
         return node.target.variable
     return node.variable if isinstance(node, Declare) and node.value else None
+
+
+def is_own_number(variable: Variable) -> bool:
+    return variable.storage is Storage.LOCAL and not variable.escapes and variable.type.kind in _NUMBERS
 
 
 def _mentions(value: Expression) -> list[Mention]:
@@ -146,8 +151,7 @@ class Invariants:
         if definitions is None:
             return None
         ordered = tuple(it for it in at.earlier if any(it is own for own in definitions))
-        checks = (self._unchanged, self._evaluable)
-        verdict = weakest(found for check in checks for it in (*ordered, at) for found in check(it))
+        verdict = weakest(self._verdicts((*ordered, at)))
         if not verdict.sound:
             self.objections.append(verdict.reason)
         return Invariant(at, ordered, verdict) if verdict.sound else None
@@ -156,6 +160,14 @@ class Invariants:
         """It is all that is assigned to a temporary, so the whole statement can go before the nest."""
         variable = defined_by(at.node) if at.value is getattr(at.node, "value", None) else None
         return variable is not None and self._only_setter(variable) is at.node
+
+    def _verdicts(self, values: tuple[Occurrence, ...]) -> Iterator[Verdict]:
+        yield preconditions(self._site)
+        yield from (found for it in values for found in self._unchanged(it, self._site.analysis))
+        yield from (found for it in values for found in self._evaluable(it))
+
+    def _free_indices(self, at: Occurrence) -> list[Variable]:
+        return [it.bounds.index for it in at.loops if it is self._free and it.bounds]
 
     def _is_nameable(self, value: Expression) -> bool:
         written = value.span is None or value.span.editable
@@ -166,9 +178,8 @@ class Invariants:
     def _definitions(self, at: Occurrence) -> list[Occurrence] | None:
         """By the syntax alone, which rules out nearly everything."""
         found: list[Occurrence] = []
-        free = self._free.bounds.index if self._free and self._free.bounds else None
-        inside = any(it is self._free for it in at.loops)
-        known = {free.name} if free and inside else set()
+        free = {it.key: it.name for it in self._free_indices(at)}
+        known = set(free.values())
         for part in parts(at.value):
             if not isinstance(part, Mention):
                 if isinstance(part, Opaque) or part.effects is None:
@@ -177,7 +188,7 @@ class Invariants:
             variable = part.reference.variable
             if part.writes or part.reference.type.volatile or variable.storage is Storage.THREAD:
                 return None
-            if variable.key in self._changed and not (free and inside and variable.key == free.key):
+            if variable.key in self._changed and variable.key not in free:
                 own = next((it for it in at.earlier if it.node is self._only_setter(variable)), None)
                 if own is None or part.hidden or (before := self._definitions(own)) is None:
                     return None
@@ -208,8 +219,7 @@ class Invariants:
     def _only_setter(self, variable: Variable) -> Node | None:
         """Of a temporary that may just as well be set before the nest."""
         site, setters = self._site, self._setters.get(variable.key, [])
-        is_own = variable.storage is Storage.LOCAL and not variable.escapes and variable.type.kind in _NUMBERS
-        if len(setters) != 1 or not is_own:
+        if len(setters) != 1 or not is_own_number(variable):
             return None
         if isinstance(setters[0], Declare):
             others = [it.reference.variable for it in mentions((site.loop,))]
@@ -222,24 +232,23 @@ class Invariants:
         # A clause may give the loop another variable of this name.
         return setters[0] if is_temporary and not any(openmp.inside((site.loop,))) else None
 
-    def _unchanged(self, at: Occurrence) -> Iterator[Verdict]:
+    def _unchanged(self, at: Occurrence, analysis: Analysis) -> Iterator[Verdict]:
         """No store in the nest reaches the memory that it reads."""
-        site, own = self._site, _mentions(at.value)
-        yield preconditions(site)
+        own = _mentions(at.value)
         spelled, keys = {id(it.reference) for it in own}, {it.reference.variable.key for it in own}
         others = {it.reference.variable.key for it in parts_of(at.node) if isinstance(it, Mention)} - keys
         reads = {
             use.place.shape: use.place
-            for use in site.analysis.uses
+            for use in analysis.uses
             if use.node is at.node
             and not use.writes
             and (id(use.reference) in spelled if use.reference else use.place.variable.key not in others)
             and (use.place.legs or use.place.variable.key not in self._changed)
         }
-        for use in site.analysis.uses:
+        for use in analysis.uses:
             if use.writes and any(nested(shape, use.place.shape) for shape in reads):
                 yield refused(f"the loop writes {use.place.name} at line {use.statement.line}")
-        for it in site.analysis.dependences:
+        for it in analysis.dependences:
             for read, write in ((it.first, it.second), (it.second, it.first)):
                 if write.writes and read.place.shape in reads:
                     if not isinstance(it.separation, Apart):

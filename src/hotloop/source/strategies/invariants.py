@@ -16,10 +16,12 @@ from hotloop.source.analysis.operations import (
 from hotloop.source.ir.expressions import Call, Expression, Reference, Storage
 from hotloop.source.ir.loops import Loop, walk
 from hotloop.source.legality.invariants import Invariant, Invariants
+from hotloop.source.legality.repeated_values import RepeatedValues, is_nearest
 from hotloop.source.legality.sites import Site
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, attempt
 from hotloop.source.transforms.hoist import Hoist
+from hotloop.source.transforms.remember import Remember
 from hotloop.source.transforms.specialise import Specialise, lengths, text_of
 from hotloop.source.transforms.tabulate import Tabulate, inner_loops, tabulable
 
@@ -68,6 +70,19 @@ def tabulate(start: Draft) -> Found:
             gain = share_of(site.loop, [(it.at.node, cycles_of(it.at.value)) for it in found])
             reason = "a value that only the inner index changes is worked out once for each, and then read"
             yield attempt(start, "tabulate", Tabulate(number), reason, gain)
+
+
+def remember(start: Draft) -> Found:
+    site = start.root
+    search = RepeatedValues(site)
+    if found := search.worth_remembering():
+        saved = [
+            (it.at.node, cycles_of(it.at.value) * (1 if is_nearest(it) else _FURTHER_OUT)) for it in found
+        ]
+        reason = "a value that comes out the same each time is worked out at its first use, and then read"
+        yield attempt(start, "remember", Remember(), reason, share_of(site.loop, saved))
+    else:
+        yield from (Declined("remember", it) for it in search.objections[:1])
 
 
 def specialise(start: Draft) -> Found:

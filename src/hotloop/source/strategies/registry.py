@@ -44,12 +44,15 @@ AT_LOOPS: dict[str, Strategy] = {
     "skew": vectors.skew,
     "hoist": invariants.hoist,
     "tabulate": invariants.tabulate,
+    "remember": invariants.remember,
     "specialise": invariants.specialise,
     "reciprocal": arithmetic.reciprocal,
     "split-sum": arithmetic.split_sums,
     "matmul": arithmetic.matmul,
     "vector-functions": arithmetic.vector_functions,
 }
+AT_WHILE_LOOPS = ("remember",)
+"""Those of them that need no counted loop."""
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
 AT_ROUTINES: dict[str, Strategy] = {
     "fuse-statements": array_statements.fuse_statements,

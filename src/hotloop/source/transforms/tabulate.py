@@ -102,7 +102,7 @@ def _today(width: Linear) -> int | None:
 
 def _fillable(site: Site, inner: Loop) -> list[Verdict]:
     """A loop with the same header may run before the nest."""
-    bounds, routine = inner.bounds, site.view.routine
+    bounds = inner.bounds
     assert bounds
     name = bounds.index.name
     ends = [Invariants(site).of(header_of(site, inner, it)) for it in (bounds.first, bounds.limit)]
@@ -113,10 +113,15 @@ def _fillable(site: Site, inner: Loop) -> list[Verdict]:
         flow.read_after(bounds.index, site.loop) or not flow.set_before_use(bounds.index, site.loop)
     ):
         raise RefusalError(f"the index {name} may be read outside its loop")
+    require_no_recursion(site)
+    return [it.verdict for it in ends if it]
+
+
+def require_no_recursion(site: Site) -> None:
+    routine = site.view.routine
     called = [it for it in calls(routine.body) if isinstance(it, Call)]
     if any(it.stack is None or it.name == routine.name for it in called):
         raise RefusalError(f"{routine.name} may call itself, and each call would put the table on the stack")
-    return [it.verdict for it in ends if it]
 
 
 def _table(site: Site, value: Expression, bounds: Bounds, length: int, taken: list[str]) -> Variable:
