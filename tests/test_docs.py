@@ -103,9 +103,11 @@ def test_every_key_and_cause_is_described():
     assert [it for it in Cause if f"| `{it}` |" not in (ROOT / "docs/profiling.md").read_text()] == []
 
 
-def test_every_kind_of_rewrite_is_described():
-    pages = "".join(page.read_text() for page in ROOT.glob("docs/reference/rewrites/*.md"))
-    assert [kind for kind in (*AT_LOOPS, *AT_REGIONS, *AT_ROUTINES) if f"`{kind}`" not in pages] == []
+def test_every_kind_of_rewrite_has_a_section_with_a_before_and_after():
+    pages = (page.read_text() for page in ROOT.glob("docs/reference/rewrites/*.md") if page.stem != "README")
+    sections = [it for page in pages for it in page.split("\n## ")[1:]]
+    shown = "".join(it for it in sections if "```diff" in it or "| before | after |" in it)
+    assert [kind for kind in (*AT_LOOPS, *AT_REGIONS, *AT_ROUTINES) if f"`{kind}`" not in shown] == []
 
 
 def test_the_modules_that_the_architecture_page_names_are_there():

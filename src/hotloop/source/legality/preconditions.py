@@ -10,7 +10,7 @@ from hotloop.source import openmp
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.summaries import exits_of
 from hotloop.source.analysis.nests import counted, loose_jumps
-from hotloop.source.ir.editing import descendants, numeral
+from hotloop.source.ir.editing import constants_in, descendants, numeral
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
@@ -24,8 +24,9 @@ from hotloop.source.ir.expressions import (
     Reference,
     Span,
     Storage,
+    Variable,
 )
-from hotloop.source.ir.loops import Loop, walk
+from hotloop.source.ir.loops import Loop, Node, walk
 from hotloop.source.legality.extents import extreme
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Entered, Verdict, assumed, listed, refused, unproven, weakest
@@ -135,6 +136,18 @@ def one_configuration(site: Site, *spans: Span) -> Iterator[Verdict]:
         holds_all = it.span.start < start and end < it.span.end
         if it.span.start < end and start < it.span.end and not holds_all:
             yield refused(f"{it.what} at line {it.span.line} may be other code in another build")
+
+
+def require_type_unasked(site: Site, nodes: tuple[Node, ...], variable: Variable) -> None:
+    """For statements that lose its declaration. `sizeof(x)` and `decltype(x)` need that, and are no uses of `x`."""
+    literals = (it for it in descendants(nodes) if isinstance(it, Literal))
+    texts = [it.name for literal in literals for it in constants_in(literal)]
+    words = [it.text for it in site.style.between(site.node.span.start, site.node.span.end)]
+    for at in (n for n, it in enumerate(words) if it.strip("_") in ("typeof", "decltype")):
+        texts.append("".join(takewhile(lambda it: it != ")", words[at:])) + ")")
+    for text in texts:
+        if variable.name in re.findall(r"\w+", text) or site.style.macro_names(text, variable.name):
+            raise RefusalError(f"`{text}` needs the declaration of {variable.name}, which would be gone")
 
 
 def indices_die(site: Site, moved: Iterable[Loop]) -> Iterator[Verdict]:

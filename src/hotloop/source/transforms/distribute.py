@@ -14,7 +14,7 @@ from hotloop.source.ir.expressions import Call, Kind, Variable
 from hotloop.source.ir.loops import Assign, Block, Declare, Loop, Node, walk
 from hotloop.source.legality.bands import require_reshapable
 from hotloop.source.legality.ordering import judged
-from hotloop.source.legality.preconditions import indices_die, preconditions
+from hotloop.source.legality.preconditions import indices_die, preconditions, require_type_unasked
 from hotloop.source.legality.sharing import independent_loops, redistribution
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Verdict, refused, required
@@ -46,6 +46,9 @@ class Distribute(Transform):
         if self.repeats:
             repeated = repeatable(site)
             pieces = [_complete(site, it, repeated) for it in pieces]
+        for piece in pieces:
+            for variable in _declared(body) - _declared(piece) if not site.flow.fortran else ():
+                require_type_unasked(site, piece, variable)
         loops = (
             replace(site.loop, body=it, comment="" if n else self.reason or site.loop.comment)
             for n, it in enumerate(pieces)
@@ -82,6 +85,10 @@ class Distribute(Transform):
             runs = [run for run, _ in placed_runs((parted.nest,))]
             early = {run for run in runs if id(run.nodes[0]) not in late}
             yield from separation(parted, 0, early, set(runs) - early, local)
+
+
+def _declared(nodes: Nodes) -> set[Variable]:
+    return {it.variable for it in nodes if isinstance(it, Declare)}
 
 
 def repeatable(site: Site) -> Nodes:

@@ -11,7 +11,7 @@ from hotloop.source.ir.expressions import Expression, Index, Kind, Literal, Refe
 from hotloop.source.ir.loops import Assign, Block, Declare, Language, Loop, Node, walk
 from hotloop.source.ir.ranges import INT, Linear, Range
 from hotloop.source.legality.bands import require_reshapable
-from hotloop.source.legality.preconditions import counts_up, preconditions
+from hotloop.source.legality.preconditions import counts_up, preconditions, require_type_unasked
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import listed
 from hotloop.source.refusal import RefusalError
@@ -81,6 +81,8 @@ class Expand(Transform):
             typed = (is_array or variable.type.kind in _plain_kinds(site)) and (is_written or not inside)
             if not (fresh and typed) or key in headers | hidden:
                 raise RefusalError(f"{variable.name} cannot become an array")
+            if inside:
+                require_type_unasked(site, site.loop.body, variable)
         if len(found) != len(self.scalars):
             raise RefusalError(f"{listed(self.scalars)} are not one temporary each")
         return list(found.values())
