@@ -13,7 +13,12 @@ from hotloop.source.legality.verdicts import Legality, sentences, weakest
 from hotloop.source.scripts import Draft, Script, title_of
 from hotloop.source.transforms.unroll import Unroll
 
-_NEVER_INSIDE = {("collapse", "simd"), ("parallelize", "parallelize"), ("fuse", "firstprivate")}
+_NEVER_INSIDE = {
+    ("collapse", "simd"),
+    ("parallelize", "parallelize"),
+    ("fuse", "firstprivate"),
+    ("fixed", "firstprivate"),
+}
 """Pairs of kinds, the outer first, beyond what their claims rule out."""
 _SHARES_CLAIMS = "reference"
 """Changes of this kind to one routine are the same, whichever caller they start at."""

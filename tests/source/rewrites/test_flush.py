@@ -26,15 +26,10 @@ static void given(std::ostream &out, int n) {
     }
 }
 
-static void padded(std::ostream &out, int n) {
-    for (int i = 0; i < n; ++i) out << i << std::setw(4) << std::endl;
-}
-
 int main() {
     own_file(3);
     std::ofstream out("given.txt");
     given(out, 3);
-    padded(std::cout, 2);
     std::cout << std::ifstream("own.txt").rdbuf() << std::ifstream("given.txt").rdbuf();
 }
 """
@@ -177,3 +172,46 @@ def test_a_check_that_may_fail_keeps_the_lines_before_it(tmp_path, monkeypatch):
 def test_so_it_does_in_fortran(tmp_path, monkeypatch, statement):
     text = f"subroutine lines(u, n)\ninteger u\ndo i = 1, n\nwrite (u, *) i\nflush (u)\n{statement}\nend do\nend\n"
     assert offered(tmp_path, monkeypatch, {"a.f90": text}, ["flush"]).mutations == []
+
+
+RANKS = {
+    "a.cpp": {
+        "head": "#include <cstdio>\n#include <fstream>\nint MPI_Init(int *, char ***);\n",
+        "body": "void {name}(int n, const char *mode) {{\n{open}\nfor (int i = 0; i < n; i++) {{ {write} }}\n}}\n",
+        "own_stream": ('std::ofstream f("append.txt");', "f << i << std::endl;"),
+        "own_opened": (
+            'std::ofstream f; f.open("x", std::ios::out | std::ios::binary);',
+            "f << i << std::endl;",
+        ),
+        "own_tested": ('FILE *f; if (!(f = fopen("x", "w"))) return;', "if (i) { fputc(i, f); fflush(f); }"),
+        "stream": ('std::ofstream f("x", std::ios::app);', "f << i << std::endl;"),
+        "file": ('FILE *f = fopen("x", "ab+");', "fputc(i, f); fflush(f);"),
+        "any_mode": ('FILE *f = fopen("x", mode);', "fputc(i, f); fflush(f);"),
+        "renamed": ("FILE *f = stdout;", "fputc(i, f); fflush(f);"),
+    },
+    "a.f90": {
+        "head": "subroutine start\ncall mpi_init(i)\nend\n",
+        "body": "subroutine {name}(n)\n{open}\ndo i = 1, n\n{write}\nflush (k)\nend do\nend\n",
+        "own_unit": ("open (file='append.txt', newunit=k)", "write (fmt='(i3)', unit=k) i"),
+        "appended": ("open (newunit=k, file='x', position='APPEND')", "write (k, *) i"),
+    },
+}
+
+
+@pytest.mark.parametrize("file", RANKS)
+def test_ranks_may_share_any_file_but_one_that_the_routine_starts_anew(tmp_path, monkeypatch, file):
+    head, body, *routines = RANKS[file].items()
+    text = head[1] + "".join(body[1].format(name=name, open=a, write=b) for name, (a, b) in routines)
+    found = offered(tmp_path, monkeypatch, {file: text}, ["flush"])
+    names = [name for name, _ in routines]
+    assert [it for it in names if found.in_routine(it)] == [it for it in names if it.startswith("own_")]
+
+
+def test_a_width_that_another_file_leaves_may_pad_a_line_end(tmp_path, monkeypatch):
+    files = {
+        "b.cpp": "#include <iomanip>\n#include <ostream>\n"
+        "void set(std::ostream &out) { out << std::setw(4) << std::left; }\n",
+        "a.cpp": "#include <ostream>\n"
+        "void blank(std::ostream &out) { for (int i = 0; i < 9; i++) out << std::endl; }\n",
+    }
+    assert "a width may be set" in offered(tmp_path, monkeypatch, files, ["flush"]).reasons()

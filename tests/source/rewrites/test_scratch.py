@@ -222,12 +222,21 @@ TRAPS = {
     "for (size_t j = 0; j < x.size(); j++) v.push_back(j); } return v; }",
     "result": "Row result(int n) { Row v(n); return v; }",
     "filtered": "Row filtered(int n) { Row v; for (int i = 0; i < n; i++) if (i % 9) v.push_back(i); return v; }",
+    "emptied": "Row emptied(long n) { Row v; for (long i = 0; i < n; i++) { v.push_back(i);\n"
+    "if (v.size() == 9) v.clear(); } return v; }",
+    "cut": "Row cut(long n) { Row v; for (long i = 0; i < n; i++) { v.push_back(i); if (i) n = 0; } return v; }",
+    "thrown": "int upto(long i) { if (i > 9) throw i; return 1; }\n"
+    "Row thrown(long n) { Row v; for (long i = 0; i < n; i++) v.push_back(upto(i)); return v; }",
+    "captured": "int captured() { int *p = new int[3]; auto f = [=] { return p[0]; };\n"
+    "p[0] = 1; int k = f(); delete[] p; return k; }",
     "early": "Row early(int n) { Row v; for (int i = 0; i < n; i++) { v.push_back(i); if (i) break; } return v; }",
 }
 NOT_FIXED = {
     "large": "double large() { Row v(4000); return v[0]; }",
     "named": "double named() { std::vector<double> v(LENGTH); return v[0]; }",
     "growing": "double growing() { std::vector<double> v(3); v.push_back(1); return v[3]; }",
+    "per_thread": "void per_thread() { int *p = new int[3];\n#pragma omp parallel for firstprivate(p)\n"
+    "for (int i = 0; i < 3; i++) p[i] = i;\ndelete[] p; }",
     "lent": "void lent(int n) { int *p = new int[3]; keep(p); if (n) return; delete[] p; }",
 }
 

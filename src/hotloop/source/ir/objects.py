@@ -87,6 +87,8 @@ class LocalVector:
     """It is returned, moved or swapped."""
     appends: tuple[Span, ...]
     """The statements that add one element."""
+    shrinks: tuple[Span, ...]
+    """The uses that may take elements away, or hand it to code that may."""
     scope: Span
 
 
@@ -155,6 +157,8 @@ class Output:
     """The stream is a C++ object, which can be flushed whether it is open or not."""
     unpadded: tuple[Span, ...] = ()
     """Those of `line_ends` that follow a value, which has used up any width."""
+    appends: bool = False
+    """It may open the file to add to its end."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,3 +174,5 @@ class Objects:
     outputs: tuple[Output, ...] = ()
     allocator: Allocator | None = None
     """Set if the routine is itself a wrapper."""
+    leaves_width: bool = False
+    """It sets a stream's width, and may not use it up in the same statement."""

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import dropwhile
 
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.mentions import calls, mentions
 from hotloop.source.analysis.effects.summaries import exits_of
-from hotloop.source.frontends.configuration import statements_of
+from hotloop.source.emit.files import style_of
+from hotloop.source.emit.fortran_declarations import Tokens, statements
+from hotloop.source.emit.lexing import Lexeme, Lexical
+from hotloop.source.emit.style import FileStyle
 from hotloop.source.ir.expressions import Call, Field, Kind, Operation, Span
 from hotloop.source.ir.loops import Declare, Evaluate, Jump, Loop, Node, walk
 from hotloop.source.ir.objects import Output
@@ -24,6 +28,8 @@ _ACTIONS = {
     "<open>": "open",
     "<close>": "close",
 }
+_FROM_START = frozenset({"rewind", "asis", "sequential", "stream", "direct"})
+"""Values of POSITION= and ACCESS=."""
 _INSERTS = re.compile(
     r"f?printf|f?put[sc]|putchar|fwrite|fflush|std::(\w+::)?(operator<<|endl|flush|put|write|fixed|scientific|left|right)"
 )
@@ -40,24 +46,58 @@ _QUIET = re.compile(
 def outputs_of(view: RoutineView) -> Sequence[Output]:
     if not view.flow.fortran:
         return view.routine.objects.outputs
-    statements = (it for it in walk(view.routine.body) if isinstance(it, Evaluate))
-    return [found for it in statements if (found := _fortran_output(view, it))]
+    nodes = (it for it in walk(view.routine.body) if isinstance(it, Evaluate))
+    return [found for it in nodes if (found := _fortran_output(view, it))]
 
 
 def _fortran_output(view: RoutineView, node: Evaluate) -> Output | None:
     call, style = node.value, view.origins.style
     if not isinstance(call, Call) or call.name not in _ACTIONS or view.callees(call):
         return None
-    text = "".join(it.text.lower() for it in style.between(node.span.start, node.span.end))
-    found = re.match(r"(?:call)?(?:write|flush|open|close)\(?(?:(?:new)?unit=)?([\w%*]+)(?:[,)]|$)", text)
-    if call.name != "<print>" and not found:
+    if call.name == "<print>":
+        return Output(node.span, "6", "write")
+    action, control = _ACTIONS[call.name], _control_list(style.between(node.span.start, node.span.end))
+    unit = control.get("unit") or control.get("newunit")
+    if not unit or "err" in control or (action == "flush" and len(control) > 1):
         return None
-    stream = found[1] if found and found[1] not in ("*", "output_unit") else "6"
-    if _ACTIONS[call.name] == "flush" and "," in text:
-        return None
-    first = call.arguments[0].type if call.arguments and stream != "6" else None
-    is_internal = call.name == "<write>" and first and first.kind is not Kind.INTEGER
-    return Output(node.span, "" if is_internal else stream, _ACTIONS[call.name])
+    stream = _joined(unit)
+    if stream in ("*", "output_unit"):
+        return Output(node.span, "6", action)
+    given = (it.type for it in call.arguments if it.span and it.span.start == unit[0].start)
+    if action == "write" and any(it.kind is not Kind.INTEGER for it in given):
+        return Output(node.span, "", action)  # An internal file.
+    modes = (_joined(control[it]).strip("'\"") for it in ("position", "access") if it in control)
+    appends = not _FROM_START.issuperset(modes)
+    return Output(node.span, stream, action, appends=appends) if _names_in(style, stream) else None
+
+
+def _joined(tokens: Tokens) -> str:
+    return "".join(it.text.lower() for it in tokens)
+
+
+def _control_list(tokens: Sequence[Lexeme]) -> dict[str, Tokens]:
+    """The items of a Fortran statement for input or output, by their keywords."""
+    keyword, *rest = tokens[tokens[0].text.lower() == "call" :]
+    if f"<{keyword.text.lower()}>" not in _ACTIONS or not rest:
+        return {}
+    items: list[Tokens] = [()]
+    depth = 1
+    for token in rest[rest[0].text == "(" :]:
+        depth += (token.text == "(") - (token.text == ")")
+        if not depth:
+            break
+        if token.text == "," and depth == 1:
+            items.append(())
+        else:
+            items[-1] += (token,)
+    named = {it[0].text.lower(): it[2:] for it in items if _joined(it[1:2]) == "="}
+    return dict(zip(("unit", "fmt"), (it for it in items if _joined(it[1:2]) != "="), strict=False)) | named
+
+
+def _names_in(style: FileStyle, stream: str) -> set[str]:
+    """Empty unless it is a number, a name, or a chain of members."""
+    words = {it.text for it in style.lexed(stream)} - {"::", ".", "%", "->"}
+    return words if all(it.isidentifier() or it.isdigit() for it in words) else set()
 
 
 def flushes(output: Output) -> bool:
@@ -112,12 +152,11 @@ def _is_seen_alike(view: RoutineView, callee: RoutineView, stream: str, call: No
     if own.meaning and other.meaning:
         return own.meaning(stream) == other.meaning(stream) != ""
     declared = (it.variable for each in (own, other) for it in walk(each.body) if isinstance(it, Declare))
-    is_hidden = any(it.name == stream for it in (*declared, *own.arguments, *other.arguments))
-    has_static = any(
-        it.text == "static"
-        for it in callee.origins.style.between(other.body[0].span.start - 1, other.span.end)
-    )
-    has_static |= bool(re.search(r"\{[^{}]*\bstatic\b", callee.origins.style.text_of(other.span)))
+    named = (it.reference.variable for it in mentions(own.body))
+    saved = (it for it in named if it.declared and it.declared in own.span)
+    is_hidden = any(it.name == stream for it in (*declared, *saved, *own.arguments, *other.arguments))
+    words = [it.text for it in callee.origins.style.between(other.span.start, other.span.end)]
+    has_static = "static" in dropwhile(lambda it: it != "{", words)
     scope, _, name = other.name.rpartition("::")
     is_plain_call = view.origins.style.after(call.span.start).text == name
     is_near = scope == own.name.rpartition("::")[0] and (
@@ -128,19 +167,31 @@ def _is_seen_alike(view: RoutineView, callee: RoutineView, stream: str, call: No
 
 def is_called_only_in(view: RoutineView, lines: Span, callee: RoutineView) -> bool:
     """Every other mention of its name, in any file and branch, declares it."""
-    name, fortran = callee.routine.name.rpartition(":")[2], view.flow.fortran
-    declares = re.compile(
-        r"(?i)(subroutine\s+|\b(only|public|private)\b.*)$" if fortran else r"\bvoid\s+(\w+::)*$"
-    )
-    for file, text in view.program.files.items():
-        code = text.decode("latin-1") if fortran or b"#define" in text else statements_of(text)
-        for found in re.finditer(rf"\b{re.escape(name)}\b", code, re.IGNORECASE * fortran):
-            before = code[code.rfind("\n", 0, found.start()) + 1 : found.start()]
-            is_comment = bool(re.match(r"\s*(![^$]|//)", before))
-            is_inside = file == view.source.file and lines.start <= found.start() < lines.end
-            if not (is_inside or is_comment or declares.search(before)):
+    name = callee.routine.name.rpartition(":")[2]
+    for file in (file for file, text in view.program.files.items() if name.lower().encode() in text.lower()):
+        style = style_of(view.program.file(file, view.source.language))
+        for token in _uses_of(style, name):
+            if not (file == view.source.file and lines.start <= token.start < lines.end):
                 return False
     return True
+
+
+def _uses_of(style: FileStyle, name: str) -> Iterator[Lexeme]:
+    """Of a procedure without a result. Another language may know it by a label, or with an underscore."""
+    end = len(style.text)
+    spellings = {style.folded(it) for it in (name, f"{name}_", f'"{name}"', f"'{name}'")}
+    for line in style.between(0, end, Lexical.CONDITIONAL):
+        words = [style.folded(it.text) for it in style.lexed(line.text[1:])]
+        yield from [line] * (words[:1] == ["define"] and not spellings.isdisjoint(words))
+    for tokens in statements(style, 0, end) if style.fortran else [tuple(style.between(0, end))]:
+        words = [style.folded(it.text) for it in tokens]
+        for at in (n for n, it in enumerate(words) if it in spellings):
+            start = at
+            while start > 1 and words[start - 1] == "::":
+                start -= 2
+            is_listed = style.fortran and words[0] in ("use", "public", "private") and words[at - 1] != ">"
+            is_declared = start and words[start - 1] in ("void", "subroutine", "endsubroutine")
+            yield from [tokens[at]] * (not (is_listed or is_declared))
 
 
 def _failing_checks(view: RoutineView, node: Node) -> Iterator[Verdict]:
@@ -166,8 +217,8 @@ def unobserved(
     bodies: list[tuple[Node, ...]] = [(node,)]
     if view.flow.fortran:
         known = {it.statement for it in inside}
-        statements = {id(it.value) for it in walk((node,)) if isinstance(it, Evaluate) and it.span in known}
-        unknown = [it for it in calls((node,)) if it.effects is None and id(it) not in statements]
+        writes = {id(it.value) for it in walk((node,)) if isinstance(it, Evaluate) and it.span in known}
+        unknown = [it for it in calls((node,)) if it.effects is None and id(it) not in writes]
         names = [it.name if isinstance(it, Call) else "a statement" for it in unknown]
         names = [it for it in names if it not in ("random_number", "<allocate>", "<deallocate>")]
     else:
@@ -194,16 +245,18 @@ def unobserved(
         yield refused("the loop may be left without its last flush")
     if any(map(openmp.directives_of, walk((node,)))):
         yield refused("several threads may write, and their lines could be torn")
-    changed = {it.reference.variable.name for body in bodies for it in mentions(body) if it.writes}
-    changed |= {
-        step.name
-        for body in bodies
-        for it in mentions(body)
-        if it.writes
-        for step in it.reference.path[-1:]
-        if isinstance(step, Field)
-    }
+    if _may_be_redirected(view, node, stream, bodies):
+        yield refused(f"{stream} may be another file in each iteration")
+
+
+def _may_be_redirected(view: RoutineView, node: Node, stream: str, bodies: list[tuple[Node, ...]]) -> bool:
+    stores = [it.reference for body in bodies for it in mentions(body) if it.writes]
+    changed = {it.variable.name for it in stores}
+    changed |= {step.name for it in stores for step in it.path[-1:] if isinstance(step, Field)}
     changed |= {it.variable.name for it in walk((node,)) if isinstance(it, Declare)}
     changed |= {it.bounds.index.name for it in walk((node,)) if isinstance(it, Loop) and it.bounds}
-    if changed.intersection(re.findall(r"\w+", stream)) or not re.fullmatch(r"[\w:.%]+|\w+->\w+", stream):
-        yield refused(f"{stream} may be another file in each iteration")
+    through_pointer = any(
+        it.path and it.type.kind is Kind.POINTER and "FILE" in it.type.spelling for it in stores
+    )
+    names = _names_in(view.origins.style, stream)
+    return through_pointer or not names or not changed.isdisjoint(names)

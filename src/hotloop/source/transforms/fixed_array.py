@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 from math import prod
 
+from hotloop.source import openmp
 from hotloop.source.emit.additions import inclusion, removal
 from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.ir.editing import descendants
 from hotloop.source.ir.expressions import Literal, Span
-from hotloop.source.ir.loops import Jump, walk
+from hotloop.source.ir.loops import Clause, Jump, walk
 from hotloop.source.ir.objects import LocalPointer, LocalVector
 from hotloop.source.legality.copies import value_type
 from hotloop.source.legality.heap import around, block_of, has_cxx11, whole_declaration
@@ -114,6 +115,8 @@ def _of_pointer(site: Site, pointer: LocalPointer) -> tuple[int, list[Edit]]:
         or "const" in written[0].split()
     ):
         raise RefusalError(f"{name} is used as a pointer")
+    if _is_copied_to_threads(site, pointer):
+        raise RefusalError(f"a thread may get a copy of {name}, which would be a copy of the array")
     holders = [
         [id(it) for it in around(site.view, span) if it.span != span]
         for span in (statement, release.statement)
@@ -133,6 +136,24 @@ def _of_pointer(site: Site, pointer: LocalPointer) -> tuple[int, list[Edit]]:
         *(removal(style, it.statement) for it in block.releases),
     ]
     return count * pointer.element, edits
+
+
+def _is_copied_to_threads(site: Site, pointer: LocalPointer) -> bool:
+    """By a clause, or by default in a task."""
+    nodes = (it for it in walk(site.view.routine.body) if it.span.start > pointer.allocation.span.start)
+    return any(
+        not {"task", "taskloop", "target"}.isdisjoint(directive.words)
+        or directive.family == "acc"
+        or any(_names(it, pointer.variable.name) for it in directive.clauses)
+        for node in nodes
+        for directive in openmp.directives_of(node)
+    )
+
+
+def _names(clause: Clause, name: str) -> bool:
+    if clause.name == "default":
+        return clause.argument not in ("shared", "none")
+    return clause.name != "shared" and name in re.findall(r"\w+", clause.argument)
 
 
 def _of_vectors(site: Site, vectors: Sequence[LocalVector]) -> tuple[int, list[Edit]]:

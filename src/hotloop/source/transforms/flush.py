@@ -1,18 +1,16 @@
 """Flushes a file once, after the loop that writes it, in place of once for each line."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import dropwhile
 
 from hotloop.source import openmp
-from hotloop.source.analysis.dependence.mentions import mentions, parts_of
+from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.analysis.effects.accesses import is_pure
 from hotloop.source.analysis.nests import loose_jumps
 from hotloop.source.emit.additions import lines_after, removal
 from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.emit.expressions import ExpressionPrinter
-from hotloop.source.emit.style import FileStyle
 from hotloop.source.ir.expressions import Kind, Span
 from hotloop.source.ir.loops import Declare, Evaluate, walk
 from hotloop.source.ir.objects import Output
@@ -27,7 +25,7 @@ from hotloop.source.legality.output import (
     writer_at,
 )
 from hotloop.source.legality.preconditions import one_configuration
-from hotloop.source.legality.sites import Site
+from hotloop.source.legality.sites import RoutineView, Site
 from hotloop.source.legality.verdicts import Verdict, refused, required, unproven
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform
@@ -49,19 +47,14 @@ class FlushOnce(Transform):
         own = [it for it in inside if it.stream == self.stream and flushes(it)]
         verdicts = [*self._preconditions(site), *unobserved(view, loop, self.stream, inside, writers)]
         verdict = required([*verdicts, *(it for writer in writers for it in self._of_writer(site, writer))])
-        edits = [it for output in own for it in _without_flush(site.style, output)]
+        edits = [it for output in own for it in _without_flush(view, output)]
         if not self._is_closed_next(site, every):
             edits.append(self._final_flush(site, every, [*own, *(it.call for it in writers)]))
         for it in edits:
             view = view.with_edit(it)
         for writer in writers:
             there = view.back_in(writer.view)
-            for it in (
-                it
-                for own in writer.outputs
-                if flushes(own)
-                for it in _without_flush(there.origins.style, own)
-            ):
+            for it in (it for own in writer.outputs if flushes(own) for it in _without_flush(there, own)):
                 there = there.with_edit(it)
             view = there.back_in(view)
         return Rewritten(view, verdict, f" for {self.stream}", (loop,))
@@ -79,16 +72,8 @@ class FlushOnce(Transform):
             yield refused("several threads may write, and their lines could be torn")
         is_standard = self.stream.removeprefix("std::") in STANDARD
         if "mpi_init" in site.view.program.words or "mpi_init_thread" in site.view.program.words:
-            opened = any(it.action == "open" and it.stream == self.stream for it in outputs_of(site.view))
-            declared = any(
-                isinstance(it, Declare) and it.variable.name == self.stream
-                for it in walk(site.view.routine.body)
-            )
-            if (
-                is_standard
-                or not (opened or declared)
-                or re.search(r"""(?i)\bapp(end)?\b|"a\+?b?\"""", site.style.text_of(site.view.routine.span))
-            ):
+            opens = [it for it in outputs_of(site.view) if (it.action, it.stream) == ("open", self.stream)]
+            if is_standard or not opens or any(it.appends for it in opens):
                 yield unproven(f"several ranks may write to {self.stream}, and their lines could be torn")
         leaves = [it for it in loose_jumps(loop.body) if it.kind not in ("break", "continue")]
         if leaves:
@@ -149,10 +134,7 @@ class FlushOnce(Transform):
             return True
         if any(it.action == "close" for it in own):
             return False
-        opens = [it for it in earlier if any(getattr(part, "name", "") == "fopen" for part in parts_of(it))]
-        if any(re.search(rf"\b{re.escape(self.stream)}\s*=", site.style.text_of(it.span)) for it in opens):
-            return True
-        return any(node.span == it.statement for node in earlier for it in own)
+        return any(node.span in it.statement for node in earlier for it in own)
 
 
 def _entered(site: Site, own: Sequence[Output]) -> str:
@@ -169,28 +151,21 @@ def _entered(site: Site, own: Sequence[Output]) -> str:
     return ExpressionPrinter(site.view.origins).operand(test)
 
 
-def _may_be_padded(style: FileStyle, statement: Span, line_end: Span) -> bool:
-    """Unlike `std::endl`, a character is padded to a width that was set and not yet used."""
-    is_set_here = re.search(
-        r"setw\s*\([^<]*(<<\s*(std::)?(set\w+\s*\([^<]*|left|right|fixed|scientific|flush|endl)\s*)*<<\s*$",
-        style.text[statement.start : line_end.start],
-    )
-    return bool(is_set_here or re.search(r"\bwidth\s*\(|setw\s*\([^<]*;", style.text))
+def _may_have_width(view: RoutineView) -> bool:
+    """Unlike `std::endl`, a character is padded to a width that was set, anywhere, and not yet used."""
+    return any(it.objects.leaves_width for reading in view.program.readings for it in reading.source.routines)
 
 
-def _without_flush(style: FileStyle, output: Output) -> Iterator[Edit]:
+def _without_flush(view: RoutineView, output: Output) -> Iterator[Edit]:
+    style = view.origins.style
     spans: tuple[Span, ...] = (output.statement, *output.line_ends, *output.flushes)
     if not all(it.editable for it in spans):
         raise RefusalError(f"a macro flushes at line {output.statement.line}")
     for it in output.line_ends:
-        if it not in output.unpadded and _may_be_padded(style, output.statement, it):
+        if it not in output.unpadded and _may_have_width(view):
             raise RefusalError(f"a width may be set when line {it.line} ends its line")
         yield edit(it.start, it.end, "'\\n'")
-    is_all = output.action == "flush" or any(
-        style.text[output.statement.start : it.start] == output.stream and style.after(it.end).text == ";"
-        for it in output.flushes
-    )
-    if not is_all:
+    if output.action != "flush":
         yield from (edit(it.start, it.end, "") for it in output.flushes)
         return
     alone = style.starts_line(output.statement.start) and not style.is_labelled(

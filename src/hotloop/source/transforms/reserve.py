@@ -4,14 +4,16 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hotloop.source.analysis.dependence.mentions import Mention, mentions, parts
 from hotloop.source.analysis.effects.accesses import is_pure
-from hotloop.source.analysis.nests import loose_jumps
+from hotloop.source.analysis.nests import counted, loose_jumps
 from hotloop.source.emit.additions import lines_before
 from hotloop.source.emit.style import FileStyle
 from hotloop.source.ir.editing import numeral
 from hotloop.source.ir.expressions import Kind, Reference
-from hotloop.source.ir.loops import Bounds, Loop
+from hotloop.source.ir.loops import Bounds, Jump, Loop, walk
 from hotloop.source.ir.objects import LocalVector
+from hotloop.source.legality.reach import reach_of
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import PROVEN
 from hotloop.source.refusal import RefusalError
@@ -39,6 +41,11 @@ class Reserve(Transform):
             or style.before(loop.span.start).text not in "{};"
         ):
             raise RefusalError(f"the loop does not stand beside the declaration of {name}")
+        # Room for more elements than the vector ever holds may be more memory than there is.
+        if any(it.start < loop.span.end for it in vector.shrinks):
+            raise RefusalError(f"{name} may lose elements while the loop fills it")
+        if _callee_leaves(site):
+            raise RefusalError("a routine that the loop calls may end it early")
         counts = list(self._counts(site, loop, vector))
         tests = " && ".join(test for _, test in counts if test)
         factors = [it for it, _ in counts if it != "1"]
@@ -53,7 +60,7 @@ class Reserve(Transform):
     def _counts(self, site: Site, loop: Loop, vector: LocalVector) -> Iterator[tuple[str, str]]:
         """The factors of the number of elements, each with the test that it is positive."""
         style, bounds = site.style, loop.bounds
-        if any(loose_jumps(loop.body)):
+        if any(loose_jumps(loop.body)) or (bounds and _moves_its_count(site, loop, bounds)):
             raise RefusalError("the loop may end early")
         if bounds and bounds.limit.span and bounds.limit.span.editable and is_pure(bounds.limit):
             if loop is not site.loop:
@@ -89,6 +96,19 @@ class Reserve(Transform):
             if found and kinds and all(it and it.name.startswith("std::vector<") for it in kinds)
             else ""
         )
+
+
+def _callee_leaves(site: Site) -> bool:
+    """Other than by an error exit."""
+    callees = reach_of(site.view, site.loop.span, whole=True).routines
+    jumps = (it for own in callees for it in walk(own.routine.body) if isinstance(it, Jump))
+    return any(it.kind in ("throw", "stop") and not it.error_exit for it in jumps)
+
+
+def _moves_its_count(site: Site, loop: Loop, bounds: Bounds) -> bool:
+    read = {it.reference.variable.key for it in parts(bounds.limit) if isinstance(it, Mention)}
+    stores = (it for it in mentions(site.loop.body) if it.writes and it.direct)
+    return not counted(loop, site.flow) or any(it.reference.variable.key in read for it in stores)
 
 
 def _require_known_outside(site: Site, inner: Loop, limit: str) -> None:

@@ -189,6 +189,14 @@ class Cursor:
             cursor = cursor.operands[0]
         return cursor
 
+    @property
+    def holder(self) -> Cursor:
+        """What it is a part of, outside any parentheses and implicit conversions."""
+        cursor = self
+        while cursor.parent and (cursor.parent.is_implicit or cursor.parent.kind == kinds.PARENTHESES):
+            cursor = cursor.parent
+        return cursor.parent or cursor
+
     def constant(self) -> int | float | None:
         """The value, if the compiler can work it out. Side effects are not looked for."""
         result = clang.Cursor_Evaluate(self.raw)

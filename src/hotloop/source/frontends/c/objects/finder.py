@@ -16,7 +16,7 @@ from hotloop.source.frontends.c.lowering.calls import qualified_name
 from hotloop.source.frontends.c.lowering.variables import Variables
 from hotloop.source.frontends.c.objects.constness import Constness
 from hotloop.source.frontends.c.objects.heap import Heap, is_statement
-from hotloop.source.frontends.c.objects.streams import output_of
+from hotloop.source.frontends.c.objects.streams import leaves_width, output_of
 from hotloop.source.frontends.c.objects.value_types import ValueTypes, is_constant
 from hotloop.source.ir.expressions import Storage, Variable
 from hotloop.source.ir.objects import Copy, Declarator, LocalVector, NamedFunction, Objects, ValueType
@@ -24,6 +24,7 @@ from hotloop.source.ir.objects import Copy, Declarator, LocalVector, NamedFuncti
 _LARGE_RECORD = 128
 """Bytes from which a record that owns nothing is worth passing by reference."""
 _ELEMENTS = frozenset({"operator[]", "at", "front", "back"})
+_SHRINKING = frozenset({"clear", "erase", "pop_back", "resize", "assign", "swap"})
 
 
 class ObjectFinder:
@@ -61,6 +62,7 @@ class ObjectFinder:
             tuple(filter(None, pointers)),
             tuple(filter(None, (output_of(it, text) for it in calls))),
             self._heap.wrapper(function),
+            any(map(leaves_width, calls)),
         )
 
     def _callees(self, cursors: Sequence[Cursor], text: TokenText) -> Iterator[NamedFunction]:
@@ -183,22 +185,25 @@ class ObjectFinder:
             return None
         if not self._values.of(declaration.type).element:
             return None
-        methods, passed, given_away, appends = set(), False, False, []
+        methods, passed, given_away, appends, shrinks = set(), False, False, [], []
         for use in self._variables.uses(declaration):
-            holder = _holder(use)
+            holder = use.holder
             call = holder.parent if holder.kind == kinds.MEMBER else holder
             if holder.kind == kinds.MEMBER or (
                 holder.name == "operator[]" and holder.arguments[0].bare is use
             ):
                 methods.add(holder.name)
+                shrinks += [text.span(use)] * (holder.name in _SHRINKING)
                 if call and holder.name in ("push_back", "emplace_back") and is_statement(call):
                     appends.append(text.statement_span(call))
             elif holder.kind != kinds.RANGE_FOR:
                 passed = True
+                is_read = use.parent and use.parent.is_implicit and is_constant(use.parent.canonical_type)
+                shrinks += [text.span(use)] * (not is_read and holder.kind != kinds.RETURN)
             is_returned = holder.kind == kinds.RETURN or (
                 holder.kind == kinds.CALL
                 and self._values.of(holder.type).element
-                and _holder(holder).kind == kinds.RETURN
+                and holder.holder.kind == kinds.RETURN
             )
             given_away |= is_returned or holder.name in ("move", "swap")
         form, arguments = self._construction(made, declaration, text)
@@ -211,6 +216,7 @@ class ObjectFinder:
             passed=passed,
             given_away=given_away,
             appends=tuple(appends),
+            shrinks=tuple(shrinks),
             scope=text.between(text.cover(statement)[1], text.cover(block)[1]),
         )
 
@@ -238,12 +244,6 @@ class ObjectFinder:
 
 _TYPED = frozenset({kinds.MEMBER, kinds.CALL, kinds.VARIABLE, kinds.PARAMETER})
 _HOLDERS = frozenset({kinds.RECORD_TYPE, kinds.POINTER_TYPE, *kinds.REFERENCE_TYPES, *kinds.ARRAY_TYPES})
-
-
-def _holder(value: Cursor) -> Cursor:
-    while value.parent and (value.parent.is_implicit or value.parent.kind == kinds.PARENTHESES):
-        value = value.parent
-    return value.parent or value
 
 
 def _uses_foreign_lambda(call: Cursor, function: Cursor) -> bool:
