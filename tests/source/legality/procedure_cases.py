@@ -1,0 +1,211 @@
+"""Fortran procedures that take sections, return arrays and flush, and nests that must first be spelled plainly."""
+
+import random
+from itertools import chain
+
+from tests.source.legality.families import Family, in_turn, mostly_first
+
+LIBRARY = """\
+module shared
+  implicit none
+  real(8), allocatable, target :: g(:, :)
+  real(8), allocatable :: h(:)
+  real(8), pointer :: view(:)
+  real(8) :: kept, fixed(9) = [3, 1, 4, 1, 5, 9, 2, 6, 5]
+  integer :: unit = 11
+contains
+  function blend(x, y) result(z)
+    real(8), intent(in) :: x, y
+    real(8) :: z, t
+    t = x / 2
+    if (t > y) t = y
+    z = t + x
+  end function
+  subroutine exchange(x, y)
+    real(8) :: x, y, t
+    t = x
+    x = y + 1
+    y = t
+  end subroutine
+  integer function on_disk()
+    integer :: found(13)
+    call stat('11.txt', found)
+    on_disk = found(8)
+  end function
+end module
+"""
+_DRIVER = """\
+program trials
+  character(8) :: first
+  call get_command_argument(1, first)
+  read (first, *) skipped
+CALLS
+end program
+subroutine trial(entry)
+  use shared
+  implicit none
+  external entry
+  integer, parameter :: sizes(2, 5) = reshape([0, 3, 3, 0, 1, 1, 4, 4, 7, 5], [2, 5])
+  real(8) :: e(9, 9), a(9)
+  integer(8) :: digest
+  integer :: round, i, found(13)
+  integer, allocatable :: words(:)
+  open (11, file='11.txt', status='replace')
+  open (12, file='12.txt', status='replace')
+  digest = 0
+  do round = 0, 9
+    if (allocated(g)) deallocate(g, h)
+    allocate(g(9, 9), h(0:3 + round / 5))
+    e = reshape([(1d0 / i, i = 1, 81)], [9, 9])
+    g(:, :) = 2 * transpose(e)
+    h(:) = e(1:size(h), 2)
+    a = e(3, :)
+    kept = 1
+    unit = 11
+    view => g(2 + round / 5, :)
+    call entry(sizes(1, mod(round, 5) + 1), sizes(2, mod(round, 5) + 1), e, a)
+    call stat('12.txt', found)
+    words = [transfer([e, a, g, h, kept], [0]), lbound(h), on_disk(), found(8)]
+    do i = 1, size(words)
+      digest = modulo(digest * 1000003 + words(i), 1000000000039_8)
+    end do
+  end do
+  close (11)
+  close (12)
+  print *, digest
+  flush (6)
+end subroutine
+"""
+
+
+def sections(pick):
+    """Some calls break the rules of aliasing, and work only because the section is copied."""
+    low = pick(("1", "1", "0"))
+    high = "n" if low == "1" else "n - 1"
+    each = f"do i = {low}, {high}\n"
+    uses = (
+        f"{each}row(i) = row(i) * 2 + other(i + 1 - {low})\nend do",
+        f"{each}row(i) = row(i) + 1\nkept = kept + other(1)\nend do",
+        f"{each}{pick(('g(2, 2)', 'view(2)', 'other(2)'))} = i\nkept = kept + row(i)\nend do",
+        f"row({low}:{high}) = 2 * row({low}:{high})\nkept = kept + sum(row({low}:{high}))",
+        f"kept = kept + {pick(('sum(row)', 'size(row)', 'sum(row(2:))', 'ubound(row, 1)', 'size(work)'))}",
+        f"if (n < 2) return\nrow({low}) = 5",
+        f"if (n > 1) call part_@(n - 1, {pick((f'row({low} + 1)', f'row({low} + 1:{high})'))}, other)",
+    )
+    body = [pick(uses) for _ in range(pick((1, 2)))]
+    work = pick((", work(size(row))", "\nreal(8) :: work(size(row))")) * ("work" in "".join(body))
+    procedure = [
+        "recursive " * ("call" in "".join(body)) + "subroutine part_@(n, row, other)",
+        "integer :: n, i",
+        f"real(8) :: row({low}:{high}), other(9){work}",
+        *body,
+        "end subroutine",
+    ]
+    pick = mostly_first(pick)
+    row = pick(("e(2, 1:n)", "e(2, 1:n)", "e(2, :)", "g(2, 1:n)", "e(2, n:1:-1)", "view(1:n)"))
+    calls = [f"call part_@(n, {row}, {pick(('a', 'a', 'a', 'e(:, 2)'))})"]
+    return procedure, calls + [f"call part_@(m, {pick(('a', 'e', 'e(2, 2)'))}, g(:, 5))"] * pick((0, 0, 1))
+
+
+def results(pick):
+    shape = pick(("(n)", "(size(x))", "(0:n - 1)", "(:)"))
+    each = "do i = 1, n\n"
+    own = "r(i - 1)" if "0" in shape else "r(i)"
+    start = pick(("allocate(r(n))\nr = 1", "r = 2 * x")) if shape == "(:)" else "r = 1"
+    uses = (
+        f"{each}{own} = x(n + 1 - i) + {own}\nend do",
+        f"{each}{own} = {pick(('g(2, 1)', 'view(1)', 'kept', 'size(h)', 'size(work)'))} + i\nend do",
+        "r = r * x\nr = r + 1",
+        "if (n > 3) return\nr = -r",
+        "kept = kept + 1",
+    )
+    body = [pick(uses) for _ in range(pick((1, 2)))]
+    procedure = [
+        "function made_@(n, x) result(r)",
+        "integer :: n, i",
+        "real(8), intent(in) :: x(:)",
+        f"real(8){', allocatable' * (shape == '(:)')} :: r{shape}",
+        "real(8) :: work(size(h))" * ("work" in "".join(body)),
+        start,
+        *body,
+        "end function",
+    ]
+    target = pick(("a(1:n)", "e(2, 1:n)", "g(2, 1:n)", "h", "h", "a(n:1:-1)", "view(1:n)"))
+    call = f"{target} = made_@(n, {pick(('fixed(1:n)', 'fixed(1:n)', 'a(1:n)', 'g(1:n, 1)'))})"
+    masked = "where (e(1:n, 1) < 0.4) " * (target != "h")
+    return procedure, [pick((*[""] * 5, "if (m > 0) ", masked)) + call]
+
+
+def output(pick):
+    unit = pick(("11", "unit", "u"))
+    writer = [
+        "subroutine record_@(to, i)",
+        "integer :: to, i",
+        "write (to, *) i",
+        "flush (to)",
+        "end subroutine",
+    ]
+    line = pick(
+        (
+            f"write ({unit}, *) i\nflush ({unit})",
+            f"write (fmt='(i3)', unit={unit}) i\ncall flush({unit})",
+            f"call record_@({unit}, i)",
+        )
+    )
+    events = "if (i == 2) exit", "if (i == 2) return", "kept = kept + on_disk()", "u = 12; unit = 12"
+    later = pick(("", "", "", "", "call record_@(12, 0)", "call renamed_@(12, 0)")) * ("record" in line)
+    loop = ["u = 11", "do i = 1, n", line, pick(("", "", "", *events)), "end do", later]
+    return writer, loop
+
+
+def nests(pick):
+    read = pick(("g(i, j)", "g(i, j)", "e(i + 1, j)", "e(i, j + 1)", "e(j, i)", "view(j)"))
+    first, factor = pick(("i + 1", "i + 1", "u + 1")), pick(("a(i)", "a(i)", "e(i, 1)", "view(i)"))
+    between = f"u = {first}\nt = {factor}\ndo j = 1, m\n{pick('eg')}(i, j) = g(u, j) * t\nend do"
+    operand = pick(("a(i)", "t", "e(i + 1, 1)"))
+    shapes = (
+        f"forall (i = 1:n, j = 1:m) e(i, j) = {read} + 1",
+        "do concurrent (i = 1:n, j = 1:m)\ne(i, j) = e(i, j) + g(i, j)\nend do",
+        f"do i = 1, n\ne(i, 1:m) = 2 * {pick(('g(i, 1:m)', 'e(i + 1, 1:m)', 'e(i, 2:m + 1)'))}\nend do",
+        f"do i = 1, n\n{between}\nend do",
+        f"do i = 1, n\n{between}\nend do\n" + pick(("", "kept = t")),
+        f"do i = 1, n\na(i) = blend({operand}, e(i, 2))\nend do",
+        f"do i = 1, n\ncall exchange(e(i, 1), {operand})\nend do\nkept = t",
+        "do i = 1, n\nt = a(i) / e(i, 2) + e(i, 3) / e(i, 4)\ne(i, 1) = exp(-t)\nend do",
+    )
+    return [], ["u = 0", "t = 1", pick(shapes)]
+
+
+def case(seed):
+    pick, shapes = random.Random(seed).choice, (sections, results, output, nests)
+    chosen = dict.fromkeys((in_turn(shapes, seed), *[pick(shapes)] * (seed % 3 == 2)))
+    procedure, statements = (list(chain(*it)) for it in zip(*(shape(pick) for shape in chosen), strict=True))
+    renames = "use module_@, only: renamed_@ => record_@" * any("renamed" in it for it in statements)
+    lines = [
+        *("module module_@", "use shared", "implicit none", "contains", *procedure, "end module"),
+        *("subroutine run_@(n, m, e, a)", "use shared", "use module_@", renames),
+        "use module_@, only: record_@" * bool(renames),
+        *("implicit none", "integer :: n, m, i, j, u", "real(8) :: e(9, 9), a(9), t", *statements),
+        "end subroutine",
+    ]
+    return "".join(f"  {line}\n" for it in lines for line in it.splitlines())
+
+
+def _driver(entries):
+    lines = [f"  external {it}" for it in entries]
+    calls = "".join(f"  if (skipped <= {n}) call trial({it})\n" for n, it in enumerate(entries))
+    return _DRIVER.replace("CALLS\n", calls).replace("trials\n", "trials\n" + "\n".join([*lines, ""]), 1)
+
+
+PROCEDURES = Family(
+    ".f90",
+    "",
+    case,
+    _driver,
+    (
+        *("assumed-shape", "result-to-argument", "flush", "sink", "scalarise", "uncollapse"),
+        *("fuse-statements", "keep-arrays", "small-arrays", "simd"),
+    ),
+    (("gfortran",), ("gfortran", "-O1", "-ftree-vectorize")),
+    LIBRARY,
+)

@@ -1,0 +1,49 @@
+"""Changes to whole routines, and chains that start from an unusual spelling, keep every result."""
+
+import pytest
+
+from hotloop.source.legality.sites import Site
+from tests.source.legality.families import check
+from tests.source.legality.loop_cases import CXX_PRODUCTS, LOOPS, MATHEMATICS
+from tests.source.legality.object_cases import OBJECTS
+from tests.source.legality.procedure_cases import PROCEDURES
+
+SAMPLES = {
+    "objects": (OBJECTS, 31, "ConstReference KeepScratch FixedArray Reserve FlushOnce together"),
+    "loops": (
+        LOOPS,
+        21,
+        "PlainProducts StageStores SinkStatements SubstituteCounter TriangularJam Inline InlineHint Unroll "
+        "MasterToMasked together",
+    ),
+    "procedures": (PROCEDURES, 20, "AssumedShape ResultToArgument FlushOnce Scalarise together"),
+    "mathematics": (MATHEMATICS, 8, "VectorFunctions"),
+}
+"""With the number of seeds, and the transforms that those must meet."""
+BATCHES = {
+    "objects": (OBJECTS, 93, ""),
+    "loops": (LOOPS, 84, "together"),
+    "procedures": (PROCEDURES, 96, "SinkStatements"),
+    "mathematics": (MATHEMATICS, 40, ""),
+    "c++ products": (CXX_PRODUCTS, 40, "PlainProducts StageStores together"),
+}
+
+
+@pytest.fixture(autouse=True)
+def _newer_openmp(monkeypatch):
+    """The family that gets `omp unroll` is built with clang."""
+    monkeypatch.setattr(Site, "honours", lambda *_: True)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_sample(tmp_path, name):
+    family, count, steps = SAMPLES[name]
+    assert set(steps.split()) <= set(check(tmp_path, family, range(count), builds=1))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", BATCHES)
+@pytest.mark.parametrize("number", range(1, 11))
+def test_many(tmp_path, name, number):
+    family, count, steps = BATCHES[name]
+    assert set(steps.split()) <= set(check(tmp_path, family, range(number * count, (number + 1) * count)))
