@@ -78,6 +78,21 @@ def _is_close(fit: Fit) -> bool:
     )
 
 
+def _with_logarithm(plain: Fit) -> Fit | None:
+    """A sort or a tree makes about n log n steps, and no exact number. A small term with a logarithm would only
+    stand in for something else."""
+    largest = max(plain.series.samples, key=lambda sample: sample.values[0])
+
+    def leads(fit: Fit) -> bool:
+        terms = fit.predictor.terms_at(None) if fit.predictor else []
+        logged = (term for term in terms if any(factor.logs for factor in term.factors))
+        return sum(term.value(largest.point) for term in logged) > largest.values[0] / 2
+
+    found = (whole_powers(plain, has_lower_terms=True, logged=name) for name in plain.parameters)
+    best = min((fit for fit in found if fit and leads(fit)), key=lambda fit: fit.misfit, default=plain)
+    return best if best.misfit < min(_VERY_CLOSE, plain.misfit / _CLEARLY_BETTER) else None
+
+
 def fit_counts(series: Series, shape: Shape, breaks: Mapping[str, float]) -> Fit:
     """Loop nests make polynomials. Where none is exact, a search would explain the last percent by terms that
     cancel or explode, so a plain polynomial that comes close is preferred to any that it finds."""
@@ -90,6 +105,8 @@ def fit_counts(series: Series, shape: Shape, breaks: Mapping[str, float]) -> Fit
     free = fit_series(series, shape, breaks, is_whole=True)
     if _is_close(free) and free.misfit < searched.misfit / _CLEARLY_BETTER:
         return free
+    if plain and (logged := _with_logarithm(plain)):
+        return logged
     if close := next((fit for fit in (plain, searched) if fit and _is_close(fit)), None):
         return close
     stiff = plain and whole_powers(searched, has_lower_terms=False)

@@ -151,8 +151,9 @@ def _whole_power(samples: Sequence[Sample], name: str) -> int:
     return 0 if abs(power) < _LEVEL else round(power) or int(np.sign(power))
 
 
-def whole_powers(fit: Fit, *, has_lower_terms: bool) -> Fit | None:
+def whole_powers(fit: Fit, *, has_lower_terms: bool, logged: str | None = None) -> Fit | None:
     """Products of one whole power of each parameter, or of all up to that, with no coefficient below zero.
+    The highest power of `logged` also comes times its logarithm.
 
     None for counts with a zero, a choice or very many parameters."""
     from scipy.optimize import nnls
@@ -167,6 +168,8 @@ def whole_powers(fit: Fit, *, has_lower_terms: bool) -> Fit | None:
         top = _whole_power(samples, name)
         powers = dict.fromkeys([0, *(range(1, top) if has_lower_terms else ()), top])
         factors.append([Factor(name, Fraction(power)) if power else None for power in powers])
+        if name == logged:
+            factors[-1].append(Factor(name, Fraction(top), logs=1))
     terms = [FormulaTerm(1.0, tuple(filter(None, each))) for each in product(*factors)]
     columns = np.array([[term.value(sample.point) for term in terms] for sample in samples]) / counts[:, None]
     units = columns.max(axis=0)
