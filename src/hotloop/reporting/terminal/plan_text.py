@@ -26,7 +26,8 @@ def plan_lines(plan: Plan) -> Iterator[str]:
         runs, cost = deduction.runs, deduction.cost
     if plan.taint:
         timed = "1 function is" if len(plan.instrumented) == 1 else f"{len(plan.instrumented)} functions are"
-        yield f"Dependencies are by the {plan.taint} method, and {timed} timed."
+        how = "counting loop trips at several values" if plan.taint == "counts" else "tracing their values"
+        yield f"Which loops the parameters decide was found by {how}. {timed} timed."
     yield from plan.notes
 
 
