@@ -175,11 +175,11 @@ class CalibratedFormula:
     def __str__(self) -> str:
         return written(self.terms_at(self._target))
 
-    def _scatter(self, points: Sequence[Point]) -> Floats:
-        """Of a later run. The runs that were made shared the disturbances of one stretch of time, which no
-        number of them averages out, so those count too."""
+    def _scatter(self, points: Sequence[Point], added: Floats | float = 0.0) -> Floats:
+        """Of a later run. The runs that were made shared the disturbances of one stretch of time, which only a
+        longer stretch averages out, so those count too. `added` is the weight of a run that would lengthen it."""
         durations = np.array([self._duration(point) if self._duration else 0 for point in points])
-        return self._ratios.scatter(1 / (1 / weight_of(durations) + 1 / self._weight))
+        return self._ratios.scatter(1 / (1 / weight_of(durations) + 1 / np.hypot(self._weight, added)))
 
     def predict(self, points: Sequence[Point], *, is_design_poor: bool = False) -> list[Prediction | None]:
         logs, variances = self._ratios.at(self._places(points))
@@ -192,10 +192,10 @@ class CalibratedFormula:
 
     def deviations(self, candidates: Sequence[Point], durations: Floats, errors: Floats) -> Floats:
         """The relative standard deviation at the target: first as it is, then after a run at each candidate."""
-        target = self._places([self._target])
-        after = self._ratios.variance_after(target, self._places(candidates), weight_of(durations), errors)
+        target, weights = self._places([self._target]), weight_of(durations)
+        after = self._ratios.variance_after(target, self._places(candidates), weights, errors)
         variances: Floats = np.concatenate([self._ratios.at(target)[1], after])
-        return (variances + self._scatter([self._target])) ** 0.5
+        return (variances + self._scatter([self._target], np.append(0, weights * np.isfinite(errors)))) ** 0.5
 
 
 def calibrated(
