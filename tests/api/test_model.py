@@ -89,6 +89,42 @@ def test_iterations_that_grow_are_not_taken_for_repetitions(tmp_path):
     assert any("differ in time" in note for note in plan.notes)
 
 
+def test_iterations_that_get_slower_after_those_of_the_short_runs_are_predicted(tmp_path):
+    source = """
+    void force(int n, int step) { WORK(10 * n); if (step >= 100) MILLISECONDS(5 * n); }
+    int main(int argc, char **argv) {
+        int n = atoi(argv[1]), steps = atoi(argv[2]);
+        for (int step = 0; step < steps; step++) force(n, step);
+        REPORT(0);
+    }
+    """
+    found = model(clocked_project(tmp_path, source, {"n": FIVE, "steps": FIVE}), "n=200,steps=1000")
+    assert found.time_of().prediction.value == pytest.approx(1000 * 2 + 900 * 1, rel=0.01)
+    assert "they took 45% more on average" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("env", "mapped_bytes"),
+    [({}, 100 * 8e7), ({"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "1000000000"}, 0)],
+)
+def test_temporaries_too_large_to_be_reused_add_their_page_faults(tmp_path, monkeypatch, env, mapped_bytes):
+    source = """
+    char *volatile scratch;
+    void step(long n) { scratch = malloc(n * 800); memset(scratch, 1, n * 800); WORK(n); free(scratch); }
+    int main(int argc, char **argv) {
+        for (int i = 0; i < 100; i++) step(atoi(argv[1]));
+        REPORT(0);
+    }
+    """
+    monkeypatch.setattr("hotloop.modelling.work.allocations._seconds_for_a_byte", lambda: 1e-6)
+    folder = clocked_project(tmp_path, source, {"n": [200, 300, 400, 500, 600]}, env=env)
+    total = model(folder, "n=100000", design="full", repetitions=1).time_of()
+    assert total.prediction.value == pytest.approx(10_000 + 1e-6 * mapped_bytes, rel=0.03)
+    assert any("step will allocate and free blocks of 76 MiB" in w for w in total.warnings) == bool(
+        mapped_bytes
+    )
+
+
 @pytest.mark.parametrize(("trips", "is_struck_out"), [("atoms[cell]", True), ("atoms[cell] + steps", False)])
 def test_a_loop_over_evolving_state_keeps_steps_in_the_design_only_if_it_grows(
     tmp_path, trips, is_struck_out

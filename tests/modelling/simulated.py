@@ -24,21 +24,38 @@ class SimulatedBudget(Budget):
 class SimulatedRunner(Runner):
     """`work` gives each function's basic blocks. One takes a nanosecond, or `slowdown` times that out of the cache.
 
-    `data` gives its bytes, and `late` those that it adds after its first iterations."""
+    `data` gives its bytes, and `late` those that it adds after its first iterations. `library` gives the
+    nanoseconds that functions spend in calls whose work is not counted."""
 
     _context = "simulated"
 
-    def __init__(self, project, budget, work, data, *, slowdown=1.0, noise=0.0, seed=0, late=lambda **_: 0):
+    def __init__(
+        self,
+        project,
+        budget,
+        work,
+        data,
+        *,
+        slowdown=1.0,
+        noise=0.0,
+        seed=0,
+        late=lambda **_: 0,
+        library=lambda **_: {},
+    ):
         bench = SimpleNamespace(project=project, budget=SimulatedBudget(budget))
         super().__init__(
             bench, execute=lambda batch: (self._run(each, batch.probes) for each in batch.orders)
         )
         self._work, self._data, self._slowdown, self._late = work, data, slowdown, late
         self._noise, self._chance = noise, random.Random(seed)
+        self._library = library
 
     def seconds(self, **point):
         cost = 1e-9 * (self._slowdown if self._data(**point) > CACHE else 1)
-        return {name: blocks * cost for name, blocks in self._work(**point).items()}
+        calls = self._library(**point)
+        return {
+            name: blocks * cost + 1e-9 * calls.get(name, 0) for name, blocks in self._work(**point).items()
+        }
 
     def _run(self, order, probes):
         point, budget = {name: float(value) for name, value in order.setting}, self.bench.budget

@@ -1,7 +1,10 @@
 """Counts, costs and the budget, on a simulated program."""
 
+import math
+
 import pytest
 
+from hotloop.lab.system.page_faults import PageCosts
 from hotloop.modelling.modeller import forecast
 from hotloop.reporting.terminal.forecast_text import answer
 from tests.modelling.simulated import BASE_BYTES, CACHE, simulated_campaign
@@ -21,8 +24,14 @@ def data(z, groups, sweeps):
 @pytest.fixture(autouse=True)
 def machine(monkeypatch):
     monkeypatch.setattr("hotloop.modelling.work.memory.cache_sizes", lambda: [CACHE])
-    for module in ("next_run", "resources"):
+    for module in ("next_run", "resources", "validity.unseen_costs"):
         monkeypatch.setattr(f"hotloop.modelling.{module}.free_memory", lambda: 8 << 30)
+    with_page_costs(monkeypatch, 1e-10, 1e-10)
+
+
+def with_page_costs(monkeypatch, cheapest, dearest):
+    costs = PageCosts(cheapest, dearest, 0.0)
+    monkeypatch.setattr("hotloop.modelling.validity.unseen_costs.page_costs", lambda size, seconds: costs)
 
 
 def modelled(folder, budget=180, at=TARGET, work=work, *, may_add_runs=True, **machine):
@@ -83,6 +92,44 @@ def test_the_noise_of_short_runs_is_not_that_of_a_long_one(tmp_path):
     found, _, true = modelled(tmp_path, budget=90, noise=0.15)
     total = found.time_of().prediction
     assert total.low < true < total.high < 1.6 * total.low
+
+
+def test_the_interval_allows_for_memory_that_comes_dearer_than_that_of_the_runs(tmp_path, monkeypatch):
+    at = {"z": 200, "groups": 2, "sweeps": 1}
+    campaign = simulated_campaign(tmp_path, SIZES, at, 180, work, data)
+    campaign.measure(is_prescribed=False, may_add_runs=False)
+    even = forecast(campaign)[0].time_of().prediction
+    with_page_costs(monkeypatch, 1e-9, 3e-9)
+    uneven = forecast(campaign)[0].time_of().prediction
+    assert (uneven.value, uneven.low) == (even.value, even.low)
+    assert uneven.high - even.high == pytest.approx(2e-9 * data(**at), rel=0.02)
+
+
+def test_a_term_that_matters_nowhere_is_not_shown(tmp_path):
+    def fill_and_halo(z, **_):
+        return {"fill": 1e6 * (z**3 + 1), "halo": 1e6 * (z + 2)}
+
+    found, _, _ = modelled(tmp_path, work=fill_and_halo, may_add_runs=False)
+    assert (found.time_of("fill").formula, found.time_of("halo").formula) == (
+        "0.001 * z^3",
+        "0.002 + 0.001 * z",
+    )
+
+
+@pytest.mark.parametrize(
+    ("growth", "is_from_times"), [(lambda z: z * math.log2(z), True), (lambda z: 4 * z, False)]
+)
+def test_time_in_a_library_has_a_shape_of_its_own_if_the_times_show_one(tmp_path, growth, is_from_times):
+    found, _, true = modelled(
+        tmp_path,
+        at={**TARGET, "z": 4000},
+        work=lambda z, **_: {"transform": 1000 * z},
+        library=lambda z, **_: {"transform": 1e6 * growth(z)},
+        noise=0.02,
+        may_add_runs=False,
+    )
+    assert ("from times, not counts" in found.time_of("transform").notes) == is_from_times
+    assert found.time_of().prediction.value == pytest.approx(true, rel=0.1)
 
 
 def rare_output(z, groups, sweeps):

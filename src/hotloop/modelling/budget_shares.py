@@ -18,9 +18,12 @@ COUNTING = 0.45
 PLANNED_DESIGN = 0.35
 FITTING_AND_TESTING = 0.15
 TEST_RUN = 0.5
+LONG_RUN, ALL_LONG_RUNS = 0.02, 0.2
 
 MOST_OF_TARGET = 0.2
 """No further run may be expected to take a larger share of the target's time."""
+LONG_RUN_OF_TARGET = 0.1
+"""The same for a run of a small size with the target's iterations."""
 LONGEST_TAINT = 900.0
 """Seconds, where no budget is given."""
 _LEAST_DERIVED, _MOST_DERIVED = 120.0, 1800.0

@@ -14,11 +14,14 @@ from hotloop.modelling.measurement.runner import Runner, order_for
 from hotloop.modelling.measurement.table import Table
 from hotloop.modelling.next_run import next_run
 from hotloop.modelling.planning.designs import Point
+from hotloop.modelling.planning.grid import number
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.modelling.region_models import RegionFitter
 from hotloop.modelling.validity.contention import find_influences
 from hotloop.modelling.validity.switches import find_switches, points_to_add
+from hotloop.modelling.work.calibration import value_of
 from hotloop.modelling.work.counts import covers, points_to_count
+from hotloop.modelling.work.drift import LONG_RUNS, points_for_drift
 from hotloop.results.modelling.forecast import Contention, Switch
 from hotloop.results.modelling.run_journal import Order, RunRecord
 
@@ -60,11 +63,11 @@ class Campaign:
         self._analysed: tuple[object, CampaignModels] | None = None
         self._designed = list(experiment.points)
 
-    def _fitting(self, readings: Sequence[RunRecord]) -> list[RunRecord]:
-        """The journal may hold runs with other values of what this experiment holds fixed."""
+    def _fitting(self, readings: Sequence[RunRecord], free: str | None = None) -> list[RunRecord]:
+        """The journal may hold runs with other values of what this experiment holds fixed. `free` may have any."""
         grid = self.experiment.grid
         choices = {name: values for name, values in grid.levels.items() if not grid.is_numeric(name)}
-        allowed = {**choices, **{name: [value] for name, value in grid.held.items()}}
+        allowed = {**choices, **{name: [value] for name, value in grid.held.items() if name != free}}
         return [
             reading
             for reading in readings
@@ -84,6 +87,15 @@ class Campaign:
         return found if covers([reading.order.point for reading in found], self.experiment.grid) else []
 
     @property
+    def long_runs(self) -> list[RunRecord]:
+        if not (loop := self.experiment.loop):
+            return []
+        name, known = loop.parameter, self.runner.known(self.experiment.probes).values()
+        held = number(self.experiment.grid.held[name])
+        fitting = self._fitting([run for run in known if not run.failure], name)
+        return [run for run in fitting if number(run.order.point[name]) > held]
+
+    @property
     def further(self) -> list[RunRecord]:
         """Beyond the design."""
         designed = set(self._orders(self._designed))
@@ -96,10 +108,11 @@ class Campaign:
     @property
     def analysis(self) -> CampaignModels:
         readings, counted = [reading for reading in self.readings if not reading.failure], self.counted
-        if not self._analysed or self._analysed[0] != (len(readings), len(counted)):
+        sizes = len(readings), len(counted), len(long_runs := self.long_runs)
+        if not self._analysed or self._analysed[0] != sizes:
             self.runner.progress.step("fitting")
-            table = Table(self.experiment, readings, counted, self.at)
-            self._analysed = (len(readings), len(counted)), analyse(table, self._fitter)
+            table = Table(self.experiment, readings, counted, self.at, long_runs)
+            self._analysed = sizes, analyse(table, self._fitter)
         return self._analysed[1]
 
     def _orders(self, points: Sequence[Point]) -> list[Order]:
@@ -137,6 +150,14 @@ class Campaign:
                 f"The design's share of the budget allowed {len(made)} of its {len(wanted)} runs."
             )
 
+    def _time_later_iterations(self) -> None:
+        table, left = self.analysis.table, self._budget.left
+        points = points_for_drift(table, value_of(self.analysis.composition.wall, table.target), left)
+        with suppress(OutOfTime), self._budget.at_most(budget_shares.ALL_LONG_RUNS * left):
+            self.runner.measure(
+                points, repetitions=LONG_RUNS, probes=self.experiment.probes, doing="timing later iterations"
+            )
+
     def _refine(self) -> None:
         for _ in range(_MOST_FURTHER_RUNS):
             self._budget.check()
@@ -161,6 +182,7 @@ class Campaign:
                 self._count(added)
                 self._time(added, budget_shares.PLANNED_DESIGN)
             if may_add_runs:
+                self._time_later_iterations()
                 self._refine()
         if not self.has_runs:
             raise OutOfTime

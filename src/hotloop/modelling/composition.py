@@ -15,6 +15,8 @@ from hotloop.modelling.fitting.sums import Summand, add_up
 from hotloop.modelling.measurement.regions import REST
 from hotloop.modelling.measurement.table import PointRuns, Table
 from hotloop.modelling.region_models import RegionFitter, measured, shape_of
+from hotloop.modelling.work.allocations import unmeasured_faults
+from hotloop.modelling.work.drift import IterationDrift, iteration_drift
 from hotloop.modelling.work.iterations import iterations_model
 from hotloop.modelling.work.memory import Footprint, footprint
 from hotloop.results.modelling.forecast import TIME, Switch
@@ -37,6 +39,7 @@ class Composition:
     memory: Footprint | None = None
     iterations: Fit | None = None
     """Of a main loop that no parameter names."""
+    drift: IterationDrift | None = None
 
 
 def _under_timer(
@@ -71,9 +74,16 @@ def _under_timer(
 def compose(
     table: Table, fitter: RegionFitter, felt: Mapping[str, Sequence[str]], switches: Sequence[Switch] = ()
 ) -> Composition:
-    experiment, regions, memory = table.experiment, {}, footprint(table)
+    experiment, regions = table.experiment, {}
     iterations = iterations_model(table) if experiment.found_loop else None
-    parts = fitter.fit_regions(table, felt, switches, iterations, memory.steps if memory else None)
+    memory, drift = footprint(table, iterations), iteration_drift(table)
+    parts = fitter.fit_regions(table, felt, switches, iterations, memory.steps if memory else None, drift)
+    whole = table.series(TOTAL, TIME, lambda row: [table.whole_seconds(run) for run in row.readings])
+    timed = _under_timer(table, parts, whole) if table.regions.names else None
+    for region, faults in unmeasured_faults(table, memory.temporaries if memory else ()).items():
+        parts[region] = [*parts[region], faults]
+        if timed and region in dict(timed):
+            timed.append((region, faults))
     for region, found in parts.items():
         matters = table.largest_share(region) > _WORTH_A_WARNING
         warnings = [
@@ -81,12 +91,12 @@ def compose(
         ]
         fit = add_up(measured(table, region), found)
         regions[region] = replace(fit, warnings=tuple(warnings))
-    whole = table.series(TOTAL, TIME, lambda row: [table.whole_seconds(run) for run in row.readings])
     walls = table.series(TOTAL, TIME, lambda row: [run.quiet_wall for run in row.readings])
     wall = add_up(walls, [part for found in parts.values() for part in found])
-    if table.regions.names and (timed := _under_timer(table, parts, whole)):
+    if timed:
         total = add_up(whole, [part for _, part in timed])
-        return Composition(total, regions, parts, {region for region, _ in timed}, wall, memory, iterations)
+        counting = {region for region, _ in timed}
+        return Composition(total, regions, parts, counting, wall, memory, iterations, drift)
     names = [
         name
         for region in table.names
@@ -98,6 +108,5 @@ def compose(
     total = fit_series(whole, Shape.of([sorted({*names, *linear})], linear), breaks)
     if not (table.regions.names or experiment.grid.project.timer):
         total = replace(wall, warnings=total.warnings)
-    return Composition(
-        total, regions if table.regions.names else {}, parts, table.regions.names, wall, memory, iterations
-    )
+    regions = regions if table.regions.names else {}
+    return Composition(total, regions, parts, table.regions.names, wall, memory, iterations, drift)

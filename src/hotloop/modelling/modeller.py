@@ -9,7 +9,7 @@ from hotloop.modelling import resources
 from hotloop.modelling.campaign import Campaign, CampaignModels
 from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.summary import summarise
-from hotloop.modelling.fitting.terms import collected, written
+from hotloop.modelling.fitting.terms import FormulaTerm, collected, written
 from hotloop.modelling.measurement.export import paths_of_longest_run
 from hotloop.modelling.measurement.regions import REST
 from hotloop.modelling.measurement.volumes import CountTrips, byte_models, trip_models
@@ -17,6 +17,7 @@ from hotloop.modelling.stand_in import stand_in
 from hotloop.modelling.validity.caveats import doubted, failures, ignored, measuring_doubts, outgrowing
 from hotloop.modelling.validity.held_out import try_new_point
 from hotloop.modelling.validity.switches import untaken_branches
+from hotloop.modelling.validity.unseen_costs import beyond_caches, mapping_warnings, with_dearer_pages
 from hotloop.modelling.work.counts import WORK
 from hotloop.results.modelling.forecast import TIME, Forecast, HeldOut, Runs
 from hotloop.results.modelling.models import Model
@@ -24,6 +25,7 @@ from hotloop.results.modelling.models import Point as Settings
 
 _MOST_TERMS = 5
 _LEAST_TERM = 0.01
+_WORTH_TELLING = 0.03
 
 
 def _trips(campaign: Campaign, count: CountTrips, warnings: list[str]) -> list[Fit]:
@@ -52,17 +54,15 @@ def _runs(campaign: Campaign) -> Runs:
     return Runs(len(walls), sum(walls), max(walls, default=0.0), len(campaign.counted), further)
 
 
-def _whole(campaign: Campaign, found: Forecast) -> Model:
+def _whole(campaign: Campaign, found: Forecast, seconds: float) -> Model:
+    """`seconds` may be spent on measuring the machine."""
     experiment, at, analysis = campaign.experiment, campaign.at, campaign.analysis
     table, composition = analysis.table, analysis.composition
     whole = found.models[0]
     warnings = [*ignored(experiment, at, whole), *outgrowing(experiment, at)]
-    if whole.prediction and (cache := resources.unseen_cache(table, composition)):
-        whole = replace(whole, prediction=resources.beyond_cache(whole.prediction))
-        warnings.append(
-            f"the target's data outgrow the cache of {cache >> 10:,} KiB and those of no run did, so the interval "
-            "allows for twice the time; list larger values, or raise --budget"
-        )
+    if memory := composition.memory:
+        whole = with_dearer_pages(beyond_caches(whole, table, memory), table, memory, seconds)
+        warnings += mapping_warnings(table, memory)
     whole = doubted(whole, found.held_out)
     return replace(whole, warnings=(*whole.warnings, *warnings))
 
@@ -80,15 +80,14 @@ def forecast(
     fits += _trips(campaign, count, warnings) if count and may_run else []
 
     summary = summarise(fits, table.target, warnings)
-    fitted, places = (
-        {(fit.series.region, fit.series.metric): fit for fit in fits},
-        [table.target, summary.nearest],
-    )
+    fitted = {(fit.series.region, fit.series.metric): fit for fit in fits}
     models = tuple(
-        _with_basis(_abridged(model, fitted[model.region, model.metric], places), analysis)
+        _with_basis(
+            _abridged(model, fitted[model.region, model.metric], table.target, summary.nearest), analysis
+        )
         for model in summary.models
     )
-    summary = replace(summary, models=models, notes=tuple(campaign.notes))
+    summary = replace(summary, models=models, notes=(*_later_iterations(analysis), *campaign.notes))
     functions = (m.region for m in summary.models if m.metric == TIME and m.prediction and m.region != REST)
     found = Forecast(
         **{field.name: getattr(summary, field.name) for field in fields(summary)},
@@ -101,7 +100,7 @@ def forecast(
         runs=_runs(campaign),
         memory=resources.peak_memory(table, composition),
     )
-    whole = _whole(campaign, found)
+    whole = _whole(campaign, found, campaign.runner.bench.budget.left if may_run else 0)
     return replace(
         found,
         models=(whole, *found.models[1:]),
@@ -122,18 +121,34 @@ def _with_basis(model: Model, analysis: CampaignModels) -> Model:
     return model
 
 
-def _abridged(model: Model, total: Fit, points: Sequence[Settings]) -> Model:
-    """A long formula is written with the terms that hold at the first point, and matter at any."""
-    terms = collected(total.predictor.terms_at(points[0])) if total.predictor and model.prediction else []
-    model = replace(model, formula=written(terms)) if terms and model.is_whole else model
-    if len(terms) <= _MOST_TERMS:
-        return model
+def _mattering(terms: Sequence[FormulaTerm], points: Sequence[Settings]) -> list[FormulaTerm]:
     sizes = [[abs(term.value(point)) for term in terms] for point in points]
-    kept = [term for n, term in enumerate(terms) if any(row[n] >= _LEAST_TERM * sum(row) for row in sizes)]
-    if len(kept) in (0, len(terms)):
+    return [term for n, term in enumerate(terms) if any(row[n] >= _LEAST_TERM * sum(row) for row in sizes)]
+
+
+def _abridged(model: Model, fit: Fit, target: Settings, nearest: Settings) -> Model:
+    """Without the terms that matter at no run and not at the target.
+
+    A formula that is still long, and that of the whole run, are written as they hold around the target."""
+    if not (fit.predictor and model.prediction and (every := collected(fit.predictor.terms_at(target)))):
         return model
-    note = f"without {len(terms) - len(kept)} terms of under {_LEAST_TERM:.0%} each"
-    return replace(model, formula=written(kept), notes=(*model.notes, note))
+    measured = [sample.point for sample in fit.series.samples]
+    is_one_sum = model.is_whole or model.formula == written(every)
+    terms = _mattering(every, [target, *measured]) if is_one_sum else every
+    if len(terms) > _MOST_TERMS and len(kept := _mattering(terms, [target, nearest])) not in (0, len(terms)):
+        note = f"without terms of under {_LEAST_TERM:.0%} each"
+        return replace(model, formula=written(kept), notes=(*model.notes, note))
+    return replace(model, formula=written(terms)) if is_one_sum else model
+
+
+def _later_iterations(analysis: CampaignModels) -> Iterator[str]:
+    drift = analysis.composition.drift
+    if drift and abs(change := drift(analysis.table.target).value - 1) > _WORTH_TELLING:
+        yield (
+            f"Iterations get {'slower' if change > 0 else 'faster'} as a run goes on. In long runs of a small size "
+            f"they took {abs(change):.0%} {'more' if change > 0 else 'less'} on average than the first few, and the "
+            "prediction includes that."
+        )
 
 
 def _with_findings(analysis: CampaignModels) -> Iterator[Fit]:

@@ -17,7 +17,8 @@ from hotloop.modelling.measurement.regions import REST
 from hotloop.modelling.measurement.table import PointRuns, Table
 from hotloop.modelling.planning.dependencies import widened
 from hotloop.modelling.work.calibration import TIMES, CalibrationPoint, Steps, calibrated, value_of
-from hotloop.modelling.work.counts import WORK, fit_counts
+from hotloop.modelling.work.counts import CLOSE, WORK, fit_counts
+from hotloop.modelling.work.drift import IterationDrift
 from hotloop.modelling.work.ratios import Prior
 from hotloop.results.modelling.forecast import TIME, Switch
 from hotloop.results.modelling.models import Point
@@ -31,6 +32,9 @@ _TICK = 20e-6
 _MOST_RISE = 2.5
 _STEADY_RISE = 0.2
 """The power of a region's time with which the cost of its work would have to go on rising."""
+_DEAREST_BLOCK = 100
+"""Nanoseconds, about a miss in every cache. A basic block that takes longer waits for a call."""
+_CLEARLY_BETTER = 2
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,20 @@ def _misses_work(work: Fit, timings: Sequence[CalibrationPoint]) -> bool:
     return bool(costs.sum() > math.log(_MOST_RISE) and (costs > _STEADY_RISE * times).all())
 
 
+def _follows_library(work: Fit, shaped: _ShapedSeries) -> bool:
+    """Whether the time is spent in calls whose work is not counted, and has a clear shape of its own.
+
+    A loop that prints a line in each trip is dear too, but its counts fit its times."""
+    seconds = np.array(shaped.means)
+    units = np.array([value_of(work, sample.point) for sample in shaped.series.samples])
+    if seconds.min() < _TICK or units.min() <= 0 or np.median(seconds / units) < _DEAREST_BLOCK:
+        return False
+    own = fit_series(shaped.series, shaped.shape, shaped.breaks, is_whole=True)
+    if not own.predictor or own.is_design_poor:
+        return False
+    return bool(np.log(seconds / units).std() > max(_CLEARLY_BETTER * own.misfit, CLOSE))
+
+
 def _calibration_point(piece: Piece, row: PointRuns) -> CalibrationPoint:
     error = piece.error(row) + _TICK / max(piece.spent(row), 1e-9)
     return CalibrationPoint(row.point, piece.seconds(row), error, [run.quiet_wall for run in row.readings])
@@ -186,6 +204,7 @@ class RegionFitter:
         switches: Sequence[Switch],
         iterations: Fit | None,
         steps: Steps | None,
+        drift: IterationDrift | None,
     ) -> dict[str, list[Summand]]:
         """`iterations` is the model of a main loop that no parameter names."""
         every = []
@@ -205,7 +224,9 @@ class RegionFitter:
             timings, prior = [_calibration_point(piece, row) for row in rows], _prior(piece, rows)
             is_small = table.largest_share(piece.region) < _SMALL / 2
             work = self._from_counts(table, shaped)
-            is_counted = bool(work and not _misses_work(work, timings))
+            is_counted = bool(
+                work and not _misses_work(work, timings) and (is_small or not _follows_library(work, shaped))
+            )
             basis = work if work and is_counted else _from_times(table, shaped, every)
             fit = calibrated(
                 basis, shaped.series, timings, table.target, prior, steps, duration, is_quick=is_small
@@ -215,5 +236,9 @@ class RegionFitter:
             elif not is_counted:
                 fit = replace(fit, warnings=basis.warnings)
             shows_early = piece.shows_early and all(map(piece.is_shown_by, table.stopped))
-            parts[piece.region].append(Summand(fit, times if piece.in_loop else None, basis, shows_early))
+            parts[piece.region].append(
+                Summand(fit, times, basis, shows_early, drift)
+                if piece.in_loop
+                else Summand(fit, None, basis, shows_early)
+            )
         return parts

@@ -6,11 +6,9 @@ from hotloop.lab.system.transient_failures import free_memory
 from hotloop.modelling.composition import Composition
 from hotloop.modelling.measurement.table import Table
 from hotloop.results.modelling.forecast import PeakMemory
-from hotloop.results.modelling.models import Model, Prediction
+from hotloop.results.modelling.models import Model
 
 _MARGIN = 1.25
-_UNSEEN_CACHE = 2.0
-"""How much slower work may get where its data leave a cache."""
 
 
 def peak_memory(table: Table, composition: Composition) -> PeakMemory | None:
@@ -23,18 +21,6 @@ def peak_memory(table: Table, composition: Composition) -> PeakMemory | None:
     available = free_memory()
     fits = None if has_more_ranks else found.value <= available
     return PeakMemory(found, composition.memory.fit.formula, available, fits)
-
-
-def unseen_cache(table: Table, composition: Composition) -> int | None:
-    """The bytes of a cache that the target's data outgrow, and those of no timed run did."""
-    measured = [row.point for row in (*table.rows, *table.stopped)]
-    return composition.memory.unseen_cache(measured, table.target) if composition.memory else None
-
-
-def beyond_cache(prediction: Prediction) -> Prediction:
-    return Prediction(
-        prediction.value, prediction.low, max(prediction.high, _UNSEEN_CACHE * prediction.value)
-    )
 
 
 def time_limit(table: Table, composition: Composition, total: Model) -> str | None:

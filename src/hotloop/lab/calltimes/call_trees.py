@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
-from hotloop.lab.calltimes.paths import CallPath, CallTimes, Laps
+from hotloop.lab.calltimes.paths import BlockReuse, CallPath, CallTimes, Laps
 from hotloop.lab.profiling.symbols import functions_of
 
 _SECOND = 1e9
@@ -18,7 +18,7 @@ _SECOND = 1e9
 class _Process:
     lines: Mapping[str, list[str]]
     marks: list[list[int]] = field(init=False)
-    """At each lap: wall time, processor time, and each node's time and bytes so far."""
+    """At each lap: wall time, processor time, and each node's time, bytes sent and bytes reused so far."""
 
     def __post_init__(self) -> None:
         rank, threads, asleep, queued, self.host = self.lines["process"][0].split(" ", 4)
@@ -71,12 +71,13 @@ def read_call_times(folder: Path, run_folder: Path) -> CallTimes:
     for process in processes:
         chains: list[tuple[str, ...]] = []
         for index, line in enumerate(process.lines["node"]):
-            *numbers, file = line.split(" ", 7)
-            parent, thread, calls, own, tiny, sent, address = map(int, numbers)
+            *numbers, file = line.split(" ", 9)
+            parent, thread, calls, own, tiny, sent, reused, largest, address = map(int, numbers)
             symbol = symbols_in(file).get(address, f"{os.path.basename(file)}+{address:#x}") if file else "?"
             chains.append((*chains[parent], symbol) if calls else ())
             if calls:
-                laps, sent_in_laps = process.seconds_between(2 * index + 2), process.between(2 * index + 3)
+                laps, sent_in_laps = process.seconds_between(3 * index + 2), process.between(3 * index + 3)
+                reuse = BlockReuse(largest, reused, max(process.between(3 * index + 4)[-2:], default=0))
                 paths.append(
                     CallPath(
                         chains[-1],
@@ -88,6 +89,7 @@ def read_call_times(folder: Path, run_folder: Path) -> CallTimes:
                         sent,
                         sum(sent_in_laps) / max(len(laps), 1),
                         laps if any(laps) else (),
+                        reuse if reused else None,
                     )
                 )
     looping = [process for process in processes if process.marks]

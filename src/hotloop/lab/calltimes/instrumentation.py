@@ -26,8 +26,10 @@ _COUNTING = {
         *("-fno-unroll-loops", "-fno-vectorize"),
     ),
 }
-_COUNTED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"
+_COPYING = ("memcpy", "memmove", "memset")
 """Compilers turn array assignments into these, and a function may do nothing else."""
+_ALLOCATING = ("malloc", "calloc", "aligned_alloc", "posix_memalign", "_Znwm", "_Znam")
+_COUNTED_CALLS = "-Wl," + ",".join(f"--wrap={name}" for name in (*_COPYING, *_ALLOCATING))
 
 
 def _timer() -> Path:

@@ -7,6 +7,16 @@ MARK = "hotloop_0_"
 
 
 @dataclass(frozen=True)
+class BlockReuse:
+    """The bytes that a function allocated and got with their pages in memory, as they had been freed before."""
+
+    largest: int
+    """Of one block."""
+    total: int
+    in_a_lap: int
+
+
+@dataclass(frozen=True)
 class CallPath:
     """One function, reached through one chain of calls, in one thread of one rank."""
 
@@ -25,6 +35,8 @@ class CallPath:
     """Those of one lap, on average."""
     laps: tuple[float, ...] = ()
     """Its seconds between one start of a main-loop iteration and the next, or none if it took no part."""
+    reuse: BlockReuse | None = None
+    """Only in a run that counts work, and whose allocator would not reuse huge blocks."""
 
 
 @dataclass(frozen=True)

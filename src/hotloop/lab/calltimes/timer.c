@@ -29,7 +29,7 @@ enum { EARLY_LAPS = 3, OTHER_RANKS_US = 500000 };
 struct node {
     void *function;
     struct node *parent, *child, *sibling;
-    uint64_t calls, own_ns, whole_ns, bytes;
+    uint64_t calls, own_ns, whole_ns, bytes, reused, largest_reused;
     int thread;
     char tiny, starts_lap;
 } __attribute__((aligned(128))); /* so that no two threads write one cache line */
@@ -42,7 +42,7 @@ struct thread {
     struct { struct node *node, *timed; uint64_t began; } stack[MOST_DEPTH];
 };
 
-struct lap { uint64_t wall_ns, cpu_ns, (*so_far)[2] /* each node's time and bytes */; int nodes; };
+struct lap { uint64_t wall_ns, cpu_ns, (*so_far)[3] /* each node's time, bytes sent and bytes reused */; int nodes; };
 
 static struct node nodes[MOST_NODES];
 static int node_count, worker_count, lap_count, at_work, most_at_work;
@@ -127,7 +127,8 @@ static void note_lap(struct thread *thread) {
     }
     struct lap lap = {settle(thread), read_clock(CLOCK_THREAD_CPUTIME_ID), .nodes = nodes_in_use()};
     if (!(lap.so_far = malloc(lap.nodes * sizeof *lap.so_far))) return;
-    for (int i = 0; i < lap.nodes; i++) lap.so_far[i][0] = nodes[i].own_ns, lap.so_far[i][1] = nodes[i].bytes;
+    for (int i = 0; i < lap.nodes; i++)
+        lap.so_far[i][0] = nodes[i].own_ns, lap.so_far[i][1] = nodes[i].bytes, lap.so_far[i][2] = nodes[i].reused;
     laps[lap_count++] = lap;
 }
 
@@ -178,6 +179,7 @@ static void count_bytes(uint64_t bytes) {
     work += bytes / sizeof(double);
 }
 
+#include "allocations.h"
 #include "messages.h"
 
 static long from_status(const char *format, long value) {
@@ -220,15 +222,18 @@ static void write_trees(FILE *out, int is_stopped) {
     for (int i = 0; i < CPU_SETSIZE; i++)
         if (CPU_ISSET(i, &allowed)) fprintf(out, " %d", i);
     fprintf(out, "\nloop %lu %lu %d\n", iterations, stride, is_stopped);
+    int maps_huge_blocks = counts_work && !reuses_huge_blocks();
     for (struct node *node = nodes; node < nodes + nodes_in_use(); node++) {
         uintptr_t address;
         const char *file = locate(node->function, &address);
-        fprintf(out, "node %ld %d %lu %lu %d %lu %lu %s\n", node->parent ? node->parent - nodes : -1, node->thread,
-                node->calls, node->own_ns, node->tiny, node->bytes, address, file);
+        fprintf(out, "node %ld %d %lu %lu %d %lu %lu %lu %lu %s\n", node->parent ? node->parent - nodes : -1,
+                node->thread, node->calls, node->own_ns, node->tiny, node->bytes, maps_huge_blocks ? node->reused : 0,
+                node->largest_reused, address, file);
     }
     for (struct lap *lap = laps; lap < laps + lap_count; lap++) {
         fprintf(out, "lap %lu %lu", lap->wall_ns, lap->cpu_ns);
-        for (int i = 0; i < lap->nodes; i++) fprintf(out, " %lu %lu", lap->so_far[i][0], lap->so_far[i][1]);
+        for (int i = 0; i < lap->nodes; i++)
+            fprintf(out, " %lu %lu %lu", lap->so_far[i][0], lap->so_far[i][1], lap->so_far[i][2]);
         fputc('\n', out);
     }
     fputs("end\n", out);

@@ -1,7 +1,7 @@
 """A model made of others: the whole run as the sum of its functions, or one iteration times their number."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -23,6 +23,8 @@ class Summand:
     """The formula that gave the fit its shape, if it has one."""
     shows_early: bool = False
     """A run that is stopped after a few iterations measures it."""
+    drift: Callable[[Point | None], Prediction] | None = None
+    """The mean time of an iteration at a point, over that of the first few, which the fit is of."""
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -34,7 +36,8 @@ class Summand:
         if isinstance(self.times, Fit):
             times = self.times.predictor.terms_at(point) if self.times.predictor else []
         else:
-            times = [FormulaTerm(1.0, (Factor(self.times, Fraction(1)),) if self.times else ())]
+            scale = self.drift(point).value if self.drift else 1.0
+            times = [FormulaTerm(scale, (Factor(self.times, Fraction(1)),) if self.times else ())]
         own = self.fit.predictor.terms_at(point) if self.fit.predictor else []
         return [term * factor for term in own for factor in times]
 
@@ -46,6 +49,8 @@ class Summand:
             times = self.times.predict_all(points)
         else:
             times = [Prediction(*[float(point[self.times]) if self.times else 1.0] * 3) for point in points]
+            if drift := self.drift:
+                times = [n and _multiplied(drift(point), n) for n, point in zip(times, points, strict=True)]
         return [
             a and b and _multiplied(a, b) for a, b in zip(self.fit.predict_all(points), times, strict=True)
         ]

@@ -52,6 +52,7 @@ class Table:
         readings: Sequence[RunRecord],
         counted: Sequence[RunRecord] = (),
         at: Point | None = None,
+        long_runs: Sequence[RunRecord] = (),
     ) -> None:
         """`at` is the target, which is otherwise the largest point."""
         self.experiment = experiment
@@ -63,6 +64,8 @@ class Table:
         """Of runs that were ended in their main loop."""
         self.counted = self._rows(counted)
         """Their parts hold work in place of seconds."""
+        self.long_runs = long_runs
+        """With more iterations than the main loop's parameter is held at."""
         taint = experiment.taint
         self.terms: dict[str, Terms] | None = region_terms(taint, self.regions.names) if taint else None
         """What taint analysis lets each region depend on."""
@@ -79,6 +82,12 @@ class Table:
     @cached_property
     def longest(self) -> PointRuns:
         return max(self.rows, key=lambda row: row.wall)
+
+    @property
+    def ranks(self) -> float:
+        """At the target."""
+        name = self.experiment.taint.ranks_parameter if self.experiment.taint else None
+        return float(self.target.get(name or "", self.longest.readings[0].calls.ranks))
 
     @property
     def planned_rows(self) -> list[PointRuns]:

@@ -1,4 +1,4 @@
-"""A run's peak memory, and the caches that its data outgrow."""
+"""A run's peak memory, and the steps in the cost of work as its data grow."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from hotloop.modelling.fitting.fitter import Fit
 from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.fitting.space import Shape
 from hotloop.modelling.measurement.table import PointRuns, Table
+from hotloop.modelling.work.allocations import MappedTemporaries, mapped_temporaries
 from hotloop.modelling.work.calibration import COUNTS, CalibrationPoint, calibrated, value_of
 from hotloop.modelling.work.counts import fit_counts
 from hotloop.results.modelling.models import TOTAL, Point, Prediction
@@ -22,6 +23,8 @@ _PAGES_BY_CHANCE = 200_000
 """Bytes. The kernel maps a library's pages in batches, and counts pages only now and then."""
 _STEP, _LAST_STEP = 0.1, 0.2
 """The standard deviation of what outgrowing a cache does to the cost of work."""
+_MAPPING_STEP = 0.3
+"""The same for temporaries that come to be mapped afresh."""
 _GRADUAL, _SHARP = 2, 16
 """Data of x times a cache's size feel x^n / (1 + x^n) of its step. Scattered accesses miss more and more often;
 a sweep over all the data misses always as soon as they do not fit."""
@@ -38,6 +41,7 @@ class Footprint:
     at_least: float
     """What a run that was stopped, and was no larger than the target, had taken."""
     caches: Sequence[int]
+    temporaries: Sequence[MappedTemporaries]
 
     def peak(self, target: Point) -> Prediction | None:
         found = self.fit.predict(target)
@@ -53,7 +57,9 @@ class Footprint:
 
     def steps(self, points: Sequence[Point]) -> Floats:
         sizes = [_LAST_STEP if size == self.caches[-1] else _STEP for size in self.caches]
-        return np.hstack([self._outgrown(points, each) * sizes for each in (_GRADUAL, _SHARP)]) / 2**0.5
+        caches = [self._outgrown(points, each) * sizes / 2**0.5 for each in (_GRADUAL, _SHARP)]
+        mapped = [each.are_mapped(points)[:, None] for each in self.temporaries]
+        return np.hstack([*caches, *(each * _MAPPING_STEP / len(mapped) ** 0.5 for each in mapped)])
 
     def unseen_cache(self, measured: Sequence[Point], target: Point) -> int | None:
         """The size of the largest cache that the target's data outgrow, and those of no run did."""
@@ -95,7 +101,8 @@ def _peaks(whole: Sequence[PointRuns], stopped: Sequence[PointRuns]) -> list[flo
     ]
 
 
-def footprint(table: Table) -> Footprint | None:
+def footprint(table: Table, iterations: Fit | None) -> Footprint | None:
+    """`iterations` is the model of a main loop that no parameter names."""
     whole = list(
         {tuple(row.point.items()): row for row in (*table.counted, *table.rows) if _peak(row)}.values()
     )
@@ -115,4 +122,5 @@ def footprint(table: Table) -> Footprint | None:
     constant = sum(term.coefficient for term in basis.predictor.terms_at(None) if not term.factors)
     fixed = min(max(constant, 0), min(map(_peak, whole)))
     at_target = [row for row in table.stopped if row.point == table.target]
-    return Footprint(fit, basis, fixed, max(map(_peak, at_target), default=0), cache_sizes())
+    temporaries = list(mapped_temporaries(table, value_of(fit, table.target) / table.ranks, iterations))
+    return Footprint(fit, basis, fixed, max(map(_peak, at_target), default=0), cache_sizes(), temporaries)
