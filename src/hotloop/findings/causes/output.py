@@ -28,6 +28,7 @@ OUTPUT = (
         "in formatted or item-by-item input and output",
         "Write less often, and whole arrays in binary. If it must be text, format many numbers in one statement. "
         "Standard error is not buffered, so send bulk output elsewhere.",
+        frozenset({"batch"}),
     ),
     LibraryWork(
         Cause.OUTPUT,

@@ -74,6 +74,10 @@ class ExpressionPrinter:
             if value.intrinsic and not span:
                 style.require_intrinsic(value.name)
             return f"{value.written or style.cased(value.name)}({arguments})", Binding.ATOM
+        if isinstance(value, Opaque) and value.implied_do and not span:
+            items, (index, *bounds) = (list(map(self.operand, it)) for it in value.implied_do)
+            control = f"{index}{self.gap}={self.gap}{f',{self.gap}'.join(bounds)}"
+            return f"({', '.join([*items, control])})", Binding.ATOM
         if isinstance(value, Opaque):
             raise RefusalError(f"`{value.text}` cannot be written in another place")
         if value.form:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.edits import Edit, apply_edits, edit
 from hotloop.source.emit.fortran import FortranStyle
+from hotloop.source.emit.implicit_names import with_names_introduced
 from hotloop.source.emit.origins import Origins
 from hotloop.source.emit.statements import StatementPrinter
 from hotloop.source.emit.style import FileStyle
@@ -27,6 +28,7 @@ def style_of(source: SourceFile, options: Sequence[str] = ()) -> FileStyle:
 
 def routine_edits(origins: Origins, routine: Routine) -> list[Edit]:
     """Raises `RefusalError` where the text does not let the change be written."""
+    routine = with_names_introduced(origins.style.source, routine)
     return [*_argument_edits(origins, routine), *StatementPrinter(origins, routine).edits()]
 
 

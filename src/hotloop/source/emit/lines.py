@@ -11,7 +11,7 @@ from hotloop.source.emit.expressions import ExpressionPrinter
 from hotloop.source.emit.lexing import Lexeme, Lexical
 from hotloop.source.emit.origins import Origins, Statement, bodies
 from hotloop.source.ir.editing import substituted
-from hotloop.source.ir.expressions import Opaque
+from hotloop.source.ir.expressions import Call, Opaque
 from hotloop.source.ir.loops import (
     Assign,
     Block,
@@ -179,6 +179,8 @@ class LinePrinter(ABC):
         if isinstance(node, Evaluate) and node.span.start == node.span.end:
             if isinstance(node.value, Opaque):
                 return indent + self._memory_statement(node.value) if node.value.operands else ""
+            if isinstance(node.value, Call) and node.value.name in ("<print>", "<write>"):
+                return indent + self._output_statement(node.value)
             return indent + style.statement(style.cased("call ") * style.fortran + operand(node.value))
         raise RefusalError(f"the statement at line {node.span.line} cannot be written anew")
 
@@ -189,6 +191,14 @@ class LinePrinter(ABC):
         if value.text == "=>":
             return " => ".join(operands)
         return f"{self._style.cased(value.text)}({', '.join(operands)})"
+
+    def _output_statement(self, call: Call) -> str:
+        """Formatted, and with no other specifier."""
+        arguments = list(map(self._values.operand, call.arguments))
+        if call.name == "<print>":
+            return f"{self._style.cased('print')} {', '.join(arguments)}"
+        unit, layout, *items = arguments
+        return f"{self._style.cased('write')}({unit}, {layout}) {', '.join(items)}"
 
     def _block(self, block: Block, indent: str) -> str:
         style = self._style

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from hotloop.source.analysis.dependence.mentions import expressions_of
+from hotloop.source.emit.implicit_names import with_names_introduced
 from hotloop.source.emit.origins import Origins
 from hotloop.source.frontends.fortran.lowering.sections import in_loops, is_range
 from hotloop.source.ir.editing import read_of, substituted
@@ -70,6 +71,7 @@ class _Item:
 
 def difference(origins: Origins, meant: Routine, found: Routine, text: bytes) -> str:
     """Empty if they are the same. `found` was read from `text`."""
+    meant = with_names_introduced(origins.style.source, meant)
     for a, b in zip_longest(_items_of(meant), _items_of(found)):
         if a is None or b is None or (a.what, a.hidden, len(a.values)) != (b.what, b.hidden, len(b.values)):
             return f"`{a.what if a else 'the end'}` reads back as `{b.what if b else 'the end'}`" + _at(a)
@@ -316,4 +318,6 @@ def _atom(value: Literal | Reference | Call | Opaque) -> str:
     if isinstance(value, Opaque) and value.text in ("allocate", "deallocate"):
         parts = filter(None, (*value.operands, value.source, value.status))
         return f"{value.text}({','.join(map(_normal, parts))})"
+    if isinstance(value, Opaque) and value.implied_do:
+        return f"do({','.join(_normal(it) for own in value.implied_do for it in own)})"
     return repr(value.value) if isinstance(value, Literal) else "".join(value.text.split())[:100]

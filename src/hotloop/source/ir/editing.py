@@ -27,7 +27,9 @@ _FIELDS: dict[type, tuple[str, ...]] = {}
 def _inner(kind: type) -> tuple[str, ...]:
     if kind not in _FIELDS:
         own = () if not is_dataclass(kind) or kind in _LEAVES else fields(kind)
-        _FIELDS[kind] = tuple(it.name for it in own if it.name not in ("span", "type", "extent"))
+        _FIELDS[kind] = tuple(
+            it.name for it in own if it.name not in ("span", "type", "extent", "implied_do")
+        )
     return _FIELDS[kind]
 
 

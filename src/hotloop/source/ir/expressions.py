@@ -294,6 +294,10 @@ class Opaque:
     """What `stat=` names."""
     source: Expression | None = field(default=None, compare=False)
     """The scalar that `source=` stores in every element."""
+    implied_do: tuple[tuple[Expression, ...], tuple[Expression, ...]] | None = field(
+        default=None, compare=False
+    )
+    """Its items, and its index with the bounds. They are for writing it, and no analysis sees them."""
 
 
 Expression = Reference | Literal | Operation | Call | Opaque

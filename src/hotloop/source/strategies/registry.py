@@ -11,6 +11,7 @@ from hotloop.source.strategies import (
     threads,
     vectors,
 )
+from hotloop.source.strategies.batches import batch
 from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
@@ -44,6 +45,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "skew": vectors.skew,
     "hoist": invariants.hoist,
     "tabulate": invariants.tabulate,
+    "batch": batch,
     "remember": invariants.remember,
     "specialise": invariants.specialise,
     "reciprocal": arithmetic.reciprocal,
@@ -51,7 +53,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "matmul": arithmetic.matmul,
     "vector-functions": arithmetic.vector_functions,
 }
-AT_WHILE_LOOPS = ("remember",)
+AT_WHILE_LOOPS = "remember", "batch"
 """Those of them that need no counted loop."""
 AT_REGIONS: dict[str, Strategy] = {"firstprivate": threads.firstprivate, "masked": threads.masked}
 AT_ROUTINES: dict[str, Strategy] = {

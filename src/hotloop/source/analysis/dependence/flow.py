@@ -107,7 +107,7 @@ class Flow:
         clauses = self._named_by_clauses(node) if isinstance(node, Loop | Block) else frozenset()
         return bool(_both(variable) & (self._own(node).exposed | clauses))
 
-    def read_after(self, variable: Variable, loop: Loop) -> bool:
+    def read_after(self, variable: Variable, loop: Node) -> bool:
         """The value that the loop leaves in the variable may be used."""
         own = variable.storage is Storage.LOCAL or (variable.storage is Storage.ARGUMENT and not self.fortran)
         escapes = variable.escapes and not self._is_unread_inside(variable)
@@ -117,7 +117,7 @@ class Flow:
             return True
         return any(_both(variable) & self._live_after(node) for node in [loop, *self._labels])
 
-    def _configured(self, loop: Loop | None = None) -> frozenset[str]:
+    def _configured(self, loop: Node | None = None) -> frozenset[str]:
         """What another configuration may read in the routine, after this loop if one is given."""
         outermost: Node | None = loop
         while outermost and (parent := self.parent(outermost)):

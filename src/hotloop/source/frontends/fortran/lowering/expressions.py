@@ -214,7 +214,8 @@ class Parser(Tokens):
             values = {index.variable.key: sections.new_range(*bounds)}
             found = reads(map(without_spans, [*bounds, *(substituted(it, values) for it in items)]))
         text = "".join(self.tokens[first : self.at])
-        return Opaque(text, Type(item.type.kind, item.type.size, "constructor"), self.span(first), found)
+        result = Type(item.type.kind, item.type.size, "constructor")
+        return Opaque(text, result, self.span(first), found, implied_do=(tuple(items), (index, *bounds)))
 
     def shape(self) -> tuple[tuple[Expression | None, Expression | None], ...]:
         """The bounds in an array's declaration."""
