@@ -45,9 +45,12 @@ def in_turn(choices, seed):
     return choices[seed % len(choices)]
 
 
-def mostly_first(pick):
-    """For choices of which the first is harmless, so that a case has few traps, and some have none."""
-    return lambda choices: pick((choices[0], pick(choices)))
+def shapes_for(seed, shapes):
+    """What one or two of the shapes return. Each is given a way to choose, and the number of its turn."""
+    pick = random.Random(seed).choice
+    first, second = in_turn(shapes, seed), pick(shapes)
+    made = [first(pick, seed // len(shapes))]
+    return [*made, second(pick, 0)] if seed % 3 == 2 and (second is not first or not shapes[1:]) else made
 
 
 def check(folder, family, seeds, builds=None):

@@ -1,10 +1,9 @@
 """C loops with complex products, scalars between loops, counters, triangles and calls, on arrays that may overlap."""
 
-import random
 from dataclasses import replace
 
 from hotloop.source.legality.sites import Allowances
-from tests.source.legality.families import Family, in_turn, mostly_first
+from tests.source.legality.families import Family, in_turn, shapes_for
 
 _DECLARATIONS = """\
 #include <math.h>
@@ -61,7 +60,7 @@ int main(int count, char **arguments) {
 """
 
 
-def products(pick):
+def products(pick, _turn):
     """The longest loops take several strips."""
     factors = ["x[i]", "y[i]", "y[i]", "z[i]", "z[i]", "y[i + 1]", "z[0]", "w"]
 
@@ -78,31 +77,35 @@ def products(pick):
     return ["Z w = z[1];", f"for (int i = 0; i < {pick(('n', 'n * m'))}; i++) {{", *lines, "}", "z[400] = w;"]
 
 
-def between_loops(pick):
-    pick = mostly_first(pick)
-    first = pick(("i + 1", "i + 1", "order[i]", "at + 1", "m ? 19 / m : i"))
-    factor = pick(("V[i]", "V[i]", "2", "A[0][i]", "A[1][i + 1]", "q[i]", "t / 2"))
-    more = pick(("", "", "", "", "t += 1;", "V[i] += 1;", "if (j == 2) break;", "p[j] = t;"))
-    inner = f"for (int j = 0; j < {pick(('m', 'm', 'm', 'at'))}; j++) {{"
-    body = f"A[j][i] = {pick('BA')}[j][at] * t;"
-    after = pick(("", "", "", "kept = t;"))
-    return [
-        "at = 0;",
-        "for (int i = 0; i < n; i++) {",
-        f"at = {first};",
-        f"t = {factor};",
-        inner,
-        body,
-        more,
-        "}",
-        "}",
-        after,
-    ]
+def between_loops(pick, turn):
+    nest = """\
+at = 0;
+for (int i = 0; i < n; i++) {
+    at = i + 1;
+    t = V[i];
+    for (int j = 0; j < m; j++) {
+        A[j][i] = B[j][at] * t;
+    }
+}"""
+    old, new = in_turn(
+        (
+            ("i + 1", pick(("i + 1", "order[i]", "m ? 19 / m : i"))),
+            ("V[i]", "A[0][i]"),
+            ("* t;", pick(("* t; t += 1;", "* t; V[i] += 1;"))),
+            ("V[i]", pick(("q[i]", "t / 2", "A[1][i + 1]"))),
+            ("* t;", pick(("* t; if (j == 2) break;", "* t; p[j] = t;"))),
+            ("i + 1", "at + 1"),
+            ("j < m", "j < at"),
+            ("\n}", "\n}\nkept = t;"),
+        ),
+        turn,
+    )
+    return nest.replace(old, new).splitlines()
 
 
-def running_counter(pick):
+def running_counter(pick, turn):
     store = pick(("p[at++] = A[j][i];", "p[++at] = A[j][i];", "p[at] = A[j][i] + q[at]; at += 2;"))
-    more = pick(("", "", "", "if (A[j][i] > 0.1) at++;", "if (j == 2) break;"))
+    more = in_turn(("", "if (A[j][i] > 0.1) at++;", "if (j == 2) break;", ""), turn)
     inner = f"for (int j = {pick('01')}; j < {pick('mmmi')}; j++) {{"
     return [
         "at = 0;",
@@ -116,9 +119,9 @@ def running_counter(pick):
     ]
 
 
-def triangle(pick):
+def triangle(pick, turn):
     array, end = pick(("V", "V", "p")), pick(("< i", "< i", "<= i", "< i - 1"))
-    read = pick((f"{array}[j]", f"{array}[j]", f"{array}[i - j]", "q[j]"))
+    read = in_turn((f"{array}[j]", f"{array}[i - j]", "q[j]", f"{array}[j]"), turn)
     inner = f"for (int j = 0; j {end}; j++) t -= A[i][j] * {read};"
     return [
         f"for (int i = {pick('01')}; i < n; i++) {{",
@@ -129,7 +132,7 @@ def triangle(pick):
     ]
 
 
-def small_calls(pick):
+def small_calls(pick, _turn):
     """The callees have a `t` and an `x` too."""
     a, b = (pick(("p[i]", "q[i]", "V[i]", "t", "p[i + 1]")) for _ in range(2))
     call = pick(
@@ -151,13 +154,13 @@ def small_calls(pick):
     ]
 
 
-def older_directives(pick):
+def older_directives(pick, _turn):
     loop = f"for (at = 0; at < n; at++) {{ p[at] += q[at]; {pick(('', '', 'if (at == 2) break;'))} }}"
     master = "#pragma omp parallel", "{", "#pragma omp master", "kept += 1;", "}"
     return [*master, "#pragma GCC unroll 4", loop, pick(("", "", "kept += at;"))]
 
 
-def mathematics(pick):
+def mathematics(pick, _turn):
     """Whole numbers hide the rounding."""
     a, target = (
         pick(("V[i]", "V[i + 1]", "A[1][i]", "t")),
@@ -171,9 +174,7 @@ def mathematics(pick):
 
 def _cases_of(*shapes):
     def case(seed):
-        pick = random.Random(seed).choice
-        chosen = in_turn(shapes, seed), *[pick(shapes)] * (seed % 3 == 2)
-        blocks = ("".join(f"        {it}\n" for it in shape(pick) if it) for shape in chosen)
+        blocks = ("".join(f"        {it}\n" for it in lines if it) for lines in shapes_for(seed, shapes))
         body = "    int at = 0;\n    double t = 1;\n" + "".join(f"    {{\n{it}    }}\n" for it in blocks)
         half = "static double half_@(double x) {\n    double t = x / 2;\n    return t < 1 ? t * x : t - x / 3;\n}\n"
         heading = "void run_@(int n, int m, double *p, double *q, Z *x, Z *y, Z *z)"

@@ -137,6 +137,8 @@ _APPENDS = (
     "long most = 1L << 40; for (long i = 0; i < most; i++) v.push_back(checked(i));",
 )
 _OUTPUT = (
+    f'{_EACH} {{{{ stream << i << std::endl; s += on_disk("stream.txt"); }}}}',
+    f"{_EACH} {{{{ stream << i << std::endl; s += checked(i); }}}}",
     f"{_EACH} {{{{ stream << {{item}}std::endl; {{event}} }}}}",
     f"{_EACH} for (int j = 1; j < n; j++) {{{{ stream << j << std::flush; {{event}} }}}}",
     f'{_EACH} {{{{ fprintf(file, "%d", i); fflush(file); {{event}} }}}}',

@@ -1,9 +1,8 @@
 """Fortran procedures that take sections, return arrays and flush, and nests that must first be spelled plainly."""
 
-import random
 from itertools import chain
 
-from tests.source.legality.families import Family, in_turn, mostly_first
+from tests.source.legality.families import Family, in_turn, shapes_for
 
 LIBRARY = """\
 module shared
@@ -78,65 +77,76 @@ end subroutine
 """
 
 
-def sections(pick):
+def sections(pick, turn):
     """Some calls break the rules of aliasing, and work only because the section is copied."""
     low = pick(("1", "1", "0"))
     high = "n" if low == "1" else "n - 1"
     each = f"do i = {low}, {high}\n"
-    uses = (
+    harmless = (
         f"{each}row(i) = row(i) * 2 + other(i + 1 - {low})\nend do",
-        f"{each}row(i) = row(i) + 1\nkept = kept + other(1)\nend do",
-        f"{each}{pick(('g(2, 2)', 'view(2)', 'other(2)'))} = i\nkept = kept + row(i)\nend do",
         f"row({low}:{high}) = 2 * row({low}:{high})\nkept = kept + sum(row({low}:{high}))",
-        f"kept = kept + {pick(('sum(row)', 'size(row)', 'sum(row(2:))', 'ubound(row, 1)', 'size(work)'))}",
         f"if (n < 2) return\nrow({low}) = 5",
-        f"if (n > 1) call part_@(n - 1, {pick((f'row({low} + 1)', f'row({low} + 1:{high})'))}, other)",
     )
-    body = [pick(uses) for _ in range(pick((1, 2)))]
-    work = pick((", work(size(row))", "\nreal(8) :: work(size(row))")) * ("work" in "".join(body))
+    whole = pick(("sum(row)", "size(row)", "sum(row(2:))", "ubound(row, 1)"))
+    any_row = pick(("e(2, 1:n)", "e(2, :)", "g(2, 1:n)", "e(2, n:1:-1)", "view(1:n)"))
+    rest = pick((f"row({low} + 1)", f"row({low} + 1:{high})"))
+    use, row, other = in_turn(
+        (
+            (pick(harmless), any_row, "a"),
+            (f"kept = kept + {whole}", "e(2, :)", "a"),
+            (f"{each}{pick(('g(2, 2)', 'view(2)'))} = i\nkept = kept + row(i)\nend do", "g(2, 1:n)", "a"),
+            (f"{each}row(i) = row(i) + 1\nend do\nkept = kept + other(2)", "e(2, 1:n)", "e(:, 2)"),
+            (f"kept = kept + {whole}", "e(2, 1:n)", "a"),
+            (f"{harmless[0]}\nif (n > 1) call part_@(n - 1, {rest}, other)", any_row, "a"),
+            ("kept = kept + size(work)", "e(2, :)", "a"),
+        ),
+        turn,
+    )
     procedure = [
-        "recursive " * ("call" in "".join(body)) + "subroutine part_@(n, row, other)",
+        "recursive " * ("call" in use) + "subroutine part_@(n, row, other)",
         "integer :: n, i",
-        f"real(8) :: row({low}:{high}), other(9){work}",
-        *body,
+        f"real(8) :: row({low}:{high}), other(9)" + ", work(size(row))" * ("work" in use),
+        use,
+        pick(("", *harmless)),
         "end subroutine",
     ]
-    pick = mostly_first(pick)
-    row = pick(("e(2, 1:n)", "e(2, 1:n)", "e(2, :)", "g(2, 1:n)", "e(2, n:1:-1)", "view(1:n)"))
-    calls = [f"call part_@(n, {row}, {pick(('a', 'a', 'a', 'e(:, 2)'))})"]
-    return procedure, calls + [f"call part_@(m, {pick(('a', 'e', 'e(2, 2)'))}, g(:, 5))"] * pick((0, 0, 1))
+    second = f"call part_@(m, {pick(('a', 'e', 'e(2, 2)'))}, g(:, 5))"
+    return procedure, [f"call part_@(n, {row}, {other})", second * (turn > 3 and pick((0, 0, 1)))]
 
 
-def results(pick):
+def results(pick, turn):
     shape = pick(("(n)", "(size(x))", "(0:n - 1)", "(:)"))
-    each = "do i = 1, n\n"
-    own = "r(i - 1)" if "0" in shape else "r(i)"
-    start = pick(("allocate(r(n))\nr = 1", "r = 2 * x")) if shape == "(:)" else "r = 1"
-    uses = (
-        f"{each}{own} = x(n + 1 - i) + {own}\nend do",
-        f"{each}{own} = {pick(('g(2, 1)', 'view(1)', 'kept', 'size(h)', 'size(work)'))} + i\nend do",
-        "r = r * x\nr = r + 1",
-        "if (n > 3) return\nr = -r",
-        "kept = kept + 1",
+    each = "do i = 1, n\n" + ("r(i - 1)" if "0" in shape else "r(i)")
+    harmless = "r = r * x\nr = r + 1", "if (n > 3) return\nr = -r", "kept = kept + 1"
+    any_target = pick(("a(1:n)", "e(2, 1:n)", "g(2, 1:n)", "h", "a(n:1:-1)"))
+    use, target, argument = in_turn(
+        (
+            (pick(harmless), any_target, "fixed(1:n)"),
+            (f"{each} = x(n + 1 - i)\nend do", "a(1:n)", "a(1:n)"),
+            (f"{each} = {pick(('size(work)', 'length'))}\nend do", "h", "fixed(1:n)"),
+            (f"{each} = {pick(('g(1, 1)', 'view(1)'))} + i\nend do", "g(1:n, 1)", "fixed(1:n)"),
+            (pick(harmless), "h", "fixed(1:n)"),
+            (f"{each} = size(h)\nend do", "h", "fixed(1:n)"),
+            (pick(harmless), f"{pick(('where (e(1:n, 1) < 0.4)', 'if (m > 0)'))} a(1:n)", "fixed(1:n)"),
+            (pick(harmless), "if (m > 0) h", "a(1:n)"),
+            (pick(harmless), "view(1:n)", "g(1:n, 1)"),
+        ),
+        turn,
     )
-    body = [pick(uses) for _ in range(pick((1, 2)))]
     procedure = [
         "function made_@(n, x) result(r)",
-        "integer :: n, i",
+        "integer :: n, i, length",
         "real(8), intent(in) :: x(:)",
         f"real(8){', allocatable' * (shape == '(:)')} :: r{shape}",
-        "real(8) :: work(size(h))" * ("work" in "".join(body)),
-        start,
-        *body,
+        "real(8) :: work(size(h))\nlength = size(work)" * ("work" in use or "length" in use),
+        pick(("allocate(r(n))\nr = 1", "r = 2 * x")) if shape == "(:)" else "r = 1",
+        use,
         "end function",
     ]
-    target = pick(("a(1:n)", "e(2, 1:n)", "g(2, 1:n)", "h", "h", "a(n:1:-1)", "view(1:n)"))
-    call = f"{target} = made_@(n, {pick(('fixed(1:n)', 'fixed(1:n)', 'a(1:n)', 'g(1:n, 1)'))})"
-    masked = "where (e(1:n, 1) < 0.4) " * (target != "h")
-    return procedure, [pick((*[""] * 5, "if (m > 0) ", masked)) + call]
+    return procedure, [f"{target} = made_@(n, {argument})"]
 
 
-def output(pick):
+def output(pick, turn):
     unit = pick(("11", "unit", "u"))
     writer = [
         "subroutine record_@(to, i)",
@@ -145,41 +155,54 @@ def output(pick):
         "flush (to)",
         "end subroutine",
     ]
+    call = f"call record_@({unit}, i)"
     line = pick(
         (
             f"write ({unit}, *) i\nflush ({unit})",
             f"write (fmt='(i3)', unit={unit}) i\ncall flush({unit})",
-            f"call record_@({unit}, i)",
+            call,
         )
     )
-    events = "if (i == 2) exit", "if (i == 2) return", "kept = kept + on_disk()", "u = 12; unit = 12"
-    later = pick(("", "", "", "", "call record_@(12, 0)", "call renamed_@(12, 0)")) * ("record" in line)
-    loop = ["u = 11", "do i = 1, n", line, pick(("", "", "", *events)), "end do", later]
-    return writer, loop
+    body, later = in_turn(
+        (
+            (line, ""),
+            (f"{line}\nkept = kept + on_disk()", ""),
+            (call, f"call {pick(('renamed', 'record'))}_@(12, 0)"),
+            (f"{line}\nif (i == 2) {pick(('return', 'exit'))}", ""),
+            (f"{line}\nu = 12; unit = 12", ""),
+        ),
+        turn,
+    )
+    return writer, [
+        "u = 11",
+        f"write ({unit}, *)\nflush ({unit})" * pick((0, 1)),
+        "do i = 1, n",
+        body,
+        "end do",
+        later,
+    ]
 
 
-def nests(pick):
+def nests(pick, turn):
     read = pick(("g(i, j)", "g(i, j)", "e(i + 1, j)", "e(i, j + 1)", "e(j, i)", "view(j)"))
-    first, factor = pick(("i + 1", "i + 1", "u + 1")), pick(("a(i)", "a(i)", "e(i, 1)", "view(i)"))
-    between = f"u = {first}\nt = {factor}\ndo j = 1, m\n{pick('eg')}(i, j) = g(u, j) * t\nend do"
+    between = "do i = 1, n\nu = i + 1\nt = {}\ndo j = 1, m\ne(i, j) = g(u, j) * t\nend do\nend do".format
     operand = pick(("a(i)", "t", "e(i + 1, 1)"))
     shapes = (
+        between(pick(("a(i)", "view(i)"))),
+        between("e(i, 1)") + pick(("", "\nkept = t")),
         f"forall (i = 1:n, j = 1:m) e(i, j) = {read} + 1",
-        "do concurrent (i = 1:n, j = 1:m)\ne(i, j) = e(i, j) + g(i, j)\nend do",
         f"do i = 1, n\ne(i, 1:m) = 2 * {pick(('g(i, 1:m)', 'e(i + 1, 1:m)', 'e(i, 2:m + 1)'))}\nend do",
-        f"do i = 1, n\n{between}\nend do",
-        f"do i = 1, n\n{between}\nend do\n" + pick(("", "kept = t")),
+        "do concurrent (i = 1:n, j = 1:m)\ne(i, j) = e(i, j) + g(i, j)\nend do",
         f"do i = 1, n\na(i) = blend({operand}, e(i, 2))\nend do",
         f"do i = 1, n\ncall exchange(e(i, 1), {operand})\nend do\nkept = t",
-        "do i = 1, n\nt = a(i) / e(i, 2) + e(i, 3) / e(i, 4)\ne(i, 1) = exp(-t)\nend do",
+        "do i = 1, n\nt = a(i) / g(i, 2) + g(i, 3) / g(i, 4)\nt = exp(-t)\nkept = kept / 3 + t\nend do",
     )
-    return [], ["u = 0", "t = 1", pick(shapes)]
+    return [], ["u = 0", "t = 1", in_turn(shapes, turn)]
 
 
 def case(seed):
-    pick, shapes = random.Random(seed).choice, (sections, results, output, nests)
-    chosen = dict.fromkeys((in_turn(shapes, seed), *[pick(shapes)] * (seed % 3 == 2)))
-    procedure, statements = (list(chain(*it)) for it in zip(*(shape(pick) for shape in chosen), strict=True))
+    made = shapes_for(seed, (sections, results, output, nests))
+    procedure, statements = (list(chain(*it)) for it in zip(*made, strict=True))
     renames = "use module_@, only: renamed_@ => record_@" * any("renamed" in it for it in statements)
     lines = [
         *("module module_@", "use shared", "implicit none", "contains", *procedure, "end module"),

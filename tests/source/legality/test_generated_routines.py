@@ -9,7 +9,7 @@ from tests.source.legality.object_cases import OBJECTS
 from tests.source.legality.procedure_cases import PROCEDURES
 
 SAMPLES = {
-    "objects": (OBJECTS, 31, "ConstReference KeepScratch FixedArray Reserve FlushOnce together"),
+    "objects": (OBJECTS, 33, "ConstReference KeepScratch FixedArray Reserve FlushOnce together"),
     "loops": (
         LOOPS,
         21,
@@ -21,7 +21,7 @@ SAMPLES = {
 }
 """With the number of seeds, and the transforms that those must meet."""
 BATCHES = {
-    "objects": (OBJECTS, 93, ""),
+    "objects": (OBJECTS, 99, ""),
     "loops": (LOOPS, 84, "together"),
     "procedures": (PROCEDURES, 96, "SinkStatements"),
     "mathematics": (MATHEMATICS, 40, ""),

@@ -165,6 +165,11 @@ def _called(
         raise RefusalError(f"a macro or another name hides {target.variable.name}")
     given = [it.reference for it in mentions(tuple(Evaluate(it, node.span) for it in call.arguments))]
     prefix, body = f"{callee.routine.symbols[0]}::", callee.routine.body
+    if node.control:  # The target is allocated before the call, so the callee's declarations may see that.
+        local = {
+            it.reference.variable for it in mentions(body) if it.reference.variable.key.startswith(prefix)
+        }
+        body += tuple(Evaluate(end, node.span) for it in local for ends in it.shape for end in ends if end)
     named = [it.reference for it in mentions(body) if not it.reference.variable.key.startswith(prefix)]
     is_open = any(it.effects is None for it in calls(body))
     is_own = is_private(target.variable) or (
