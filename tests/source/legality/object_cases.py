@@ -103,7 +103,7 @@ _COPIES = (
     f"{_EACH} out[i] = 2 * {{read}}[i];",
     f"{_EACH} {{{{ out[i] = 1; s += {{read}}[i]; }}}}",
     f"{_EACH} out[i + 1] = {{read}}[i];",
-    f"for (int i = 0; i < n; i++, n -= n == 4) out[i] = {{read}}[i] + 1; {_EACH} s += {{read}}[i];",
+    f"{_EACH} out[i] = {{read}}[i] + 1; {_EACH} s += {{read}}[i];",
     "{store} s += {read}[0];",
     "{store} {interrupt} s += {read}[0];",
     "Row old = {row}; {store} s += old[0];",

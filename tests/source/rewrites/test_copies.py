@@ -199,6 +199,7 @@ void order(double *);
 def traps(tmp_path_factory):
     text = PRELUDE + "".join(code + "\n" for code, _ in TRAPS.values())
     text += "void swapped(Row a, Row &b) { for (int i = 0; i < 3; i++) { b[i] = 0; b[i] += a[i]; } }\n"
+    text += "void again(Row a, Row &b) { for (int i = 0; i < 3; i++) { b[i] = a[i] + 1; i -= b[i] < 0; } }\n"
     text += "void moved(Row a, double *__restrict to) { for (int i = 0; i < 3; i++) (&to[0])[i] = a[i]; }\n"
     with pytest.MonkeyPatch.context() as patch:
         return offered(tmp_path_factory.mktemp("traps"), patch, {"traps.cpp": text}, ["reference"])
@@ -212,6 +213,7 @@ def test_a_copy_that_is_needed_stays(traps, name):
 
 def test_an_element_that_is_read_after_its_twin_is_written_needs_the_guard(traps):
     assert "if (&a == &b) return swapped(Row(a), b);" in traps.diff(*traps.in_routine("swapped"))
+    assert "if (&a == &b) return again(Row(a), b);" in traps.diff(*traps.in_routine("again"))
 
 
 def test_a_pointer_may_lead_into_the_middle_of_the_original(traps):

@@ -237,6 +237,7 @@ NOT_FIXED = {
     "growing": "double growing() { std::vector<double> v(3); v.push_back(1); return v[3]; }",
     "per_thread": "void per_thread() { int *p = new int[3];\n#pragma omp parallel for firstprivate(p)\n"
     "for (int i = 0; i < 3; i++) p[i] = i;\ndelete[] p; }",
+    "handed_out": "int *handed_out(int n) { int *p = new int[3]; if (n) return &p[0]; delete[] p; return 0; }",
     "lent": "void lent(int n) { int *p = new int[3]; keep(p); if (n) return; delete[] p; }",
 }
 

@@ -135,7 +135,7 @@ class LocalPointer:
     """Those of them that could change it."""
     last_use: int
     only_indexed: bool
-    """All its other uses are subscripts."""
+    """All its other uses are subscripts, and none takes the address of an element."""
     only_lent: bool
     """All its other uses are subscripts or arguments."""
 

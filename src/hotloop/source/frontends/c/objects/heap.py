@@ -98,6 +98,7 @@ class Heap:
             return None
         held = types.target(declaration.canonical_type)
         holders = {it.kind if it else 0 for it in others}
+        gives_address = any(it and it.holder.operator == "&" for it in others)
         is_set_once = len(stores) == 1 and declaration.initialiser is not None
         return LocalPointer(
             variable,
@@ -106,7 +107,7 @@ class Heap:
             tuple(releases),
             tuple(addressed),
             max(it.extent.start for it in uses),
-            only_indexed=is_set_once and holders <= {kinds.SUBSCRIPT},
+            only_indexed=is_set_once and holders <= {kinds.SUBSCRIPT} and not gives_address,
             only_lent=is_set_once and holders <= {kinds.SUBSCRIPT, kinds.CALL},
         )
 
