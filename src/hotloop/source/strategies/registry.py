@@ -13,6 +13,7 @@ from hotloop.source.strategies import (
 )
 from hotloop.source.strategies.batches import batch
 from hotloop.source.strategies.candidates import Strategy
+from hotloop.source.strategies.compaction import compact
 from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
 from hotloop.source.strategies.inline_hints import inline_hint
@@ -41,6 +42,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "uncollapse": vectorise,
     "sink": normal_forms.made_perfect,
     "complex": complex_products,
+    "compact": compact,
     "split": vectors.split,
     "skew": vectors.skew,
     "hoist": invariants.hoist,
