@@ -1,4 +1,4 @@
-"""Generates loops in C and Fortran whose work depends on a test of their data."""
+"""Generates loops in C and Fortran whose work depends on a test of their data, some in stages of doubling length."""
 
 from tests.source.legality import vector_nests
 
@@ -29,5 +29,8 @@ class FilterLoop(vector_nests._Loop):
 
     def lines(self):
         self.set += ["s"] * self.chance(0.15)
-        nest = self.counted("j", 0, "m", self.counted("i", 1, "n", self.filtered()))
+        is_staged = self.chance(0.3)
+        nest = self.counted("j", 0, "m", self.counted("i", 1, "f + 1" if is_staged else "n", self.filtered()))
+        stage = "2**mod(n, 3)" if self.fortran else "1 << n % 3"
+        nest = self.assign("f", stage) * is_staged + nest
         return nest + self.assign(self.at("kept", "0"), self.choose("tu")) * self.chance(0.2)

@@ -1,4 +1,4 @@
-"""Compaction keeps every bit, in two configurations and with overlapping arrays."""
+"""Compaction and versions for short stages keep every bit, in two configurations and with overlapping arrays."""
 
 from functools import partial
 
@@ -22,7 +22,7 @@ class BatchWithMathematics(Batch):
 def check(folder, monkeypatch, language, number):
     """The batches that are numbered 3, 7, 11 and so on have reals, and are in free form."""
     for table in (registry.AT_LOOPS, registry.AT_REGIONS, registry.AT_ROUTINES):
-        for kind in table.keys() - {"compact", "interchange"}:
+        for kind in table.keys() - {"compact", "specialise", "interchange"}:
             monkeypatch.delitem(table, kind)
     monkeypatch.setattr(vector_nests, "_Loop", FilterLoop)
     monkeypatch.setattr(fortran_nests, "nest", vector_nests.fortran_nest)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hotloop.source.analysis.dependence.assumptions import Apart
+from hotloop.source.analysis.doubling import doubles
 from hotloop.source.analysis.likely_values import likely_values
 from hotloop.source.analysis.operations import (
     FUNCTION,
@@ -14,7 +15,7 @@ from hotloop.source.analysis.operations import (
     values_in,
 )
 from hotloop.source.ir.expressions import Call, Expression, Reference, Storage
-from hotloop.source.ir.loops import Loop, walk
+from hotloop.source.ir.loops import Branch, Loop, walk
 from hotloop.source.legality.invariants import Invariant, Invariants
 from hotloop.source.legality.repeated_values import RepeatedValues, is_nearest
 from hotloop.source.legality.sites import Site
@@ -32,6 +33,7 @@ _LONGEST_UNROLLED = 10
 _MOST_LINES = 40
 """Of a nest that is to stand twice."""
 _GAIN_OF_UNROLLING = 0.3
+_SHORT_STAGES = 1, 2
 
 
 def hoist(start: Draft) -> Found:
@@ -92,12 +94,19 @@ def specialise(start: Draft) -> Found:
         return
     is_alone = not any(isinstance(it, Loop) for it in site.ancestors)
     short: dict[str, Expression] = {}
+    staged: set[str] = set()
     for loop, length in lengths(site):
         is_given = isinstance(length, Reference) and length.variable.storage is not Storage.LOCAL
         around = [it for it in Site(site.view, loop).ancestors if isinstance(it, Loop)]
         is_innermost = not any(isinstance(it, Loop) for it in walk(loop.body))
-        if is_innermost and (around[-1] is site.loop if around else is_alone and is_given):
+        if around and around[-1] is site.loop and doubles(site.view.routine, length):
+            staged.add(text_of(site, length))
+        elif is_innermost and (around[-1] is site.loop if around else is_alone and is_given):
             short.setdefault(text_of(site, length), length)
+    is_a_version = any(isinstance(it, Branch) and it.comment for it in site.ancestors[-1:])
+    for text in () if is_a_version else sorted(staged):
+        reason = f"{text} doubles from stage to stage, and the shortest stages are mostly the start of a loop"
+        yield attempt(start, "specialise", Specialise(text, _SHORT_STAGES), reason, _GAIN_OF_UNROLLING)
     for text, length in short.items():
         values = likely_values(site.view.program, site.view.routine, length)
         small = [int(it) for it in values if it.is_integer() and 1 < it <= _LONGEST_UNROLLED]
@@ -105,5 +114,5 @@ def specialise(start: Draft) -> Found:
         for value in small[:2] if max(values, default=0) <= 4 * _LONGEST_UNROLLED else ():
             reason = f"the source gives {text} the value {value}, and a loop of known length is unrolled"
             yield attempt(
-                start, "specialise", Specialise(text, value), reason, _GAIN_OF_UNROLLING / len(small)
+                start, "specialise", Specialise(text, (value,)), reason, _GAIN_OF_UNROLLING / len(small)
             )

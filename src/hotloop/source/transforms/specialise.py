@@ -1,31 +1,32 @@
-"""A version of a nest for one length of its short loops, which the compiler can then unroll."""
+"""A version of a nest for each likely length of its short loops, which the compiler can then unroll."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from hotloop.source.analysis.dependence.mentions import Mention, parts
+from hotloop.source.analysis.doubling import is_scaled
 from hotloop.source.analysis.operations import is_approximated, is_power, operands_of, unconverted, values_in
-from hotloop.source.ir.editing import numeral, substituted
-from hotloop.source.ir.expressions import Call, Expression, Kind, Literal, Operation, Reference
-from hotloop.source.ir.loops import Bounds, Loop, walk
+from hotloop.source.ir.editing import copied, numeral, plus, substituted
+from hotloop.source.ir.expressions import Call, Expression, Kind, Literal, Operation, Reference, Storage
+from hotloop.source.ir.loops import Arm, Bounds, Branch, Declare, Loop, walk
 from hotloop.source.ir.ranges import INT, combined, identity
 from hotloop.source.legality.invariants import Invariants, header_of, require_room_before
-from hotloop.source.legality.preconditions import preconditions
+from hotloop.source.legality.preconditions import may_trap, preconditions
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.verdicts import Holds, Verdict, assumed, refused, required
+from hotloop.source.legality.verdicts import Entered, Holds, Verdict, assumed, listed, refused, required
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Rewritten, Transform, replaced
 
 
 @dataclass(frozen=True)
 class Specialise(Transform):
-    """Makes the loop."""
+    """Makes the loops."""
 
     verb = "specialise"
     length: str
     """As the source writes it."""
-    value: int
+    values: tuple[int, ...]
 
     def apply(self, site: Site) -> Rewritten:
         require_room_before(site)
@@ -36,23 +37,50 @@ class Specialise(Transform):
         found = [search.of(header_of(site, loop, it)) for loop, it in own]
         if None in found:
             raise RefusalError(next(iter(search.objections), f"{self.length} may change in the loop"))
-        number, ids = Literal(self.value, INT), {id(it) for _, it in own}
-        test = assumed(Holds(f"{self.length} is {self.value}", combined("==", own[0][1], number)))
-        verdict = required([preconditions(site), *_rounding(site), *(it.verdict for it in found if it), test])
+        verdicts = [preconditions(site), *_rounding(site), *(it.verdict for it in found if it)]
+        ids, numbers = {id(it) for _, it in own}, listed([str(it) for it in self.values], "or")
+        tests = [combined("==", own[0][1], Literal(it, INT)) for it in self.values]
+        loops = [_with_length(site.loop, ids, it) for it in self.values]
+        words = f" for {self.length} = {numbers}"
+        if len(loops) == 1:
+            verdict = required([*verdicts, assumed(Holds(f"{self.length} is {numbers}", tests[0]))])
+            return replaced(site, (loops[0],), verdict, words)
+        if site.worksharing and "parallel" not in site.worksharing.words:
+            raise RefusalError("the threads that share the loop might not all take the same version")
+        declared = (it.variable for it in walk(site.loop.body) if isinstance(it, Declare))
+        if any(it.storage is not Storage.LOCAL for it in declared):
+            raise RefusalError("each version would have static variables of its own")
+        arms = [Arm(test, (copied(it),)) for test, it in zip(tests, loops, strict=True)]
+        arms.append(Arm(None, (site.loop,)))
+        comment = f"Where {self.length} is {numbers}, starting the inner loop would cost more than its work."
+        versions = Branch(tuple(arms), site.loop.span.anchor, comment=comment)
+        made = tuple(it.body[0] for it in arms)
+        verdict = required(verdicts)
+        if not may_trap(own[0][1]):  # An empty nest does nothing in any version.
+            kept = tuple(it for it in verdict.assumptions if not isinstance(it, Entered))
+            verdict = replace(verdict, assumptions=kept)
+        return replace(replaced(site, (versions,), verdict, words), made=made)
 
-        def change(part: Any) -> Any:
-            if not isinstance(part, Bounds):
-                return None
-            limit = substituted(part.limit, lambda it: number if id(it) in ids else None)
-            return part if limit is part.limit else replace(part, limit=limit)
 
-        return replaced(
-            site, (substituted(site.loop, change),), verdict, f" for {self.length} = {self.value}"
-        )
+def _with_length(loop: Loop, lengths: set[int], value: int) -> Loop:
+    """With this value in the place of the expressions of these identities."""
+    number = Literal(value, INT)
+
+    def change(part: Any) -> Any:
+        if not isinstance(part, Bounds):
+            return None
+        limit = substituted(part.limit, lambda it: number if id(it) in lengths else None)
+        if limit is part.limit:
+            return part
+        if isinstance(limit, Operation) and (offset := numeral(limit.operands[1])) is not None:
+            limit = plus(number, offset if limit.operator == "+" else -offset)
+        return replace(part, limit=limit)
+
+    return substituted(loop, change)
 
 
 def lengths(site: Site) -> Iterator[tuple[Loop, Expression]]:
-    """The loops of the nest that count from a number to a variable, each with that variable."""
+    """The loops of the nest that count from a number to a variable or to half of one, each with that length."""
     for loop in walk((site.loop,)):
         if isinstance(loop, Loop) and loop.bounds and not loop.implicit and loop.header.editable:
             limit = loop.bounds.limit
@@ -60,6 +88,7 @@ def lengths(site: Site) -> Iterator[tuple[Loop, Expression]]:
                 limit = limit.operands[0] if numeral(limit.operands[1]) is not None else limit
             plain = unconverted(limit)
             named = isinstance(plain, Reference) or (isinstance(plain, Call) and plain.name == "size")
+            named |= is_scaled(plain) and isinstance(operands_of(plain)[0], Reference)
             written = plain.span and plain.span.editable and plain is limit
             if (
                 named
