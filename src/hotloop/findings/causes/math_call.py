@@ -35,7 +35,7 @@ MATHEMATICS = (
         "in elementary functions",
         "Move calls whose arguments do not change out of the loop, and keep values that recur in a table. "
         "Otherwise give the calls a loop of their own, where vector versions can serve if rounding may change.",
-        frozenset({"hoist", "tabulate", "remember", "vector-functions"}),
+        frozenset({"hoist", "tabulate", "remember", "vector-functions", "compact"}),
     ),
     LibraryWork(
         Cause.MATH_CALL,
