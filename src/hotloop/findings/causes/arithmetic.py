@@ -79,7 +79,7 @@ def floating_division(clues: Clues, loop: HotLoop) -> Attribution | None:
         "may change, divide once and multiply by the reciprocal.",
         f"{_sampled_at(costs, loop)} its divisions and square roots.",
     )
-    return replace(found, remedies=frozenset({"hoist", "remember", "reciprocal"}))
+    return replace(found, remedies=frozenset({"hoist", "remember", "unit-divisors", "reciprocal"}))
 
 
 def checked_products(clues: Clues, loop: HotLoop) -> Attribution | None:

@@ -6,6 +6,7 @@ from hotloop.source.analysis.dependence.assumptions import Apart
 from hotloop.source.analysis.doubling import doubles
 from hotloop.source.analysis.likely_values import likely_values
 from hotloop.source.analysis.operations import (
+    DIVISION,
     FUNCTION,
     costly_parts,
     cycles_of,
@@ -25,6 +26,7 @@ from hotloop.source.transforms.hoist import Hoist
 from hotloop.source.transforms.remember import Remember
 from hotloop.source.transforms.specialise import Specialise, lengths, text_of
 from hotloop.source.transforms.tabulate import Tabulate, inner_loops, tabulable
+from hotloop.source.transforms.unit_divisors import UnitDivisors, unit_divisions
 
 Found = Iterator[Candidate | Declined]
 _FURTHER_OUT = 0.3
@@ -34,6 +36,7 @@ _MOST_LINES = 40
 """Of a nest that is to stand twice."""
 _GAIN_OF_UNROLLING = 0.3
 _SHORT_STAGES = 1, 2
+_LEFT_AT_DEFAULT = 0.7
 
 
 def hoist(start: Draft) -> Found:
@@ -85,6 +88,17 @@ def remember(start: Draft) -> Found:
         yield attempt(start, "remember", Remember(), reason, share_of(site.loop, saved))
     else:
         yield from (Declined("remember", it) for it in search.objections[:1])
+
+
+def unit_divisors(start: Draft) -> Found:
+    """At the loop around the innermost one."""
+    site = start.root
+    found = list(unit_divisions(site))
+    is_short = site.loop.span.end_line - site.loop.span.line < _MOST_LINES
+    if found and is_short and all(len(it.at.loops) == 2 for it in found):
+        gain = _LEFT_AT_DEFAULT * share_of(site.loop, [(it.at.node, DIVISION) for it in found])
+        reason = "the source fills the divisors with ones, and a division by 1 changes nothing"
+        yield attempt(start, "unit-divisors", UnitDivisors(), reason, gain)
 
 
 def specialise(start: Draft) -> Found:

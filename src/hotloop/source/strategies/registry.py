@@ -50,6 +50,7 @@ AT_LOOPS: dict[str, Strategy] = {
     "batch": batch,
     "remember": invariants.remember,
     "specialise": invariants.specialise,
+    "unit-divisors": invariants.unit_divisors,
     "reciprocal": arithmetic.reciprocal,
     "split-sum": arithmetic.split_sums,
     "matmul": arithmetic.matmul,
