@@ -68,6 +68,30 @@ def test_patches_and_their_results(tmp_path, monkeypatch):
     assert found.output(*chosen, options=options) == found.output(options=options)
 
 
+NEIGHBOURS = """\
+#include <math.h>
+#include <stdio.h>
+double near(int n, double dx, const double *width) {
+    double sum = 0;
+    while (n--)
+        for (int a = -1; a <= 1; a++)
+            for (int b = -1; b < 2; b++)
+                if (a || b) sum += n / sqrt((a * dx) * (a * dx) + (b * dx) * (b * dx)) + sqrt(pow(a * *width, 2));
+    return sum;
+}
+int main(void) { printf("%a %a", near(5, 0.3, &(double){0.7}), near(0, 0.3, 0)); }
+"""
+
+
+def test_a_table_is_filled_ahead_only_where_that_reads_nothing_new(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"near.c": NEIGHBOURS}, ["remember"])
+    chosen = [it for it in found.mutations if it.line == 5]
+    assert "sqrt_a_dx_table[" in (diff := found.diff(*chosen))
+    assert "sqrt_a_dx_known" not in diff
+    assert "sqrt_a_width_known" in diff
+    assert found.output(*chosen, options=("-O0",)) == found.output(options=("-O0",))
+
+
 C_LOOPS = {
     "fine": "while (n--) if (y[n] > 0) y[n] = log(t);",
     "in_the_test": "while ((t *= 0.5) > 1) y[0] += log(t);",

@@ -79,7 +79,9 @@ def generated(seed):
     return pick(["1, n", "2, n - 1", "n, 1, -1", "j, n"]), f"u(i, j) = sin({value})"
 
 
-@pytest.mark.parametrize("first", [0, *(pytest.param(20 * it, marks=pytest.mark.long) for it in range(1, 20))])
+@pytest.mark.parametrize(
+    "first", [0, *(pytest.param(20 * it, marks=pytest.mark.long) for it in range(1, 20))]
+)
 def test_generated_nests_keep_every_bit(tmp_path, monkeypatch, first):
     found = found_in(tmp_path, monkeypatch, {f"nest_{it}": generated(it) for it in range(first, first + 20)})
     assert len(found.mutations) >= 3

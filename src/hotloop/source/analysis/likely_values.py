@@ -50,7 +50,8 @@ def _given(text: str, name: str) -> tuple[str, ...]:
     """As in `n = 3`, `n(:) = 3`, `#define n 3`, `n{3}` and a constructor's `: n(3)`. The start of a loop is none."""
     found = []
     for match in re.finditer(
-        rf"{re.escape(name)}(?:\([:, ]+\))?(?:\s*(=|\(|\{{)\s*|[ \t]+)([-+\w.%>:]+)[ \t]*(?=[;,)}}!/\r\n])", text
+        rf"{re.escape(name)}(?:\([:, ]+\))?(?:\s*(=|\(|\{{)\s*|[ \t]+)([-+\w.%>:]+)[ \t]*(?=[;,)}}!/\r\n])",
+        text,
     ):
         before = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
         lead = {"=": r"(?<!\w)$", "{": r"(?<!\w)$", "(": r"[:,]\s*$"}.get(match[1], r"#\s*define\s+$")

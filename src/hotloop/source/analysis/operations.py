@@ -7,6 +7,7 @@ from hotloop.source.analysis.dependence.mentions import expressions_of
 from hotloop.source.ir.editing import constants_in, descendants
 from hotloop.source.ir.expressions import Call, Expression, Kind, Literal, Operation, Reference, Storage
 from hotloop.source.ir.loops import Loop, Node, walk
+from hotloop.source.ir.ranges import identity
 
 FLOATING = Kind.REAL, Kind.COMPLEX
 DIVISION, FUNCTION, POWER = 4.0, 20.0, 50.0
@@ -142,6 +143,28 @@ def domain_of(value: Expression) -> tuple[Expression, str, int] | None:
             if re.fullmatch(f"[ad]?({names})[fl]?", value.name):
                 return unconverted(value.arguments[0]), comparison, number
     return None
+
+
+def is_distance(value: Expression) -> bool:
+    """The root of a sum of real squares, whose operand is never negative."""
+
+    def is_squares(part: Expression) -> bool:
+        operands = operands_of(part)
+        if part.type.kind is not Kind.REAL or len(operands) != 2:
+            return False
+        if is_power(part):
+            return fixed_value(operands[1]) == 2
+        operator = part.operator if isinstance(part, Operation) else ""
+        if operator == "*":
+            return identity(operands[0]) == identity(operands[1])
+        return operator == "+" and all(map(is_squares, operands))
+
+    return (
+        isinstance(value, Call)
+        and value.intrinsic
+        and value.name in _ROOTS
+        and is_squares(value.arguments[0])
+    )
 
 
 def cycles_of(value: Expression) -> float:

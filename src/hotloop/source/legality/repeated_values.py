@@ -18,6 +18,7 @@ from hotloop.source.analysis.operations import (
     costly_parts,
     cycles_of,
     guarded_operands,
+    is_distance,
     is_division,
     sweeps_an_array,
 )
@@ -78,6 +79,23 @@ class RepeatedValues(Invariants):
         found = [it for at in occurrences(self._site) for it in self._largest(at) if not self._is_movable(it)]
         dearest = sorted(found, key=lambda it: -cycles_of(it.at.value))[:_MOST_VALUES]
         return [it for it in found if it in dearest]
+
+    def may_fill_ahead(self, value: Invariant) -> bool:
+        """It is the distance to each of a few neighbours, which it does no harm to work out for them all."""
+        site, at, keys = self._site, value.at, keys_of(value)
+        if (
+            not (keys and exact_length(keys))
+            or value.definitions
+            or not all(map(is_distance, costly_parts(at.value)))
+        ):
+            return False
+        indices = (it.index for it in keys if not it.declares)
+        are_free = (
+            site.flow.set_before_use(it, site.loop) and not site.flow.read_after(it, site.loop)
+            for it in indices
+        )
+        is_plain = all(numeral(it) is not None for own in keys for it in (own.first, own.limit))
+        return is_plain and not self._has_labels and all(are_free) and self._is_harmless(at, list(at.loops))
 
     def _largest(self, at: Occurrence) -> Iterator[Invariant]:
         # A test of a flag costs about as much as a division.

@@ -1,6 +1,6 @@
 """The memory that a Fortran routine allocates, or copies its arguments into, each time it runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from hotloop.source.analysis.dependence.mentions import parts_of
@@ -27,14 +27,27 @@ def _statements(view: RoutineView, array: Variable) -> list[Span]:
     return [it.span for it in walk(body) if handles(it, array, "allocate", "deallocate")]
 
 
+def _first_uses(view: RoutineView, arrays: Iterable[Variable]) -> list[Span]:
+    """The page faults of fresh memory are sampled there, and not where it is allocated."""
+    firsts = (next(uses_of(view.routine.body, it), None) for it in arrays)
+    return list(dict.fromkeys(it[0].span for it in firsts if it))
+
+
+def _is_allocating_hot(view: RoutineView, arrays: Iterable[Variable]) -> bool:
+    return any(view.is_hot(span) for it in arrays for span in _statements(view, it))
+
+
 def _chosen(
-    site: Site, kind: str, require: Callable[[Site, Variable], object]
+    site: Site, kind: str, require: Callable[[Site, Variable], object], with_faults: bool = False
 ) -> tuple[list[Variable], list[Declined]]:
     """The arrays that can be changed, if allocating any takes time."""
     view, chosen, declined = site.view, [], []
     arrays = scratch_arrays(site) if site.flow.fortran else []
     arrays = [it for it in arrays if view.routine.kind != "program" or allocating_loops(view, it)]
-    for array in arrays if any(view.is_hot(span) for it in arrays for span in _statements(view, it)) else ():
+    is_hot = _is_allocating_hot(view, arrays) or (
+        with_faults and any(map(view.is_hot, _first_uses(view, arrays)))
+    )
+    for array in arrays if is_hot else ():
         try:
             require(site, array)
             chosen.append(array)
@@ -57,14 +70,18 @@ def small_arrays(start: Draft) -> Iterator[Candidate | Declined]:
 
 def keep_arrays(start: Draft) -> Iterator[Candidate | Declined]:
     view = start.view
-    arrays, declined = _chosen(start.root, "keep-arrays", plain_declaration)
+    arrays, declined = _chosen(start.root, "keep-arrays", plain_declaration, with_faults=True)
     yield from declined
     if arrays := [it for it in arrays if not view.routine.pure or allocating_loops(view, it)] or arrays:
         reason = "the arrays are allocated, and their pages faulted in, only when their shape changes"
         claims = [loop.header for it in arrays for loop in allocating_loops(view, it)]
-        yield attempt(
+        found = attempt(
             start, "keep-arrays", KeepArrays(tuple(arrays)), reason, 0.25, (*claims, _heading(view))
         )
+        if isinstance(found, Candidate) and not _is_allocating_hot(view, arrays):
+            handling = (span for it in arrays for span in _statements(view, it))
+            found = replace(found, saves=(*handling, *_first_uses(view, arrays)))
+        yield found
 
 
 def _heading(view: RoutineView) -> Span:

@@ -48,11 +48,14 @@ class Remember(Transform):
             raise RefusalError(next(iter(search.objections), "it repeats no call"))
         memory = _Memory(site)
         for it in found:
-            memory.add(it, search.may_move(it.at))
+            if search.may_fill_ahead(it):
+                memory.fill(it)
+            else:
+                memory.add(it, search.may_move(it.at))
         loop, names = substituted(site.loop, memory.changed), listed(memory.names)
         several = len(found) > 1
-        comment = f"{names} {'are' if several else 'is'} worked out at the first use, and then kept."
-        scope = Block((*memory.declarations, *memory.resets, loop), memory.anchor, comment=comment)
+        comment = f"{names} {'are' if several else 'is'} worked out once, and then kept."
+        scope = Block((*memory.declarations, *memory.preparations, loop), memory.anchor, comment=comment)
         verdict = required(it.verdict for it in found)
         return replace(replaced(site, (scope,), verdict, f" {names}"), made=(loop,))
 
@@ -64,7 +67,7 @@ class _Memory:
         self._site, self.anchor = site, site.loop.span.anchor
         self.names: list[str] = []
         self.declarations: list[Declare] = []
-        self.resets: list[Node] = []
+        self.preparations: list[Node] = []
         self._before: dict[int, list[Node]] = {}
         self._gone: set[int] = set()
         self._readers: dict[int, Expression] = {}
@@ -81,13 +84,29 @@ class _Memory:
             )
         )
 
+    def _named(self, found: Invariant) -> tuple[str, Variable | None]:
+        """With the variable that it is assigned to, if that is all that its statement does."""
+        node, value = found.at.node, found.at.value
+        target = defined_by(node) if value is getattr(node, "value", None) else None
+        self.names.append((target.name if target else name_for(value))[:22])
+        return self.names[-1], target
+
+    def fill(self, found: Invariant) -> None:
+        """The whole table before the loop, so that it needs no flags."""
+        (name, target), value, keys = self._named(found), found.at.value, keys_of(found)
+        length, position = self._layout(keys)
+        table = self._declared(self._holder(found, target, f"{name}_table"), length)
+        self._readers[id(value)] = place = _element(table, position, value.type)
+        nest: Node = Assign(place, value, self.anchor)
+        for bounds in reversed(keys):
+            nest = Loop(bounds, (nest,), self.anchor, self.anchor)
+        self.preparations.append(nest)
+
     def add(self, found: Invariant, is_only_setter: bool) -> None:
         node, value, keys = found.at.node, found.at.value, keys_of(found)
-        here, target = node.span.anchor, defined_by(node) if value is getattr(node, "value", None) else None
+        (name, target), here = self._named(found), node.span.anchor
         if isinstance(node, Declare) and self._is_c89:
             raise RefusalError("the build asks for C89, in which no declaration may follow a statement")
-        name = (target.name if target else name_for(value))[:22]
-        self.names.append(name)
         length, position = self._layout(keys)
         before, subscript, settled = self._before.setdefault(id(node), []), None, self._truth(True)
         flag = self._declared(
@@ -103,7 +122,7 @@ class _Memory:
         if position:
             every = Bounds(slot, Literal(0, INT), "<=", Literal(length - 1, INT), Literal(1, INT))
             reset = Loop(every, (reset,), self.anchor, self.anchor)
-        self.resets.append(reset)
+        self.preparations.append(reset)
         if is_only_setter and isinstance(node, Assign) and not keys:
             self._gone.add(id(node))
             store = node

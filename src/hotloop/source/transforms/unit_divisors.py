@@ -15,7 +15,13 @@ from hotloop.source.ir.editing import numeral, read_of, substituted
 from hotloop.source.ir.expressions import Call, Expression, Index, Kind, Literal, Operation, Reference
 from hotloop.source.ir.loops import Loop
 from hotloop.source.ir.ranges import INT, TRUTH, combined, identity
-from hotloop.source.legality.invariants import Invariants, Occurrence, header_of, occurrences, require_room_before
+from hotloop.source.legality.invariants import (
+    Invariants,
+    Occurrence,
+    header_of,
+    occurrences,
+    require_room_before,
+)
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Entered, Holds, Verdict, assumed, listed, required
 from hotloop.source.refusal import RefusalError
@@ -110,4 +116,6 @@ def _printed(site: Site, value: Expression) -> str:
 
 
 def _name(site: Site, divisor: Reference) -> str:
-    return site.style.text_of(divisor.span).partition("(")[0].strip() if divisor.span else divisor.variable.name
+    return (
+        site.style.text_of(divisor.span).partition("(")[0].strip() if divisor.span else divisor.variable.name
+    )
