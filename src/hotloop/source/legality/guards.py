@@ -7,7 +7,8 @@ from itertools import combinations_with_replacement, product
 from hotloop.source import openmp
 from hotloop.source.analysis.dependence.assumptions import Apart, SeparateRows
 from hotloop.source.analysis.dependence.counters import running_counters
-from hotloop.source.analysis.dependence.places import Shape
+from hotloop.source.analysis.dependence.mentions import expressions_of
+from hotloop.source.analysis.dependence.places import Place, Shape
 from hotloop.source.analysis.dependence.polynomials import ONE, ZERO, Polynomial
 from hotloop.source.analysis.dependence.subscripts import meeting
 from hotloop.source.analysis.dependence.uses import Counter, Use
@@ -16,6 +17,7 @@ from hotloop.source.ir.editing import descendants
 from hotloop.source.ir.expressions import (
     Call,
     Expression,
+    Field,
     Follow,
     Kind,
     Literal,
@@ -24,7 +26,7 @@ from hotloop.source.ir.expressions import (
     Reference,
     Type,
 )
-from hotloop.source.ir.loops import Bounds, Loop, walk
+from hotloop.source.ir.loops import Bounds, Branch, Loop, walk
 from hotloop.source.ir.ranges import INT, LONG, TRUTH, combined
 from hotloop.source.legality import accessors
 from hotloop.source.legality.addresses import (
@@ -146,15 +148,42 @@ class Guards:
     def _reached(self, uses: Sequence[Use]) -> Iterator[Test]:
         """Under these tests the nest comes to each of the uses, so what they read on the way is there."""
         for use in uses:
-            if use.conditional or any(loose_jumps(self._site.loop.body)):
+            if self._may_be_skipped(use) or any(loose_jumps(self._site.loop.body)):
                 raise RefusalError(f"it uses {use.place.name} only under a condition")
             for counter in use.counters:
                 yield from self._entered(counter)
 
+    def _may_be_skipped(self, use: Use) -> bool:
+        """Also within its statement, as `g->x` is in `g ? g->x : 0`."""
+        node = use.node
+        skipped = list(expressions_of(node)[1:] if isinstance(node, Branch) else ())
+        for part in descendants((expressions_of(node), getattr(node, "target", ()))):
+            if (
+                isinstance(part, Operation)
+                and part.operator in ("&&", "||", "?:")
+                and not self._site.flow.fortran
+            ):
+                skipped += part.operands[1:]
+        is_inside = use.reference and any(it is use.reference for it in descendants(tuple(skipped)))
+        return use.conditional or bool(is_inside)
+
+    def _readable(self, values: Iterable[Expression], uses: Sequence[Use]) -> Iterator[Test]:
+        """Of uses under a condition, a member such as `g->n` is there if the nest is sure to read any of `g`."""
+        by_callee = [it for it in uses if it.reference is None and not self._site.flow.fortran]
+        if not (by_callee or any(map(self._may_be_skipped, uses))):
+            return self._reached(uses)
+        members = (it for it in self._uses if it.reference and _is_in_a_record(it.place))
+        witnesses = {it.place.variable.key: it for it in members if not self._may_be_skipped(it)}
+        found = [witnesses.get(key) for value in values for key in _records_read(value)]
+        if None in found and len(by_callee) == len(uses):
+            raise RefusalError(f"the call that uses {uses[0].place.name} may do so only under a condition")
+        return self._reached(uses if None in found else list(filter(None, found)))
+
     def _after(self, condition: Expression, uses: Sequence[Use]) -> Iterator[Test]:
         if may_trap(condition):
-            yield from self._reached(
-                uses or [max(self._uses, key=lambda it: (not it.conditional, len(it.counters)))]
+            yield from self._readable(
+                [condition],
+                uses or [max(self._uses, key=lambda it: (not self._may_be_skipped(it), len(it.counters)))],
             )
         yield Test(condition, _ADDRESSES * may_trap(condition))
 
@@ -223,9 +252,9 @@ class Guards:
                 picks = zip(row_subscripts(low), row_subscripts(least), strict=True)
                 same = [combined("&&", *(combined("==", x, y) for x, y in picks))]
             test = combined("||", *same, *before)
-            limits = (it for box in (a, b) for it in (*box.lower, *box.upper))
-            if any(may_trap(expression_of(it)) for it in limits):
-                yield from self._reached(ours + theirs)
+            limits = [expression_of(it) for box in (a, b) for it in (*box.lower, *box.upper)]
+            if any(map(may_trap, limits)):
+                yield from self._readable(limits, ours + theirs)
             yield Test(test, _ADDRESSES + 1, (*rows, *others))
 
     def _locatable(self, uses: list[Use]) -> Iterator[Test]:
@@ -252,18 +281,18 @@ class Guards:
         bound = place.variable.name == "this" or place.variable.type.reference
         last = place.last_follow or 0
         # `&p[i]` reads only `p`, but `&rows[i][j]` reads a pointer, and a container may check its subscript.
-        loads = may_trap(
-            reference_to(
-                place.prefix(last), [Literal(int(it != ZERO), INT) for it in place.subscripts], ADDRESS
-            )
+        holder = reference_to(
+            place.prefix(last), [Literal(int(it != ZERO), INT) for it in place.subscripts], ADDRESS
         )
         plain = (
             not follows
             or follows[-1][1].pointee is not Pointee.OWNED
             or (not last and not bound and place.variable.type.kind is Kind.POINTER)
         )
-        if loads or not plain:
+        if not plain:
             yield from self._reached(uses)
+        elif may_trap(holder):
+            yield from self._readable([holder], uses)
         for symbol in {
             it for use in uses for subscript in use.place.subscripts for it in subscript.symbols()
         }:
@@ -298,3 +327,23 @@ class Guards:
                     and thread_private(site, variable)
                 ):
                     raise RefusalError(f"the threads must agree on it, and each has its own {variable.name}")
+
+
+def _is_in_a_record(place: Place) -> bool:
+    """It starts as `g->x` does."""
+    match place.legs[:3]:
+        case (Follow(inquiry=""), first, Field()):
+            return first == ZERO and not place.wanders
+    return False
+
+
+def _records_read(value: Expression) -> Iterator[str]:
+    """The key of each `g` in a `g->n` of the value, and an empty one for anything else that may trap."""
+    if not may_trap(value):
+        return
+    if isinstance(value, Operation) and value.operator not in ("/", "%"):
+        yield from (key for it in value.operands for key in _records_read(it))
+    elif isinstance(value, Reference) and value.path[1:] and isinstance(value.path[0], Follow):
+        yield value.variable.key * all(isinstance(it, Field) for it in value.path[1:])
+    else:
+        yield ""

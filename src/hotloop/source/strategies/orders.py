@@ -12,14 +12,16 @@ from hotloop.source.legality.preconditions import counts_up, preconditions
 from hotloop.source.legality.verdicts import required
 from hotloop.source.scripts import Draft, Transform
 from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
-from hotloop.source.strategies.costs import Blocking, gain_of
+from hotloop.source.strategies.costs import WORTH_TRYING, Blocking, gain_of
 from hotloop.source.strategies.reasons import reason_for
 from hotloop.source.transforms.fuse import Fuse, matching_loops
 from hotloop.source.transforms.interchange import Interchange
+from hotloop.source.transforms.strips import StripMine
 from hotloop.source.transforms.tile import Tile
 
 Found = Iterator[Candidate | Declined]
 TILE_SIZES = 8, 16, 32
+_STRIP, _FEW_ASSUMPTIONS = 64, 3
 _DEEPEST = 5
 """Orders are tried among at most this many loops."""
 
@@ -43,7 +45,23 @@ def interchange(start: Draft) -> Found:
         required([preconditions(site)])
     for order in permutations(range(len(band))):
         if order and order[0]:
-            yield _offer(start, Interchange(order), Blocking.of(site.nest, order))
+            yield (offer := _offer(start, Interchange(order), Blocking.of(site.nest, order)))
+            if site.worksharing and order[-1] == 0 and order[:-1] == tuple(range(1, len(band))):
+                yield from _in_strips(start, order, offer)
+
+
+def _in_strips(start: Draft, order: tuple[int, ...], plain: Candidate | Declined) -> Found:
+    """The shared loop may belong innermost where threads can share out no other, or only after many tests."""
+    site, blocking = start.root, Blocking.of(start.root.nest, order)
+    verdict = plain.draft.verdict if isinstance(plain, Candidate) else None
+    is_needed = not (verdict and verdict.sound) or len(verdict.assumptions) > _FEW_ASSUMPTIONS
+    if not (is_needed and (gain := gain_of(site, [blocking])) > WORTH_TRYING):
+        return
+    strips = start.tried(
+        StripMine("Each thread takes a strip, and walks along memory within it.", length=_STRIP)
+    )
+    if strips and (draft := strips.tried(Interchange(order))):
+        yield Candidate("interchange", draft, reason_for(site, [blocking], draft.script), gain)
 
 
 def tile(start: Draft) -> Found:

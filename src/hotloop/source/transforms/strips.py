@@ -25,9 +25,11 @@ class StripMine(Transform):
     reason: str = field(compare=False)
     elements: Expression | None = field(default=None, compare=False)
     """How many each iteration needs, if another build may make that more. Strips then get shorter."""
+    length: int = LENGTH
+    """Only strips without `elements` may have another."""
 
     def apply(self, site: Site) -> Rewritten:
-        tiled = Tile((LENGTH,)).apply(site)
+        tiled = Tile((self.length,)).apply(site)
         inner, outer = tiled.made
         assert isinstance(inner, Loop) and isinstance(outer, Loop) and inner.bounds and outer.bounds
         independent = site.bounds.independent or (
