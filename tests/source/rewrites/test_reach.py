@@ -65,6 +65,11 @@ def in_place(start):
         yield Candidate("near", start.then(Store(3)), "", 0.5)
 
 
+@pytest.fixture(autouse=True)
+def only_the_scripts_of_these_tests(monkeypatch):
+    monkeypatch.delitem(AT_ROUTINES, "header")
+
+
 def write(folder, files):
     for name, text in files.items():
         (folder / name).write_text(text)

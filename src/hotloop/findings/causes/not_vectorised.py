@@ -31,7 +31,7 @@ _CALL = _Blocker(
     "it calls a function",
     "Split the loop so that the call has a loop of its own, with the scalars in arrays of one row. If the function "
     "is yours, let it be inlined: put it in the same file, or link with `-flto`.",
-    _SPLIT,
+    (*_SPLIT, "header"),
 )
 _BRANCH = _Blocker(
     r"control flow (in loop|cannot)|contains a switch|loop control flow is not understood",

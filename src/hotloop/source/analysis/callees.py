@@ -157,7 +157,7 @@ def callee_of(program: Program, caller: Reading, call: Call) -> Inlinable:
     if routine.doubt or routine.this or routine.instantiated:
         raise RefusalError(f"{call.name} {routine.doubt or 'is a member function or a template'}")
     if callee.reading.source.language.is_fortran != caller.source.language.is_fortran or any(
-        _options(it.reading) != _options(caller) for it in found
+        options_of(it.reading) != options_of(caller) for it in found
     ):
         raise RefusalError(f"{call.name} is compiled with other options than its caller")
     if sum(1 for _ in walk(routine.body)) > _MOST_STATEMENTS:
@@ -179,7 +179,7 @@ def _defined(texts: frozenset[bytes]) -> set[str]:
     return {it.decode() for text in texts for it in re.findall(rb"#[ \t]*define[ \t]+(\w+)", text)}
 
 
-def _options(reading: Reading) -> set[str]:
+def options_of(reading: Reading) -> set[str]:
     return {it for it in reading.options if not it.startswith(_OF_PATHS)}
 
 

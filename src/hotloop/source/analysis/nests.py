@@ -79,7 +79,7 @@ def nest_of(root: Loop, flow: Flow, apart: tuple[Node, ...] = ()) -> Level:
         return (
             isinstance(node, Loop)
             and not node.implicit
-            and node.header.editable
+            and node.has_movable_header
             and bool(body_of(node))
             and counted(node, flow)
             and not node.kind

@@ -163,7 +163,7 @@ class CStyle(FileStyle):
         return text + ";"
 
     def loop(self, control: str, body: str, indent: str, single: bool) -> str:
-        return self._headed(f"{indent}for{self._before_parenthesis}({control})", body, indent, single)
+        return self.headed(f"{indent}for{self._before_parenthesis}({control})", body, indent, single)
 
     def branch(self, arms: Sequence[tuple[str | None, str]], indent: str, single: bool) -> str:
         text = indent
@@ -174,7 +174,7 @@ class CStyle(FileStyle):
                 text += (
                     f"{' ' * bool(number)}if{self._before_parenthesis}({self._wrapped(condition, indent)})"
                 )
-            text = self._headed(text, body, indent, single)
+            text = self.headed(text, body, indent, single)
         return text
 
     def scope(self, body: str, indent: str) -> str:
@@ -196,7 +196,7 @@ class CStyle(FileStyle):
                 lines[-1] += piece
         return f"{self.newline}{indent}    ".join(it.rstrip() for it in lines)
 
-    def _headed(self, head: str, body: str, indent: str, single: bool) -> str:
+    def headed(self, head: str, body: str, indent: str, single: bool) -> str:
         if single:
             return head + self.newline + body
         return f"{head}{self.opening_brace(indent)}{self.newline}{body}{self.newline}{indent}}}"

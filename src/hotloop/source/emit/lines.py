@@ -1,10 +1,12 @@
 """Statements as whole lines: copies of their old text where they have any, and else printed anew."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
 
+from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits, wording
 from hotloop.source.emit.edits import Edit, apply_edits
 from hotloop.source.emit.expressions import ExpressionPrinter
@@ -29,6 +31,7 @@ from hotloop.source.ir.loops import (
 from hotloop.source.refusal import RefusalError
 
 Nodes = tuple[Node, ...]
+_NAME = re.compile(r"\b[A-Za-z_]\w*")
 
 
 class NotInPlaceError(Exception):
@@ -37,6 +40,11 @@ class NotInPlaceError(Exception):
 
 def is_copy(old: Node, new: Node) -> bool:
     return type(old) is type(new) and old.span is new.span
+
+
+def shares_its_macro(node: Node) -> bool:
+    """Of an original loop: it has no text but that of the loop around it."""
+    return isinstance(node, Loop) and node.macro is not None and node.macro.depth > 0
 
 
 def is_scope(node: Node) -> bool:
@@ -110,6 +118,8 @@ class LinePrinter(ABC):
 
     def _copy(self, old: Statement, new: Nodes, indent: str) -> str:
         style, said = self._style, set(self._said)
+        if shares_its_macro(old[0]):
+            return self._printed(new[0], indent)
         start, end = self._origins.extent(old)
         if end not in self._said:
             self._said.add(end)
@@ -153,10 +163,7 @@ class LinePrinter(ABC):
         if isinstance(node, Loop) and node.bounds and not node.implicit:
             if style.fortran and node.bounds.declares:
                 return self._printed(_with_declared_indices(node), indent)
-            control, body = self._control(node.bounds), self._body(node.body, inner)
-            return self._directed(
-                node.directives, style.loop(control, body, indent, self._is_single(node.body)), indent
-            )
+            return self._directed(node.directives, self._loop(node.bounds, node.body, indent), indent)
         if isinstance(node, Loop) and node.kind == "elemental" and node.span.start == node.span.end:
             *_, assign = walk(node.body)
             return self._printed(substituted(assign, self._origins.as_written), indent)
@@ -183,6 +190,13 @@ class LinePrinter(ABC):
                 return indent + self._output_statement(node.value)
             return indent + style.statement(style.cased("call ") * style.fortran + operand(node.value))
         raise RefusalError(f"the statement at line {node.span.line} cannot be written anew")
+
+    def _loop(self, bounds: Bounds, nodes: Nodes, indent: str) -> str:
+        style, origin, single = self._style, self._origins.loop_with(bounds), self._is_single(nodes)
+        if origin and origin.macro and isinstance(style, CStyle):
+            body = self._body(nodes, indent + self._unit)
+            return style.headed(indent + origin.macro.alone, body, indent, single)
+        return style.loop(self._control(bounds), self._body(nodes, indent + self._unit), indent, single)
 
     def _memory_statement(self, value: Opaque) -> str:
         operands = list(map(self._values.operand, value.operands))
@@ -245,9 +259,9 @@ class LinePrinter(ABC):
 
     def _is_single(self, nodes: Nodes) -> bool:
         """In C, it needs no braces, and takes no `else` that follows it."""
-        if len(nodes) != 1 or not (nodes[0].span.editable or nodes[0].span.start == nodes[0].span.end):
+        if len(nodes) != 1 or not isinstance(node := nodes[0], Assign | Evaluate | Loop):
             return False
-        return isinstance(nodes[0], Assign | Evaluate | Loop)
+        return node.span.editable or node.span.start == node.span.end or bool(getattr(node, "macro", None))
 
     def _directed(self, directives: Sequence[Directive], text: str, indent: str) -> str:
         before, after = (
@@ -274,11 +288,21 @@ class LinePrinter(ABC):
         origin = self._origins.loop_with(bounds)
         if origin and (place := self._style.control_span(origin)):
             return self._style.text[place[0] : place[1]]
-        if origin and not origin.header.editable:
+        if origin and origin.macro:
+            return origin.macro.written.partition("(")[2][:-1].strip()
+        by_macro = (it for it in self._origins.macro_loops if it.bounds and it.bounds.index == bounds.index)
+        if (origin and not origin.header.editable) or any(map(self._hides_words, by_macro)):
             raise RefusalError(f"a macro writes the header of the {bounds.index.name} loop")
         model = self._origins.model_header(bounds.index)
         self._values.gap = " " if " = " in model or not model else ""
         return self._style.control(bounds, self._values.operand, self._values.gap)
+
+    def _hides_words(self, loop: Loop) -> bool:
+        """Its bounds use further macros, which new ones would replace by what those stand for today."""
+        assert loop.bounds
+        printed = "for " + self._style.control(loop.bounds, self._values.operand, " ")
+        ours, theirs = ({*_NAME.findall(it)} for it in (printed, self._origins.header_of(loop)))
+        return ours != theirs
 
     def _gap(self, node: Node) -> str:
         """What goes around new operators: nothing, if the statement has a subscript like `i+1` or no blanks."""

@@ -83,7 +83,15 @@ class Origins:
         return found
 
     def loop_with(self, bounds: Bounds) -> Loop | None:
-        return self._loops.get(id(bounds))
+        by_macro = (it for it in self.macro_loops if it.bounds == bounds)
+        return self._loops.get(id(bounds)) or next(by_macro, None)
+
+    @cached_property
+    def macro_loops(self) -> list[Loop]:
+        return [it for it in self._loops.values() if it.macro]
+
+    def header_of(self, loop: Loop) -> str:
+        return loop.macro.written if loop.macro else self.style.text_of(loop.header)
 
     @cached_property
     def _loops(self) -> dict[int, Loop]:
@@ -96,7 +104,7 @@ class Origins:
         loops = sorted(
             self._loops.values(), key=lambda it: not (it.bounds and it.bounds.index.key == index.key)
         )
-        return self.style.text_of(loops[0].header) if loops else ""
+        return self.header_of(loops[0]) if loops else ""
 
     def directive_at(self, span: Span) -> Directive | None:
         directives = (it for node in walk(self.routine.body) for it in getattr(node, "directives", ()))
@@ -142,7 +150,7 @@ class Origins:
                 len(statement) == 1
                 and isinstance(loop := statement[0], Loop)
                 and loop.bounds
-                and loop.span.editable
+                and (loop.span.editable or loop.macro)
             ):
                 found += self._loose(loop.body, loop.header.end, loop.span.end)
         return found + self.style.between(start, end)

@@ -12,7 +12,15 @@ from hotloop.source.emit.c import CStyle
 from hotloop.source.emit.directives import directive_edits
 from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.emit.lexing import Lexeme, Lexical
-from hotloop.source.emit.lines import LinePrinter, Nodes, NotInPlaceError, is_copy, is_scope, unwrapped
+from hotloop.source.emit.lines import (
+    LinePrinter,
+    Nodes,
+    NotInPlaceError,
+    is_copy,
+    is_scope,
+    shares_its_macro,
+    unwrapped,
+)
 from hotloop.source.emit.origins import bodies
 from hotloop.source.ir.expressions import Expression, Span
 from hotloop.source.ir.loops import (
@@ -28,6 +36,9 @@ from hotloop.source.ir.loops import (
     walk,
 )
 from hotloop.source.refusal import RefusalError
+
+_WIDEST_INDENTATION = 8
+"""More than this lines a body up with a header in the middle of a line."""
 
 
 def _expressions(node: Node) -> tuple[Expression | None, ...]:
@@ -190,9 +201,9 @@ class StatementPrinter(LinePrinter):
         if len(old.control) != len(new.control) or old.implicit != new.implicit:
             raise NotInPlaceError
         a, b = old.bounds, new.bounds
-        if a is b or not (a and b):
+        if a is b or not (a and b) or (old.macro and a == b):
             return []
-        if self._style.fortran and b.declares and not a.declares:
+        if old.macro or (self._style.fortran and b.declares and not a.declares):
             raise NotInPlaceError
         place = self._style.control_span(old)
         if old.implicit:
@@ -234,6 +245,8 @@ class StatementPrinter(LinePrinter):
         style, start = self._style, old.span.start
         indent = style.indent_at(start)
         line = self._directive(directive, indent)
+        if shares_its_macro(old):
+            raise NotInPlaceError
         if style.fortran and self._shares_its_end(old, self._origins.parents.get(id(old))):
             raise RefusalError("the loop ends at the same label as the loop around it")
         if style.fortran and style.text[style.line_start(start) : start].strip()[:1].isdigit():
@@ -299,12 +312,14 @@ class StatementPrinter(LinePrinter):
             ):
                 raise RefusalError("the loop ends at a label that is jumped to")
             raise NotInPlaceError
+        if shares_its_macro(old[0]):
+            raise NotInPlaceError
         own = {id(it) for it in old}
         for statement in origins.statements(siblings):
             if 0 < sum(id(it) in own for it in statement) < len(statement):
                 line = statement[0].span.line
                 raise RefusalError(f"a label or a macro ties the statements at line {line} together")
-        if parent and not parent.span.editable:
+        if parent and not (parent.span.editable or getattr(parent, "macro", None)):
             raise RefusalError(f"a macro writes the code at line {parent.span.line}")
         origins.require_plain(old)
 
@@ -341,6 +356,6 @@ class StatementPrinter(LinePrinter):
                     indent_at(it.span.start)
                     for it in (self._first_code((node,)), self._first_code(body or (node,)))
                 )
-                if inner.startswith(outer) and inner != outer:
+                if inner.startswith(outer) and 0 < len(inner) - len(outer) <= _WIDEST_INDENTATION:
                     return inner[len(outer) :]
         return "\t" if "\t" in indent_at(nodes[0].span.start) else "  "

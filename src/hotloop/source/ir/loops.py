@@ -122,6 +122,18 @@ class Bounds:
 
 
 @dataclass(frozen=True, slots=True)
+class MacroHeader:
+    """The header of a loop, from a macro that writes one or several `for (...)` and nothing else."""
+
+    alone: str
+    """The shortest text that writes only this header: a use of a macro if there is one, or else `written`."""
+    written: str
+    """As `for (...)`, with the macros in its bounds left as they are."""
+    depth: int = 0
+    """How many loops around it come from the same use. Its spans start so many bytes into that use."""
+
+
+@dataclass(frozen=True, slots=True)
 class Loop:
     bounds: Bounds | None
     """None unless it is a counted loop."""
@@ -141,6 +153,11 @@ class Loop:
     single elements, and `array` if parts such as a constructor or a function still stand for whole arrays.
     """
     comment: str = field(default="", compare=False)
+    macro: MacroHeader | None = field(default=None, compare=False)
+
+    @property
+    def has_movable_header(self) -> bool:
+        return self.header.editable or self.macro is not None
 
 
 Node = Assign | Declare | Evaluate | Jump | Branch | Block | Loop

@@ -52,6 +52,18 @@ class Declarator:
 
 
 @dataclass(frozen=True, slots=True)
+class Prototype:
+    """The one declaration, in a header, of a short function that the compiled file defines."""
+
+    declarator: Declarator
+    end: int
+    name: int
+    """Where the name starts in the definition."""
+    obstacle: str
+    """Why the definition may mean something else in this place, as a clause."""
+
+
+@dataclass(frozen=True, slots=True)
 class Copy:
     """A parameter or a local variable that starts as a copy of a large object, and that nothing changes."""
 
@@ -176,3 +188,4 @@ class Objects:
     """Set if the routine is itself a wrapper."""
     leaves_width: bool = False
     """It sets a stream's width, and may not use it up in the same statement."""
+    prototype: Prototype | None = None

@@ -47,8 +47,8 @@ def _preconditions(site: Site) -> Iterator[Verdict]:
         yield refused("it is not a counted loop")
     if loop.kind:
         yield refused(f"it is a Fortran `{loop.kind}`, whose order is the compiler's to choose")
-    if not loop.header.editable:
-        yield refused("a macro writes the loop's header")
+    if not loop.has_movable_header:
+        yield refused("a macro writes the loop's header, and other code with it")
     yield from one_configuration(site, *(it.span for it in walk((loop,))))
     for jump in loose_jumps(loop.body):
         if jump.kind != "continue" and not jump.error_exit:
@@ -220,7 +220,7 @@ def canonical(site: Site, loop: Loop) -> Iterator[Verdict]:
     assert bounds
     name, origin = re.escape(bounds.index.name), site.view.origins.loop_with(bounds)
     form = rf"[^;,=]*\b{name}\s*=[^;]+;\s*(?:{name}\s*[<>][^;]+|[^;]+[<>]=?\s*{name}\s*);[^,]+"
-    plain = site.flow.fortran or not origin or re.fullmatch(form, site.style.text_of(origin.header))
+    plain = site.flow.fortran or not origin or re.fullmatch(form, site.view.origins.header_of(origin))
     if (
         not plain
         or bounds.limit.type.kind is not Kind.INTEGER

@@ -16,6 +16,7 @@ from hotloop.source.strategies.candidates import Strategy
 from hotloop.source.strategies.compaction import compact
 from hotloop.source.strategies.complex_numbers import complex_products
 from hotloop.source.strategies.compositions import compositions
+from hotloop.source.strategies.headers import move_to_header
 from hotloop.source.strategies.inline_hints import inline_hint
 from hotloop.source.strategies.scalar_expansion import expand
 from hotloop.source.strategies.vector_chains import vectorise
@@ -75,6 +76,7 @@ AT_ROUTINES: dict[str, Strategy] = {
     "flush": objects.flush,
     "powers": arithmetic.powers,
     "inline-hint": inline_hint,
+    "header": move_to_header,
 }
 """They start at `view.whole` of a hot routine, which need have no loop."""
 RESPELLING = "atomic", "unroll", "nonmonotonic", "masked"

@@ -52,7 +52,7 @@ class ConstReference(Transform):
             elif tests:
                 tested.append((copy, tests))
             for declarator in copy.declarators:
-                file = _file_with(view, declarator)
+                file = file_with(view, declarator)
                 style = style_of(view.program.file(file, view.source.language))
                 view = view.with_edit(_respelled(style, declarator), file)
         if tested:
@@ -108,7 +108,7 @@ def _require_every_prototype(site: Site, copy: Copy) -> None:
                 raise RefusalError(f"{file}:{line} declares {name} again, or names it without calling it")
 
 
-def _file_with(view: RoutineView, declarator: Declarator) -> str:
+def file_with(view: RoutineView, declarator: Declarator) -> str:
     files = [name for name, text in view.program.files.items() if text == declarator.text]
     if len(files) != 1:
         raise RefusalError(f"a prototype of {view.routine.name} is in no single file of the project")

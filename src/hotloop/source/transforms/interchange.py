@@ -37,7 +37,8 @@ class Interchange(Transform):
         verdict = required(self._verdicts(site, band))
         headers = zip(band, moved, bounds, strict=True)
         new = rewrapped(
-            [replace(slot, bounds=own, header=loop.header) for slot, loop, own in headers], band[-1].body
+            [replace(slot, bounds=own, header=loop.header, macro=loop.macro) for slot, loop, own in headers],
+            band[-1].body,
         )
         names = ", ".join(it.index.name for it in bounds)
         return replaced(site, (with_private_indices(site, new),), verdict, f" to {names}")

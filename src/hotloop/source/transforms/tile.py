@@ -49,7 +49,7 @@ class Tile(Transform):
             bounds = scan.bounds
             if size:
                 steps = _over_tiles(site, scan, size, [it.bounds.index.name for it in tiles if it.bounds])
-                tiles.append(Loop(steps, (), site.loop.span.anchor, loop.header))
+                tiles.append(Loop(steps, (), site.loop.span.anchor, loop.header, macro=loop.macro))
                 bounds = _within_tile(scan, steps.index, size)
             points.append(replace(loop, bounds=bounds))
         verdict = required(_verdicts(site, band, sizes))

@@ -10,6 +10,8 @@ from hotloop.source.frontends.c.lexical.text import Token, closing, tokenise
 from hotloop.source.frontends.c.libclang.bindings import RawCursor
 from hotloop.source.frontends.c.libclang.cursors import Cursor
 
+_DEEPEST_MACRO = 8
+
 
 @dataclass(frozen=True)
 class _Macro:
@@ -108,6 +110,30 @@ class Macros:
             body = self._filled(macro.body, arguments, place, open_macros)
             result += self.expand(body, place, open_macros | {token.text})
         return result
+
+    def loop_headers(self, use: bytes, place: tuple[int, int], depth: int = 0) -> list[tuple[bytes, bytes]]:
+        """Each `for (...)` in this text: as the last macro that writes it alone, and written out.
+
+        Empty if the text comes to anything else too.
+        """
+        tokens, found = tokenise(use), []
+        while tokens:
+            name = tokens[0].text
+            macro = None if name == b"for" or depth > _DEEPEST_MACRO else self._find(name, place)
+            has_arguments = name == b"for" or (macro is not None and macro.parameters is not None)
+            if has_arguments and [it.text for it in tokens[1:2]] != [b"("]:
+                return []
+            end = closing(tokens, 1) + 1 if has_arguments else 1
+            own, text, tokens = tokens[:end], joined(tokens[:end]), tokens[end:]
+            inner = [(text, text)] if name == b"for" else []
+            if macro and not any(it.text[:1] == b"#" for it in macro.body):
+                given = _bound(macro.parameters or (), own[2:-1])
+                body = [it._replace(text=joined(given.get(it.text, [it]))) for it in macro.body]
+                inner = self.loop_headers(joined(body), place, depth + 1)
+            if not inner:
+                return []
+            found += inner if inner[1:] else [(text, inner[0][1])]
+        return found
 
     def _filled(
         self,

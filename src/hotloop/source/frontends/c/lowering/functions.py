@@ -239,7 +239,8 @@ class Functions:
                 and not any(first <= directive.span.start < last for first, last in nested)
             ]
             returns_reference = types.is_reference(clang.getCursorResultType(cursor.raw))
-            body = Statements(values, directives, returns_reference).body(cursor.body)
+            macros = self._unit.macros if self._constants else None
+            body = Statements(values, directives, returns_reference, macros).body(cursor.body)
         if cursor.kind == kinds.CONSTRUCTOR:
             body = (*(Evaluate(values.of(one), values.text.span(one)) for one in cursor.operands), *body)
         self._converted[id(cursor)] = ((this, *parameters) if this else parameters, body)

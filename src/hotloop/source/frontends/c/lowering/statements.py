@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from hotloop.source.analysis.effects.accesses import accesses, is_stable
 from hotloop.source.analysis.effects.references import UNKNOWN_SUBSCRIPT, address, extended
+from hotloop.source.frontends.c.lexical.macros import Macros
 from hotloop.source.frontends.c.lexical.pragmas import governs_loop, stands_alone
 from hotloop.source.frontends.c.lexical.text import closing
 from hotloop.source.frontends.c.libclang import kinds
@@ -40,6 +41,7 @@ from hotloop.source.ir.loops import (
     Evaluate,
     Jump,
     Loop,
+    MacroHeader,
     Node,
     walk,
 )
@@ -53,8 +55,13 @@ class Statements:
     """The statements of one routine. They must be converted in the order of the text."""
 
     def __init__(
-        self, values: ExpressionLowering, directives: Iterable[Directive], returns_reference: bool = False
+        self,
+        values: ExpressionLowering,
+        directives: Iterable[Directive],
+        returns_reference: bool = False,
+        macros: Macros | None = None,
     ) -> None:
+        self._macros = macros
         self._values = values
         self._text = values.text
         self._pending = deque(directives)
@@ -265,7 +272,23 @@ class Statements:
         if cursor.kind == kinds.FOR and len(header) == 3 and header[0].kind != kinds.VARIABLE:
             bounds = counted(self._values, parts[0], header[1], parts[2], body)
         control = () if bounds else tuple(node for part in parts for node in part)
-        return (Loop(bounds, body, span, written, control),)
+        macro = self._macro_header(cursor) if bounds and not written.editable else None
+        if macro:
+            span, written = (replace(it, start=it.start + macro.depth) for it in (span, written))
+        return (Loop(bounds, body, span, written, control, macro=macro),)
+
+    def _macro_header(self, loop: Cursor) -> MacroHeader | None:
+        file, start = loop.extent.file, loop.extent.start
+        if not self._macros or file != self._text.file or start not in self._text.macro_uses:
+            return None
+        use = self._text.data[start : self._text.macro_uses[start]]
+        headers, depth = self._macros.loop_headers(use, (file, start)), 0
+        while loop.parent and loop.parent.kind == kinds.FOR and loop.parent.extent.start == start:
+            loop, depth = loop.parent, depth + 1
+        if not depth < len(headers) <= len(use):
+            return None
+        alone, written = (it.decode("latin-1") for it in headers[depth])
+        return MacroHeader(alone, written, depth)
 
     def _range(self, loop: Cursor) -> Nodes:
         """What the header of `for (x : range)` does."""

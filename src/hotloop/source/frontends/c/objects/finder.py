@@ -16,6 +16,7 @@ from hotloop.source.frontends.c.lowering.calls import qualified_name
 from hotloop.source.frontends.c.lowering.variables import Variables
 from hotloop.source.frontends.c.objects.constness import Constness
 from hotloop.source.frontends.c.objects.heap import Heap, is_statement
+from hotloop.source.frontends.c.objects.prototypes import prototype_of
 from hotloop.source.frontends.c.objects.streams import leaves_width, output_of
 from hotloop.source.frontends.c.objects.value_types import ValueTypes, is_constant
 from hotloop.source.ir.expressions import Storage, Variable
@@ -63,6 +64,7 @@ class ObjectFinder:
             tuple(filter(None, (output_of(it, text) for it in calls))),
             self._heap.wrapper(function),
             any(map(leaves_width, calls)),
+            prototype_of(self._unit, function, self._prototypes.get(function.identity, ()), text),
         )
 
     def _callees(self, cursors: Sequence[Cursor], text: TokenText) -> Iterator[NamedFunction]:
