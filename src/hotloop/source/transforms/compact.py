@@ -177,10 +177,12 @@ def _verdicts(site: Site, found: Filter, scalars: list[Variable]) -> Iterator[Ve
         if variable.key in keys and (mention.addressed or mention.hidden or is_lost):
             yield refused(f"{variable.name} cannot become an array")
     named = {it.text for it in site.style.between(found.work[0].span.start, found.work[-1].span.end)}
-    for variable in (it.variable for it in found.before if isinstance(it, Declare)):
-        is_typed = variable.key in keys and variable.specifier not in ("", "auto")
-        if variable.name in named and not is_typed:
-            yield refused(f"{variable.name} is declared before the test and used after it")
+    declared = [it.variable for it in found.before if isinstance(it, Declare)]
+    for variable in (it for it in declared + [site.bounds.index] * site.bounds.declares if it.name in named):
+        if variable.key not in keys:
+            yield refused(f"{variable.name} passes from the test to the work, and is no plain number")
+        elif variable.specifier in ("", "auto"):
+            yield refused(f"{variable.name} would become an array, and its declaration names no type")
     yield from _reordering(site, found, scalars, fresh - work.exposed)
 
 
