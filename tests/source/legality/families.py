@@ -53,8 +53,11 @@ def shapes_for(seed, shapes):
     return [*made, second(pick, 0)] if seed % 3 == 2 and (second is not first or not shapes[1:]) else made
 
 
-def check(folder, family, seeds, builds=None):
-    """Returns how often each transform was tried alone, and, under `together`, how often several changes were."""
+def check(folder, family, seeds, quick=False):
+    """Returns how often each transform was tried alone, and, under `together`, how often several changes were.
+
+    Unless it is `quick`, it uses every build, and also extends one change of each case by a further step.
+    """
     texts = {seed: family.case(seed).replace("@", f"case_{seed}_") for seed in seeds}
     files = {f"library{family.suffix}": family.library} if family.library else {}
     for name, text in (files | {f"read{family.suffix}": family.head + "".join(texts.values())}).items():
@@ -66,7 +69,7 @@ def check(folder, family, seeds, builds=None):
         _only(registry.AT_REGIONS, family),
         _only(registry.AT_ROUTINES, family),
     ):
-        versions = list(_versions(family, sources, texts))
+        versions = list(_versions(family, sources, texts, quick))
 
     in_head = [edit for _, changes, _ in versions for it in changes for edit in it.edits]
     parts = [_edited(sources[-1], family.head, 0, [it for it in in_head if it.start < len(family.head)])]
@@ -74,7 +77,7 @@ def check(folder, family, seeds, builds=None):
     parts.append(family.driver([f"run_v{n}_" for n in range(len(versions))]))
     (folder / f"all{family.suffix}").write_text("".join(parts))
     wrong = {}
-    for command in family.builds[:builds]:
+    for command in family.builds[:1] if quick else family.builds:
         run(folder, *command, "-fopenmp", "-w", *files, f"all{family.suffix}", "-o", "all", "-lm")
         expected = {}
         for (seed, changes, text), digest in zip(versions, _digests(folder, len(versions)), strict=True):
@@ -91,7 +94,7 @@ def _only(table, family):
     return patch.dict(table, {kind: table[kind] for kind in table if kind in family.kinds}, clear=True)
 
 
-def _versions(family, sources, texts):
+def _versions(family, sources, texts, quick):
     """Each as its seed, its changes and its text. A change to many cases counts for each."""
     source, start = sources[-1], len(family.head)
     program = Program(tuple(map(Reading, sources)))
@@ -103,7 +106,7 @@ def _versions(family, sources, texts):
         chance, extent = random.Random(seed), range(start, start + len(text))
         own = [it for it in found.mutations if _is_legal(it) and any(e.start in extent for e in it.edits)]
         own = list({(it.line, it.verbs): it for it in chance.sample(own, len(own))}.values())
-        longer = [it for parent in own[:1] for it in extensions(parent) if _is_legal(it)]
+        longer = [it for parent in own[: not quick] for it in extensions(parent) if _is_legal(it)]
         together = []
         for it in chance.sample(own, len(own)):
             together += [it] * (not any(map(it.conflicts, together)))

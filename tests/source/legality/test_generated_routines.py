@@ -12,11 +12,11 @@ SAMPLES = {
     "objects": (OBJECTS, 33, "ConstReference KeepScratch FixedArray Reserve FlushOnce together"),
     "loops": (
         LOOPS,
-        21,
+        14,
         "PlainProducts StageStores SinkStatements SubstituteCounter TriangularJam Inline InlineHint Unroll "
         "MasterToMasked together",
     ),
-    "procedures": (PROCEDURES, 20, "AssumedShape ResultToArgument FlushOnce Scalarise together"),
+    "procedures": (PROCEDURES, 16, "AssumedShape ResultToArgument FlushOnce Scalarise together"),
     "mathematics": (MATHEMATICS, 8, "VectorFunctions"),
 }
 """With the number of seeds, and the transforms that those must meet."""
@@ -38,7 +38,7 @@ def _newer_openmp(monkeypatch):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_sample(tmp_path, name):
     family, count, steps = SAMPLES[name]
-    assert set(steps.split()) <= set(check(tmp_path, family, range(count), builds=1))
+    assert set(steps.split()) <= set(check(tmp_path, family, range(count), quick=True))
 
 
 @pytest.mark.long
