@@ -90,7 +90,8 @@ def routine(seed, name):
         )
 
     def total():
-        return pick((f"sum({value()})", f"dot_product({pick(vectors)}, {pick(vectors)})"))
+        masked = f"sum({value()}, {pick(('', 'mask='))}{pick(vectors)} > 0.3)"
+        return pick((f"sum({value()})", masked, f"dot_product({pick(vectors)}, {pick(vectors)})"))
 
     def statement():
         x, at = pick(targets), chance.randint(1, 4)

@@ -45,7 +45,7 @@ class Sweep:
     first: Reference
     """The element of that array."""
     work: Assign | Branch | Evaluate
-    """A sum evaluates its term."""
+    """A sum evaluates its term, under its mask if it has one."""
     total: Call | None = None
     """The sum that it stands for."""
     reallocates: bool = False
@@ -118,21 +118,29 @@ def _of_where(node: Branch) -> Sweep | None:
 
 
 def _of_sum(call: Call) -> Sweep | None:
-    arguments = call.arguments
+    arguments, mask = list(call.arguments), None
+    if call.name == "sum" and len(arguments) == 2 and arguments[1].type.kind is Kind.LOGICAL:
+        arguments, mask = arguments[:1], arguments[1]
+    # An absent mask is no mask.
+    if isinstance(mask, Reference) and mask.variable.optional:
+        return None
     if call.name == "sum" and len(arguments) == 1 and call.type.kind in (Kind.REAL, Kind.COMPLEX):
         term = arguments[0]
     elif call.name == "dot_product" and [it.type.kind for it in arguments] == [Kind.REAL] * 2:
-        term = Operation("*", arguments, call.type)
+        term = Operation("*", call.arguments, call.type)
     else:
         return None
     arrays = [it for it in descendants(term) if isinstance(it, Reference) and ranges(it)]
     first = next((it for it in arrays if all(numeral(own.operands[2]) == 1 for own in ranges(it))), None)
-    if not first or not call.span or call.keywords or not type_models(term):
+    if not first or not call.span or call.keywords not in ((), ("mask",)) or not type_models(term):
         return None
     own = tuple(ranges(first))
     picked = in_sweep(first, own)
     assert isinstance(picked, Reference)
-    sweep = Sweep(own, picked, Evaluate(in_sweep(term, own), call.span.anchor), call)
+    work: Evaluate | Branch = Evaluate(in_sweep(term, own), call.span.anchor)
+    if mask:
+        work = Branch((Arm(in_sweep(mask, own), (work,)),), call.span.anchor)
+    sweep = Sweep(own, picked, work, call)
     return sweep if _is_elemental(sweep) else None
 
 

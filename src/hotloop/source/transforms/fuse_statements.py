@@ -94,7 +94,7 @@ class FuseStatements(Transform):
         verdict = required([*verdicts, *_independent(site, nodes, loops, work, scalars, after)])
         anchor = site.node.span.anchor
         body = (
-            _added(totals[id(sweep.total)], it) if isinstance(it, Evaluate) else it
+            _added(totals[id(sweep.total)], it) if sweep.total else it
             for sweep, it in zip(sweeps, work, strict=True)
         )
         declared = (
@@ -219,7 +219,8 @@ def _accumulators(site: Site, nodes: Sequence[Node], by_node: Sequence[list[Swee
 
 
 def _typed_like(total: Call) -> Variable:
-    first, *others = type_models(Operation("*", total.arguments, total.type))
+    terms = tuple(it for it in total.arguments if it.type.kind is not Kind.LOGICAL)
+    first, *others = type_models(Operation("*", terms, total.type))
     if isinstance(first, Reference) and not others:
         return Variable("", "", total.type, like=first)
     named = (
@@ -231,8 +232,13 @@ def _typed_like(total: Call) -> Variable:
     return Variable("", "", total.type, typed_as=Operation("list", tuple(named), total.type))
 
 
-def _added(total: Reference, term: Evaluate) -> Assign:
-    return Assign(total, Operation("+", (total, term.value), total.type), term.span)
+def _added(total: Reference, work: Node) -> Node:
+    def change(term: object) -> Assign | None:
+        if not isinstance(term, Evaluate):
+            return None
+        return Assign(total, Operation("+", (total, term.value), total.type), term.span)
+
+    return substituted(work, change)
 
 
 def _nest(site: Site, loops: Sequence[Bounds], body: tuple[Node, ...]) -> list[Loop]:
