@@ -58,3 +58,55 @@ def test_an_array_is_kept_if_its_first_use_takes_time(tmp_path):
 
     assert "keep-arrays" in kinds(5)
     assert "keep-arrays" not in kinds(6)
+
+
+CLIPPING = """\
+module clipping
+  real(8) :: stretch(3), s(3, 3) = 1, u(3, 3) = 0
+contains
+  real(8) function bumped(x)
+    real(8) :: x
+    x = x + 1
+    bumped = x
+  end function
+  subroutine divided(n)
+    do j = 1, n
+      do i = 1, n
+        u(i, j) = u(i, j) + bumped(s(i, j) / stretch(i))
+      end do
+    end do
+  end subroutine
+  subroutine add(x, total)
+    real(8) :: x, total
+    x = x + 1
+    total = total + x
+  end subroutine
+  subroutine hoisted(n, t)
+    real(8) :: t
+    do i = 1, n
+      call add(bumped(2 * t) * t, u(i, 1))
+    end do
+  end subroutine
+  subroutine remembered(t)
+    real(8) :: t
+    do while (u(1, 1) < 50)
+      if (t > 0) then
+        call add(exp(t), u(1, 1))
+      end if
+    end do
+  end subroutine
+end module
+use clipping
+stretch = 1
+call divided(3)
+call hoisted(3, 0.5d0)
+call remembered(0.5d0)
+print *, s, u
+end
+"""
+
+
+def test_a_callee_that_changes_a_computed_argument_still_gets_a_copy(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"clip.f90": CLIPPING}, ["unit-divisors", "hoist", "remember"])
+    assert {it.kind for it in found.mutations} == {"unit-divisors", "hoist", "remember"}
+    assert found.output(*found.best_of_each(), options=()) == found.output(options=())

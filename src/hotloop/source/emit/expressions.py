@@ -115,7 +115,11 @@ class ExpressionPrinter:
                     [old.variable.name], name, own or within, only_first=bool(own and own.editable)
                 )
             for a, b in zip(_parts(old), _parts(new), strict=True):
-                yield from self.edits(a, b, own or within)
+                if self._becomes_a_variable(old, a, b) and a.span and a.span.editable:
+                    self._style.require_editable(a.span.start, a.span.end)
+                    yield edit(a.span.start, a.span.end, f"({self.operand(b)})")
+                else:
+                    yield from self.edits(a, b, own or within)
         elif own and own.editable:
             self._style.require_editable(own.start, own.end)
             yield edit(own.start, own.end, self._in_context(new, own, old))
@@ -124,6 +128,13 @@ class ExpressionPrinter:
             yield from self._at_tokens(spelled, self.operand(new, Binding.ATOM), own, only_first=False)
         else:
             raise RefusalError(self._hidden(old, within))
+
+    def _becomes_a_variable(self, call: Expression, old: Expression, new: Expression) -> bool:
+        """A Fortran procedure may change its argument. In parentheses, that is still a copy."""
+        is_passed = (
+            self._style.fortran and isinstance(call, Call) and not (call.intrinsic or "<" in call.name)
+        )
+        return is_passed and isinstance(old, Operation | Call) and isinstance(new, Reference)
 
     def _in_context(self, value: Expression, span: Span, old: Expression) -> str:
         style = self._style

@@ -24,7 +24,7 @@ from hotloop.source.analysis.operations import (
 )
 from hotloop.source.ir.editing import descendants, numeral
 from hotloop.source.ir.expressions import Call, Kind, Literal, Opaque, Variable
-from hotloop.source.ir.loops import Bounds, Jump, Loop, Node, walk
+from hotloop.source.ir.loops import Bounds, Jump, Language, Loop, Node, walk
 from hotloop.source.ir.ranges import Range
 from hotloop.source.legality.invariants import (
     Invariant,
@@ -97,15 +97,21 @@ class RepeatedValues(Invariants):
         is_plain = all(numeral(it) is not None for own in keys for it in (own.first, own.limit))
         return is_plain and not self._has_labels and all(are_free) and self._is_harmless(at, list(at.loops))
 
-    def _largest(self, at: Occurrence) -> Iterator[Invariant]:
+    def _largest(self, at: Occurrence, may_be_named: bool = True) -> Iterator[Invariant]:
         # A test of a flag costs about as much as a division.
         if all(map(is_division, costly_parts(at.value))):
             return
-        if self._is_nameable(at.value) and self._may_pay(at) and (found := self.of(at)):
+        if may_be_named and self._is_nameable(at.value) and self._may_pay(at) and (found := self.of(at)):
             yield found
         elif not (isinstance(at.value, Call) and at.value.name == "merge"):
+            # C++ may bind a reference to a variable, and pick another overload for it than for a value.
+            binds = (
+                isinstance(at.value, Call)
+                and not at.value.intrinsic
+                and self._site.view.source.language is Language.CXX
+            )
             for operand, (_, conditions) in zip(at.operands(), guarded_operands(at.value), strict=True):
-                yield from () if conditions else self._largest(operand)
+                yield from () if conditions else self._largest(operand, not binds)
 
     def _may_pay(self, at: Occurrence) -> bool:
         """By the syntax alone."""
