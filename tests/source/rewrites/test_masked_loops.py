@@ -54,3 +54,42 @@ def test_changes_and_traps(tmp_path, monkeypatch):
     ]
     assert is_golden(found.diff(*found.mutations), "masked-loops")
     assert found.output(*found.mutations) == found.output()
+
+
+COLUMNS = """\
+program columns
+  real(8) :: t(150, 40), x
+  integer :: i, k
+  t = 1
+  !$omp parallel do private(x)
+  do i = 1, 150
+    do k = 2, 40
+      x = t(i, k - 1) / 3
+      t(i, k) = x + i
+    end do
+  end do
+  !$omp end parallel do
+  print '(z16)', t(:, 40)
+end
+"""
+
+
+def test_strips_in_fortran(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"columns.f90": COLUMNS}, ["interchange"])
+    (change,) = found.mutations
+    assert change.title == "strip-mine i + interchange to k, i"
+    assert found.output(change) == found.output()
+
+
+PLANES = """\
+double v[4][90][90];
+static void cell(int i, int j) { for (int m = 0; m < 4; m++) v[m][j][i] *= 2; }
+void rows(void) { for (int j = 0; j < 90; j++) for (int i = 0; i < 90; i++) cell(i, j); }
+void columns(void) { for (int i = 0; i < 90; i++) for (int j = 0; j < 90; j++) cell(i, j); }
+"""
+
+
+def test_a_loop_in_a_callee_does_not_hide_the_better_order(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"planes.c": PLANES}, ["interchange"])
+    (worse,), (better,) = map(found.in_routine, ("rows", "columns"))
+    assert worse.gain < 0 < better.gain

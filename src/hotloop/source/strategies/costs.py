@@ -4,13 +4,13 @@ It only ranks candidates, so that the likely winner is timed first.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from math import prod
 
 from hotloop.source.analysis.dependence.mentions import expressions_of
-from hotloop.source.analysis.dependence.places import Place
-from hotloop.source.analysis.dependence.polynomials import Polynomial
+from hotloop.source.analysis.dependence.places import Leg, Place
+from hotloop.source.analysis.dependence.polynomials import ZERO, Polynomial
 from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.analysis.nests import Level, Run, placed_runs
 from hotloop.source.ir.expressions import Expression, Kind, Operation
@@ -98,6 +98,7 @@ def streams(site: Site, run: Run) -> tuple[Stream, ...]:
     found: dict[object, Stream] = {}
     for use in site.analysis.uses:
         if use.run is run and use.place.subscripts and not use.implied:
+            use = use if use.reference else _without_callees_loops(use)
             size = min(use.type.size or 8, _LINE)
             small = {counter.depth for counter in use.counters if is_short(site, counter.loop)}
             strides = {
@@ -114,6 +115,17 @@ def streams(site: Site, run: Run) -> tuple[Stream, ...]:
             order = tuple(max(it.varies) for it in use.place.subscripts if it.varies)
             found[key] = Stream(use.place.name, size, strides, writes, order)
     return tuple(found.values())
+
+
+def _without_callees_loops(use: Use) -> Use:
+    """A callee that goes through `v[m][j][i]` for each `m` still walks along `i` in several planes."""
+
+    def is_swept(leg: Leg) -> bool:
+        return isinstance(leg, Polynomial) and leg.erratic
+
+    *outer, last = use.place.legs
+    legs = (*(ZERO if is_swept(it) else it for it in outer), last)
+    return use if is_swept(last) else replace(use, place=replace(use.place, legs=legs))
 
 
 def _stride(place: Place, index: Polynomial, size: int, small: set[int]) -> float:
