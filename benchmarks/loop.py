@@ -26,8 +26,9 @@ ERRORS = Table(
     "False gains",
     """The real search runs on a simulated clock, with noise that was recorded on a shared two-core virtual
 machine, or 0.4 of it. In that recording the ratio of two plain runs varies by 17%. A program has 20 changes, a
-build takes 2 s and a run 0.5 s, and the budget is one minute or five. Races flatter every run-time setting by
-5%.""",
+build takes 2 s and a run 0.5 s, and the budget is one minute or five. The simulation also lets
+[races](trust.md#how-speed-is-measured) flatter every run-time setting by 5%. The last two columns count the searches
+that end `faster`.""",
     "python -m benchmarks loop errors",
     key=("true gains",),
 )

@@ -109,7 +109,7 @@ def cells_of(steps):
     }
     if peer := steps.get("factorial"):
         cells["Extra-P's error"] = f"{peer['cpu']['value'] / real['cpu'] - 1:+.1%}"
-        cells["Extra-P's runs"] = f"{peer['runs']}, of {peer['cpu']['cost']:.0f} s"
+        cells["Extra-P's runs"] = f"{peer['runs']}, taking {peer['cpu']['cost']:.0f} s"
     return cells
 
 

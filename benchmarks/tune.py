@@ -42,7 +42,8 @@ whole command, the first build included. Without `--rtol`, every result keeps ev
 "Confirmed" is the speed-up that `tune` reported. The last three columns are from further plain runs in
 alternating order, timed by the benchmark itself. "Plain runs" is the whole result, and "patch alone" only its
 source changes. For "after apply", the result was applied, `.hotloop` deleted and the folder moved, and the
-program was then built and run without hotloop. Where nothing was handed over, a speed-up counts as 1.""",
+program was then built and run without hotloop. A 1.00 without an interval means that there was nothing
+to time: no result, or no source change in it.""",
     "python -m benchmarks tune",
     key=("program", "input", "tuner", "budget", "options"),
     means_by=("tuner", "budget", "options"),
