@@ -12,7 +12,7 @@ from hotloop.source.emit.origins import Origins
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import Block, Loop, PlacedLoop, Routine, placed_loops, walk
 from hotloop.source.ir.program import Program
-from hotloop.source.legality.constants import with_constants_pinned
+from hotloop.source.legality.runtime_tests.constants import with_constants_pinned
 from hotloop.source.legality.sites import Allowances, RoutineView, Site
 from hotloop.source.mutations import Mutation
 from hotloop.source.refusal import FAULT, RefusalError

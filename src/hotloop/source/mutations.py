@@ -11,7 +11,7 @@ from hotloop.source.ir.loops import Routine
 from hotloop.source.legality.sites import RoutineView
 from hotloop.source.legality.verdicts import Legality, sentences, weakest
 from hotloop.source.scripts import Draft, Script, title_of
-from hotloop.source.transforms.unroll import Unroll
+from hotloop.source.transforms.threads.unroll import Unroll
 
 _NEVER_INSIDE = {
     ("collapse", "simd"),

@@ -12,10 +12,10 @@ from hotloop.source.emit.files import FileEdits, routine_edits
 from hotloop.source.ir.expressions import Literal, Span, Variable
 from hotloop.source.ir.loops import Bounds, Loop, Node, Routine
 from hotloop.source.ir.ranges import INT
-from hotloop.source.legality.guards import Guards, Test
+from hotloop.source.legality.runtime_tests.guards import Guards, Test
+from hotloop.source.legality.runtime_tests.versioning import versioned
 from hotloop.source.legality.sites import RoutineView, Site
 from hotloop.source.legality.verdicts import PROVEN, Legality, Verdict, sentences, unproven, weakest
-from hotloop.source.legality.versioning import versioned
 from hotloop.source.refusal import RefusalError
 
 _MOST_STEPS = 100

@@ -5,7 +5,8 @@ from functools import partial
 import pytest
 
 from hotloop.source.strategies import registry
-from hotloop.source.transforms import compact, strips
+from hotloop.source.transforms.loops import strips
+from hotloop.source.transforms.vectors import compact
 from tests.source.legality import fortran_nests, vector_nests
 from tests.source.legality.filter_nests import FilterLoop
 from tests.source.legality.nests import SIGNATURE

@@ -16,7 +16,7 @@ from hotloop.source.ir.program import Program, Reading
 from hotloop.source.legality.sites import Allowances
 from hotloop.source.legality.verdicts import Legality
 from hotloop.source.refusal import FAULT
-from hotloop.source.transforms.tile import Tile
+from hotloop.source.transforms.loops.tile import Tile
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.legality import fortran_nests

@@ -7,7 +7,7 @@ from hotloop.source.extension import extensions
 from hotloop.source.ir.program import Program, Reading
 from hotloop.source.legality.verdicts import Legality
 from hotloop.source.refusal import RefusalError
-from hotloop.source.transforms.distribute import Distribute
+from hotloop.source.transforms.loops.distribute import Distribute
 from hotloop.source.unbuilt import read_unbuilt
 from hotloop.source.verification import faults_of
 from tests.source.rewrites.kernels import c_kernel, differing, kernel_in

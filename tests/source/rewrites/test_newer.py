@@ -3,7 +3,7 @@
 import pytest
 
 from hotloop import mutations
-from hotloop.source.transforms.reduction import LocksToReduction
+from hotloop.source.transforms.threads.reduction import LocksToReduction
 from tests.source.rewrites.kernels import c_kernel, differing, kernel_in
 
 SHARED = "#pragma omp parallel for\nfor (int i = 0; i < n; i++) {\n"

@@ -9,10 +9,10 @@ from hotloop.source.analysis.nests import band_of
 from hotloop.source.ir.expressions import Variable
 from hotloop.source.ir.loops import Bounds, Clause, Loop, Node
 from hotloop.source.ir.ranges import Linear, Range, follows
-from hotloop.source.legality.concurrency import shared_out
+from hotloop.source.legality.openmp.concurrency import shared_out
+from hotloop.source.legality.openmp.sharing import PRIVATE, redistribution, thread_private
 from hotloop.source.legality.ordering import Order, in_order, reordered
 from hotloop.source.legality.preconditions import canonical, counts_up, indices_die, preconditions
-from hotloop.source.legality.sharing import PRIVATE, redistribution, thread_private
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.typedefs import stay_signed
 from hotloop.source.legality.verdicts import Verdict, refused, required

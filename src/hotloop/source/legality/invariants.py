@@ -25,9 +25,9 @@ from hotloop.source.ir.expressions import (
 )
 from hotloop.source.ir.loops import Assign, Block, Branch, Declare, Loop, Node, walk
 from hotloop.source.ir.ranges import INT, combined
+from hotloop.source.legality.openmp.threads import watches_arithmetic
 from hotloop.source.legality.preconditions import indices_die, may_trap, preconditions
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.threads import watches_arithmetic
 from hotloop.source.legality.verdicts import Entered, Holds, Verdict, assumed, refused, weakest
 from hotloop.source.refusal import RefusalError
 

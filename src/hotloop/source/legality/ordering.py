@@ -7,7 +7,7 @@ from hotloop.source.analysis.dependence.analysis import Dependence, shared_depth
 from hotloop.source.analysis.dependence.directions import Vector
 from hotloop.source.analysis.dependence.uses import Use
 from hotloop.source.ir.expressions import Kind
-from hotloop.source.legality.sharing import independent_loops
+from hotloop.source.legality.openmp.sharing import independent_loops
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.typedefs import stays_integer
 from hotloop.source.legality.verdicts import PROVEN, Verdict, assumed, refused, unproven

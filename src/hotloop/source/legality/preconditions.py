@@ -27,7 +27,7 @@ from hotloop.source.ir.expressions import (
     Variable,
 )
 from hotloop.source.ir.loops import Loop, Node, walk
-from hotloop.source.legality.extents import extreme
+from hotloop.source.legality.runtime_tests.extents import extreme
 from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import Entered, Verdict, assumed, listed, refused, unproven, weakest
 from hotloop.source.refusal import RefusalError

@@ -35,8 +35,8 @@ from hotloop.source.legality.invariants import (
     is_own_number,
     occurrences,
 )
+from hotloop.source.legality.openmp.threads import watches_arithmetic
 from hotloop.source.legality.preconditions import one_configuration
-from hotloop.source.legality.threads import watches_arithmetic
 from hotloop.source.legality.verdicts import Verdict, refused, sentences
 from hotloop.source.scripts import once
 

@@ -8,7 +8,7 @@ from hotloop.source.analysis.callees import Inlinable, words_in
 from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.ir.expressions import Variable
 from hotloop.source.ir.loops import Block, Declare, Loop, SourceFile, walk
-from hotloop.source.legality.sharing import PRIVATE
+from hotloop.source.legality.openmp.sharing import PRIVATE
 from hotloop.source.legality.sites import Site
 from hotloop.source.refusal import RefusalError
 

@@ -15,19 +15,30 @@ from hotloop.source.analysis.operations import (
 )
 from hotloop.source.ir.expressions import Call, Kind
 from hotloop.source.ir.loops import Assign, Block, Declare, Evaluate, Loop, Node, children
-from hotloop.source.legality.concurrency import concurrency
 from hotloop.source.legality.invariants import Invariants
+from hotloop.source.legality.openmp.concurrency import concurrency
 from hotloop.source.legality.sites import Site
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, attempt
 from hotloop.source.strategies.costs import is_short, trips_of
-from hotloop.source.transforms.matmul import Matmul, matrix_product
-from hotloop.source.transforms.powers import Powers, assignment_in, fixed_powers, is_small, varying_exponent
-from hotloop.source.transforms.reciprocal import Reciprocal, SharedReciprocal, divisions, repeated_divisions
-from hotloop.source.transforms.simd import Simd
-from hotloop.source.transforms.split_sums import SplitSums, real_sums
-from hotloop.source.transforms.vector_functions import VectorFunctions, vectorisable_calls
+from hotloop.source.transforms.arithmetic.matmul import Matmul, matrix_product
+from hotloop.source.transforms.arithmetic.powers import (
+    Powers,
+    assignment_in,
+    fixed_powers,
+    is_small,
+    varying_exponent,
+)
+from hotloop.source.transforms.arithmetic.reciprocal import (
+    Reciprocal,
+    SharedReciprocal,
+    divisions,
+    repeated_divisions,
+)
+from hotloop.source.transforms.arithmetic.split_sums import SplitSums, real_sums
+from hotloop.source.transforms.arithmetic.vector_functions import VectorFunctions, vectorisable_calls
+from hotloop.source.transforms.vectors.simd import Simd
 
 Found = Iterator[Candidate | Declined]
 _USUAL_EXPONENTS = {Kind.INTEGER: (1.0, 2.0, 3.0), Kind.REAL: (0.5, 1.0, 2.0, 3.0)}

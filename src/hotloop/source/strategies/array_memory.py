@@ -7,16 +7,16 @@ from hotloop.source.analysis.dependence.mentions import parts_of
 from hotloop.source.analysis.effects.dummies import actual_arguments
 from hotloop.source.ir.expressions import Call, Span, Variable
 from hotloop.source.ir.loops import walk
-from hotloop.source.legality.local_arrays import handles, uses_of
-from hotloop.source.legality.scratch_arrays import plain_declaration, scratch_arrays
+from hotloop.source.legality.fortran.local_arrays import handles, uses_of
+from hotloop.source.legality.fortran.scratch_arrays import plain_declaration, scratch_arrays
 from hotloop.source.legality.sites import RoutineView, Site
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, attempt
-from hotloop.source.transforms.assumed_shape import AssumedShape, has_explicit_shape, is_strided
-from hotloop.source.transforms.keep_arrays import KeepArrays, allocating_loops
-from hotloop.source.transforms.result_to_argument import ResultToArgument, assigned_call
-from hotloop.source.transforms.small_arrays import MOST_ARRAYS, SmallArrays, require_small_fits
+from hotloop.source.transforms.arrays.assumed_shape import AssumedShape, has_explicit_shape, is_strided
+from hotloop.source.transforms.arrays.keep_arrays import KeepArrays, allocating_loops
+from hotloop.source.transforms.arrays.result_to_argument import ResultToArgument, assigned_call
+from hotloop.source.transforms.arrays.small_arrays import MOST_ARRAYS, SmallArrays, require_small_fits
 
 
 def _statements(view: RoutineView, array: Variable) -> list[Span]:

@@ -8,15 +8,15 @@ from hotloop.source.analysis.dependence.mentions import mentions
 from hotloop.source.emit.origins import bodies
 from hotloop.source.ir.expressions import Span, Variable
 from hotloop.source.ir.loops import Assign, Declare, Loop, Node, children, walk
-from hotloop.source.legality.array_statements import is_swept, sweeps_of
+from hotloop.source.legality.fortran.array_statements import is_swept, sweeps_of
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined
-from hotloop.source.transforms.blend import Blend, is_one_assignment
-from hotloop.source.transforms.count_ones import CountOnes, summed_arrays
-from hotloop.source.transforms.drop_arrays import DropArrays
-from hotloop.source.transforms.fuse_statements import FuseStatements
-from hotloop.source.transforms.unroll_statements import UnrollStatements
+from hotloop.source.transforms.arrays.blend import Blend, is_one_assignment
+from hotloop.source.transforms.arrays.count_ones import CountOnes, summed_arrays
+from hotloop.source.transforms.arrays.drop_arrays import DropArrays
+from hotloop.source.transforms.arrays.fuse_statements import FuseStatements
+from hotloop.source.transforms.arrays.unroll_statements import UnrollStatements
 
 _KIND = "fuse-statements"
 _LONGEST_RUN, _LONGEST_BODY = 16, 3

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hotloop.source.ir.expressions import Kind
-from hotloop.source.legality.formats import record_of
+from hotloop.source.legality.fortran.formats import record_of
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate
-from hotloop.source.transforms.batch import Batch, own_output
+from hotloop.source.transforms.output.batch import Batch, own_output
 
 
 def batch(start: Draft) -> Iterator[Candidate]:

@@ -12,8 +12,8 @@ from hotloop.source.legality.verdicts import weakest
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined
 from hotloop.source.strategies.fission import is_unrolled
-from hotloop.source.transforms.compact import Compact, early_calls, filter_in
-from hotloop.source.transforms.simd import KeepScalar, vector_mathematics
+from hotloop.source.transforms.vectors.compact import Compact, early_calls, filter_in
+from hotloop.source.transforms.vectors.simd import KeepScalar, vector_mathematics
 
 _LEAST_CYCLES = FUNCTION / 2
 """Cheaper work is done for all iterations and masked, by the compiler."""

@@ -15,11 +15,15 @@ from hotloop.source.strategies.candidates import Candidate
 from hotloop.source.strategies.costs import contiguous, vectorises
 from hotloop.source.strategies.fission import is_unrolled
 from hotloop.source.strategies.vectors import may_add_simd_flag, simd_flags
-from hotloop.source.transforms.complex_products import PlainProducts, StageStores, multiplies_complex_numbers
-from hotloop.source.transforms.distribute import Distribute
-from hotloop.source.transforms.expand import Expand
-from hotloop.source.transforms.simd import Simd
-from hotloop.source.transforms.strips import StripMine
+from hotloop.source.transforms.loops.distribute import Distribute
+from hotloop.source.transforms.loops.expand import Expand
+from hotloop.source.transforms.loops.strips import StripMine
+from hotloop.source.transforms.vectors.complex_products import (
+    PlainProducts,
+    StageStores,
+    multiplies_complex_numbers,
+)
+from hotloop.source.transforms.vectors.simd import Simd
 
 _WITHOUT_TESTS = {"-ffast-math", "-Ofast", "-fcx-limited-range", "-fcx-fortran-rules", "-ffinite-math-only"}
 _GAIN = 0.4

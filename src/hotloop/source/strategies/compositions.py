@@ -26,8 +26,8 @@ from hotloop.source.strategies.costs import (
 )
 from hotloop.source.strategies.plans import carried_out, first_legal
 from hotloop.source.strategies.reasons import reason_for
-from hotloop.source.transforms.accumulate import AccumulateInPlace
-from hotloop.source.transforms.distribute import separation
+from hotloop.source.transforms.loops.accumulate import AccumulateInPlace
+from hotloop.source.transforms.loops.distribute import separation
 
 _BEST_COMPOSITIONS = 8
 _MOST_USES = 250

@@ -15,9 +15,9 @@ from hotloop.source.legality.sites import Site
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.costs import UNROLLED, contiguous
-from hotloop.source.transforms.distribute import Distribute, repeatable
-from hotloop.source.transforms.expand import Expand, rows_of
-from hotloop.source.transforms.strips import MOST_ELEMENTS, StripMine
+from hotloop.source.transforms.loops.distribute import Distribute, repeatable
+from hotloop.source.transforms.loops.expand import Expand, rows_of
+from hotloop.source.transforms.loops.strips import MOST_ELEMENTS, StripMine
 
 Nodes = tuple[Node, ...]
 _CALL, _DIVISION, _LINK = 20.0, 4.0, 4.0

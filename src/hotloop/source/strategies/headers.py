@@ -11,7 +11,7 @@ from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined
 from hotloop.source.strategies.fission import is_unrolled
 from hotloop.source.strategies.inline_hints import COST_OF_A_CALL, INLINED_IF_ASKED, size_of
-from hotloop.source.transforms.move_to_header import MoveToHeader, is_exported
+from hotloop.source.transforms.arithmetic.move_to_header import MoveToHeader, is_exported
 
 _REALISED = 0.6
 """Processors hide part of what a call costs."""

@@ -10,7 +10,7 @@ from hotloop.source.ir.expressions import Call, Operation
 from hotloop.source.ir.loops import Loop, Node, Routine, walk
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import LONG_SHOT, Candidate, Declined
-from hotloop.source.transforms.inline_hint import InlineHint
+from hotloop.source.transforms.arithmetic.inline_hint import InlineHint
 
 _ALWAYS_INLINED, INLINED_IF_ASKED, _LARGEST = 6, 100, 1500
 """Sizes, in statements, operations and loads."""

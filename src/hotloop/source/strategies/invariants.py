@@ -22,11 +22,11 @@ from hotloop.source.legality.repeated_values import RepeatedValues, is_nearest
 from hotloop.source.legality.sites import Site
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate, Declined, attempt
-from hotloop.source.transforms.hoist import Hoist
-from hotloop.source.transforms.remember import Remember
-from hotloop.source.transforms.specialise import Specialise, lengths, text_of
-from hotloop.source.transforms.tabulate import Tabulate, inner_loops, tabulable
-from hotloop.source.transforms.unit_divisors import UnitDivisors, unit_divisions
+from hotloop.source.transforms.arithmetic.hoist import Hoist
+from hotloop.source.transforms.arithmetic.remember import Remember
+from hotloop.source.transforms.arithmetic.specialise import Specialise, lengths, text_of
+from hotloop.source.transforms.arithmetic.tabulate import Tabulate, inner_loops, tabulable
+from hotloop.source.transforms.arithmetic.unit_divisors import UnitDivisors, unit_divisions
 
 Found = Iterator[Candidate | Declined]
 _FURTHER_OUT = 0.3

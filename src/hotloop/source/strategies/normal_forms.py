@@ -15,12 +15,12 @@ from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import LONG_SHOT, Candidate
 from hotloop.source.strategies.compositions import composed
 from hotloop.source.strategies.costs import contiguous
-from hotloop.source.transforms.interchange import Interchange
-from hotloop.source.transforms.parallelize import Parallelize, is_serial
-from hotloop.source.transforms.scalarise import Scalarise, can_be_scalarised
-from hotloop.source.transforms.simd import Simd
-from hotloop.source.transforms.sink_statements import SinkStatements, set_between
-from hotloop.source.transforms.substitute_counters import SubstituteCounter
+from hotloop.source.transforms.loops.interchange import Interchange
+from hotloop.source.transforms.loops.scalarise import Scalarise, can_be_scalarised
+from hotloop.source.transforms.loops.sink_statements import SinkStatements, set_between
+from hotloop.source.transforms.loops.substitute_counters import SubstituteCounter
+from hotloop.source.transforms.threads.parallelize import Parallelize, is_serial
+from hotloop.source.transforms.vectors.simd import Simd
 
 _GAIN_OF_THREADS = 0.15
 

@@ -12,11 +12,11 @@ from hotloop.source.legality.sites import RoutineView
 from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft, Transform
 from hotloop.source.strategies.candidates import Candidate, Declined
-from hotloop.source.transforms.const_reference import ConstReference
-from hotloop.source.transforms.fixed_array import FixedArray
-from hotloop.source.transforms.flush import FlushOnce
-from hotloop.source.transforms.reserve import Reserve
-from hotloop.source.transforms.scratch import KeepScratch
+from hotloop.source.transforms.memory.const_reference import ConstReference
+from hotloop.source.transforms.memory.fixed_array import FixedArray
+from hotloop.source.transforms.memory.reserve import Reserve
+from hotloop.source.transforms.memory.scratch import KeepScratch
+from hotloop.source.transforms.output.flush import FlushOnce
 
 Found = Iterator[Candidate | Declined]
 _NEARLY_ALL = 0.9

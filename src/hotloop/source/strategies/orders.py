@@ -14,10 +14,10 @@ from hotloop.source.scripts import Draft, Transform
 from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
 from hotloop.source.strategies.costs import WORTH_TRYING, Blocking, gain_of
 from hotloop.source.strategies.reasons import reason_for
-from hotloop.source.transforms.fuse import Fuse, matching_loops
-from hotloop.source.transforms.interchange import Interchange
-from hotloop.source.transforms.strips import StripMine
-from hotloop.source.transforms.tile import Tile
+from hotloop.source.transforms.loops.fuse import Fuse, matching_loops
+from hotloop.source.transforms.loops.interchange import Interchange
+from hotloop.source.transforms.loops.strips import StripMine
+from hotloop.source.transforms.loops.tile import Tile
 
 Found = Iterator[Candidate | Declined]
 TILE_SIZES = 8, 16, 32

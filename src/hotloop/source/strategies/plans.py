@@ -10,11 +10,11 @@ from hotloop.source.refusal import RefusalError
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.costs import Blocking
 from hotloop.source.strategies.vectors import for_vectors
-from hotloop.source.transforms.distribute import Distribute
-from hotloop.source.transforms.interchange import Interchange
-from hotloop.source.transforms.tile import Tile
-from hotloop.source.transforms.triangular_jam import TriangularJam
-from hotloop.source.transforms.unroll_and_jam import UnrollAndJam
+from hotloop.source.transforms.loops.distribute import Distribute
+from hotloop.source.transforms.loops.interchange import Interchange
+from hotloop.source.transforms.loops.tile import Tile
+from hotloop.source.transforms.loops.triangular_jam import TriangularJam
+from hotloop.source.transforms.loops.unroll_and_jam import UnrollAndJam
 
 _PROBE_TILE, _PROBE_JAM = 32, 2
 """Sizes hardly bear on legality, so these stand for all."""

@@ -6,7 +6,7 @@ from hotloop.source.legality.sites import Site
 from hotloop.source.legality.verdicts import listed
 from hotloop.source.scripts import Script
 from hotloop.source.strategies.costs import Blocking, streams
-from hotloop.source.transforms.scalar_replacement import ScalarReplacement
+from hotloop.source.transforms.loops.scalar_replacement import ScalarReplacement
 
 
 def reason_for(site: Site, blockings: Sequence[Blocking], script: Script) -> str:

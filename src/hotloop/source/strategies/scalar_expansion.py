@@ -18,12 +18,12 @@ from hotloop.source.strategies.candidates import Candidate
 from hotloop.source.strategies.costs import WORTH_TRYING, Blocking, gain_of, is_short, is_small
 from hotloop.source.strategies.reasons import reason_for
 from hotloop.source.strategies.vectors import hinted
-from hotloop.source.transforms.distribute import Distribute
-from hotloop.source.transforms.expand import Expand
-from hotloop.source.transforms.interchange import Interchange
-from hotloop.source.transforms.sink_statements import SinkStatements, set_between
-from hotloop.source.transforms.tile import Tile
-from hotloop.source.transforms.unroll_and_jam import UnrollAndJam
+from hotloop.source.transforms.loops.distribute import Distribute
+from hotloop.source.transforms.loops.expand import Expand
+from hotloop.source.transforms.loops.interchange import Interchange
+from hotloop.source.transforms.loops.sink_statements import SinkStatements, set_between
+from hotloop.source.transforms.loops.tile import Tile
+from hotloop.source.transforms.loops.unroll_and_jam import UnrollAndJam
 
 RECIPES = (512, 1), (512, 4), (64, 4)
 """The size of a tile, and how many iterations of the loop around each innermost one are done at once."""

@@ -9,26 +9,26 @@ from hotloop.source.analysis.nests import band_of
 from hotloop.source.analysis.teams import teams_in, threaded_calls
 from hotloop.source.ir.expressions import Call, Literal
 from hotloop.source.ir.loops import Loop, walk
-from hotloop.source.legality.exclusion import exclusions
+from hotloop.source.legality.openmp.exclusion import exclusions
+from hotloop.source.legality.openmp.totals import locks_in
 from hotloop.source.legality.sites import Site
-from hotloop.source.legality.totals import locks_in
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import IMPERFECT, LONG_SHOT, Candidate, Declined, attempt
 from hotloop.source.strategies.costs import TYPICAL_TRIPS, UNROLLED, is_short, iterations, trips_of
-from hotloop.source.transforms.atomic import CriticalToAtomic, fits_atomic
-from hotloop.source.transforms.collapse import Collapse
-from hotloop.source.transforms.firstprivate import Firstprivate, copyable_variables
-from hotloop.source.transforms.hoist_region import HoistRegion
-from hotloop.source.transforms.masked import MasterToMasked, is_master
-from hotloop.source.transforms.merge import Merge
-from hotloop.source.transforms.move_outward import MoveOutward
-from hotloop.source.transforms.nonmonotonic import Nonmonotonic, schedule_on_demand
-from hotloop.source.transforms.nowait import Nowait, next_shared_loop
-from hotloop.source.transforms.parallelize import Parallelize, is_serial
-from hotloop.source.transforms.partial_sums import PartialSums
-from hotloop.source.transforms.reduction import LocksToReduction, has_shared_totals
-from hotloop.source.transforms.schedule import Schedule, has_plain_schedule
-from hotloop.source.transforms.unroll import Unroll, vendors_factor
+from hotloop.source.transforms.threads.atomic import CriticalToAtomic, fits_atomic
+from hotloop.source.transforms.threads.collapse import Collapse
+from hotloop.source.transforms.threads.firstprivate import Firstprivate, copyable_variables
+from hotloop.source.transforms.threads.hoist_region import HoistRegion
+from hotloop.source.transforms.threads.masked import MasterToMasked, is_master
+from hotloop.source.transforms.threads.merge import Merge
+from hotloop.source.transforms.threads.move_outward import MoveOutward
+from hotloop.source.transforms.threads.nonmonotonic import Nonmonotonic, schedule_on_demand
+from hotloop.source.transforms.threads.nowait import Nowait, next_shared_loop
+from hotloop.source.transforms.threads.parallelize import Parallelize, is_serial
+from hotloop.source.transforms.threads.partial_sums import PartialSums
+from hotloop.source.transforms.threads.reduction import LocksToReduction, has_shared_totals
+from hotloop.source.transforms.threads.schedule import Schedule, has_plain_schedule
+from hotloop.source.transforms.threads.unroll import Unroll, vendors_factor
 
 Found = Iterator[Candidate | Declined]
 _WORTH_THREADS = 20_000

@@ -20,13 +20,13 @@ from hotloop.source.strategies.candidates import LONG_SHOT, Candidate, Declined
 from hotloop.source.strategies.costs import contiguous, vectorises
 from hotloop.source.strategies.fission import fissioned, is_unrolled, trips_as_written
 from hotloop.source.strategies.vectors import may_add_simd_flag, simd_flags
-from hotloop.source.transforms.inline import Inline
-from hotloop.source.transforms.interior_body import REMAINDERS, may_depend_on_an_edge, name_of
-from hotloop.source.transforms.peel import Peel
-from hotloop.source.transforms.simd import KeepScalar, Simd, vector_mathematics
-from hotloop.source.transforms.uncollapse import Uncollapse, collapsed_loops
-from hotloop.source.transforms.unswitch import Unswitch, invariant_branches
-from hotloop.source.transforms.unwrapped_accessors import hides_a_remainder
+from hotloop.source.transforms.vectors.inline import Inline
+from hotloop.source.transforms.vectors.interior_body import REMAINDERS, may_depend_on_an_edge, name_of
+from hotloop.source.transforms.vectors.peel import Peel
+from hotloop.source.transforms.vectors.simd import KeepScalar, Simd, vector_mathematics
+from hotloop.source.transforms.vectors.uncollapse import Uncollapse, collapsed_loops
+from hotloop.source.transforms.vectors.unswitch import Unswitch, invariant_branches
+from hotloop.source.transforms.vectors.unwrapped_accessors import hides_a_remainder
 
 Found = Iterator[Candidate | Declined]
 _MOST_COPIED = 40

@@ -10,18 +10,18 @@ from hotloop.source.analysis.dependence.polynomials import Polynomial
 from hotloop.source.analysis.nests import band_of, levels
 from hotloop.source.ir.expressions import Pointee, Reference, Variable
 from hotloop.source.ir.loops import Node
-from hotloop.source.legality.concurrency import concurrency
+from hotloop.source.legality.openmp.concurrency import concurrency
 from hotloop.source.legality.preconditions import preconditions
 from hotloop.source.legality.sites import Site
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import LONG_SHOT, Candidate, Declined
 from hotloop.source.strategies.costs import Blocking, contiguous, gain_of, is_short, is_small, trips_of
-from hotloop.source.transforms.restrict import Restrict
-from hotloop.source.transforms.scalar_replacement import ScalarReplacement
-from hotloop.source.transforms.simd import Simd
-from hotloop.source.transforms.skew import Skew
-from hotloop.source.transforms.split import Split
-from hotloop.source.transforms.unroll_and_jam import UnrollAndJam
+from hotloop.source.transforms.loops.restrict import Restrict
+from hotloop.source.transforms.loops.scalar_replacement import ScalarReplacement
+from hotloop.source.transforms.loops.skew import Skew
+from hotloop.source.transforms.loops.split import Split
+from hotloop.source.transforms.loops.unroll_and_jam import UnrollAndJam
+from hotloop.source.transforms.vectors.simd import Simd
 
 Found = Iterator[Candidate | Declined]
 _DORMANT = re.compile(rb"(?im)\bomp\b(?:.|[&\\]\s*\n)*\b(?:simd|loop)\b|^\s*[!c*]\$\s")

@@ -1,0 +1,1 @@
+"""What changes to Fortran's arrays, procedures and formats must respect."""

@@ -1,0 +1,1 @@
+"""The tests that a patch makes, when it runs, of what it assumes."""

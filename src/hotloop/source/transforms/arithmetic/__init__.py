@@ -1,0 +1,1 @@
+"""Less work for the same values, and with a tolerance, cheaper operations."""

@@ -1,0 +1,1 @@
+"""Fortran's array statements, temporaries and arguments."""

@@ -1,0 +1,1 @@
+"""Another order, or another grouping, of a nest's iterations and statements."""

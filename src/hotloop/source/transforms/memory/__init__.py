@@ -1,0 +1,1 @@
+"""Allocations and copies in C and C++."""

@@ -1,0 +1,1 @@
+"""Fewer and larger writes."""

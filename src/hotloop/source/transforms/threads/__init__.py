@@ -1,0 +1,1 @@
+"""OpenMP's directives and clauses."""

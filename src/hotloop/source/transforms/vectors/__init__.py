@@ -1,0 +1,1 @@
+"""What lets an innermost loop be vectorised."""
