@@ -165,3 +165,18 @@ def test_in_fortran(tmp_path, monkeypatch):
     assert found.mutations[-1].title == "inline decay + novector"
     for reason in ("uses gamma", "uses hidden", "uses last"):
         assert reason in found.reasons()
+
+
+def test_a_callee_without_a_result_to_put_in_its_place(tmp_path, monkeypatch):
+    declared = "struct Vec { static double tol(double); };\nvoid bump(double *x), pass_on(double *x);\n"
+    defined = (
+        "double Vec::tol(double a) { return a * 1e-3; }\n"
+        "void bump(double *x) { *x += 1; }\n"
+        "void pass_on(double *x) { *x *= 2; return bump(x); }\n"
+    )
+    calls = {"member": "x[i] = Vec::tol(x[i])", "voided": "(void)bump(&x[i])", "tail": "pass_on(&x[i])"}
+    loops = (f"void {a}(int n, double *x) {{ for (int i = 0; i < n; i++) {b}; }}\n" for a, b in calls.items())
+    files = {"vec.cpp": declared + defined, "loops.cpp": declared + "".join(loops)}
+    found = offered(tmp_path, monkeypatch, files, ["uncollapse"])
+    assert [it for it in calls if found.in_routine(it)] == ["voided"]
+    assert "line 5 of pass_on cannot be written in another routine" in found.reasons()

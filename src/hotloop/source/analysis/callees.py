@@ -55,6 +55,8 @@ class Inlinable:
         before, node, rest = nodes[:at], nodes[at], nodes[at + 1 :]
         result = self.routine.result
         if isinstance(node, Jump):
+            if node.value and not result:
+                raise self._tied(node.span)
             return (
                 (*before, Assign(read_of(result), node.value, node.span)) if node.value and result else before
             )

@@ -91,6 +91,8 @@ class _Inliner:
             before += statements
             if isinstance(node, Evaluate) and node.value is call:
                 return self._explained(before, depth)
+            if value is None:
+                raise RefusalError(f"{call.name} has no value that could stand for its call")
             node = substituted(node, lambda it: value if it is call else None)  # noqa: B023
         return self._explained((*before, node), depth)
 
