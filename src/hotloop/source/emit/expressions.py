@@ -56,6 +56,7 @@ class ExpressionPrinter:
             )
             text = apply_edits(style.source.text[span.start : span.end], edits).decode("latin-1")
             return text, self._binding(text)
+        self._origins.require_repeatable(self._origins.macro_loops_with(value))
         if isinstance(value, Operation | Reference) and value.written:
             return value.written, Binding.ATOM
         if isinstance(value, Operation) and value.implicit:
@@ -80,6 +81,8 @@ class ExpressionPrinter:
             return f"({', '.join([*items, control])})", Binding.ATOM
         if isinstance(value, Opaque):
             raise RefusalError(f"`{value.text}` cannot be written in another place")
+        if value.hidden:
+            raise RefusalError(f"the patch would name {value.name}, which is only a part of a macro's value")
         if value.form:
             return self._printed(value.form)
         text = style.cased(value.name) or value.written or style.literal(value)

@@ -1,6 +1,5 @@
 """Statements as whole lines: copies of their old text where they have any, and else printed anew."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -31,7 +30,6 @@ from hotloop.source.ir.loops import (
 from hotloop.source.refusal import RefusalError
 
 Nodes = tuple[Node, ...]
-_NAME = re.compile(r"\b[A-Za-z_]\w*")
 
 
 class NotInPlaceError(Exception):
@@ -291,18 +289,12 @@ class LinePrinter(ABC):
         if origin and origin.macro:
             return origin.macro.written.partition("(")[2][:-1].strip()
         by_macro = (it for it in self._origins.macro_loops if it.bounds and it.bounds.index == bounds.index)
-        if (origin and not origin.header.editable) or any(map(self._hides_words, by_macro)):
+        self._origins.require_repeatable(by_macro)
+        if origin and not origin.header.editable:
             raise RefusalError(f"a macro writes the header of the {bounds.index.name} loop")
         model = self._origins.model_header(bounds.index)
         self._values.gap = " " if " = " in model or not model else ""
         return self._style.control(bounds, self._values.operand, self._values.gap)
-
-    def _hides_words(self, loop: Loop) -> bool:
-        """Its bounds use further macros, which new ones would replace by what those stand for today."""
-        assert loop.bounds
-        printed = "for " + self._style.control(loop.bounds, self._values.operand, " ")
-        ours, theirs = ({*_NAME.findall(it)} for it in (printed, self._origins.header_of(loop)))
-        return ours != theirs
 
     def _gap(self, node: Node) -> str:
         """What goes around new operators: nothing, if the statement has a subscript like `i+1` or no blanks."""

@@ -1,7 +1,7 @@
 """Where the nodes of a routine, as it was read, lie in the text."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from hotloop.source.emit.lexing import Lexeme, Lexical
@@ -89,6 +89,20 @@ class Origins:
     @cached_property
     def macro_loops(self) -> list[Loop]:
         return [it for it in self._loops.values() if it.macro]
+
+    def require_repeatable(self, loops: Iterable[Node]) -> None:
+        """New text may say what the bounds of these loops say."""
+        for loop in loops:
+            if isinstance(loop, Loop) and loop.macro and loop.macro.hidden:
+                raise RefusalError(
+                    f"the patch would name what the macro {loop.macro.hidden} stands for today"
+                )
+
+    def macro_loops_with(self, value: Expression) -> Iterator[Loop]:
+        """Those whose bounds it is a part of."""
+        for loop in self.macro_loops if value.span else ():
+            if any(getattr(it, "span", None) is value.span for it in descendants(loop.bounds)):
+                yield loop
 
     def header_of(self, loop: Loop) -> str:
         return loop.macro.written if loop.macro else self.style.text_of(loop.header)

@@ -185,6 +185,8 @@ class Literal:
     """What it was folded from, if a named constant is part of that: `N - 1`."""
     written: str = field(default="", compare=False)
     """Its text, for where no span gives that: `1L`, `0.1f`."""
+    hidden: bool = field(default=False, compare=False)
+    """It is only a part of what a macro stands for. Its `name` says so, and no patch can write it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -131,6 +131,8 @@ class MacroHeader:
     """As `for (...)`, with the macros in its bounds left as they are."""
     depth: int = 0
     """How many loops around it come from the same use. Its spans start so many bytes into that use."""
+    hidden: str = ""
+    """A macro in its bounds that the IR has only as what it stands for today. New text cannot repeat those."""
 
 
 @dataclass(frozen=True, slots=True)

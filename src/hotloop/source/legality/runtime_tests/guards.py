@@ -73,6 +73,8 @@ class Guards:
     def tests(self, assumption: Assumption) -> list[Test]:
         if assumption not in self._found:
             found = list(self._tests(assumption))
+            if found:
+                self._site.view.origins.require_repeatable(walk((self._site.loop,)))
             on_entry = isinstance(assumption, Holds) and assumption.before == self._site.loop.header
             self._require_usable((it.condition for it in found), frozenset() if on_entry else self._changed)
             self._found[assumption] = found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ from hotloop.source.frontends.c.libclang.bindings import RawCursor
 from hotloop.source.frontends.c.libclang.cursors import Cursor
 
 _DEEPEST_MACRO = 8
+_OF_A_CONSTANT = re.compile(rb"[\d.].*|[^\w;,{}]+|int|long|unsigned|float|double|size_t|sizeof")
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,39 @@ class Macros:
                 return []
             found += inner if inner[1:] else [(text, inner[0][1])]
         return found
+
+    def holders(self, name: bytes, use: bytes, place: tuple[int, int]) -> list[tuple[bytes, bool]]:
+        """For each time that this text comes to the name: the outermost constant that it comes from.
+
+        That may be the name itself. Each has whether it stands for nothing more than the name.
+        """
+        found = []
+        for token in self.expand(tokenise(use), place, self._constants | {name}):
+            if token.text == name or token.text in self._constants:
+                words = [it.text for it in self.expand([token], place, frozenset({name}))]
+                found += [(token.text, len(words) == 1)] * words.count(name)
+        return found
+
+    def is_constant(self, name: bytes) -> bool:
+        return name in self._constants
+
+    @cached_property
+    def _constants(self) -> frozenset[bytes]:
+        """The macros without parameters that come to one word or to arithmetic on numbers, or rename a bracket."""
+
+        def is_one(name: bytes) -> bool:
+            words = [it.text for it in self.expand([Token(0, 0, name)], (0, 0))]
+            if len(words) == 1:
+                return self._find(words[0], (0, 0)) is None
+            macro = self._find(name, (0, 0))
+            if macro and len(macro.body) == 1 and words[:1] + words[-1:] == [b"(", b")"]:
+                return True
+            return bool(words) and all(map(_OF_A_CONSTANT.fullmatch, words))
+
+        return frozenset(filter(is_one, {*self._definitions, *self._given}))
+
+    def used_in(self, text: bytes, place: tuple[int, int]) -> list[str]:
+        return [it.text.decode("latin-1") for it in tokenise(text) if self._find(it.text, place)]
 
     def _filled(
         self,

@@ -48,7 +48,7 @@ class Functions:
     def __init__(self, unit: TranslationUnit, exact: bool) -> None:
         """`exact` is for rewriting, which must also know what holds in other files and configurations."""
         self._exact = exact
-        self._constants = Constants(unit.macros.defined) if exact else None
+        self._constants = Constants(unit.macros) if exact else None
         self._named: set[int] = set()
         """The functions that are named other than to be called."""
         self._unit = unit

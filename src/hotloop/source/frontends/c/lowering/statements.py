@@ -17,6 +17,7 @@ from hotloop.source.frontends.c.lowering import library, types
 from hotloop.source.frontends.c.lowering.calls import assignment_operator
 from hotloop.source.frontends.c.lowering.expressions import ExpressionLowering
 from hotloop.source.frontends.c.lowering.loop_headers import counted
+from hotloop.source.ir.editing import constants_in, descendants
 from hotloop.source.ir.expressions import (
     Expression,
     Follow,
@@ -35,6 +36,7 @@ from hotloop.source.ir.loops import (
     Arm,
     Assign,
     Block,
+    Bounds,
     Branch,
     Declare,
     Directive,
@@ -272,12 +274,12 @@ class Statements:
         if cursor.kind == kinds.FOR and len(header) == 3 and header[0].kind != kinds.VARIABLE:
             bounds = counted(self._values, parts[0], header[1], parts[2], body)
         control = () if bounds else tuple(node for part in parts for node in part)
-        macro = self._macro_header(cursor) if bounds and not written.editable else None
+        macro = self._macro_header(cursor, bounds) if bounds and not written.editable else None
         if macro:
             span, written = (replace(it, start=it.start + macro.depth) for it in (span, written))
         return (Loop(bounds, body, span, written, control, macro=macro),)
 
-    def _macro_header(self, loop: Cursor) -> MacroHeader | None:
+    def _macro_header(self, loop: Cursor, bounds: Bounds) -> MacroHeader | None:
         file, start = loop.extent.file, loop.extent.start
         if not self._macros or file != self._text.file or start not in self._text.macro_uses:
             return None
@@ -288,7 +290,10 @@ class Statements:
         if not depth < len(headers) <= len(use):
             return None
         alone, written = (it.decode("latin-1") for it in headers[depth])
-        return MacroHeader(alone, written, depth)
+        literals = (it for it in descendants(bounds) if isinstance(it, Literal))
+        named = {it.name for literal in literals for it in constants_in(literal)}
+        used = self._macros.used_in(headers[depth][1].partition(b"=")[2], (file, start))
+        return MacroHeader(alone, written, depth, next((it for it in used if it not in named), ""))
 
     def _range(self, loop: Cursor) -> Nodes:
         """What the header of `for (x : range)` does."""
