@@ -20,6 +20,7 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.emit.files import rewritten_files
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
+from hotloop.source.ir.program import UnreadSources
 from hotloop.source.mutations import Mutation
 from hotloop.source.unbuilt import is_source, read_unbuilt
 from hotloop.tuning.options import SOURCE_SPACES
@@ -124,7 +125,7 @@ def _listed(
     policy: SourcePolicy,
     named: Callable[[str], str],
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
-    unread: Mapping[str, bytes] | None = None,
+    unread: UnreadSources | None = None,
 ) -> Mutations:
     offers = source_candidates_of(files, compilations, policy, wanted, unread).read_back()
 

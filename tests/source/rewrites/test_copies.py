@@ -235,5 +235,5 @@ def test_a_cold_callee_is_read_for_the_copy_that_its_hot_caller_makes(tmp_path):
         found = source_candidates_of(
             read.files, read.compilations, policy, lambda file, _: file == "main.cpp", unread
         )
-        (change,) = found.read_back().mutations
+        (change,) = (it for it in found.read_back().mutations if it.kind == "reference")
     assert [it.file for it in change.files] == ["table.cpp", "table.h"]

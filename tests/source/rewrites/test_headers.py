@@ -1,6 +1,12 @@
 """A small function goes into its header only where every name in it means the same there."""
 
+import pytest
+
+from hotloop.lab.bench import open_bench
+from hotloop.lab.builds.compiled_sources import read_sources, unread_sources
+from hotloop.project.loading import load_project
 from hotloop.source.compilation import Compilation
+from hotloop.tuning.spaces.source_candidates import SourcePolicy, source_candidates_of
 from tests.source.rewrites.programs import is_golden, offered
 
 GRID_H = """\
@@ -118,3 +124,35 @@ def test_not_where_the_linker_inlines_or_in_c89(tmp_path, monkeypatch):
     for option in ("-flto", "-std=c89"):
         build = Compilation(tmp_path / "flow.c", tmp_path, "gcc", (option,))
         assert offered(tmp_path, monkeypatch, LIMITS, ["header"], build).mutations == []
+
+
+@pytest.mark.parametrize(
+    ("cold", "reason"),
+    [
+        ("-g -DVERSION=2", ""),
+        ("-ffast-math", "cold.c would compile blend with other options (-ffast-math)"),
+        ("-D SINGLE", "cold.c would compile blend with other options (-DSINGLE)"),
+    ],
+)
+def test_files_that_take_no_time_count_and_two_callers_make_one_offer(tmp_path, cold, reason):
+    files = {
+        "blend.h": "#ifdef SINGLE\ntypedef float real;\n#else\ntypedef double real;\n#endif\ndouble blend(double);\n",
+        "blend.c": '#include "blend.h"\ndouble blend(double a) { real t = a + 1; return t - 1; }\n',
+        "cold.c": '#include "blend.h"\ndouble cold(double a) { return blend(a); }\n',
+        "main.c": '#include "blend.h"\ndouble rare(double a) { return blend(a); }\n'
+        "int main(void) { return blend(0) + rare(0); }\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    build = f"gcc -c {cold} cold.c && gcc -c main.c blend.c && gcc cold.o main.o blend.o"
+    with open_bench(load_project(tmp_path, build=build, run="./a.out")) as bench:
+        read = read_sources(bench, bench.original, {"main.c", "blend.c"}, lambda *_: True)
+        found = source_candidates_of(
+            read.files,
+            read.compilations,
+            SourcePolicy(frozenset({"loops"})),
+            unread=unread_sources(bench, bench.original, read),
+            share=lambda _, span: 0.9 if span.line == 3 else 0.01,
+        )
+    assert [it.line for it in found.mutations] == [3] * (not reason)
+    assert {it.reason for it in found.refusals if it.kind == "header"} == {reason} - {""}

@@ -18,6 +18,7 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.frontends.fortran.lexical.forms import FIXED_SUFFIXES
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
+from hotloop.source.ir.program import UnreadSources
 
 
 @dataclass(frozen=True)
@@ -91,16 +92,27 @@ def read_sources(
     return CompiledSources(files, by_file)
 
 
-def unread_sources(bench: Bench, variant: Variant, readings: CompiledSources) -> dict[str, bytes]:
+def unread_sources(bench: Bench, variant: Variant, readings: CompiledSources) -> UnreadSources:
     """The text of the project's other source files that the build reads, or that use its Fortran modules."""
     paths = {path for path in variant.build.read_by_compilers if is_source_text(path)}
     names = {os.path.relpath(it, bench.root) for it in paths if Path(it).is_relative_to(bench.root)}
     names |= set(_users_of_modules(bench, readings))
-    return {
+    texts = {
         name: text
         for name in sorted(names - {it.file for it in readings.files})
         if (text := bench.source(name))
     }
+    return UnreadSources(texts, _includers(variant.build, bench.root))
+
+
+def _includers(build: Build, root: Path) -> dict[str, list[Compilation]]:
+    found: dict[str, list[Compilation]] = defaultdict(list)
+    for call, read in build.calls.items():
+        own = _compiling([call], C_SUFFIXES, build.origins)
+        for path in {*map(Path, read if own else ())} - {*call.sources, *(it.source for it in own)}:
+            if path.is_relative_to(root):
+                found[str(path.relative_to(root))] += own
+    return dict(found)
 
 
 def _users_of_modules(bench: Bench, readings: CompiledSources) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -24,6 +24,14 @@ class Reading:
         return self.compilation.options if self.compilation else ()
 
 
+@dataclass(frozen=True)
+class UnreadSources:
+    """What is known of the rest of a build. The fields are a program's."""
+
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    includers: Mapping[str, Sequence[Compilation]] = field(default_factory=dict)
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """Immutable: a transform returns another, which shares all that it did not change."""
@@ -33,6 +41,8 @@ class Program:
     """The text of the build's other source files, by name. They hold no hot routine."""
     parsed: Program | None = None
     """The program as it was read, if this one is the result of a transform."""
+    includers: Mapping[str, Sequence[Compilation]] = field(default_factory=dict)
+    """By header, all the C and C++ compiler calls of the build that include it, read or not."""
 
     @property
     def original(self) -> Program:
@@ -58,9 +68,8 @@ class Program:
         old = self.readings[reading]
         routines = (*old.source.routines[:number], routine, *old.source.routines[number + 1 :])
         new = replace(old, source=replace(old.source, routines=routines))
-        return Program(
-            (*self.readings[:reading], new, *self.readings[reading + 1 :]), self.unread_files, self.original
-        )
+        readings = (*self.readings[:reading], new, *self.readings[reading + 1 :])
+        return replace(self, readings=readings, parsed=self.original)
 
     @cached_property
     def texts(self) -> frozenset[bytes]:

@@ -17,6 +17,7 @@ from hotloop.source.emit.files import rewritten_files
 from hotloop.source.extension import extensions
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import Loop, SourceFile, placed_loops, walk
+from hotloop.source.ir.program import UnreadSources
 from hotloop.source.mutations import Mutation
 from hotloop.source.verification import faults_of
 from hotloop.tuning.domain import Choice, Dimension, DimensionShape, Point
@@ -219,7 +220,7 @@ def source_space(
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     share: Share | None,
-    unread: Mapping[str, bytes] | None = None,
+    unread: UnreadSources | None = None,
     is_affordable: Callable[[float], bool] = lambda _share: True,
 ) -> SourceSpace:
     """`files` has one reading for each compiler call. Without `share`, every loop counts as hot.
@@ -244,7 +245,7 @@ def source_space(
         return max((share_of(source.file, it.span) for it in innermost), default=0.0)
 
     offers = source_candidates_of(
-        sorted(files, key=hottest_loop, reverse=True), compilations, policy, is_wanted, unread
+        sorted(files, key=hottest_loop, reverse=True), compilations, policy, is_wanted, unread, share_of
     )
     if not policy.modernize:
         offers = replace(offers, mutations=tuple(it for it in offers.mutations if it.kind != "masked"))

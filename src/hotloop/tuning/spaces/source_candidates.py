@@ -13,7 +13,7 @@ from hotloop.source.compilation import Compilation
 from hotloop.source.enumeration import find_mutations
 from hotloop.source.ir.expressions import Span
 from hotloop.source.ir.loops import SourceFile
-from hotloop.source.ir.program import Program, Reading
+from hotloop.source.ir.program import Program, Reading, UnreadSources
 from hotloop.source.legality.sites import Allowances
 from hotloop.source.legality.verdicts import Legality
 from hotloop.source.mutations import Mutation
@@ -81,13 +81,15 @@ def source_candidates_of(
     compilations: Mapping[str, Sequence[Compilation]],
     policy: SourcePolicy,
     wanted: Callable[[str, Span], bool] = lambda _file, _span: True,
-    unread: Mapping[str, bytes] | None = None,
+    unread: UnreadSources | None = None,
+    share: Callable[[str, Span], float] = lambda _file, _span: 1.0,
 ) -> SourceCandidates:
     by_file: dict[str, list[SourceFile]] = defaultdict(list)
     for source in files:
         by_file[source.file].append(source)
     readings = (it for file, own in by_file.items() for it in _readings(own, compilations.get(file, ())))
-    program = Program(tuple(readings), unread or {})
+    unread = unread or UnreadSources()
+    program = Program(tuple(readings), unread.files, includers=unread.includers)
     # Tiles of one loop change no order. The MUPPET paper has them, and so does its mode here.
     allowances = Allowances(
         policy.reorder, policy.allow_parallel, policy.modernize, policy.trust_tests, _probe, policy.has_time
@@ -100,7 +102,18 @@ def source_candidates_of(
         refusals += [
             Refusal(it.kind, it.reason, it.file, it.line) for it in found.refused if policy.covers(it.kind)
         ]
-    return _sifted(mutations, refusals, policy.objection)
+    return _sifted(_each_once(mutations, share), refusals, policy.objection)
+
+
+def _each_once(mutations: list[Mutation], share: Callable[[str, Span], float]) -> list[Mutation]:
+    """Every hot caller offers to move a function to its header. The offer that saves most stands for all."""
+
+    def saving(mutation: Mutation) -> float:
+        return mutation.gain * sum(share(mutation.file, it) for it in mutation.saves or (mutation.scope,))
+
+    moves = sorted((it for it in mutations if it.kind == "header"), key=saving, reverse=True)[::-1]
+    best = {frozenset((own.file, edit) for own in it.files for edit in own.edits): id(it) for it in moves}
+    return [it for it in mutations if it.kind != "header" or id(it) in best.values()]
 
 
 @cache

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from hotloop.source.analysis.callees import macros_in, options_of, words_in
+from hotloop.source.compilation import Compilation
 from hotloop.source.emit.additions import removal
 from hotloop.source.emit.edits import Edit, edit
 from hotloop.source.emit.files import style_of
@@ -21,6 +22,13 @@ from hotloop.source.transforms.memory.const_reference import file_with
 
 _IN_THE_WAY = re.compile(r"\b(inline|friend|constexpr|template|__attribute__|__declspec|asm)\b|\[\[|#")
 _PRAGMA = re.compile(r"#\s*pragma\s+(?!once|omp\s+(?!declare|begin)|GCC (diag|ivdep|unroll)|warning)|_Pragma")
+_ARITHMETIC_PRAGMA = re.compile(
+    rb"""(?:#\s*pragma\s+|_Pragma\s*\(\s*")(GCC\s+(optimize|target)|STDC|clang\s+(fp|attribute)|float_control|fp_)"""
+)
+_HARMLESS = re.compile(
+    r"-([DUILlWg]|isystem|iquote|w$|pedantic|pipe|pthread|shared|f(PI[CE]|pi[ce]|visibility|openmp|diagnostics))"
+)
+"""Options that do not bear on what a function computes. Macros are looked at by themselves."""
 _PIC = "-fPIC", "-fpic"
 
 
@@ -38,6 +46,7 @@ class MoveToHeader(Transform):
         header = style_of(view.program.file(file, view.source.language))
         text = _definition(callee, prototype, header)
         _require_one_meaning(callee, prototype, file, text)
+        _require_one_compilation(callee, file, text)
         view = view.with_edit(_departure(callee, prototype), callee.source.file)
         view = view.with_edit(_arrival(callee, prototype, header, text), file)
         return Rewritten(view, PROVEN, f" {callee.routine.name}", (view.whole,))
@@ -94,13 +103,57 @@ def _require_one_meaning(callee: RoutineView, prototype: Prototype, header: str,
     for macro in macros_in(program, program.readings[callee.reading], text):
         defines = re.compile(rb"#[ \t]*(?:define|undef)[ \t]+%b\b" % macro.encode())
         is_given = any(it.partition("=")[0] == f"-D{macro}" for it in style.options)
-        if is_given or [file for file, it in program.files.items() if defines.search(it)] != [header]:
+        if is_given or [file for file, it in program.files.items() for _ in defines.finditer(it)] != [header]:
             raise RefusalError(f"{macro} in {name} is a macro that another file may define otherwise")
     heading = re.compile(rf"\b(?!(?:return|else|do)\b)[A-Za-z_]\w*[\s*&]+{re.escape(name)}\s*\(")
     naming = (statements_of(it) for it in program.files.values() if name.encode() in it)
     found = [it for own in naming for it in heading.finditer(own) if _starts_a_statement(own, it.start())]
     if not routine.this and len(found) > 2:
         raise RefusalError(f"{name} is declared again outside its header, or is overloaded")
+
+
+def _require_one_compilation(callee: RoutineView, header: str, text: str) -> None:
+    """Every file that includes the header comes to compile the function, and the linker may keep any copy."""
+    program, name = callee.program, callee.routine.name
+    own = program.readings[callee.reading].compilation
+    for file, content in program.files.items():
+        if _ARITHMETIC_PRAGMA.search(content):
+            raise RefusalError(f"a pragma in {file} may say how {name} is to be compiled")
+    for other in program.includers.get(header, ()):
+        if own is None or (other.compiler, other.source.suffix == ".c") != (
+            own.compiler,
+            own.source.suffix == ".c",
+        ):
+            raise RefusalError(f"{other.source.name} would compile {name} with another compiler or language")
+        ours, theirs = _code_options(own), _code_options(other)
+        differing = {*ours} ^ {*theirs} or {a for a, b in zip(ours, theirs, strict=False) if a != b}
+        for option in sorted(_macro_options(own) ^ _macro_options(other)):
+            word = re.compile(rb"\b%b\b" % re.escape(re.split(r"[=(]", option[2:])[0].encode()))
+            if any(
+                map(word.search, (text.encode(), *(program.files.get(it, b"") for it in program.includers)))
+            ):
+                differing.add(option)
+        if differing:
+            raise RefusalError(
+                f"{other.source.name} would compile {name} with other options ({min(differing)})"
+            )
+
+
+def _options(call: Compilation) -> list[str]:
+    """A value that is a word of its own is joined to its option."""
+    found: list[str] = []
+    for word in call.options:
+        found += [word if word.startswith("-") or not found else found.pop() + word]
+    return found
+
+
+def _code_options(call: Compilation) -> list[str]:
+    """In their order, since the last of two rivals counts."""
+    return [it for it in _options(call) if not _HARMLESS.match(it)]
+
+
+def _macro_options(call: Compilation) -> set[str]:
+    return {it for it in _options(call) if it.startswith(("-D", "-U"))}
 
 
 def _starts_a_statement(code: str, offset: int) -> bool:
