@@ -56,6 +56,7 @@ def shapes_for(seed, shapes):
 def check(folder, family, seeds, quick=False):
     """Returns how often each transform was tried alone, and, under `together`, how often several changes were.
 
+    `together:Name` counts a transform beside other changes, and `assumed:Name` one behind a guard.
     Unless it is `quick`, it uses every build, and also extends one change of each case by a further step.
     """
     texts = {seed: family.case(seed).replace("@", f"case_{seed}_") for seed in seeds}
@@ -87,6 +88,11 @@ def check(folder, family, seeds, quick=False):
     tried = Counter(
         type(step.transform).__name__ for _, own, _ in versions if len(own) == 1 for step in own[0].script
     )
+    for _, changes, _ in versions:
+        for change in changes:
+            names = [type(step.transform).__name__ for step in change.script]
+            tried.update(f"assumed:{it}" for it in names if change.assumptions)
+            tried.update(f"together:{it}" for it in names if changes[1:])
     return tried + Counter("together" for _, changes, _ in versions if changes[1:])
 
 

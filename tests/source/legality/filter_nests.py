@@ -31,6 +31,7 @@ class FilterLoop(vector_nests._Loop):
         self.set += ["s"] * self.chance(0.15)
         is_staged = self.chance(0.3)
         nest = self.counted("j", 0, "m", self.counted("i", 1, "f + 1" if is_staged else "n", self.filtered()))
+        nest = [it.replace("f + 1 - 1", "f") for it in nest]
         stage = "2**mod(n, 3)" if self.fortran else "1 << n % 3"
         nest = self.assign("f", stage) * is_staged + nest
         return nest + self.assign(self.at("kept", "0"), self.choose("tu")) * self.chance(0.2)

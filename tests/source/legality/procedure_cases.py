@@ -49,6 +49,7 @@ subroutine trial(entry)
   integer(8) :: digest
   integer :: round, i, found(13)
   integer, allocatable :: words(:)
+  character(200) :: line
   open (11, file='11.txt', status='replace')
   open (12, file='12.txt', status='replace')
   digest = 0
@@ -67,6 +68,14 @@ subroutine trial(entry)
     words = [transfer([e, a, g, h, kept], [0]), lbound(h), on_disk(), found(8)]
     do i = 1, size(words)
       digest = modulo(digest * 1000003 + words(i), 1000000000039_8)
+    end do
+  end do
+  rewind (11)
+  do
+    read (11, '(a)', iostat=round) line
+    if (round /= 0) exit
+    do i = 1, len_trim(line) + 1
+      digest = modulo(digest * 1000003 + ichar(line(i:i)), 1000000000039_8)
     end do
   end do
   close (11)
@@ -201,14 +210,23 @@ def nests(pick, turn):
 
 
 def case(seed):
-    made = shapes_for(seed, (sections, results, output, nests))
+    return text_of(shapes_for(seed, (sections, results, output, nests)))
+
+
+def text_of(made):
+    """Each shape has made some procedures and some statements."""
     procedure, statements = (list(chain(*it)) for it in zip(*made, strict=True))
     renames = "use module_@, only: renamed_@ => record_@" * any("renamed" in it for it in statements)
     lines = [
         *("module module_@", "use shared", "implicit none", "contains", *procedure, "end module"),
         *("subroutine run_@(n, m, e, a)", "use shared", "use module_@", renames),
         "use module_@, only: record_@" * bool(renames),
-        *("implicit none", "integer :: n, m, i, j, u", "real(8) :: e(9, 9), a(9), t", *statements),
+        *(
+            "implicit none",
+            "integer :: n, m, i, j, u",
+            "real(8) :: e(9, 9), a(9), stretch(9), t",
+            *statements,
+        ),
         "end subroutine",
     ]
     return "".join(f"  {line}\n" for it in lines for line in it.splitlines())

@@ -43,7 +43,7 @@ def check(folder, monkeypatch, language, number):
 
 @pytest.mark.parametrize("language", ["c", "fortran"])
 def test_a_sample(tmp_path, monkeypatch, language):
-    assert "Compact" in check(tmp_path, monkeypatch, language, 0)
+    assert {"Compact", "Specialise"} <= check(tmp_path, monkeypatch, language, 0)
 
 
 @pytest.mark.long

@@ -3,7 +3,9 @@
 import pytest
 
 from hotloop.source.legality.sites import Site
+from hotloop.source.strategies import orders
 from tests.source.legality.families import check
+from tests.source.legality.grid_cases import FORTRAN_GRIDS, GRIDS
 from tests.source.legality.loop_cases import CXX_PRODUCTS, LOOPS, MATHEMATICS
 from tests.source.legality.object_cases import OBJECTS
 from tests.source.legality.procedure_cases import PROCEDURES
@@ -18,6 +20,8 @@ SAMPLES = {
     ),
     "procedures": (PROCEDURES, 16, "AssumedShape ResultToArgument FlushOnce Scalarise together"),
     "mathematics": (MATHEMATICS, 8, "VectorFunctions"),
+    "grids": (GRIDS, 6, "assumed:Interchange together:Interchange StripMine together:StripMine"),
+    "fortran grids": (FORTRAN_GRIDS, 6, "together:Batch together:UnitDivisors together:StripMine"),
 }
 """With the number of seeds, and the transforms that those must meet."""
 BATCHES = {
@@ -26,6 +30,8 @@ BATCHES = {
     "procedures": (PROCEDURES, 96, "SinkStatements"),
     "mathematics": (MATHEMATICS, 40, ""),
     "c++ products": (CXX_PRODUCTS, 40, "PlainProducts StageStores together"),
+    "grids": (GRIDS, 24, "assumed:Interchange together:StripMine"),
+    "fortran grids": (FORTRAN_GRIDS, 24, "together:Batch together:UnitDivisors together:StripMine"),
 }
 
 
@@ -33,6 +39,12 @@ BATCHES = {
 def _newer_openmp(monkeypatch):
     """The family that gets `omp unroll` is built with clang."""
     monkeypatch.setattr(Site, "honours", lambda *_: True)
+
+
+@pytest.fixture(autouse=True)
+def _short_strips(monkeypatch):
+    """So that the small grids take several."""
+    monkeypatch.setattr(orders, "_STRIP", 3)
 
 
 @pytest.mark.parametrize("name", SAMPLES)

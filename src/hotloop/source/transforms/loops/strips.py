@@ -25,11 +25,11 @@ class StripMine(Transform):
     reason: str = field(compare=False)
     elements: Expression | None = field(default=None, compare=False)
     """How many each iteration needs, if another build may make that more. Strips then get shorter."""
-    length: int = LENGTH
-    """Only strips without `elements` may have another."""
+    length: int | None = None
+    """In the place of `LENGTH`, and only for strips without `elements`."""
 
     def apply(self, site: Site) -> Rewritten:
-        tiled = Tile((self.length,)).apply(site)
+        tiled = Tile((self.length or LENGTH,)).apply(site)
         inner, outer = tiled.made
         assert isinstance(inner, Loop) and isinstance(outer, Loop) and inner.bounds and outer.bounds
         independent = site.bounds.independent or (
