@@ -15,6 +15,8 @@ ZONES = """\
 #define RANGE(low, high) for (int j = (low) + NG; j < (high); j++) \\
     for (int i = (low) + NG; i < (high); i++)
 #define TO_LAST for (int i = 0; i < LAST; i++) for (int j = 0; j < LAST; j++)
+#define INDEX long
+#define TYPED for (INDEX i = 0; i < N; i++) for (INDEX j = 0; j < N; j++)
 #define WET ILOOP if (a[i][0] > 0.1) JLOOP
 #ifdef HALF
 #define SOME for (int i = 0; i < N / 2; i++)
@@ -35,6 +37,7 @@ void collapsed(int n) {
 void to_last(void) { TO_LAST a[j][i] *= b[i][j]; }
 void wet(void) { WET b[j][i] += 1; }
 void some(void) { SOME JLOOP b[j][i] += 1; }
+void typed(void) { TYPED a[j][i] += b[i][0]; }
 int main(void) {
   for (int k = 0; k < N * N; k++) a[k / N][k % N] = 1.0 / (k + 1), b[k / N][k % N] = k;
   across(), collapsed(N - 1), to_last(), wet(), some();
@@ -51,8 +54,9 @@ def test_changes_and_traps(tmp_path, monkeypatch):
     assert found.output(*chosen) == found.output()
     assert "tile 8×8" in found.titles("across")
     assert "tile 8×8" in found.titles("to_last")
+    assert found.titles("typed") == ["interchange to j, i"]
     assert found.titles("wet") == found.titles("some") == []
-    assert "the macro SOME at line 30 may be other code" in found.reasons()
+    assert "the macro SOME at line 32 may be other code" in found.reasons()
 
 
 NESTED = """\

@@ -132,7 +132,7 @@ class MacroHeader:
     depth: int = 0
     """How many loops around it come from the same use. Its spans start so many bytes into that use."""
     hidden: str = ""
-    """A macro in its bounds that the IR has only as what it stands for today. New text cannot repeat those."""
+    """A macro in it that the IR has only as what it stands for today. New text cannot repeat its bounds."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -292,7 +292,8 @@ class Statements:
         alone, written = (it.decode("latin-1") for it in headers[depth])
         literals = (it for it in descendants(bounds) if isinstance(it, Literal))
         named = {it.name for literal in literals for it in constants_in(literal)}
-        used = self._macros.used_in(headers[depth][1].partition(b"=")[2], (file, start))
+        named.update(bounds.index.specifier.split())
+        used = self._macros.used_in(headers[depth][1], (file, start))
         return MacroHeader(alone, written, depth, next((it for it in used if it not in named), ""))
 
     def _range(self, loop: Cursor) -> Nodes:
