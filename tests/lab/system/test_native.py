@@ -55,3 +55,10 @@ def test_a_rank_prefers_its_own_launchers_number_to_one_that_it_inherited(tmp_pa
     for rank, name in enumerate(["SLURM_PROCID", "PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK"], 1):
         env[name] = str(rank)
         assert subprocess.call(program, env=env) == rank
+
+
+def test_a_helper_may_mix_c_and_cpp(tmp_path, monkeypatch):
+    monkeypatch.setattr(native, "cache_folder", lambda: tmp_path)
+    (first := tmp_path / "main.c").write_text("int code(void); int main(void) { return code(); }")
+    (second := tmp_path / "code.cpp").write_text('extern "C" int code() { return 7; }')
+    assert subprocess.call(native.compiled.__wrapped__(first, (), "clang-19", (second,))) == 7

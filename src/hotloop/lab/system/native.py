@@ -65,7 +65,8 @@ def compiled(
         digest.update(path.read_bytes())
     binary = cache_folder() / f"{source.stem}-{digest.hexdigest()[:16]}"
     if not binary.exists():
-        standard = ["-std=gnu11"] if source.suffix == ".c" else []  # gcc's default was C89 until release 5
+        is_c = all(path.suffix == ".c" for path in sources)
+        standard = ["-std=gnu11"] if is_c else []  # gcc's default was C89 until release 5
         command = [compiler, "-O2", *standard, *map(str, sources), "-o", binary.name, *options]
         if (complaint := make_cached(binary, command)) is not None:
             raise MissingToolError(f"{compiler} cannot build hotloop's {source.name}:\n{complaint}")
