@@ -223,7 +223,7 @@ class RegionFitter:
             rows = [row for row in (*table.rows, *table.stopped) if piece.is_shown_by(row)]
             timings, prior = [_calibration_point(piece, row) for row in rows], _prior(piece, rows)
             is_small = table.largest_share(piece.region) < _SMALL / 2
-            work = self._from_counts(table, shaped)
+            work = None if piece.in_loop and table.iterations_drift else self._from_counts(table, shaped)
             is_counted = bool(
                 work and not _misses_work(work, timings) and (is_small or not _follows_library(work, shaped))
             )

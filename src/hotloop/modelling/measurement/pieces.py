@@ -112,7 +112,7 @@ def pieces_of(table: Table, region: str) -> list[Piece]:
     if _belongs_to_outer_loop(table, region):
         return [Piece(table, region, False, False, is_whole=True)]
     each, once = (
-        Piece(table, region, True, _is_regular(table.longest.of(region)[0])),
+        Piece(table, region, True, _is_regular(table.longest.of(region)[0]) and not table.iterations_drift),
         Piece(table, region, False, False),
     )
     whole = sum(row.least(region) for row in table.rows)

@@ -10,6 +10,7 @@ from hotloop.modelling.fitting.measurements import Sample, Series
 from hotloop.modelling.measurement.regions import REST, Regions, RegionTime
 from hotloop.modelling.planning.dependencies import region_terms
 from hotloop.modelling.planning.designs import Point
+from hotloop.modelling.planning.laps import MOST_VARIATION, common_drift
 from hotloop.modelling.planning.planner import Experiment
 from hotloop.results.modelling.models import Setting
 from hotloop.results.modelling.run_journal import RunRecord
@@ -93,6 +94,13 @@ class Table:
     def planned_rows(self) -> list[PointRuns]:
         planned = [self.experiment.settings(point) for point in self.experiment.points]
         return [row for row in self.rows if row.point in planned]
+
+    @cached_property
+    def iterations_drift(self) -> bool:
+        """A loop that was found does equal counted work in each iteration of a small run. If longer runs show their
+        times to drift, the counts miss some of the work, and the first iterations do not stand for the rest."""
+        runs = [laps for row in self.rows for run in row.readings if (laps := run.calls.laps)]
+        return self.experiment.found_loop is not None and common_drift(runs) > MOST_VARIATION
 
     @cached_property
     def stretch(self) -> float:

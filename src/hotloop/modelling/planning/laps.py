@@ -15,6 +15,7 @@ from hotloop.results.modelling.taint import TaintedLoop
 ENOUGH = 6
 """Iterations: one to warm up, and five more."""
 MOST_VARIATION = 0.15
+_LEAST_RUNS = 3
 BRIEF = 1e-3
 SHORTEST = 5e-6
 """Seconds. In a shorter iteration an added call would show, and might keep the loop from being vectorised."""
@@ -40,11 +41,25 @@ def seconds_each(laps: Laps) -> float:
     return statistics.median(laps.seconds) / laps.stride
 
 
-def drift(seconds: Sequence[float]) -> float:
+def _rise(seconds: Sequence[float]) -> float:
     """From the first third of the laps to the last, without the one that warms up."""
     times = np.array(seconds[1:])
     third = max(len(times) // 3, 1)
-    return float(abs(np.median(times[-third:]) - np.median(times[:third])) / times.mean())
+    return float((np.median(times[-third:]) - np.median(times[:third])) / times.mean())
+
+
+def drift(seconds: Sequence[float]) -> float:
+    return abs(_rise(seconds))
+
+
+def common_drift(runs: Sequence[Laps]) -> float:
+    """What most of the runs with the most iterations show alike. The machine's drift differs from run to run."""
+    longest = sorted(runs, key=lambda laps: -laps.iterations)[: max(len(runs) // 3, _LEAST_RUNS)]
+    rises = [_rise(laps.seconds) for laps in longest if len(laps.seconds) >= ENOUGH]
+    if len(rises) < _LEAST_RUNS:
+        return 0.0
+    low, high = np.quantile(rises, (0.25, 0.75))
+    return float(max(low, -high, 0))
 
 
 def variation(seconds: Sequence[float]) -> float:

@@ -207,7 +207,8 @@ class Planner:
             which = "Its iterations"
             if found:
                 which = (
-                    f"The loop at {found.place} has iterations alike to within {found.variation:.0%}, which"
+                    f"The loop at {found.place} has iterations whose work is alike to within "
+                    f"{found.variation:.0%} in a small run. They"
                 )
             self._deduce("repetitions", f"{which} take the place of {REPETITIONS} repetitions.")
         if loop and loop.short:
