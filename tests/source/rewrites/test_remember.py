@@ -137,3 +137,31 @@ def test_traps_in_fortran(tmp_path, monkeypatch):
         text += body.replace("; ", "\n") + "\nend subroutine\n"
     found = offered(tmp_path, monkeypatch, {"traps.f90": text + "end module\n"}, ["remember"])
     assert changed(found, FORTRAN_LOOPS) == ["fine"]
+
+
+PRECISIONS = """\
+#include <cmath>
+typedef double real;
+double logs(int n, const float *x) {
+  double sum = 0;
+  for (int i = 0; i < n; i++) {
+    float s = x[i] * x[i];
+    if (s < 1) sum += log(s) * 3;
+  }
+  return sum;
+}
+void single(int n, double *__restrict x, float c) {
+  while (n--) if (x[n] > 1) x[n] *= exp(c) * c;
+}
+void either(int n, double *__restrict x, real c) {
+  while (n--) if (x[n] > 1) x[n] *= exp(c) * c;
+}
+"""
+
+
+def test_without_overloads_a_function_of_a_float_is_a_double(tmp_path, monkeypatch):
+    found = offered(tmp_path, monkeypatch, {"precisions.cpp": PRECISIONS}, ["remember", "compact"])
+    logs, single, either = (found.diff(*found.in_routine(it)) for it in ("logs", "single", "either"))
+    assert "double log_s[" in logs
+    assert "double exp_c_kept" in single
+    assert "__typeof__(exp(c) * c) exp_c_kept" in either

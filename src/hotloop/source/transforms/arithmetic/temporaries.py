@@ -33,6 +33,7 @@ SINGLE, DOUBLE, UNNAMED = "float", "double", "?"
 _FORTRAN_TYPES = {"real": SINGLE, "real(4)": SINGLE, "real*4": SINGLE}
 _FORTRAN_TYPES |= dict.fromkeys(("doubleprecision", "real(8)", "real*8"), DOUBLE)
 _LONGEST_NAME = 24
+_BRINGS_OVERLOADS = re.compile(r"(?m)^(using\s+namespace\s+std\s*;|#\s*include\s*<math\.h>)")
 
 
 def written_types(site: Site, value: Expression) -> set[str]:
@@ -53,13 +54,29 @@ def _typed_parts(site: Site, value: Expression) -> Iterator[tuple[str, Expressio
         yield _type_of_number(site, value), value
     elif isinstance(value, Operation) and value.operator != "cast":
         yield from (it for operand in value.operands for it in _typed_parts(site, operand))
-    elif isinstance(value, Call) and value.intrinsic and overloaded:
+    elif isinstance(value, Call) and value.intrinsic and overloaded and not _widens_in_cxx(site, value):
         alike = all(it.type.kind is value.type.kind for it in value.arguments)
         own = [it for argument in value.arguments for it in _typed_parts(site, argument)]
-        keeps = alike and {it.type.size for it in value.arguments} == {value.type.size}
+        keeps = alike and {unconverted(it).type.size for it in value.arguments} == {value.type.size}
+        keeps = keeps and ({name for name, _ in own} <= {SINGLE, DOUBLE} or _has_overloads(site, value))
         yield from own if keeps and value.name not in ("dble", "real") else [(UNNAMED, value)]
     else:
         yield UNNAMED if fortran else value.type.spelling.removeprefix("const "), value
+
+
+def _widens_in_cxx(site: Site, call: Call) -> bool:
+    """Then it is C's function for doubles, which is all that <cmath> declares outside `std`."""
+    given = [(unconverted(it).type, it.type) for it in call.arguments]
+    widens = any(a.kind is b.kind is Kind.REAL and a.size != b.size for a, b in given)
+    return widens and site.view.source.language is Language.CXX
+
+
+def _has_overloads(site: Site, call: Call) -> bool:
+    """The function is sure to follow its arguments, if another build gives them another precision."""
+    if site.view.source.language is not Language.CXX or call.type.kind is Kind.COMPLEX:
+        return True
+    name = site.style.text_of(call.span) if call.span else call.written
+    return name.startswith("std::") or bool(_BRINGS_OVERLOADS.search(site.style.text))
 
 
 def _type_of_number(site: Site, value: Literal) -> str:
