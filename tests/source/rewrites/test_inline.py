@@ -180,3 +180,16 @@ def test_a_callee_without_a_result_to_put_in_its_place(tmp_path, monkeypatch):
     found = offered(tmp_path, monkeypatch, files, ["uncollapse"])
     assert [it for it in calls if found.in_routine(it)] == ["voided"]
     assert "line 5 of pass_on cannot be written in another routine" in found.reasons()
+
+
+def test_a_variable_of_the_callee_that_is_a_macro_in_the_caller(tmp_path, monkeypatch):
+    files = {
+        "beam.h": "double intensity(double x);\n",
+        "beam.c": '#include "beam.h"\ndouble intensity(double x) { double I = x * x; return I + 1; }\n',
+        "main.c": '#include <complex.h>\n#include "beam.h"\ndouble v[99];\n'
+        "void shine(int n) { for (int i = 0; i < n; i++) v[i] = intensity(v[i]); }\n",
+    }
+    found = offered(tmp_path, monkeypatch, files, ["uncollapse", "header"])
+    (change,) = found.mutations
+    assert "double intensity_I" in found.diff(change)
+    assert "I in intensity is a macro that another file may define otherwise" in found.reasons()

@@ -31,6 +31,8 @@ Nodes = tuple[Node, ...]
 NOWHERE = Span(0, 0, 0, 0, editable=False)
 _MOST_STATEMENTS = 40
 _WORD = re.compile(r"(?<![\w.])[A-Za-z_]\w*|(?<=[A-Za-z_\])]\.)\w+")
+_STANDARD_MACROS = {"I", "complex", "imaginary", "errno", "noreturn", "EOF", "NAN", "INFINITY", "M_PI", "M_E"}
+"""Those of C's headers that a file without these headers might take for a variable's name."""
 _OF_PATHS = "-I", "-J", "-M", "-W"
 
 
@@ -171,8 +173,12 @@ def callee_of(program: Program, caller: Reading, call: Call) -> Inlinable:
 
 
 def macros_in(program: Program, reading: Reading, text: str) -> set[str]:
-    """Fortran's front end reads declarations after the preprocessor, so only their text shows a macro."""
+    """Fortran's front end reads declarations after the preprocessor, so only their text shows a macro.
+
+    In C and C++ it also gives the names of variables that would be macros in another file.
+    """
     given = {it[2:].partition("=")[0] for it in reading.options if it.startswith("-D")}
+    given |= set() if reading.source.language.is_fortran else _STANDARD_MACROS
     return words_in(text).keys() & (given | _defined(program.texts))
 
 

@@ -172,7 +172,9 @@ class Instance:
             wishes = (
                 [f"{self._name}_value"] if is_result else [variable.name, f"{self._name}_{variable.name}"]
             )
-            self._names.append(name := self._site.fresh(*wishes, taken=self._names))
+            view = self._site.view
+            macros = macros_in(view.program, view.program.readings[view.reading], " ".join(wishes))
+            self._names.append(name := self._site.fresh(*wishes, taken=[*self._names, *macros]))
             self._renamed[variable.key] = new = Variable(
                 *(name, f"{name}#inlined", variable.type, Storage.LOCAL),
                 escapes=False,
