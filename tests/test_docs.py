@@ -113,6 +113,6 @@ def test_every_kind_of_rewrite_has_a_section_with_a_before_and_after():
 def test_the_modules_that_the_architecture_page_names_are_there():
     page = (ROOT / "docs/architecture.md").read_text()
     paths = set(re.findall(r"`(\w+/[\w/.]*)`", page))
-    examples = {"source/transforms/peel_first.py", "findings/causes/mixed_precision.py"}
+    examples = {"source/transforms/loops/peel_first.py", "findings/causes/mixed_precision.py"}
     places = ROOT, ROOT / "src/hotloop", ROOT / "src/hotloop/lab"
     assert [path for path in paths - examples if not any((it / path).exists() for it in places)] == []

@@ -12,7 +12,8 @@ def test_help_loads_nothing_heavy():
     assert "typer" in loaded
     assert loaded.isdisjoint({"numpy", "pydantic", "rich", "clang", "islpy", "hotloop.api"})
     assert {name for name in loaded if name.startswith("hotloop.lab.") and name.count(".") > 2} == {
-        "hotloop.lab.system.affinity"
+        "hotloop.lab.system.affinity",
+        "hotloop.lab.timing.budget",
     }
 
 

@@ -95,8 +95,10 @@ def on_a_small_disk(disk, command):
     """`disk` holds 4 MB, for this command alone."""
     disk.mkdir(exist_ok=True)
     mount = 'mount -t tmpfs -o size=4m tmpfs "$0" && "$@"; status=$?; ls -A "$0" >&2; exit $status'
+    # Linux makes no user namespace inside a chroot, where root needs none.
+    spaces = "-m" if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode else "-rm"
     return subprocess.run(
-        ["unshare", "-rm", "sh", "-c", mount, disk, *command], capture_output=True, text=True
+        ["unshare", spaces, "sh", "-c", mount, disk, *command], capture_output=True, text=True
     )
 
 

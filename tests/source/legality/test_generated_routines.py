@@ -21,7 +21,7 @@ SAMPLES = {
     "procedures": (PROCEDURES, 16, "AssumedShape ResultToArgument FlushOnce Scalarise together"),
     "mathematics": (MATHEMATICS, 8, "VectorFunctions"),
     "grids": (GRIDS, 6, "assumed:Interchange together:Interchange StripMine together:StripMine"),
-    "fortran grids": (FORTRAN_GRIDS, 6, "together:Batch together:UnitDivisors together:StripMine"),
+    "fortran grids": (FORTRAN_GRIDS, 6, "together:BatchOutput together:UnitDivisors together:StripMine"),
 }
 """With the number of seeds, and the transforms that those must meet."""
 BATCHES = {
@@ -31,7 +31,7 @@ BATCHES = {
     "mathematics": (MATHEMATICS, 40, ""),
     "c++ products": (CXX_PRODUCTS, 40, "PlainProducts StageStores together"),
     "grids": (GRIDS, 24, "assumed:Interchange together:StripMine"),
-    "fortran grids": (FORTRAN_GRIDS, 24, "together:Batch together:UnitDivisors together:StripMine"),
+    "fortran grids": (FORTRAN_GRIDS, 24, "together:BatchOutput together:UnitDivisors together:StripMine"),
 }
 
 

@@ -62,7 +62,7 @@ def test_every_spelling_of_the_product_is_interchanged_first(tmp_path, name):
 
 
 def test_a_change_that_does_not_read_back_is_never_built(tmp_path, monkeypatch):
-    monkeypatch.setattr(CStyle, "_headed", lambda _self, head, body, *_: f"{head};\n{body}")
+    monkeypatch.setattr(CStyle, "headed", lambda _self, head, body, *_: f"{head};\n{body}")
     space = space_of(tmp_path, "flat.c")
     best = tuple(choices(space)[:1])
     assert space.realise(best, ORIGINAL).files == {}

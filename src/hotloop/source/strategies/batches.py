@@ -6,7 +6,7 @@ from hotloop.source.ir.expressions import Kind
 from hotloop.source.legality.fortran.formats import record_of
 from hotloop.source.scripts import Draft
 from hotloop.source.strategies.candidates import Candidate
-from hotloop.source.transforms.output.batch import Batch, own_output
+from hotloop.source.transforms.output.batch import BatchOutput, own_output
 
 
 def batch(start: Draft) -> Iterator[Candidate]:
@@ -16,4 +16,4 @@ def batch(start: Draft) -> Iterator[Candidate]:
         # In gfortran's library, a start costs about what four integers do, or two thirds of a real.
         items = sum(1.5 if it.type.kind is Kind.REAL else 0.25 for it in record_of(site, write).items)
         reason = "the library starts one output statement for many lines"
-        yield Candidate("batch", start.then(Batch()), reason, 0.8 / (1 + items), saves=(write.span,))
+        yield Candidate("batch", start.then(BatchOutput()), reason, 0.8 / (1 + items), saves=(write.span,))

@@ -47,7 +47,7 @@ def own_output(nodes: tuple[Node, ...]) -> Iterator[Node]:
 
 
 @dataclass(frozen=True)
-class Batch(Transform):
+class BatchOutput(Transform):
     verb = "batch"
 
     def apply(self, site: Site) -> Rewritten:

@@ -26,7 +26,7 @@ def prototype_of(
     (own,) = prototypes
     if file != unit.main or own.extent.file == file or own.in_system_header or function.template:
         return None
-    header = _Header(unit, function, own)
+    header = _DeclaredNames(unit, function, own)
     macros = (text.word(text.token_at(it)) for it in text.macro_uses if start <= it < end)
     missing = [it.decode(errors="replace") for it in macros if not header.has_number(it)]
     missing += (it.referenced.name for it in function.descendants() if it.referenced and not header.shows(it))
@@ -36,7 +36,7 @@ def prototype_of(
     return Prototype(declarator, own.extent.end, function.place[1], obstacle)
 
 
-class _Header:
+class _DeclaredNames:
     """What it has declared by the place of the prototype."""
 
     def __init__(self, unit: TranslationUnit, function: Cursor, prototype: Cursor) -> None:
