@@ -108,10 +108,12 @@ def _parts(table: Table) -> Iterator[str]:
 def _headline(table: Table) -> str:
     rows = _by(table.rows, table.means_by)[0]
     first = rows[0].cells
-    how = f"with `{first['options']}`" if first.get("options") else "with default options"
+    how = f" and `{first['options']}`" if first.get("options") else ""
     gains = ", ".join(f"{row.cells['program']} {row.cells['plain runs'].estimate:.2f}×" for row in rows)
     mean = f" The geometric mean is **{_means(rows)['plain runs']}×**." * bool(rows[1:])
-    return _wrapped(f"- {table.headline}, in {first['budget']} each {how}: {gains}.{mean}", "  ") + "\n"
+    return (
+        _wrapped(f"- {table.headline}, with `--budget {first['budget']}`{how}: {gains}.{mean}", "  ") + "\n"
+    )
 
 
 def pages(results: Path) -> dict[Path, str]:
