@@ -145,3 +145,15 @@ def test_memory_that_is_taken_late_in_a_run_is_predicted(tmp_path, late):
     found, _, _ = modelled(tmp_path, may_add_runs=False, late=late)
     true = BASE_BYTES + data(**TARGET) + late(**TARGET)
     assert found.memory.prediction.value == pytest.approx(true, rel=0.03)
+
+
+def test_an_unlisted_size_that_the_program_rejects_quietly_does_not_test_the_model(tmp_path):
+    def only_multiples_of_four(z, groups, sweeps):
+        return work(z, groups, sweeps) if z % 4 == 0 else {"sweep": 0, "halo": 0}
+
+    found, runner, _ = modelled(
+        tmp_path, at={"z": 26, "groups": 10, "sweeps": 50}, work=only_multiples_of_four, may_add_runs=False
+    )
+    assert any(order.point["z"] == "22" for order in runner.known(None))
+    assert abs(found.held_out.error) < 0.05
+    assert found.models[0].prediction.low > 0.5 * found.models[0].prediction.value

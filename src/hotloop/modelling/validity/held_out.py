@@ -16,6 +16,8 @@ from hotloop.results.modelling.models import Setting
 
 _MOST_TRIES = 3
 _FEW_SECONDS = 2.0
+_NO_WORK = 0.1
+"""Of the least time expected. A program that rejects a size may still exit with 0, as after Fortran's STOP."""
 
 
 def _candidates(table: Table, total: Fit, target: Mapping[str, Setting]) -> Iterator[Point]:
@@ -72,8 +74,12 @@ def try_new_point(runner: Runner, table: Table, total: Fit, target: Mapping[str,
             (reading,) = runner.measure([point], doing="testing the model on a new point")
         except OutOfTime:
             return "the budget left no time"
-        if not reading.failure:
-            seconds = table.whole_seconds(reading)
+        if reading.failure:
+            reason = f"at {reading.order}: {reading.failure}"
+            continue
+        seconds = table.whole_seconds(reading)
+        is_listed = all(point[name] in values for name, values in experiment.grid.levels.items())
+        if is_listed or seconds > _NO_WORK * prediction.low:
             return HeldOut(experiment.settings(point), seconds, prediction, prediction.value / seconds - 1)
-        reason = f"at {reading.order}: {reading.failure}"
+        reason = f"the run at {reading.order} ended at once, as if the program did not accept those values"
     return reason
