@@ -116,9 +116,7 @@ def _delivery(request: EditRequest, edits: BuildEdits, recipe: Recipe, folder: P
     if changed:
         write_whole(folder / "build.patch", make_patch(changed))
     written = named | {os.path.relpath(path, home): new for path, (_, new) in texts.items()}
-    sources = {
-        os.path.relpath(path, bench.root) for read in bench.original.build.calls.values() for path in read
-    }
+    sources = {os.path.relpath(path, bench.root) for path in bench.original.build.read_by_compilers}
     return replace(
         delivery,
         patch=str(folder / "build.patch") if changed else None,

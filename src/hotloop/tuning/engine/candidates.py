@@ -170,10 +170,10 @@ class Candidates:
     def _sample_sequences(self) -> None:
         moves = self.moves
         if len(self._samples) < policy.MOST_SEQUENCE_GROUPS and all(
-            it in self._readings or it in self._failed for it in self._samples[-policy.GROUP_SIZE :]
+            it in self._readings or it in self._failed for it in self._samples[-policy.SEQUENCE_GROUP_SIZE :]
         ):
-            for _ in range(policy.GROUP_SIZE):
-                if sample := moves.merged(moves.sample_sequences(policy.GROUP_SIZE)):
+            for _ in range(policy.SEQUENCE_GROUP_SIZE):
+                if sample := moves.merged(moves.sample_sequences(policy.SEQUENCE_GROUP_SIZE)):
                     self._samples.append(sample)
                     self._groups[sample] = policy.GROUP_PRIOR_GAIN
 

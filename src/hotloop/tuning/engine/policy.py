@@ -136,7 +136,7 @@ SMALL_DOMAIN = 20
 GROUP_SIZES = 3, 6
 """Of the changes that did nothing alone, so many of the likeliest are tried together: one may let a loop vectorise,
 and another give it the instructions."""
-GROUP_SIZE, MOST_SEQUENCE_GROUPS = 6, 40
+SEQUENCE_GROUP_SIZE, MOST_SEQUENCE_GROUPS = 6, 40
 """A pipeline's thousands of patches are sampled in groups."""
 IN_PLACE_PER_REGION = 6
 _WORTH_SCREENING = 0.0002
